@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.16)
+project(clrwatch VERSION 0.1.0 LANGUAGES C)
+
+option(CLRWATCH_STATIC "Link everything statically, as scripts/release does" OFF)
+option(CLRWATCH_TESTS "Build the tests (needs Criterion and jansson)" OFF)
+option(CLRWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(CLRWATCH_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla)
+if(CLRWATCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CLRWATCH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
+set(strict_warnings
+    -Wpedantic -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes
+    -Wcast-qual -Wwrite-strings -Wundef -Wimplicit-fallthrough)
+
+# Everything but main(), so that the unit tests link the code that ships.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(clrwatch_core STATIC ${core_sources})
+target_include_directories(clrwatch_core PUBLIC src)
+target_compile_definitions(clrwatch_core PUBLIC CLRWATCH_VERSION="${PROJECT_VERSION}")
+target_compile_options(clrwatch_core PRIVATE ${strict_warnings})
+target_link_libraries(clrwatch_core PUBLIC clrwatch_dependencies)
+
+add_executable(clrwatch src/cli/main.c)
+target_compile_options(clrwatch PRIVATE ${strict_warnings})
+target_link_libraries(clrwatch PRIVATE clrwatch_core)
+
+install(TARGETS clrwatch RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+install(FILES man/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+if(CLRWATCH_TESTS)
+  add_subdirectory(tests)
+endif()

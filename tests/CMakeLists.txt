@@ -1,0 +1,17 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+function(add_suite name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests PRIVATE ${name})
+  target_compile_definitions(${name}_tests PRIVATE CLRWATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                   CLRWATCH_BINARY="$<TARGET_FILE:clrwatch>")
+  target_link_libraries(${name}_tests PRIVATE PkgConfig::CRITERION PkgConfig::JANSSON ${ARGN})
+endfunction()
+
+add_suite(unit clrwatch_core)
+add_suite(live Threads::Threads m)
