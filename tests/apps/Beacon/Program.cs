@@ -13,7 +13,7 @@ namespace Beacon
         // Counters are held weakly by their source.
         readonly List<DiagnosticCounter> counters = new();
         readonly IncrementingEventCounter parcels;
-        long ticks;
+        long beats;
 
         public BeaconSource()
         {
@@ -27,13 +27,13 @@ namespace Beacon
             {
                 DisplayName = "Größe, \"quoted\"",
             });
-            counters.Add(new PollingCounter("tick", this, () => Interlocked.Increment(ref ticks))
+            counters.Add(new PollingCounter("beat", this, () => Interlocked.Increment(ref beats))
             {
-                DisplayName = "Tick",
+                DisplayName = "Beat",
             });
         }
 
-        public long Ticks => Interlocked.Read(ref ticks);
+        public long Beats => Interlocked.Read(ref beats);
 
         public void Ship(int count) => parcels.Increment(count);
 
@@ -69,8 +69,8 @@ namespace Beacon
                     case "gauges":
                         source.AddGauges(int.Parse(words[1]));
                         break;
-                    case "ticks":
-                        reply = source.Ticks.ToString();
+                    case "beats":
+                        reply = source.Beats.ToString();
                         break;
                     case "exit":
                         Console.WriteLine(reply);
