@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# Builds the libraries against musl, since the distribution's archives only link with glibc.
+# Needs apt-source.sh.
+
+: "${root:?source common.sh first}"
+
+readonly sysroot=$CLRWATCH_DEPS/musl
+readonly release_cflags="-fPIE -fstack-protector-strong -fstack-clash-protection \
+-ffunction-sections -fdata-sections"
+
+# Compiled in, for machines that have no terminfo.
+readonly fallback_terminals=xterm-256color,xterm,tmux-256color,screen-256color,screen,linux,vt100
+
+# build_libuv SOURCE
+build_libuv() {
+    # Newer versions include kernel headers, which musl-gcc does not see.
+    local kernel=$1/kernel-headers
+    mkdir "$kernel"
+    ln -s /usr/include/linux /usr/include/asm-generic \
+        "/usr/include/$(gcc -print-multiarch)/asm" "$kernel"
+
+    quietly cmake -S "$1" -B "$1/out" -DCMAKE_C_COMPILER=musl-gcc -DCMAKE_BUILD_TYPE=MinSizeRel \
+        -DCMAKE_C_FLAGS="$release_cflags -idirafter '$kernel' '-ffile-prefix-map=$1=libuv'" \
+        -DBUILD_TESTING=OFF
+    quietly cmake --build "$1/out" --target uv_a --parallel "$(nproc)"
+
+    # By hand, because the archive's name and its .pc file differ from version to version.
+    cp "$1"/out/libuv*.a "$sysroot/lib/libuv.a"
+    cp -R "$1"/include/uv* "$sysroot/include"
+    describe_library libuv uv "${1##*-}"
+}
+
+# build_ncurses SOURCE
+build_ncurses() (
+    cd "$1" || exit
+    quietly ./configure CC=musl-gcc CFLAGS="-std=gnu17 -Os $release_cflags" \
+        --enable-widec --disable-db-install --disable-stripping \
+        --without-shared --without-debug --without-ada --without-cxx --without-cxx-binding \
+        --without-gpm --without-manpages --without-progs --without-tests \
+        --with-fallbacks="$fallback_terminals" \
+        --with-default-terminfo-dir=/usr/share/terminfo \
+        --with-terminfo-dirs=/etc/terminfo:/lib/terminfo:/usr/share/terminfo:/usr/lib/terminfo
+    quietly make -C include
+    quietly make -C ncurses -j"$(nproc)" libs
+
+    cp lib/libncursesw.a "$sysroot/lib"
+    cp include/{curses,ncurses_dll,term,termcap,unctrl}.h "$sysroot/include"
+    ln -s curses.h "$sysroot/include/ncurses.h"
+    describe_library ncursesw ncursesw "${1##*-}"
+)
+
+# describe_library MODULE LIBRARY VERSION: writes its pkg-config file.
+describe_library() {
+    cat >"$sysroot/lib/pkgconfig/$1.pc" <<PC
+Name: $1
+Description: $1, static, for musl
+Version: $3
+Cflags: -I\${pcfiledir}/../../include
+Libs: -L\${pcfiledir}/.. -l$2
+PC
+}
+
+# Changes with this recipe, and when the distribution's packages do.
+sysroot_key() {
+    {
+        cat "$root/scripts/lib/sysroot.sh"
+        dpkg-query --show musl-dev libuv1-dev libncurses-dev ncurses-bin uthash-dev 2>/dev/null || true
+    } | sha256sum
+}
+
+provide_sysroot() {
+    local key work=$sysroot/work
+    key=$(sysroot_key)
+    if stamp_matches "$sysroot" "$key"; then return 0; fi
+
+    say "Building libuv and ncurses for musl"
+    rm -rf "$sysroot"
+    mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
+    fetch_sources "$work" libuv1 ncurses
+    build_libuv "$(find "$work" -maxdepth 1 -type d -name 'libuv1-*')"
+    build_ncurses "$(find "$work" -maxdepth 1 -type d -name 'ncurses-*')"
+    # Copied, because /usr/include would bring glibc's headers along.
+    cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"
+    rm -rf "$work"
+    write_stamp "$sysroot" "$key"
+}
