@@ -15,12 +15,11 @@ skipped=()
 # select_tests PROGRAM WANTED UNWANTED: prints each suite/test that only the first pattern matches.
 select_tests() {
     local listing first second suite
-    listing=$("$1" --list --ascii) || die "$1 cannot list its tests."
+    listing=$(LC_ALL=C "$1" --list) || die "$1 cannot list its tests."
     while read -r first second _; do
-        # shellcheck disable=SC2053 # They are patterns.
         if [[ $first == *: ]]; then
             suite=${first%:}
-        elif [[ -n $second && $suite/$second == $2 && $suite/$second != $3 ]]; then
+        elif [[ -n $second && $suite/$second == @($2) && $suite/$second != @($3) ]]; then
             echo "$suite/$second"
         fi
     done <<<"$listing"
@@ -69,7 +68,8 @@ run_tests() {
 
     say "Running ${program##*/}"
     : >"$program.tap"
-    "$program" --jobs "$2" --tap="$program.tap" --filter "@(${selection//$'\n'/|})" </dev/null 2>&1 |
+    # "Wanted and not unwanted", in a pattern language that has no "and".
+    "$program" --jobs "$2" --tap="$program.tap" --filter "!(!($3)|$4)" </dev/null 2>&1 |
         tee "$program.log" || status=$?
     tally "$program.tap" "$program.log" "${names[@]}"
     if ((status && ${#failed[@]} == failed_before)); then
