@@ -45,7 +45,7 @@ install_from_conda() {
         have "$conda" || continue
         say "Installing $2 from conda-forge"
         rm -rf "$1"
-        quietly "$conda" create --quiet --yes --prefix "$1" \
+        quietly "$conda" create --yes --prefix "$1" \
             --override-channels --channel conda-forge "$2"
         return
     done

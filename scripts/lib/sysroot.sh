@@ -64,7 +64,7 @@ PC
 sysroot_key() {
     {
         cat "$root/scripts/lib/sysroot.sh"
-        dpkg-query --show musl-dev libuv1-dev libncurses-dev ncurses-bin uthash-dev 2>/dev/null || true
+        dpkg-query --show musl-dev libuv1 libuv1t64 ncurses-bin uthash-dev 2>/dev/null || true
     } | sha256sum
 }
 
