@@ -49,14 +49,14 @@ build_ncurses() (
     describe_library ncursesw ncursesw "${1##*-}"
 )
 
-# describe_library MODULE LIBRARY VERSION: writes its pkg-config file.
+# describe_library MODULE LIBRARY VERSION: writes its pkg-config file. It names no folders, since
+# CMake splits those at spaces: scripts/release passes them.
 describe_library() {
     cat >"$sysroot/lib/pkgconfig/$1.pc" <<PC
 Name: $1
 Description: $1, static, for musl
 Version: $3
-Cflags: -I\${pcfiledir}/../../include
-Libs: -L\${pcfiledir}/.. -l$2
+Libs: -l$2
 PC
 }
 
