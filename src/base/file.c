@@ -1,0 +1,82 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool file_read_fd(int fd, size_t limit, buffer *out) {
+    char chunk[4096];
+    buffer_truncate(out, 0);
+    while (out->size < limit) {
+        ssize_t count = pread(fd, chunk, sizeof chunk, (off_t)out->size);
+        if (count < 0 && errno != EINTR)
+            return false;
+        if (count == 0)
+            break;
+        if (count > 0)
+            buffer_add(out, chunk, (size_t)count);
+    }
+    buffer_truncate(out, limit);
+    return true;
+}
+
+bool file_read_at(int folder, const char *path, size_t limit, buffer *out) {
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool ok = fd >= 0 && file_read_fd(fd, limit, out);
+    file_close(&fd);
+    return ok;
+}
+
+DIR *file_list_at(int folder, const char *path) {
+    int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        file_close(&fd);
+    return listing;
+}
+
+size_t file_write_all(int fd, const void *bytes, size_t size) {
+    size_t written = 0;
+    while (written < size) {
+        ssize_t count = write(fd, (const char *)bytes + written, size - written);
+        if (count >= 0)
+            written += (size_t)count;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            break;
+    }
+    return written;
+}
+
+void file_close(int *fd) {
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}
+
+char *file_read_link(int folder, const char *path) {
+    static const char deleted[] = " (deleted)";
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder, path, target, sizeof target - 1);
+    if (length < 0)
+        return NULL;
+    target[length] = '\0';
+    if (text_ends_with(target, deleted))
+        target[(size_t)length - strlen(deleted)] = '\0';
+    return must_strdup(target);
+}
+
+fd_path file_fd_path(int fd) {
+    fd_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}

@@ -1,0 +1,29 @@
+/* Small helpers over file descriptors. Each leaves the cause of a failure in errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <dirent.h>
+
+/* Replaces `out` with the file's first `limit` bytes. */
+bool file_read_fd(int fd, size_t limit, buffer *out);
+bool file_read_at(int folder, const char *path, size_t limit, buffer *out);
+
+/* Like opendir(), relative to `folder`. */
+DIR *file_list_at(int folder, const char *path);
+
+/* Waits if need be, also on a non-blocking descriptor. Returns how much was written. */
+size_t file_write_all(int fd, const void *bytes, size_t size);
+
+/* Closes `*fd` if it is open and sets it to -1, leaving errno as it was. */
+void file_close(int *fd);
+
+/* Where a link points, without the kernel's " (deleted)". The caller frees it; NULL on failure. */
+char *file_read_link(int folder, const char *path);
+
+/* A path that reaches whatever `fd` is open on, however long its own path is. */
+typedef struct {
+    char text[32];
+} fd_path;
+
+fd_path file_fd_path(int fd);

@@ -1,0 +1,87 @@
+#include "base/format.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+short_text format_exact(double value) {
+    short_text out;
+    if (fabs(value) < 1e15 && value == floor(value)) {
+        snprintf(out.text, sizeof out.text, "%lld", (long long)value);
+        return out;
+    }
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(out.text, sizeof out.text, "%.*g", precision, value);
+        if (strtod(out.text, NULL) == value)
+            break;
+    }
+    return out;
+}
+
+short_text format_grouped(double value) {
+    short_text out;
+    if (!(fabs(value) < 1e18)) {
+        snprintf(out.text, sizeof out.text, "%.3e", value);
+        return out;
+    }
+    char plain[32];
+    size_t length = (size_t)snprintf(plain, sizeof plain, "%.3f", fabs(value));
+    size_t whole = length - 4;
+    while (length > whole && strchr("0.", plain[length - 1]))
+        length--;
+    char *at = out.text;
+    if (value <= -0.0005)
+        *at++ = '-';
+    for (size_t i = 0; i < length; i++) {
+        if (i > 0 && i < whole && (whole - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = plain[i];
+    }
+    *at = '\0';
+    return out;
+}
+
+short_text format_size(double bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; fabs(bytes) >= 999.5 && unit + 1 < ARRAY_LEN(units); unit++)
+        bytes /= 1000;
+    short_text out;
+    snprintf(out.text, sizeof out.text, "%.3g %s", bytes, units[unit]);
+    return out;
+}
+
+static struct tm split_utc(int64_t unix_ms) {
+    time_t seconds = (time_t)(unix_ms / 1000);
+    struct tm parts = {0};
+    gmtime_r(&seconds, &parts);
+    return parts;
+}
+
+short_text format_time_iso(int64_t unix_ms) {
+    struct tm parts = split_utc(unix_ms);
+    short_text out;
+    size_t length = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &parts);
+    snprintf(out.text + length, sizeof out.text - length, ".%03dZ", abs((int)(unix_ms % 1000)));
+    return out;
+}
+
+short_text format_time_compact(int64_t unix_ms) {
+    struct tm parts = split_utc(unix_ms);
+    short_text out = {""};
+    strftime(out.text, sizeof out.text, "%Y%m%dT%H%M%SZ", &parts);
+    return out;
+}
+
+short_text format_time_dotnet(int64_t unix_ms) {
+    time_t seconds = (time_t)(unix_ms / 1000);
+    struct tm parts = {0};
+    localtime_r(&seconds, &parts);
+    short_text out = {""};
+    strftime(out.text, sizeof out.text, "%m/%d/%Y %H:%M:%S", &parts);
+    return out;
+}

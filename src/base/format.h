@@ -1,0 +1,27 @@
+/* Numbers and times as text. The program never sets LC_NUMERIC, so none depends on the locale. */
+#pragma once
+
+#include <stdint.h>
+
+/* Returned by value, so `format_size(n).text` can stand in an argument list. */
+typedef struct {
+    char text[48];
+} short_text;
+
+/* The fewest digits that read back as the same double. */
+short_text format_exact(double value);
+
+/* 1,234,567.891: thousands separators and up to three decimals. */
+short_text format_grouped(double value);
+
+/* 1.25 GB: three significant digits, in powers of 1000. */
+short_text format_size(double bytes);
+
+/* 2026-01-31T09:30:00.250Z */
+short_text format_time_iso(int64_t unix_ms);
+
+/* 20260131T093000Z, for file names. */
+short_text format_time_compact(int64_t unix_ms);
+
+/* 01/31/2026 10:30:00, in local time, as dotnet-counters writes it. */
+short_text format_time_dotnet(int64_t unix_ms);

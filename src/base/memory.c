@@ -1,0 +1,45 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *block) {
+    if (!block)
+        abort();
+    return block;
+}
+
+void *must_alloc(size_t size) {
+    return checked(calloc(1, size ? size : 1));
+}
+
+void *must_realloc(void *block, size_t count, size_t item_size) {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, item_size, &size))
+        abort();
+    return checked(realloc(block, size ? size : 1));
+}
+
+char *must_strdup(const char *text) {
+    return checked(strdup(text));
+}
+
+char *must_strndup(const char *text, size_t length) {
+    return checked(strndup(text, length));
+}
+
+void *array_reserve(void *items, size_t *capacity, size_t count, size_t item_size) {
+    if (items && count <= *capacity)
+        return items;
+    size_t grown = *capacity ? *capacity * 2 : 4;
+    if (grown < count)
+        grown = count;
+    char *block = must_realloc(items, grown, item_size);
+    memset(block + *capacity * item_size, 0, (grown - *capacity) * item_size);
+    *capacity = grown;
+    return block;
+}
+
+void *memory_zero(void *block, size_t size) {
+    return memset(block, 0, size);
+}

@@ -1,0 +1,18 @@
+/* Numbers, sizes and durations as people type them. Errors are ERROR_USAGE. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+#define DURATION_MAX_DAYS 3650
+
+/* Reads a decimal number and steps past it and any spaces. Refuses a comma inside it. */
+bool units_scan_number(const char **text, double *value, error *err);
+
+/* Bytes in one `unit` (kB, Mi, GiB...), or 0 if it is not a unit of size. */
+double units_size_factor(const char *unit);
+
+bool units_parse_size(const char *text, double *bytes, error *err);
+bool units_parse_duration(const char *text, double *seconds, error *err);
+bool units_parse_count(const char *text, int64_t least, int64_t most, int64_t *count, error *err);

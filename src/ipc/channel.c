@@ -1,0 +1,249 @@
+#include "ipc/channel.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "ipc/unix_socket.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <utlist.h>
+
+enum {
+    /* A runtime connects again within half a second; this allows for a stopped one. */
+    ABANDONED_AFTER_MS = 60000
+};
+
+struct ipc_request {
+    ipc_channel *channel;
+    ipc_call call;
+    buffer message;
+    size_t fallbacks_tried;
+    ipc_request *next;
+};
+
+struct ipc_channel {
+    uv_loop_t *loop;
+    int socket_file; /* -1 when reversed */
+    pid_t pid;
+    int offered;
+    uint64_t last_offer_ms;
+    ipc_request *waiting;
+    ipc_request *current; /* it has been sent once `connection` is open */
+    int connection;
+    fd_watch *watch;
+    buffer received;
+    timer *starter, *deadline;
+};
+
+static void free_request(ipc_request *request) {
+    if (request)
+        buffer_free(&request->message);
+    free(request);
+}
+
+/* Frees the channel for the next request, and returns the connection. */
+static int end_exchange(ipc_channel *channel) {
+    int connection = channel->connection;
+    fd_watch_free(channel->watch);
+    channel->watch = NULL;
+    channel->connection = -1;
+    timer_stop(channel->deadline);
+    timer_start(channel->starter, 0);
+    return connection;
+}
+
+static void answer_current(ipc_channel *channel, ipc_answer *answer) {
+    ipc_request *request = channel->current;
+    buffer received = channel->received;
+    channel->current = NULL;
+    channel->received = (buffer){0};
+    answer->connection = end_exchange(channel);
+    answer->command = message_command(&request->message);
+    if (request->call.on_answer)
+        request->call.on_answer(request->call.context, answer);
+    file_close(&answer->connection);
+    buffer_free(&received);
+    free_request(request);
+}
+
+static void fail_current(ipc_channel *channel, const char *cause, const char *remedy) {
+    error failure;
+    error_set(&failure, ERROR_TARGET, "%s", cause);
+    error_set_remedy(&failure, "%s", remedy);
+    answer_current(channel, &(ipc_answer){.failure = &failure});
+}
+
+static bool fall_back(ipc_channel *channel, const ipc_reply *reply) {
+    ipc_request *request = channel->current;
+    if (reply->ok || reply->hresult != IPC_UNKNOWN_COMMAND || !request->call.on_answer ||
+        request->fallbacks_tried == ARRAY_LEN(request->call.fallbacks) ||
+        !request->call.fallbacks[request->fallbacks_tried])
+        return false;
+    message_set_command(&request->message, request->call.fallbacks[request->fallbacks_tried++]);
+    buffer_truncate(&channel->received, 0);
+    close(end_exchange(channel));
+    channel->current = NULL;
+    LL_PREPEND(channel->waiting, request);
+    return true;
+}
+
+/* Reads no further than the reply: a trace follows it on the same connection. */
+static void on_readable(void *context) {
+    ipc_channel *channel = context;
+    ipc_answer answer = {0};
+    message_status status = message_decode_reply(buffer_span(&channel->received), &answer.reply);
+    while (status == MESSAGE_PARTIAL) {
+        char chunk[4096];
+        size_t missing = answer.reply.size - channel->received.size;
+        ssize_t count =
+            read(channel->connection, chunk, missing < sizeof chunk ? missing : sizeof chunk);
+        if (count < 0 && (errno == EAGAIN || errno == EINTR))
+            return;
+        if (count <= 0) {
+            fail_current(channel, "the runtime hung up without an answer", "");
+            return;
+        }
+        buffer_add(&channel->received, chunk, (size_t)count);
+        status = message_decode_reply(buffer_span(&channel->received), &answer.reply);
+    }
+    if (status == MESSAGE_INVALID)
+        fail_current(channel, "the answer on its socket is not in the diagnostics protocol", "");
+    else if (!fall_back(channel, &answer.reply))
+        answer_current(channel, &answer);
+}
+
+static void on_deadline(void *context) {
+    fail_current(context, "the runtime gave no answer within 5 s",
+                 "it may be frozen, taking a dump, or held up by another tool's connection");
+}
+
+static void transmit(ipc_channel *channel, int connection) {
+    const buffer *message = &channel->current->message;
+    channel->connection = connection;
+    /* The largest message fits the buffer of a new socket. */
+    if (send(connection, message->data, message->size, MSG_NOSIGNAL) != (ssize_t)message->size) {
+        fail_current(channel, "the runtime hung up before our request", "");
+        return;
+    }
+    channel->watch = fd_watch_new(channel->loop, connection, on_readable, channel);
+    if (channel->current->call.is_dump)
+        timer_stop(channel->deadline);
+}
+
+static void connect_and_transmit(ipc_channel *channel) {
+    int connection = unix_socket_connect(channel->socket_file);
+    if (connection >= 0 && (!channel->pid || unix_socket_peer(connection).pid == channel->pid)) {
+        transmit(channel, connection);
+    } else if (connection >= 0) {
+        close(connection);
+        fail_current(channel, "another process answers on its diagnostics socket", "");
+    } else if (errno == ECONNREFUSED) {
+        fail_current(channel, "its diagnostics socket is stale: nothing listens on it",
+                     "the runtime that made the socket has gone; restart the process");
+    } else if (errno == EACCES || errno == EPERM) {
+        fail_current(channel, "its diagnostics socket belongs to another user",
+                     "run clrwatch as that user, or as root");
+    } else if (errno == EAGAIN) {
+        fail_current(channel, "the runtime accepts no more connections", "it may be frozen");
+    } else {
+        fail_current(channel, strerror(errno), "");
+    }
+}
+
+static void on_start(void *context) {
+    ipc_channel *channel = context;
+    if (!channel->current && channel->waiting) {
+        channel->current = channel->waiting;
+        channel->waiting = channel->current->next;
+        timer_start(channel->deadline, IPC_TIMEOUT_MS);
+    }
+    if (!channel->current || channel->connection >= 0)
+        return;
+    if (channel->socket_file >= 0) {
+        connect_and_transmit(channel);
+    } else if (channel->offered >= 0) {
+        int connection = channel->offered;
+        channel->offered = -1;
+        transmit(channel, connection);
+    }
+}
+
+ipc_channel *ipc_channel_to_socket(uv_loop_t *loop, int socket_file, pid_t pid) {
+    ipc_channel *channel = must_alloc(sizeof *channel);
+    *channel = (ipc_channel){.loop = loop,
+                             .socket_file = socket_file,
+                             .pid = pid,
+                             .offered = -1,
+                             .connection = -1,
+                             .starter = timer_new(loop, on_start, channel),
+                             .deadline = timer_new(loop, on_deadline, channel)};
+    return channel;
+}
+
+ipc_channel *ipc_channel_reversed(uv_loop_t *loop) {
+    return ipc_channel_to_socket(loop, -1, 0);
+}
+
+void ipc_channel_offer(ipc_channel *channel, int connection) {
+    file_close(&channel->offered);
+    channel->offered = connection;
+    channel->last_offer_ms = uv_now(channel->loop);
+    timer_start(channel->starter, 0);
+}
+
+bool ipc_channel_is_abandoned(const ipc_channel *channel) {
+    if (channel->offered < 0)
+        return uv_now(channel->loop) - channel->last_offer_ms > ABANDONED_AFTER_MS;
+    return poll(&(struct pollfd){.fd = channel->offered, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+uv_loop_t *ipc_channel_loop(const ipc_channel *channel) {
+    return channel->loop;
+}
+
+void ipc_channel_free(ipc_channel *channel) {
+    if (!channel)
+        return;
+    while (channel->waiting) {
+        ipc_request *request = channel->waiting;
+        channel->waiting = request->next;
+        free_request(request);
+    }
+    free_request(channel->current);
+    fd_watch_free(channel->watch);
+    timer_free(channel->starter);
+    timer_free(channel->deadline);
+    file_close(&channel->connection);
+    file_close(&channel->offered);
+    file_close(&channel->socket_file);
+    buffer_free(&channel->received);
+    free(channel);
+}
+
+ipc_request *ipc_send(ipc_channel *channel, const ipc_call *call) {
+    ipc_request *request = must_alloc(sizeof *request);
+    request->channel = channel;
+    request->call = *call;
+    buffer_add(&request->message, call->message.data, call->message.size);
+    if (call->is_dump)
+        LL_PREPEND(channel->waiting, request);
+    else
+        LL_APPEND(channel->waiting, request);
+    timer_start(channel->starter, 0);
+    return request;
+}
+
+void ipc_cancel(ipc_request *request) {
+    if (!request)
+        return;
+    ipc_channel *channel = request->channel;
+    request->call.on_answer = NULL;
+    if (request != channel->current) {
+        LL_DELETE(channel->waiting, request);
+        free_request(request);
+    } else if (channel->connection < 0 || request->call.is_dump) {
+        answer_current(channel, &(ipc_answer){0});
+    }
+}

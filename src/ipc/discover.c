@@ -1,0 +1,47 @@
+#include "ipc/discover.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "ipc/locate.h"
+#include "proc/runtime_files.h"
+
+#include <stdlib.h>
+
+static bool examine(dotnet_process *found, const char *name) {
+    identity_read(&found->process, &found->who);
+    if (name && !identity_matches(&found->who, name))
+        return false;
+    int socket = locate_socket(&found->process);
+    found->has_socket = socket >= 0;
+    file_close(&socket);
+    if (found->has_socket)
+        return true;
+    runtime_files files;
+    runtime_files_read(&found->process, &files);
+    /* Of another user's process, the command line may be all that we can see. */
+    return files.readable ? files.is_dotnet : strcmp(found->who.invoked_as, "dotnet") == 0;
+}
+
+dotnet_process_list discover_processes(const char *name) {
+    dotnet_process_list list = {0};
+    pid_list pids = process_list();
+    for (size_t i = 0; i < pids.count; i++) {
+        dotnet_process found;
+        error ignored;
+        if (!process_open(&found.process, pids.items[i], &ignored))
+            continue;
+        if (examine(&found, name))
+            *(dotnet_process *)ARRAY_PUSH(&list) = found;
+        else
+            process_close(&found.process);
+    }
+    free(pids.items);
+    return list;
+}
+
+void discover_free(dotnet_process_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        process_close(&list->items[i].process);
+    free(list->items);
+    *list = (dotnet_process_list){0};
+}

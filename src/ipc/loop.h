@@ -1,0 +1,26 @@
+/* libuv handles that their owner can free at any time, even inside their own callback. Each lives
+ * apart from its owner, and goes once libuv has closed it. The free functions accept NULL. */
+#pragma once
+
+#include <uv.h>
+
+typedef void (*callback)(void *context);
+
+typedef struct timer timer;
+
+timer *timer_new(uv_loop_t *loop, callback on_time, void *context);
+
+/* Fires once, and replaces an earlier start. */
+void timer_start(timer *alarm, uint64_t delay_ms);
+void timer_stop(timer *alarm);
+void timer_free(timer *alarm);
+
+/* Calls back while `fd` can be read or is broken. Makes it non-blocking; free before closing it.
+ * NULL for a descriptor that cannot be polled. */
+typedef struct fd_watch fd_watch;
+
+fd_watch *fd_watch_new(uv_loop_t *loop, int fd, callback on_readable, void *context);
+void fd_watch_free(fd_watch *watch);
+
+/* Runs `work` on the thread pool, then `done` on the loop. `context` must live until then. */
+void loop_offload(uv_loop_t *loop, callback work, callback done, void *context);

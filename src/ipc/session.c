@@ -1,0 +1,178 @@
+#include "ipc/session.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 32768,
+    /* Per turn of the loop, so that a flood from one target cannot starve the rest. */
+    MAX_READS = 16,
+    TOO_MANY_SESSIONS = (int)0x80004005,
+};
+
+struct trace_session {
+    ipc_channel *channel;
+    const session_callbacks *callbacks;
+    void *context;
+    ipc_request *request;
+    uint64_t id;
+    int stream;
+    fd_watch *watch;
+    nettrace *reader;
+    int64_t opened_ns;
+    bool stopping;
+    timer *closer;
+    error failure;
+};
+
+static void hang_up(trace_session *session) {
+    /* Session ids are reused: a stop that went out now could end someone else's. */
+    ipc_cancel(session->request);
+    session->request = NULL;
+    fd_watch_free(session->watch);
+    session->watch = NULL;
+    file_close(&session->stream);
+    timer_stop(session->closer);
+}
+
+static void close_session(void *context) {
+    trace_session *session = context;
+    hang_up(session);
+    session->callbacks->on_close(session->context,
+                                 session->failure.kind ? &session->failure : NULL);
+}
+
+/* The clocks differ only when the target has a time namespace of its own. */
+static int64_t clock_offset(const trace_session *session) {
+    int64_t offset = session->opened_ns - nettrace_get_header(session->reader)->start_ns;
+    return offset < -NS_PER_S || offset > IPC_TIMEOUT_MS * NS_PER_MS ? offset : 0;
+}
+
+static bool deliver_events(trace_session *session) {
+    nettrace_event event;
+    nettrace_status status = nettrace_next(session->reader, &event, &session->failure);
+    for (; status == NETTRACE_EVENT;
+         status = nettrace_next(session->reader, &event, &session->failure)) {
+        event.time_ns += clock_offset(session);
+        session->callbacks->on_event(session->context, &event);
+    }
+    return status == NETTRACE_NEED_BYTES;
+}
+
+static void on_readable(void *context) {
+    trace_session *session = context;
+    uint8_t chunk[READ_SIZE];
+    bool open = true;
+    ssize_t count = READ_SIZE;
+    for (int reads = 0; open && count == READ_SIZE && reads < MAX_READS; reads++) {
+        count = read(session->stream, chunk, sizeof chunk);
+        if (count > 0) {
+            nettrace_feed(session->reader, (span){chunk, (size_t)count});
+            open = deliver_events(session);
+        } else {
+            open = count < 0 && (errno == EAGAIN || errno == EINTR);
+        }
+    }
+    session->callbacks->on_batch(session->context,
+                                 !open || !nettrace_is_mid_block(session->reader));
+    if (!open)
+        close_session(session);
+}
+
+static bool read_start_answer(trace_session *session, const ipc_answer *answer, error *err) {
+    if (answer->failure) {
+        *err = *answer->failure;
+        return false;
+    }
+    if (!answer->reply.ok) {
+        error_set(err, ERROR_TARGET, "the runtime refused a trace session (error 0x%08x)",
+                  answer->reply.hresult);
+        if ((int)answer->reply.hresult == TOO_MANY_SESSIONS)
+            error_set_remedy(err, "it allows 64 at a time; close other tools");
+        return false;
+    }
+    cursor in = cursor_over(answer->reply.payload);
+    session->id = cursor_u64(&in);
+    return !in.failed || fail(err, ERROR_TARGET, "the runtime's answer has no session id");
+}
+
+static void on_started(void *context, ipc_answer *answer) {
+    trace_session *session = context;
+    session->request = NULL;
+    if (!read_start_answer(session, answer, &session->failure)) {
+        close_session(session);
+        return;
+    }
+    session->stream = answer->connection;
+    answer->connection = -1;
+    session->opened_ns = clock_steady_ns();
+    session->watch =
+        fd_watch_new(ipc_channel_loop(session->channel), session->stream, on_readable, session);
+    session->callbacks->on_open(session->context);
+}
+
+trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
+                             const trace_config *config, const session_callbacks *callbacks,
+                             void *context) {
+    trace_session *session = must_alloc(sizeof *session);
+    session->channel = channel;
+    session->callbacks = callbacks;
+    session->context = context;
+    session->stream = -1;
+    session->reader = nettrace_new();
+    session->closer = timer_new(ipc_channel_loop(channel), close_session, session);
+
+    buffer message = {0};
+    ipc_command command = runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
+    if (message_encode_tracing(&message, command, config, &session->failure))
+        session->request = ipc_send(channel, &(ipc_call){.message = buffer_span(&message),
+                                                         .on_answer = on_started,
+                                                         .context = session});
+    else
+        timer_start(session->closer, 0);
+    buffer_free(&message);
+    return session;
+}
+
+static void on_stop_answered(void *context, ipc_answer *answer) {
+    trace_session *session = context;
+    session->request = NULL;
+    if (answer->failure)
+        timer_start(session->closer, 0);
+}
+
+void session_stop(trace_session *session) {
+    if (session->stopping)
+        return;
+    session->stopping = true;
+    if (session->stream < 0) {
+        hang_up(session);
+        timer_start(session->closer, 0);
+        return;
+    }
+    buffer message = {0};
+    message_encode_stop_tracing(&message, session->id);
+    session->request = ipc_send(session->channel, &(ipc_call){.message = buffer_span(&message),
+                                                              .on_answer = on_stop_answered,
+                                                              .context = session});
+    buffer_free(&message);
+    timer_start(session->closer, SESSION_STOP_TIMEOUT_MS);
+}
+
+void session_free(trace_session *session) {
+    if (!session)
+        return;
+    hang_up(session);
+    timer_free(session->closer);
+    nettrace_free(session->reader);
+    free(session);
+}
+
+uint64_t session_lost_events(const trace_session *session) {
+    return nettrace_lost_events(session->reader);
+}

@@ -1,0 +1,25 @@
+/* The records inside one event or metadata block of a nettrace stream. Does no I/O. */
+#pragma once
+
+#include "base/cursor.h"
+
+typedef struct {
+    uint32_t metadata_id;
+    uint32_t sequence;
+    uint64_t capture_thread;
+    uint64_t thread;
+    uint32_t stack_id;
+    uint64_t ticks;
+    span payload;
+} block_record;
+
+typedef struct {
+    cursor in; /* no records remain once `in.left` is 0 */
+    bool compressed;
+    block_record record; /* a compressed record repeats the fields that it leaves out */
+} block_reader;
+
+bool block_open(block_reader *block, span bytes);
+
+/* Reads into `block->record`. Fails if the record is malformed. */
+bool block_next(block_reader *block);

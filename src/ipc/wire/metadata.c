@@ -1,0 +1,156 @@
+#include "ipc/wire/metadata.h"
+
+#include "base/memory.h"
+#include "base/utf16.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool parse_fields(cursor *in, event_metadata *metadata) {
+    uint32_t remaining[METADATA_MAX_DEPTH];
+    size_t depth = 0;
+    remaining[0] = cursor_u32(in);
+    while (!in->failed) {
+        if (remaining[depth] == 0) {
+            if (depth-- == 0)
+                return true;
+            cursor_utf16z(in); /* a struct's name follows its members */
+            continue;
+        }
+        remaining[depth]--;
+        uint32_t type = cursor_u32(in);
+        if (type == FIELD_STRUCT) {
+            if (++depth == METADATA_MAX_DEPTH)
+                return false;
+            remaining[depth] = cursor_u32(in);
+        } else {
+            if (metadata->fields.count == METADATA_MAX_FIELDS)
+                return false;
+            event_field *field = ARRAY_PUSH(&metadata->fields);
+            *field = (event_field){.name = utf16_to_text(cursor_utf16z(in)), .type = type};
+        }
+    }
+    return false;
+}
+
+static void drop_fields(event_metadata *metadata) {
+    for (size_t i = 0; i < metadata->fields.count; i++)
+        free(metadata->fields.items[i].name);
+    metadata->fields.count = 0;
+}
+
+event_metadata *metadata_parse(span record) {
+    if (record.size > METADATA_MAX_BYTES)
+        return NULL;
+    cursor in = cursor_over(record);
+    event_metadata *metadata = must_alloc(sizeof *metadata);
+    metadata->id = cursor_u32(&in);
+    metadata->provider = utf16_to_text(cursor_utf16z(&in));
+    metadata->event_id = cursor_u32(&in);
+    metadata->name = utf16_to_text(cursor_utf16z(&in));
+    cursor_u64(&in); /* keywords */
+    metadata->version = cursor_u32(&in);
+    cursor_u32(&in); /* level */
+    if (in.failed) {
+        metadata_free(metadata);
+        return NULL;
+    }
+    /* One exotic event of the app's must not cost us the stream: it just has no named fields. */
+    if (!parse_fields(&in, metadata))
+        drop_fields(metadata);
+    return metadata;
+}
+
+void metadata_free(event_metadata *metadata) {
+    if (!metadata)
+        return;
+    drop_fields(metadata);
+    free(metadata->fields.items);
+    free(metadata->provider);
+    free(metadata->name);
+    free(metadata);
+}
+
+static span take_value(cursor *in, uint32_t type) {
+    static const uint8_t sizes[] = {
+        [FIELD_BOOL] = 4, [FIELD_CHAR] = 2,  [FIELD_I8] = 1,      [FIELD_U8] = 1,
+        [FIELD_I16] = 2,  [FIELD_U16] = 2,   [FIELD_I32] = 4,     [FIELD_U32] = 4,
+        [FIELD_I64] = 8,  [FIELD_U64] = 8,   [FIELD_F32] = 4,     [FIELD_F64] = 8,
+        [FIELD_TIME] = 8, [FIELD_GUID] = 16, [FIELD_DECIMAL] = 16};
+    if (type == FIELD_TEXT)
+        return cursor_utf16z(in);
+    if (type < ARRAY_LEN(sizes) && sizes[type])
+        return cursor_take(in, sizes[type]);
+    cursor_fail(in);
+    return (span){0};
+}
+
+bool metadata_read_fields(const event_metadata *metadata, span payload, const char *const *names,
+                          size_t count, field_value *values) {
+    memset(values, 0, count * sizeof *values);
+    cursor in = cursor_over(payload);
+    for (size_t i = 0; i < metadata->fields.count && !in.failed; i++) {
+        const event_field *field = &metadata->fields.items[i];
+        span bytes = take_value(&in, field->type);
+        for (size_t wanted = 0; wanted < count; wanted++) {
+            if (names[wanted][0] == field->name[0] && strcmp(names[wanted], field->name) == 0) {
+                values[wanted] = (field_value){field->type, bytes};
+                break;
+            }
+        }
+    }
+    return !in.failed;
+}
+
+static double number_in_text(span units) {
+    char text[64];
+    size_t length = units.size / 2;
+    if (length == 0 || length >= sizeof text)
+        return NAN;
+    cursor in = cursor_over(units);
+    for (size_t i = 0; i < length; i++) {
+        uint16_t unit = cursor_u16(&in);
+        /* Older runtimes print in the app's culture: a decimal comma, or U+2212 for minus. */
+        text[i] = (char)(unit == ',' ? '.' : unit == 0x2212 ? '-' : unit < 0x80 ? unit : '?');
+    }
+    text[length] = '\0';
+    char *end = NULL;
+    double number = strtod(text, &end);
+    return *end ? NAN : number;
+}
+
+double field_number(field_value value) {
+    cursor in = cursor_over(value.bytes);
+    switch (value.type) {
+    case FIELD_I8:
+        return (int8_t)cursor_u8(&in);
+    case FIELD_U8:
+        return cursor_u8(&in);
+    case FIELD_I16:
+        return (int16_t)cursor_u16(&in);
+    case FIELD_U16:
+        return cursor_u16(&in);
+    case FIELD_I32:
+        return (int32_t)cursor_u32(&in);
+    case FIELD_U32:
+        return cursor_u32(&in);
+    case FIELD_I64:
+        return (double)(int64_t)cursor_u64(&in);
+    case FIELD_U64:
+        return (double)cursor_u64(&in);
+    case FIELD_F32:
+        return cursor_f32(&in);
+    case FIELD_F64:
+        return cursor_f64(&in);
+    case FIELD_TIME:
+        return (double)cursor_u64(&in) / 1e7;
+    case FIELD_TEXT:
+        return number_in_text(value.bytes);
+    default:
+        return NAN;
+    }
+}
+
+span field_text(field_value value) {
+    return value.type == FIELD_TEXT ? value.bytes : (span){0};
+}

@@ -1,0 +1,50 @@
+/* Incremental decoder of nettrace versions 4 and 5. Does no I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "ipc/wire/metadata.h"
+
+/* The runtime fills a block to about 100 KB. */
+#define NETTRACE_MAX_BLOCK (16U << 20)
+#define NETTRACE_MAX_EVENT_KINDS 65536
+#define NETTRACE_MAX_METADATA_BYTES (16U << 20)
+
+typedef struct nettrace nettrace;
+
+typedef struct {
+    int64_t start_ns; /* on the target's monotonic clock */
+    uint32_t pointer_size;
+    uint32_t pid; /* as the target sees it */
+} nettrace_header;
+
+typedef struct {
+    const event_metadata *metadata; /* lives as long as the reader */
+    int64_t time_ns;                /* on the target's monotonic clock; never negative */
+    uint64_t thread;
+    uint32_t stack_id;
+    span payload;
+} nettrace_event;
+
+typedef enum {
+    NETTRACE_EVENT,
+    NETTRACE_NEED_BYTES,
+    NETTRACE_END, /* the stream's end mark */
+    NETTRACE_ERROR,
+} nettrace_status;
+
+nettrace *nettrace_new(void);
+void nettrace_free(nettrace *reader);
+
+/* Copies `bytes`. Call it first, and then only after NETTRACE_NEED_BYTES. */
+void nettrace_feed(nettrace *reader, span bytes);
+
+/* `event` borrows from the reader until the next call. After an error, every call repeats it. */
+nettrace_status nettrace_next(nettrace *reader, nettrace_event *event, error *err);
+
+/* NULL until the stream's header has been read, which is before its first event. */
+const nettrace_header *nettrace_get_header(const nettrace *reader);
+
+/* After NETTRACE_NEED_BYTES: whether the bytes so far end in the middle of something. */
+bool nettrace_is_mid_block(const nettrace *reader);
+
+uint64_t nettrace_lost_events(const nettrace *reader);

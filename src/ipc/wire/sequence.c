@@ -1,0 +1,60 @@
+#include "ipc/wire/sequence.h"
+
+#include "base/memory.h"
+
+#include <uthash.h>
+
+struct thread_sequence {
+    uint64_t thread;
+    uint32_t last;
+    UT_hash_handle hh;
+};
+
+void sequence_free(sequence_tracker *tracker) {
+    thread_sequence *entry = tracker->threads;
+    HASH_CLEAR(hh, tracker->threads);
+    while (entry) {
+        thread_sequence *next = entry->hh.next;
+        free(entry);
+        entry = next;
+    }
+    tracker->latest = NULL;
+}
+
+static thread_sequence *find_thread(sequence_tracker *tracker, uint64_t thread, uint32_t expected) {
+    if (tracker->latest && tracker->latest->thread == thread)
+        return tracker->latest;
+    thread_sequence *entry = NULL;
+    HASH_FIND(hh, tracker->threads, &thread, sizeof thread, entry);
+    if (!entry) {
+        if (HASH_COUNT(tracker->threads) == SEQUENCE_MAX_THREADS) {
+            sequence_free(tracker);
+            tracker->forgot_threads = true;
+        }
+        entry = must_alloc(sizeof *entry);
+        entry->thread = thread;
+        entry->last = tracker->forgot_threads ? expected : 0;
+        HASH_ADD(hh, tracker->threads, thread, sizeof thread, entry);
+    }
+    tracker->latest = entry;
+    return entry;
+}
+
+static thread_sequence *expect(sequence_tracker *tracker, uint64_t thread, uint32_t expected) {
+    thread_sequence *entry = find_thread(tracker, thread, expected);
+    /* Numbers wrap, and start again when a thread id is reused: only a step forward is loss. */
+    int32_t gap = (int32_t)(expected - entry->last);
+    if (gap > 0) {
+        tracker->lost += (uint32_t)gap;
+        entry->last = expected;
+    }
+    return entry;
+}
+
+void sequence_note_event(sequence_tracker *tracker, uint64_t thread, uint32_t number) {
+    expect(tracker, thread, number - 1)->last = number;
+}
+
+void sequence_note_point(sequence_tracker *tracker, uint64_t thread, uint32_t number) {
+    expect(tracker, thread, number);
+}

@@ -1,0 +1,199 @@
+#include "proc/cgroup.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "proc/root.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MAX_MOUNTINFO = 8 << 20,
+    MAX_STAT = 4096,
+};
+
+/* Version 1 writes "no limit" as a number near 2^63. */
+#define UNLIMITED 4e18
+
+static const struct {
+    const char *usage, *limit, *inactive_key;
+} file_names[] = {
+    [1] = {"memory.usage_in_bytes", "memory.limit_in_bytes", "total_inactive_file "},
+    [2] = {"memory.current", "memory.max", "inactive_file "},
+};
+
+static bool lists_memory(const char *list, size_t length) {
+    for (size_t at = 0; at < length; at += strcspn(list + at, ",") + 1)
+        if (text_starts_with(list + at, "memory") && (at + 6 == length || list[at + 6] == ','))
+            return true;
+    return false;
+}
+
+/* Where both versions are mounted, a version 1 memory controller is the one in force. */
+static char *find_membership(const char *memberships, int *version) {
+    char *path = NULL;
+    for (const char *line = memberships; *line && *version != 1;) {
+        size_t length = strcspn(line, "\n");
+        const char *list = memchr(line, ':', length);
+        const char *rest = list ? memchr(list + 1, ':', (size_t)(line + length - list - 1)) : NULL;
+        if (rest && (rest == list + 1 || lists_memory(list + 1, (size_t)(rest - list - 1)))) {
+            *version = rest == list + 1 ? 2 : 1;
+            free(path);
+            path = must_strndup(rest + 1, (size_t)(line + length - rest - 1));
+        }
+        line += length + (line[length] != '\0');
+    }
+    return path;
+}
+
+static void undo_octal_escapes(char *text) {
+    char *out = text;
+    for (; *text; out++) {
+        bool escaped = *text == '\\' && strspn(text + 1, "01234567") >= 3;
+        *out = (char)(escaped ? (text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7) : *text);
+        text += escaped ? 4 : 1;
+    }
+    *out = '\0';
+}
+
+/* If this line of mountinfo shows `path`: its mount point, and the part of `path` below it. */
+static const char *match_mount(char *line, int version, const char *path, const char **below) {
+    char *type = strstr(line, version == 2 ? " - cgroup2 " : " - cgroup ");
+    if (!type)
+        return NULL;
+    const char *options = strrchr(type, ' ') + 1;
+    if (version == 1 && !lists_memory(options, strlen(options)))
+        return NULL;
+    char *fields[5];
+    for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+        fields[i] = strsep(&line, " ");
+        if (!fields[i])
+            return NULL;
+        undo_octal_escapes(fields[i]);
+    }
+    size_t shown = strcmp(fields[3], "/") == 0 ? 0 : strlen(fields[3]);
+    if (strncmp(path, fields[3], shown) != 0 || (path[shown] && path[shown] != '/'))
+        return NULL;
+    *below = path + shown;
+    return text_starts_with(*below, "/..") ? NULL : fields[4];
+}
+
+static int open_file(int folder, const char *name) {
+    return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+}
+
+static bool open_levels(cgroup *group, int root, const char *mount_point, const char *below) {
+    buffer path = {0};
+    buffer_printf(&path, "%s%s", mount_point, strcmp(below, "/") == 0 ? "" : below);
+    while (group->depth < CGROUP_MAX_DEPTH) {
+        int folder = root_open_path(root, path.data, O_PATH | O_DIRECTORY);
+        if (folder < 0)
+            break;
+        group->folders[group->depth] = folder;
+        group->limit_files[group->depth++] = open_file(folder, file_names[group->version].limit);
+        const char *slash = strrchr(path.data + strlen(mount_point), '/');
+        if (!slash)
+            break;
+        buffer_truncate(&path, (size_t)(slash - path.data));
+    }
+    buffer_free(&path);
+    /* A version 2 cgroup without the controller is charged to the nearest ancestor that has it. */
+    for (size_t i = 0; i < group->depth && group->usage_file < 0; i++) {
+        group->usage_file = open_file(group->folders[i], file_names[group->version].usage);
+        if (group->usage_file >= 0)
+            group->stat_file = open_file(group->folders[i], "memory.stat");
+    }
+    return group->depth > 0;
+}
+
+bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char *mountinfo) {
+    *group = (cgroup){.usage_file = -1, .stat_file = -1};
+    char *path = find_membership(memberships, &group->version);
+    char *lines = must_strdup(mountinfo);
+    bool found = false;
+    for (char *rest = lines; path && rest && !found;) {
+        const char *below = NULL;
+        const char *mount_point = match_mount(strsep(&rest, "\n"), group->version, path, &below);
+        found = mount_point && open_levels(group, root, mount_point, below);
+    }
+    free(lines);
+    free(path);
+    if (!found)
+        group->version = 0;
+    return found;
+}
+
+void cgroup_open(cgroup *group, const process *target) {
+    char memberships[4096];
+    buffer mounts = {0};
+    fields_read_at(target->folder, "cgroup", memberships, sizeof memberships);
+    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &mounts);
+    if (!cgroup_open_in(group, root, memberships, buffer_text(&mounts))) {
+        file_close(&root);
+        root = root_open(target);
+        file_read_at(target->folder, "mountinfo", MAX_MOUNTINFO, &mounts);
+        cgroup_open_in(group, root, memberships, buffer_text(&mounts));
+    }
+    file_close(&root);
+    buffer_free(&mounts);
+}
+
+void cgroup_close(cgroup *group) {
+    if (!group->version)
+        return;
+    for (size_t i = 0; i < group->depth; i++) {
+        file_close(&group->folders[i]);
+        file_close(&group->limit_files[i]);
+    }
+    file_close(&group->usage_file);
+    file_close(&group->stat_file);
+    *group = (cgroup){.usage_file = -1, .stat_file = -1};
+}
+
+static double read_bytes(int fd) {
+    char text[32];
+    return fields_read(fd, text, sizeof text) && text[0] != 'm' ? fields_number(text, "") : NAN;
+}
+
+static double as_limit(double bytes) {
+    return bytes < UNLIMITED ? bytes : INFINITY;
+}
+
+double cgroup_read_usage(const cgroup *group) {
+    return group->version ? read_bytes(group->usage_file) : NAN;
+}
+
+cgroup_memory cgroup_read(const cgroup *group) {
+    cgroup_memory memory = {.usage = NAN, .inactive_file = NAN, .limit = INFINITY};
+    if (!group->version)
+        return memory;
+    char stat[MAX_STAT];
+    fields_read(group->stat_file, stat, sizeof stat);
+    memory.usage = cgroup_read_usage(group);
+    memory.inactive_file = fields_number(stat, file_names[group->version].inactive_key);
+    /* Version 1 also tells of ancestors that are out of our sight. */
+    memory.limit = as_limit(fields_number(stat, "hierarchical_memory_limit "));
+    for (size_t i = 0; i < group->depth; i++)
+        memory.limit = fmin(memory.limit, as_limit(read_bytes(group->limit_files[i])));
+    return memory;
+}
+
+double cgroup_headroom(const cgroup *group) {
+    cgroup_memory own = cgroup_read(group);
+    double room = fmin(INFINITY, own.limit - (own.usage - fmax(own.inactive_file, 0)));
+    for (size_t i = 1; i < group->depth; i++) {
+        double limit = as_limit(read_bytes(group->limit_files[i]));
+        char text[MAX_STAT];
+        if (isinf(limit) ||
+            !fields_read_at(group->folders[i], file_names[group->version].usage, text, sizeof text))
+            continue;
+        double usage = fields_number(text, "");
+        fields_read_at(group->folders[i], "memory.stat", text, sizeof text);
+        usage -= fmax(fields_number(text, file_names[group->version].inactive_key), 0);
+        room = fmin(room, limit - usage);
+    }
+    return fmax(room, 0);
+}

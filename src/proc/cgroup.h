@@ -1,0 +1,34 @@
+/* The memory figures of a process's cgroup, version 1 or 2. */
+#pragma once
+
+#include "proc/process.h"
+
+#define CGROUP_MAX_DEPTH 16
+
+typedef struct {
+    int version; /* 0 when there is no memory cgroup in sight */
+    size_t depth;
+    int folders[CGROUP_MAX_DEPTH]; /* the process's own first, then its ancestors */
+    int limit_files[CGROUP_MAX_DEPTH];
+    int usage_file, stat_file;
+} cgroup;
+
+/* Looks through our own mounts, then through the process's. */
+void cgroup_open(cgroup *group, const process *target);
+
+/* `memberships` is /proc/PID/cgroup; the paths in `mountinfo` are taken inside `root`. */
+bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char *mountinfo);
+void cgroup_close(cgroup *group);
+
+/* In bytes; NaN for what cannot be read. */
+typedef struct {
+    double usage;
+    double inactive_file;
+    double limit; /* the least among the cgroup and its ancestors; infinite if there is none */
+} cgroup_memory;
+
+cgroup_memory cgroup_read(const cgroup *group);
+double cgroup_read_usage(const cgroup *group);
+
+/* The least room left under any limit above the process; infinite if there is none. */
+double cgroup_headroom(const cgroup *group);

@@ -1,0 +1,70 @@
+#include "proc/fields.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool fields_read(int fd, char *text, size_t size) {
+    ssize_t count = fd < 0 ? -1 : pread(fd, text, size - 1, 0);
+    text[count > 0 ? count : 0] = '\0';
+    return count > 0;
+}
+
+bool fields_read_at(int folder, const char *path, char *text, size_t size) {
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    bool ok = fields_read(fd, text, size);
+    file_close(&fd);
+    return ok;
+}
+
+const char *fields_find(const char *text, const char *key) {
+    for (const char *at = strstr(text, key); at; at = strstr(at + 1, key)) {
+        if (at == text || at[-1] == '\n') {
+            at += strlen(key);
+            return at + strspn(at, " \t");
+        }
+    }
+    return NULL;
+}
+
+double fields_number(const char *text, const char *key) {
+    const char *value = fields_find(text, key);
+    return value ? (double)strtoull(value, NULL, 10) : NAN;
+}
+
+bool fields_parse_stat(const char *text, process_stat *stat) {
+    enum {
+        STATE = 3,
+        PARENT = 4,
+        FLAGS = 9,
+        USER_TIME = 14,
+        SYSTEM_TIME = 15,
+        START_TIME = 22,
+        FLAG_KERNEL_THREAD = 0x00200000,
+    };
+    /* The name before it may hold spaces and parentheses. */
+    const char *at = strrchr(text, ')');
+    if (!at || at[1] != ' ' || !at[2])
+        return false;
+    *stat = (process_stat){.state = at[2]};
+    at += 3;
+    for (int field = STATE + 1; field <= START_TIME; field++) {
+        char *end = NULL;
+        uint64_t value = strtoull(at, &end, 10);
+        if (end == at)
+            return false;
+        at = end;
+        if (field == PARENT)
+            stat->parent = (int)value;
+        else if (field == FLAGS)
+            stat->kernel_thread = value & FLAG_KERNEL_THREAD;
+        else if (field == USER_TIME || field == SYSTEM_TIME)
+            stat->cpu_ticks += value;
+        else if (field == START_TIME)
+            stat->start_ticks = value;
+    }
+    return true;
+}

@@ -1,0 +1,191 @@
+#include "proc/process.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_STATUS = 65536,
+    MAX_ENVIRONMENT = 2 << 20,
+    MAX_ARGUMENTS = 4096,
+    SYSCALL_PIDFD_OPEN = 434,
+};
+
+/* Reads the numbers on one line of /proc/PID/status. */
+static size_t read_ids(const char *status, const char *key, unsigned long *ids, size_t most) {
+    const char *at = fields_find(status, key);
+    size_t count = 0;
+    while (at && count < most && *at >= '0' && *at <= '9') {
+        char *end = NULL;
+        ids[count++] = strtoul(at, &end, 10);
+        at = end + strspn(end, " \t");
+    }
+    return count;
+}
+
+static bool read_status(process *target, const char *status, error *err) {
+    unsigned long ids[PROCESS_MAX_GROUPS + 1];
+    if (read_ids(status, "Tgid:", ids, 1) && (pid_t)ids[0] != target->pid)
+        return fail(err, ERROR_TARGET, "%d is a thread of process %lu", target->pid, ids[0]) ||
+               with_remedy(err, "use -p %lu", ids[0]);
+    size_t count = read_ids(status, "NSpid:", ids, ARRAY_LEN(ids));
+    target->inner_pid = count ? (pid_t)ids[count - 1] : target->pid;
+    /* The second of each is the effective id. */
+    if (read_ids(status, "Uid:", ids, 2) == 2)
+        target->uid = (uid_t)ids[1];
+    if (read_ids(status, "Gid:", ids, 2) == 2)
+        target->groups[0] = (gid_t)ids[1];
+    target->group_count = 1 + read_ids(status, "Groups:", ids, PROCESS_MAX_GROUPS - 1);
+    for (size_t i = 1; i < target->group_count; i++)
+        target->groups[i] = (gid_t)ids[i - 1];
+    return true;
+}
+
+static bool is_dead(const process_stat *stat) {
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+static bool report_missing(pid_t pid, error *err) {
+    if (access("/proc/self", F_OK) != 0)
+        return fail(err, ERROR_TARGET, "cannot see any process: /proc is not mounted");
+    if (errno == EACCES || errno == EPERM)
+        return fail(err, ERROR_TARGET, "process %d belongs to another user, and /proc hides it",
+                    pid) ||
+               with_remedy(err, "run clrwatch as that user or as root");
+    return fail(err, ERROR_TARGET, "no process has pid %d", pid) ||
+           with_remedy(err, "'clrwatch ps' lists the .NET processes");
+}
+
+static bool read_process(process *target, error *err) {
+    process_stat stat;
+    if (target->folder < 0 || !process_read_stat(target, &stat))
+        return report_missing(target->pid, err);
+    if (is_dead(&stat))
+        return fail(err, ERROR_TARGET, "no process runs as pid %d: it has exited", target->pid);
+    if (stat.kernel_thread)
+        return fail(err, ERROR_TARGET, "%d is a kernel thread, not a .NET process", target->pid);
+    target->start_ticks = stat.start_ticks;
+    buffer status = {0};
+    bool ok = file_read_at(target->folder, "status", MAX_STATUS, &status)
+                  ? read_status(target, buffer_text(&status), err)
+                  : report_missing(target->pid, err);
+    buffer_free(&status);
+    return ok;
+}
+
+bool process_open(process *target, pid_t pid, error *err) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    *target = (process){.pid = pid, .folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    if (read_process(target, err))
+        return true;
+    process_close(target);
+    return false;
+}
+
+void process_close(process *target) {
+    file_close(&target->folder);
+}
+
+bool process_read_stat(const process *target, process_stat *stat) {
+    char text[1024];
+    return fields_read_at(target->folder, "stat", text, sizeof text) &&
+           fields_parse_stat(text, stat);
+}
+
+bool process_is_alive(const process *target) {
+    process_stat stat;
+    return process_read_stat(target, &stat) && !is_dead(&stat);
+}
+
+bool process_is_stopped(const process *target) {
+    process_stat stat;
+    return process_read_stat(target, &stat) && (stat.state == 'T' || stat.state == 't');
+}
+
+pid_t process_tracer(const process *target) {
+    char status[1024];
+    unsigned long tracer = 0;
+    fields_read_at(target->folder, "status", status, sizeof status);
+    read_ids(status, "TracerPid:", &tracer, 1);
+    return (pid_t)tracer;
+}
+
+bool process_may(const process *target, const struct stat *file, int access) {
+    if (target->uid == 0)
+        return !(access & X_OK) || S_ISDIR(file->st_mode) || (file->st_mode & 0111);
+    unsigned shift = file->st_uid == target->uid ? 6 : 0;
+    for (size_t i = 0; i < target->group_count && !shift; i++)
+        if (file->st_gid == target->groups[i])
+            shift = 3;
+    return ((int)(file->st_mode >> shift) & access) == access;
+}
+
+char *process_getenv(const process *target, const char *name) {
+    buffer all = {0};
+    char *value = NULL;
+    size_t length = strlen(name);
+    file_read_at(target->folder, "environ", MAX_ENVIRONMENT, &all);
+    for (size_t at = 0; at < all.size && !value; at += strlen(all.data + at) + 1)
+        if (strncmp(all.data + at, name, length) == 0 && all.data[at + length] == '=')
+            value = must_strdup(all.data + at + length + 1);
+    buffer_free(&all);
+    return value;
+}
+
+pid_list process_list(void) {
+    pid_list pids = {0};
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return pids;
+    pid_t self = getpid();
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && pid != self)
+            *(pid_t *)ARRAY_PUSH(&pids) = pid;
+    }
+    closedir(folder);
+    return pids;
+}
+
+bool process_descends_from(pid_t pid, pid_t ancestor) {
+    while (pid > 1 && pid != ancestor) {
+        char path[48];
+        char text[1024];
+        process_stat stat;
+        snprintf(path, sizeof path, "/proc/%d/stat", pid);
+        if (!fields_read_at(AT_FDCWD, path, text, sizeof text) || !fields_parse_stat(text, &stat))
+            return false;
+        pid = stat.parent;
+    }
+    return pid == ancestor;
+}
+
+int process_open_exit_signal(const process *target) {
+    int fd = (int)syscall(SYSCALL_PIDFD_OPEN, target->pid, 0);
+    /* Had it exited already, the pid might be another's. */
+    if (fd >= 0 && !process_is_alive(target))
+        file_close(&fd);
+    return fd;
+}
+
+bool process_exists_with_argument(const char *text) {
+    pid_list pids = process_list();
+    buffer arguments = {0};
+    bool found = false;
+    for (size_t i = 0; i < pids.count && !found; i++) {
+        char path[48];
+        snprintf(path, sizeof path, "/proc/%d/cmdline", pids.items[i]);
+        found = file_read_at(AT_FDCWD, path, MAX_ARGUMENTS, &arguments) &&
+                memmem(buffer_text(&arguments), arguments.size, text, strlen(text));
+    }
+    buffer_free(&arguments);
+    free(pids.items);
+    return found;
+}

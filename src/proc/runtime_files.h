@@ -1,0 +1,16 @@
+/* The .NET runtime that a process has mapped, from /proc/PID/maps. */
+#pragma once
+
+#include "proc/process.h"
+
+#include <limits.h>
+
+typedef struct {
+    bool readable;         /* false for another user's process */
+    bool is_dotnet;        /* a single-file app before .NET 7 does not show */
+    char folder[PATH_MAX]; /* of libcoreclr.so, as the process sees it; empty if single-file */
+    double readable_bytes; /* of all its mappings: what a full dump holds */
+    char version[64];      /* empty unless the folder is a shared framework's */
+} runtime_files;
+
+void runtime_files_read(const process *target, runtime_files *files);

@@ -1,0 +1,101 @@
+#include "proc/thread_times.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <uthash.h>
+
+struct thread_time {
+    pid_t id;
+    int file;
+    double seconds;
+    uint64_t last_look;
+    UT_hash_handle hh;
+};
+
+/* schedstat counts nanoseconds and is cheap to read, but a kernel may be built without it. */
+static int open_times(const process *target, pid_t id) {
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/schedstat", id);
+    int fd = openat(target->folder, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        return fd;
+    snprintf(path, sizeof path, "task/%d/stat", id);
+    return openat(target->folder, path, O_RDONLY | O_CLOEXEC);
+}
+
+static void close_times(thread_times *times, thread_time *thread) {
+    times->open_files -= thread->file >= 0;
+    file_close(&thread->file);
+}
+
+static double read_seconds(thread_times *times, const process *target, thread_time *thread) {
+    if (thread->file < 0) {
+        thread->file = open_times(target, thread->id);
+        times->open_files += thread->file >= 0;
+    }
+    char text[1024];
+    bool ok = fields_read(thread->file, text, sizeof text);
+    if (!ok || times->open_files > THREAD_TIMES_MAX_OPEN)
+        close_times(times, thread);
+    process_stat stat;
+    if (fields_parse_stat(text, &stat))
+        return (double)stat.cpu_ticks / (double)sysconf(_SC_CLK_TCK);
+    return ok ? fields_number(text, "") / 1e9 : thread->seconds;
+}
+
+static thread_time *find_thread(thread_times *times, pid_t id) {
+    thread_time *thread = NULL;
+    HASH_FIND(hh, times->threads, &id, sizeof id, thread);
+    if (!thread) {
+        thread = must_alloc(sizeof *thread);
+        thread->id = id;
+        thread->file = -1;
+        HASH_ADD(hh, times->threads, id, sizeof id, thread);
+    }
+    return thread;
+}
+
+static void forget_unseen(thread_times *times) {
+    thread_time *next = NULL;
+    for (thread_time *thread = times->threads; thread; thread = next) {
+        next = thread->hh.next;
+        if (thread->last_look != times->looks) {
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
+            HASH_DEL(times->threads, thread);
+            close_times(times, thread);
+            free(thread);
+        }
+    }
+}
+
+double thread_times_busiest(thread_times *times, const process *target, double process_seconds) {
+    if (times->looks && process_seconds <= 0)
+        return 0;
+    DIR *tasks = file_list_at(target->folder, "task");
+    if (!tasks)
+        return NAN;
+    times->looks++;
+    double busiest = 0;
+    for (struct dirent *entry = readdir(tasks); entry; entry = readdir(tasks)) {
+        if (entry->d_name[0] == '.')
+            continue;
+        thread_time *thread = find_thread(times, (pid_t)strtol(entry->d_name, NULL, 10));
+        double seconds = read_seconds(times, target, thread);
+        busiest = fmax(busiest, seconds - thread->seconds);
+        thread->seconds = seconds;
+        thread->last_look = times->looks;
+    }
+    closedir(tasks);
+    forget_unseen(times);
+    return times->looks > 1 ? busiest : 0;
+}
+
+void thread_times_free(thread_times *times) {
+    times->looks++;
+    forget_unseen(times);
+}

@@ -1,0 +1,20 @@
+/* Finds how long the busiest thread of a process ran between two looks. */
+#pragma once
+
+#include "proc/process.h"
+
+/* Threads past this many have their file opened anew at each look. */
+#define THREAD_TIMES_MAX_OPEN 32
+
+typedef struct thread_time thread_time;
+
+typedef struct {
+    thread_time *threads;
+    size_t open_files;
+    uint64_t looks;
+} thread_times;
+
+/* In seconds; the first look gives 0. `process_seconds` is what the whole process used since the
+ * last look: when that is 0, no thread needs reading. */
+double thread_times_busiest(thread_times *times, const process *target, double process_seconds);
+void thread_times_free(thread_times *times);

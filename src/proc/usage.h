@@ -1,0 +1,21 @@
+/* What the kernel says a process uses. Types only, so that pure code may include it. */
+#pragma once
+
+/* Where a figure comes from, so that only what is wanted is read. */
+typedef enum {
+    USAGE_PAGES = 1 << 0,  /* statm: rss, rss_anon and virtual_size, at a fraction of the cost */
+    USAGE_STATUS = 1 << 1, /* those, the other sizes, and threads */
+    USAGE_CGROUP = 1 << 2,
+    USAGE_CGROUP_CHARGE = 1 << 3, /* `container`, with the file cache as USAGE_CGROUP last saw it */
+    USAGE_CPU = 1 << 4,
+    USAGE_THREAD_CPU = 1 << 5,
+    USAGE_FDS = 1 << 6,
+} usage_part;
+
+/* Sizes are in bytes and CPU in percent of one core. What was not read is NaN. */
+typedef struct {
+    double rss, rss_anon, rss_file, rss_shmem, swap, virtual_size, data, stack, code;
+    double container, limit;
+    double cpu, cpu_thread;
+    double threads, fds;
+} process_usage;
