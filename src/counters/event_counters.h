@@ -1,0 +1,22 @@
+/* Decodes the EventCounters of any provider. */
+#pragma once
+
+#include "base/buffer.h"
+#include "counters/resampler.h"
+#include "ipc/wire/nettrace.h"
+
+typedef struct {
+    series_table *table;
+    resampler pace;
+    bool refused_series; /* set once a series passed the table's limits */
+    buffer texts[4];
+} event_counter_decoder;
+
+/* True when `event` is a counter that completes an interval. */
+bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event *event, moment time,
+                           sample *taken);
+void event_counters_free(event_counter_decoder *decoder);
+
+/* The provider's arguments that ask for counters. The runtime parses the interval in the app's
+ * locale, where 0.5 may mean 5, so it is sent as 500e-3. */
+void event_counters_arguments(buffer *out, double interval_s);

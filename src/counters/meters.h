@@ -1,0 +1,58 @@
+/* Decodes System.Diagnostics.Metrics, and writes the arguments that ask for it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "counters/resampler.h"
+#include "counters/selection.h"
+#include "ipc/wire/nettrace.h"
+
+#define METERS_PROVIDER "System.Diagnostics.Metrics"
+#define METERS_KEYWORDS 2
+#define METERS_MIN_INTERVAL_S 0.1
+#define METERS_SHARED_SESSION "SHARED"
+
+/* Clients can share the runtime's one collection only if these are equal. */
+typedef struct {
+    double interval_s;
+    int max_time_series, max_histograms;
+} meter_settings;
+
+typedef struct {
+    char session_id[40];
+    char client_id[40];
+    meter_settings settings;
+} meter_client;
+
+/* Whether a runtime of this version could have a Meter for the entry. */
+bool meters_may_serve(const selection_entry *entry, unsigned runtime_major);
+
+void meters_arguments(buffer *out, const meter_client *client, const selection *wanted,
+                      unsigned runtime_major);
+
+typedef enum {
+    METER_NOTHING,
+    METER_ANNOUNCED,     /* `meter` has an instrument */
+    METER_ALL_ANNOUNCED, /* those that existed when we came */
+    METER_SERIES_LIMIT,  /* the runtime's limits, from the settings */
+    METER_HISTOGRAM_LIMIT,
+    METER_REFUSED,        /* another client has the Meters to itself */
+    METER_OTHER_SETTINGS, /* they can be shared, with `settings` */
+} meter_news_kind;
+
+typedef struct {
+    meter_news_kind kind;
+    const char *meter; /* borrowed until the next call */
+    meter_settings settings;
+} meter_news;
+
+typedef struct meter_decoder meter_decoder;
+
+/* Gives one sample for each `interval_s`, whatever the client's own interval is. */
+meter_decoder *meter_decoder_new(series_table *table, const meter_client *client, double interval_s,
+                                 sample_callback on_sample, void *context);
+void meter_decoder_free(meter_decoder *decoder);
+
+meter_news meter_decode(meter_decoder *decoder, const nettrace_event *event, moment time);
+
+/* Whether a series has passed the table's limits. */
+bool meter_decoder_refused_series(const meter_decoder *decoder);

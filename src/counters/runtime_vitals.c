@@ -1,0 +1,116 @@
+#include "counters/runtime_vitals.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+/* The runtime's MB is 10^6, and its pause is in ms per second. */
+static const struct {
+    const char *counter;
+    vital_id vital;
+    double factor;
+} sources[] = {
+    {"gc-heap-size", VITAL_HEAP, 1e6},
+    {"gc-committed", VITAL_HEAP_COMMITTED, 1e6},
+    {"gen-0-size", VITAL_GEN0, 1},
+    {"gen-1-size", VITAL_GEN1, 1},
+    {"gen-2-size", VITAL_GEN2, 1},
+    {"loh-size", VITAL_LOH, 1},
+    {"poh-size", VITAL_POH, 1},
+    {"alloc-rate", VITAL_ALLOC, 1},
+    {"total-pause-time-by-gc", VITAL_GC_PAUSE, 0.1},
+    {"gen-0-gc-count", VITAL_GC_GEN0, 1},
+    {"gen-1-gc-count", VITAL_GC_GEN1, 1},
+    {"gen-2-gc-count", VITAL_GC_GEN2, 1},
+    {"exception-count", VITAL_EXCEPTIONS, 1},
+    {"monitor-lock-contention-count", VITAL_CONTENTIONS, 1},
+    {"threadpool-thread-count", VITAL_THREADPOOL_THREADS, 1},
+    {"threadpool-queue-length", VITAL_THREADPOOL_QUEUE, 1},
+    /* A tick has no end mark, but every runtime sends this after the others. */
+    {"assembly-count", VITAL_ASSEMBLIES, 1},
+};
+
+static void clear_values(runtime_vitals *state) {
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        state->values[id] = NAN;
+}
+
+void runtime_vitals_init(runtime_vitals *state) {
+    *state = (runtime_vitals){.live = NAN, .sampled_pause_share = NAN};
+    clear_values(state);
+}
+
+void runtime_vitals_note_collection(runtime_vitals *state, const gc_record *collection) {
+    state->last_collection = *collection;
+    if (collection->generation == 2)
+        state->live = collection->promoted;
+}
+
+/* A GC between the runtime's reads of two counters would show as -1 now and +1 later, so this
+ * goes by running totals. */
+static void count_each_collection_once(runtime_vitals *state, double span_s) {
+    for (size_t generation = 0; generation < 3; generation++) {
+        double *rate = &state->values[VITAL_GC_GEN0 + generation];
+        double older = generation < 2 ? state->collections[generation + 1] : 0;
+        double fresh =
+            fmax(state->collections[generation] - older - state->reported[generation], 0);
+        state->reported[generation] += fresh;
+        if (!isnan(*rate))
+            *rate = fresh / span_s;
+    }
+}
+
+static void add_sizes_of_last_collection(runtime_vitals *state) {
+    double *values = state->values;
+    double total = 0;
+    for (vital_id id = VITAL_GEN0; id <= VITAL_POH; id++)
+        total += fmax(values[id], 0);
+    /* These counters read 0 until the first GC. */
+    for (vital_id id = VITAL_HEAP_COMMITTED; id <= VITAL_POH && total == 0; id++)
+        values[id] = NAN;
+    if (values[VITAL_HEAP_COMMITTED] == 0)
+        values[VITAL_HEAP_COMMITTED] = NAN;
+    values[VITAL_HEAP_LIVE] = state->live;
+    if (state->last_collection.end_ns) {
+        values[VITAL_HEAP_BEFORE] = state->last_collection.before;
+        values[VITAL_HEAP_AFTER] = state->last_collection.after;
+    } else if (total > 0) {
+        values[VITAL_HEAP_AFTER] = total;
+    }
+}
+
+/* A pause is known only when it ends, so a long one is spread over the intervals that follow. */
+static void add_pause(runtime_vitals *state, double span_s) {
+    double *pause = &state->values[VITAL_GC_PAUSE];
+    double paused_s = fmin(state->unreported_pause_s, span_s);
+    state->unreported_pause_s -= paused_s;
+    if (isnan(*pause))
+        *pause = 100 * (state->sees_collections ? paused_s / span_s : state->sampled_pause_share);
+    if (*pause > 100)
+        *pause = 100;
+}
+
+bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
+                                 double values[VITAL_COUNT]) {
+    size_t found = 0;
+    while (found < ARRAY_LEN(sources) && strcmp(sources[found].counter, counter->series->name) != 0)
+        found++;
+    if (found == ARRAY_LEN(sources))
+        return false;
+    vital_id id = sources[found].vital;
+    double value = sample_per_second(counter) * sources[found].factor;
+    /* Some runtimes report a negative heap size while a GC is under way. */
+    if (value >= 0 && isfinite(value))
+        state->values[id] = vitals[id].unit[0] == 'B' ? round(value) : value;
+    if (id >= VITAL_GC_GEN0 && id <= VITAL_GC_GEN2 && value >= 0 && counter->value < 1e15)
+        state->collections[id - VITAL_GC_GEN0] += counter->value;
+    if (id != VITAL_ASSEMBLIES)
+        return false;
+
+    count_each_collection_once(state, counter->span_s);
+    add_sizes_of_last_collection(state);
+    add_pause(state, counter->span_s);
+    memcpy(values, state->values, sizeof state->values);
+    clear_values(state);
+    return true;
+}

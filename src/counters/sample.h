@@ -1,0 +1,26 @@
+/* One measurement of a series. */
+#pragma once
+
+#include "base/clock.h"
+#include "counters/series.h"
+
+typedef struct {
+    const series *series;
+    moment time;
+    double value;  /* always finite */
+    double span_s; /* for SERIES_INCREASE: over how long; above 0 */
+    double total;  /* a Meter's counter so far; NaN for the rest */
+} sample;
+
+typedef void (*sample_callback)(void *context, const sample *taken);
+
+static inline sample sample_of_level(const series *measured, moment time, double value) {
+    return (sample){.series = measured, .time = time, .value = value, .total = __builtin_nan("")};
+}
+
+/* A level as it is, and an increase per second. */
+double sample_per_second(const sample *taken);
+
+/* A level as it is, and an increase over one interval. A span within 5% of the interval counts as
+ * that interval, so that whole counts stay whole. */
+double sample_per_interval(const sample *taken, double interval_s);

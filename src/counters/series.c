@@ -1,0 +1,103 @@
+#include "counters/series.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <uthash.h>
+
+/* `key` holds the source, the kind and every text, and the series points into it. */
+typedef struct {
+    series series;
+    UT_hash_handle hh;
+    char key[];
+} entry;
+
+struct series_table {
+    entry *by_key;
+    entry **by_id;
+    size_t count, capacity;
+    size_t text_bytes;
+    buffer key;
+};
+
+enum {
+    TEXT_COUNT = 7
+};
+
+static void list_texts(series *described, const char **texts[TEXT_COUNT]) {
+    const char **all[TEXT_COUNT] = {
+        &described->provider, &described->name,       &described->display_name,   &described->unit,
+        &described->tags,     &described->meter_tags, &described->instrument_tags};
+    memcpy(texts, all, sizeof all);
+}
+
+series_table *series_table_new(void) {
+    series_table *table = must_alloc(sizeof *table);
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        series_intern(table, &(series){.source = SOURCE_VITAL,
+                                       .provider = VITALS_PROVIDER,
+                                       .name = vitals[id].name,
+                                       .unit = vitals[id].unit});
+    return table;
+}
+
+void series_table_free(series_table *table) {
+    if (!table)
+        return;
+    HASH_CLEAR(hh, table->by_key);
+    for (size_t i = 0; i < table->count; i++)
+        free(table->by_id[i]);
+    free(table->by_id);
+    buffer_free(&table->key);
+    free(table);
+}
+
+static void build_key(buffer *key, series wanted) {
+    const char **texts[TEXT_COUNT];
+    if (!wanted.display_name || !wanted.display_name[0])
+        wanted.display_name = wanted.name;
+    list_texts(&wanted, texts);
+    buffer_truncate(key, 0);
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        buffer_add_text(key, *texts[i] ? *texts[i] : "");
+        buffer_add_char(key, '\0');
+    }
+    buffer_add_char(key, (char)wanted.source);
+    buffer_add_char(key, (char)wanted.kind);
+}
+
+static entry *add_entry(series_table *table, const series *wanted) {
+    entry *added = must_alloc(sizeof *added + table->key.size);
+    memcpy(added->key, table->key.data, table->key.size);
+    added->series =
+        (series){.id = (uint32_t)table->count, .source = wanted->source, .kind = wanted->kind};
+    const char **texts[TEXT_COUNT];
+    list_texts(&added->series, texts);
+    const char *at = added->key;
+    for (size_t i = 0; i < TEXT_COUNT; i++, at += strlen(at) + 1)
+        *texts[i] = at;
+    HASH_ADD_KEYPTR(hh, table->by_key, added->key, (unsigned)table->key.size, added);
+    table->by_id = array_reserve(table->by_id, &table->capacity, table->count + 1, sizeof(entry *));
+    table->by_id[table->count++] = added;
+    table->text_bytes += table->key.size;
+    return added;
+}
+
+const series *series_intern(series_table *table, const series *wanted) {
+    build_key(&table->key, *wanted);
+    if (table->key.size > SERIES_MAX_TEXT)
+        return NULL;
+    entry *found = NULL;
+    HASH_FIND(hh, table->by_key, table->key.data, (unsigned)table->key.size, found);
+    if (!found && table->count < SERIES_MAX_COUNT && table->text_bytes < SERIES_MAX_TOTAL_TEXT)
+        found = add_entry(table, wanted);
+    return found ? &found->series : NULL;
+}
+
+const series *series_by_id(const series_table *table, uint32_t id) {
+    return id < table->count ? &table->by_id[id]->series : NULL;
+}
+
+size_t series_count(const series_table *table) {
+    return table->count;
+}

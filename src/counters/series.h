@@ -1,0 +1,51 @@
+/* A series is one thing that is measured again and again. */
+#pragma once
+
+#include "counters/vitals.h"
+
+#include <stddef.h>
+
+#define SERIES_MAX_COUNT 100000
+#define SERIES_MAX_TEXT 16384             /* all the texts of one series */
+#define SERIES_MAX_TOTAL_TEXT (32U << 20) /* and of all series */
+
+typedef enum {
+    SOURCE_VITAL,
+    SOURCE_EVENT_COUNTER,
+    SOURCE_METER,
+} series_source;
+
+typedef enum {
+    SERIES_LEVEL,    /* a sample is the value at its time */
+    SERIES_INCREASE, /* a sample is what was added over its span */
+} series_kind;
+
+/* In a table, no text is NULL. All of it is the target's, and may hold anything but a NUL. */
+typedef struct {
+    uint32_t id; /* counts up from 0; a vital's is its vital_id */
+    series_source source;
+    series_kind kind;
+    const char *provider;
+    const char *name;
+    const char *display_name; /* the name, where the target gives none */
+    const char *unit;
+    const char *tags; /* "k=v,k=v", unescaped, so never to be split for certain */
+    const char *meter_tags;
+    const char *instrument_tags;
+} series;
+
+typedef struct series_table series_table;
+
+/* Starts with the vitals. */
+series_table *series_table_new(void);
+void series_table_free(series_table *table);
+
+/* The table's own copy, made if it is new. NULL past a limit above. */
+const series *series_intern(series_table *table, const series *wanted);
+
+const series *series_by_id(const series_table *table, uint32_t id);
+size_t series_count(const series_table *table);
+
+static inline vital_id series_vital(const series *measured) {
+    return measured->source == SOURCE_VITAL ? (vital_id)measured->id : VITAL_NONE;
+}

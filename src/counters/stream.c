@@ -1,0 +1,36 @@
+#include "counters/stream.h"
+
+#include <assert.h>
+
+#define NOTIFY(out, callback, ...)                                                                 \
+    for (const observer *each = (out)->observers; each < (out)->observers + (out)->count; each++)  \
+        if (each->callback)                                                                        \
+    each->callback(__VA_ARGS__)
+
+void stream_subscribe(stream *out, observer listener) {
+    assert(out->count < STREAM_MAX_OBSERVERS);
+    out->observers[out->count++] = listener;
+}
+
+void stream_target(stream *out, target_label target, moment time) {
+    out->target = target;
+    NOTIFY(out, on_target, each->context, &out->target, time);
+}
+
+void stream_sample(const stream *out, const sample *taken) {
+    NOTIFY(out, on_sample, each->context, taken);
+}
+
+void stream_tick(const stream *out, tick_kind kind, moment time) {
+    NOTIFY(out, on_tick, each->context, kind, time);
+}
+
+void stream_flush(const stream *out) {
+    NOTIFY(out, on_flush, each->context);
+}
+
+void stream_emit(const stream *out, stream_event event) {
+    event.target = out->target;
+    NOTIFY(out, on_event, each->context, &event);
+    stream_flush(out);
+}

@@ -1,0 +1,77 @@
+/* What a watched process gives: samples, ticks and events. Views and writers know nothing else. */
+#pragma once
+
+#include "base/error.h"
+#include "counters/sample.h"
+
+typedef struct {
+    int pid;
+    const char *name;
+    const char *runtime; /* its version; empty if unknown */
+} target_label;
+
+typedef enum {
+    EVENT_ATTACHED,
+    EVENT_ARMED,
+    EVENT_FIRED,
+    EVENT_CAPTURED,
+    EVENT_SKIPPED,
+    EVENT_FAILED,
+    EVENT_EXITED,
+    /* These are for people only, and carry `reason`. */
+    EVENT_NOTE,
+    EVENT_WARNING,
+    EVENT_OUTPUT, /* a line from a launched command or a hook, when its output is kept */
+} event_kind;
+
+/* Texts are borrowed, and NULL where they do not apply. */
+typedef struct {
+    event_kind kind;
+    moment time;
+    target_label target;
+    const char *rule;
+    const char *unit; /* of the threshold and the value */
+    double threshold, value;
+    const char *path;
+    double bytes, pause_ms;
+    const char *reason, *remedy;
+} stream_event;
+
+typedef enum {
+    TICK_ALONE,      /* the kernel's vitals of an interval, and none will follow from the runtime */
+    TICK_OF_KERNEL,  /* the runtime's vitals for about this time are yet to come */
+    TICK_OF_RUNTIME, /* they have come */
+} tick_kind;
+
+/* Any callback may be NULL. None may block. */
+typedef struct {
+    void *context;
+    /* Before the first sample of each process. */
+    void (*on_target)(void *context, const target_label *target, moment time);
+    void (*on_sample)(void *context, const sample *taken);
+    /* After the vitals that it stands for. */
+    void (*on_tick)(void *context, tick_kind kind, moment time);
+    void (*on_event)(void *context, const stream_event *event);
+    /* Nothing more is coming for now: the time to write or to draw. */
+    void (*on_flush)(void *context);
+} observer;
+
+#define STREAM_MAX_OBSERVERS 4
+
+/* Passes each call on to every observer. */
+typedef struct {
+    observer observers[STREAM_MAX_OBSERVERS];
+    size_t count;
+    target_label target;
+} stream;
+
+void stream_subscribe(stream *out, observer listener);
+
+/* Borrows the label's texts until the next call. */
+void stream_target(stream *out, target_label target, moment time);
+void stream_sample(const stream *out, const sample *taken);
+void stream_tick(const stream *out, tick_kind kind, moment time);
+void stream_flush(const stream *out);
+
+/* Adds the target, and flushes. */
+void stream_emit(const stream *out, stream_event event);
