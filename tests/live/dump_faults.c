@@ -1,0 +1,63 @@
+#include "support/live.h"
+
+#include <unistd.h>
+
+static const char *createdump_in(const char *dotnet_root) {
+    const char *path = first_file(format("%s/shared/*/*/createdump", dotnet_root));
+    CHECK(path);
+    return path;
+}
+
+// A request sent to a stopped runtime would be queued, and would run when it continues.
+LIVE_TEST(dump_faults, a_stopped_target_is_sent_no_request) {
+    app shop = app_start((app_options){0});
+    app_freeze(&shop);
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid), UNREACHABLE, "is stopped");
+    CHECK(count_files("*") == 0);
+
+    // Requests are served in order, so by the end of this one an earlier one would have run.
+    child_signal(shop.process, SIGCONT);
+    EXPECT_EXIT(CLRWATCH("dump", "-p", shop.pid, "--type", "mini"), DONE);
+    CHECK(count_of(child_stdout(shop.process), "Gathering state") == 1);
+    check_dumps_in(".", 1);
+}
+
+// Asked anyway, .NET 7 and later would delete their socket for good.
+LIVE_TEST(dump_faults, a_missing_createdump_is_found_before_it_harms_the_target) {
+    const char *root = copy_runtime(8);
+    app shop = app_start((app_options){.runtime = 8, .dotnet_root = root});
+    CHECK(unlink(createdump_in(root)) == 0);
+
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid), NO_CAPTURE, "createdump");
+    CHECK(count_files("*") == 0);
+
+    child *collector = CLRWATCH("collect", "-p", shop.pid, QUICKLY);
+    await_samples(collector, "counter.csv", HEAP, 1);
+    EXPECT_CLEAN_STOP(collector);
+}
+
+// The real createdump runs, then its file is cut short, as if it had been killed.
+LIVE_TEST(dump_faults, a_dump_cut_short_is_discarded_although_the_runtime_says_ok) {
+    const char *root = copy_runtime(8);
+    const char *createdump = createdump_in(root);
+    CHECK(rename(createdump, format("%s.real", createdump)) == 0);
+    write_file(createdump, "#!/bin/sh\n"
+                           "\"$0.real\" \"$@\" || exit\n"
+                           "while [ \"$1\" != --name ]; do shift; done\n"
+                           "truncate --size -8192 \"$2\" && echo cut short\n");
+    CHECK(chmod(createdump, 0755) == 0);
+    app shop = app_start((app_options){.runtime = 8, .dotnet_root = root});
+    write_file("shop.dmp", "precious");
+
+    child *run =
+        CLRWATCH("dump", "-p", shop.pid, "--type", "mini", "-o", "shop.dmp", "--overwrite");
+    child_wait(run);
+    if (!contains(child_stdout(shop.process), "cut short") && geteuid() != 0)
+        skip("needs root, where only the target's own child may trace it");
+    EXPECT_EXIT(run, NO_CAPTURE);
+    CHECK(contains(child_stdout(shop.process), "cut short"));
+    CHECK(equal(child_stdout(run), ""));
+    CHECK(equal(read_file("shop.dmp"), "precious"));
+    CHECK(count_files("*") == 1);
+    app_exit(&shop);
+}
