@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 
 uint32_t text_next(const char **text) {
@@ -71,6 +73,14 @@ bool text_ends_with(const char *text, const char *suffix) {
 const char *text_basename(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+char *text_trimmed(const char *text, size_t length) {
+    for (; length && strchr(" \t\r\n", *text); length--)
+        text++;
+    while (length && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    return must_strndup(text, length);
 }
 
 void text_copy(char *out, size_t size, const char *text) {

@@ -20,6 +20,9 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 const char *text_basename(const char *path);
 
+/* The first `length` bytes without the blanks around them. The caller frees it. */
+char *text_trimmed(const char *text, size_t length);
+
 /* Cuts what does not fit. */
 void text_copy(char *out, size_t size, const char *text);
 

@@ -59,10 +59,8 @@ bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event 
                                                 .display_name = decoder->texts[DISPLAY_NAME].data,
                                                 .unit = decoder->texts[UNIT].data,
                                                 .tags = decoder->texts[TAGS].data});
-    if (!measured) {
-        decoder->refused_series = true;
+    if (!measured)
         return false;
-    }
     *taken =
         (sample){.series = measured, .time = time, .value = value, .span_s = span_s, .total = NAN};
     return resampler_add(&decoder->pace, taken, is_sum ? 1 : fmax(field_number(fields[COUNT]), 0));

@@ -8,7 +8,6 @@
 typedef struct {
     series_table *table;
     resampler pace;
-    bool refused_series; /* set once a series passed the table's limits */
     buffer texts[4];
 } event_counter_decoder;
 

@@ -80,7 +80,6 @@ struct meter_decoder {
     sample_callback on_sample;
     void *context;
     resampler pace;
-    bool refused_series;
     tagged_instrument *tagged;
     size_t tagged_bytes;
     moment tick_time; /* 0 before the first tick */
@@ -200,9 +199,7 @@ static void publish(meter_decoder *decoder, series_kind kind, double value, doub
                     .value = value,
                     .span_s = decoder->tick_span_s,
                     .total = isfinite(total) ? total : NAN};
-    if (!measured)
-        decoder->refused_series = true;
-    else if (resampler_add(&decoder->pace, &taken, 1))
+    if (measured && resampler_add(&decoder->pace, &taken, 1))
         decoder->on_sample(decoder->context, &taken);
 }
 
@@ -299,8 +296,4 @@ meter_news meter_decode(meter_decoder *decoder, const nettrace_event *event, mom
         return nothing;
     meter_news_kind kind = read_own_event(decoder, id, time);
     return (meter_news){.kind = kind, .meter = text_of(decoder, METER)};
-}
-
-bool meter_decoder_refused_series(const meter_decoder *decoder) {
-    return decoder->refused_series;
 }

@@ -53,6 +53,3 @@ meter_decoder *meter_decoder_new(series_table *table, const meter_client *client
 void meter_decoder_free(meter_decoder *decoder);
 
 meter_news meter_decode(meter_decoder *decoder, const nettrace_event *event, moment time);
-
-/* Whether a series has passed the table's limits. */
-bool meter_decoder_refused_series(const meter_decoder *decoder);

@@ -30,14 +30,9 @@ static const struct {
     {"assembly-count", VITAL_ASSEMBLIES, 1},
 };
 
-static void clear_values(runtime_vitals *state) {
-    for (vital_id id = 0; id < VITAL_COUNT; id++)
-        state->values[id] = NAN;
-}
-
 void runtime_vitals_init(runtime_vitals *state) {
     *state = (runtime_vitals){.live = NAN, .sampled_pause_share = NAN};
-    clear_values(state);
+    vitals_clear(state->values);
 }
 
 void runtime_vitals_note_collection(runtime_vitals *state, const gc_record *collection) {
@@ -111,6 +106,6 @@ bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
     add_sizes_of_last_collection(state);
     add_pause(state, counter->span_s);
     memcpy(values, state->values, sizeof state->values);
-    clear_values(state);
+    vitals_clear(state->values);
     return true;
 }

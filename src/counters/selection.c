@@ -41,12 +41,9 @@ void selection_free(selection *chosen) {
 
 /* The text up to the next of `stops`, without blanks around it. The caller frees it. */
 static char *take_word(const char **text, const char *stops) {
-    const char *start = *text + strspn(*text, " \t\r\n");
-    size_t length = strcspn(start, stops);
-    *text = start + length;
-    while (length && strchr(" \t\r\n", start[length - 1]))
-        length--;
-    return must_strndup(start, length);
+    const char *start = *text;
+    *text += strcspn(start, stops);
+    return text_trimmed(start, (size_t)(*text - start));
 }
 
 static bool add_vital(selection *chosen, const char *name, error *err) {

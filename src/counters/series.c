@@ -17,6 +17,7 @@ struct series_table {
     entry **by_id;
     size_t count, capacity;
     size_t text_bytes;
+    bool has_refused;
     buffer key;
 };
 
@@ -85,12 +86,12 @@ static entry *add_entry(series_table *table, const series *wanted) {
 
 const series *series_intern(series_table *table, const series *wanted) {
     build_key(&table->key, *wanted);
-    if (table->key.size > SERIES_MAX_TEXT)
-        return NULL;
     entry *found = NULL;
     HASH_FIND(hh, table->by_key, table->key.data, (unsigned)table->key.size, found);
-    if (!found && table->count < SERIES_MAX_COUNT && table->text_bytes < SERIES_MAX_TOTAL_TEXT)
+    if (!found && table->key.size <= SERIES_MAX_TEXT && table->count < SERIES_MAX_COUNT &&
+        table->text_bytes < SERIES_MAX_TOTAL_TEXT)
         found = add_entry(table, wanted);
+    table->has_refused |= !found;
     return found ? &found->series : NULL;
 }
 
@@ -98,6 +99,6 @@ const series *series_by_id(const series_table *table, uint32_t id) {
     return id < table->count ? &table->by_id[id]->series : NULL;
 }
 
-size_t series_count(const series_table *table) {
-    return table->count;
+bool series_table_has_refused(const series_table *table) {
+    return table->has_refused;
 }

@@ -44,7 +44,7 @@ void series_table_free(series_table *table);
 const series *series_intern(series_table *table, const series *wanted);
 
 const series *series_by_id(const series_table *table, uint32_t id);
-size_t series_count(const series_table *table);
+bool series_table_has_refused(const series_table *table);
 
 static inline vital_id series_vital(const series *measured) {
     return measured->source == SOURCE_VITAL ? (vital_id)measured->id : VITAL_NONE;

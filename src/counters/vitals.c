@@ -69,6 +69,11 @@ bool vital_is_size(vital_id id) {
     return strcmp(vitals[id].unit, "B") == 0;
 }
 
+void vitals_clear(double values[VITAL_COUNT]) {
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        values[id] = NAN;
+}
+
 vital_set vitals_from(vital_source source) {
     vital_set found = 0;
     for (vital_id id = 0; id < VITAL_COUNT; id++)

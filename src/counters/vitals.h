@@ -79,6 +79,9 @@ vital_id vital_find(const char *name);
 const char *vital_nearest_name(const char *name);
 bool vital_is_size(vital_id id);
 
+/* Marks every one absent. */
+void vitals_clear(double values[VITAL_COUNT]);
+
 vital_set vitals_from(vital_source source);
 unsigned vitals_usage_parts(vital_set wanted);
 

@@ -7,6 +7,12 @@
 
 #include <stdlib.h>
 
+/* Between fork and exec, a .NET process's child looks just like it. */
+static bool is_forked_copy(const dotnet_process *found) {
+    process_stat stat;
+    return process_read_stat(&found->process, &stat) && stat.forked_without_exec;
+}
+
 static bool examine(dotnet_process *found, const char *name) {
     identity_read(&found->process, &found->who);
     if (name && !identity_matches(&found->who, name))
@@ -16,6 +22,8 @@ static bool examine(dotnet_process *found, const char *name) {
     file_close(&socket);
     if (found->has_socket)
         return true;
+    if (is_forked_copy(found))
+        return false;
     runtime_files files;
     runtime_files_read(&found->process, &files);
     /* Of another user's process, the command line may be all that we can see. */

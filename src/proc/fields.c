@@ -43,6 +43,7 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         START_TIME = 22,
+        FLAG_FORKED_WITHOUT_EXEC = 0x00000040,
         FLAG_KERNEL_THREAD = 0x00200000,
     };
     /* The name before it may hold spaces and parentheses. */
@@ -51,6 +52,7 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
         return false;
     *stat = (process_stat){.state = at[2]};
     at += 3;
+    uint64_t flags = 0;
     for (int field = STATE + 1; field <= START_TIME; field++) {
         char *end = NULL;
         uint64_t value = strtoull(at, &end, 10);
@@ -60,11 +62,13 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
         if (field == PARENT)
             stat->parent = (int)value;
         else if (field == FLAGS)
-            stat->kernel_thread = value & FLAG_KERNEL_THREAD;
+            flags = value;
         else if (field == USER_TIME || field == SYSTEM_TIME)
             stat->cpu_ticks += value;
         else if (field == START_TIME)
             stat->start_ticks = value;
     }
+    stat->kernel_thread = flags & FLAG_KERNEL_THREAD;
+    stat->forked_without_exec = flags & FLAG_FORKED_WITHOUT_EXEC;
     return true;
 }

@@ -17,7 +17,7 @@ double fields_number(const char *text, const char *key);
 
 typedef struct {
     char state;
-    bool kernel_thread;
+    bool kernel_thread, forked_without_exec;
     int parent;
     uint64_t cpu_ticks;
     uint64_t start_ticks;

@@ -6,8 +6,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -104,6 +106,25 @@ bool process_is_alive(const process *target) {
     return process_read_stat(target, &stat) && !is_dead(&stat);
 }
 
+static bool read_stat_of(pid_t pid, process_stat *stat) {
+    char path[48];
+    char text[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    return fields_read_at(AT_FDCWD, path, text, sizeof text) && fields_parse_stat(text, stat);
+}
+
+bool process_is_gone(pid_t pid) {
+    process_stat stat;
+    return read_stat_of(pid, &stat) ? is_dead(&stat) : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+double process_age_seconds(const process *target) {
+    struct timespec since_boot = {0};
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    return (double)since_boot.tv_sec + (double)since_boot.tv_nsec / 1e9 -
+           (double)target->start_ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
 bool process_is_stopped(const process *target) {
     process_stat stat;
     return process_read_stat(target, &stat) && (stat.state == 'T' || stat.state == 't');
@@ -156,11 +177,8 @@ pid_list process_list(void) {
 
 bool process_descends_from(pid_t pid, pid_t ancestor) {
     while (pid > 1 && pid != ancestor) {
-        char path[48];
-        char text[1024];
         process_stat stat;
-        snprintf(path, sizeof path, "/proc/%d/stat", pid);
-        if (!fields_read_at(AT_FDCWD, path, text, sizeof text) || !fields_parse_stat(text, &stat))
+        if (!read_stat_of(pid, &stat))
             return false;
         pid = stat.parent;
     }

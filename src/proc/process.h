@@ -26,6 +26,11 @@ void process_close(process *target);
 bool process_read_stat(const process *target, process_stat *stat);
 bool process_is_alive(const process *target);
 
+/* Whether nothing has this pid, or only a zombie. */
+bool process_is_gone(pid_t pid);
+
+double process_age_seconds(const process *target);
+
 /* By a signal, a debugger or a running dump. */
 bool process_is_stopped(const process *target);
 

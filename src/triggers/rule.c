@@ -1,0 +1,53 @@
+#include "triggers/rule.h"
+
+#include "base/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+void rule_free(rule *parsed) {
+    free(parsed->text);
+    selection_entry_free(&parsed->counter);
+    *parsed = (rule){0};
+}
+
+bool rule_is_about(const rule *condition, const series *measured) {
+    return condition->vital == VITAL_NONE ? selection_entry_matches(&condition->counter, measured)
+                                          : series_vital(measured) == condition->vital;
+}
+
+bool rule_is_met(const rule *condition, double value, double threshold) {
+    switch (condition->compare) {
+    case COMPARE_ABOVE:
+        return value > threshold;
+    case COMPARE_AT_LEAST:
+        return value >= threshold;
+    case COMPARE_BELOW:
+        return value < threshold;
+    default:
+        return value <= threshold;
+    }
+}
+
+/* 0 if the unit is not one of size. A bare m or k on a counter is more likely something else. */
+static double bytes_per_unit(const char *unit) {
+    if (strcmp(unit, "By") == 0 || strcasecmp(unit, "bytes") == 0)
+        return 1;
+    return unit[0] && unit[strlen(unit) - 1] == 'B' ? units_size_factor(unit) : 0;
+}
+
+double rule_threshold(amount rung, const char *unit, double limit) {
+    double factor = bytes_per_unit(unit);
+    if (rung.kind == AMOUNT_PLAIN || factor == 0)
+        return rung.number;
+    return (rung.kind == AMOUNT_PERCENT ? limit * rung.number / 100 : rung.number) / factor;
+}
+
+void rule_add_needs(const rule *condition, selection *needs) {
+    if (condition->vital == VITAL_NONE)
+        selection_add(needs, &condition->counter);
+    else
+        needs->vitals |= VITAL_BIT(condition->vital);
+    needs->vitals |= VITAL_BIT(VITAL_LIMIT);
+}

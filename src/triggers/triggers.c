@@ -1,0 +1,242 @@
+#include "triggers/triggers.h"
+
+#include "base/memory.h"
+#include "triggers/trough.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    enum {
+        WATCHING,
+        DUE,
+        CAPTURING,
+    } state;
+    budget account;
+    int64_t last_met_ns; /* by any series */
+    double distance;     /* of the last value from the threshold */
+} rung_state;
+
+/* What one rule remembers of one series. */
+typedef struct {
+    int64_t met_since_ns[RULE_MAX_RUNGS]; /* 0 while not met */
+    trough *window;
+} track;
+
+typedef struct {
+    const rule *rule;
+    rung_state *rungs; /* its part of the set's */
+    track **tracks;    /* by series id */
+    size_t track_capacity, track_count;
+    bool armed, ever_armed;
+} rule_state;
+
+struct triggers {
+    trigger_config config;
+    trigger_callbacks callbacks;
+    double limit;
+    bool capturing, stopped_capturing, gate_fired;
+    int64_t capture_ended_ns;
+    rung_state *rungs;
+    size_t rung_count;
+    rule_state rules[];
+};
+
+triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks) {
+    triggers *set = must_alloc(sizeof *set + config->rule_count * sizeof(rule_state));
+    set->config = *config;
+    set->callbacks = callbacks;
+    set->limit = NAN;
+    set->rungs = must_alloc(config->rule_count * RULE_MAX_RUNGS * sizeof(rung_state));
+    for (size_t i = 0; i < config->rule_count; i++) {
+        const rule *condition = &config->rules[i];
+        set->rules[i] = (rule_state){.rule = condition, .rungs = set->rungs + set->rung_count};
+        for (size_t rung = 0; rung < condition->rung_count; rung++)
+            set->rungs[set->rung_count++].account.left =
+                condition->action == ACTION_FAIL ? 1 : config->max_dumps;
+    }
+    return set;
+}
+
+void triggers_restart(triggers *set) {
+    set->limit = NAN;
+    for (size_t i = 0; i < set->config.rule_count; i++) {
+        rule_state *state = &set->rules[i];
+        for (size_t id = 0; id < state->track_capacity; id++) {
+            if (state->tracks[id])
+                free(state->tracks[id]->window);
+            free(state->tracks[id]);
+        }
+        free(state->tracks);
+        state->tracks = NULL;
+        state->track_capacity = state->track_count = 0;
+        state->armed = false;
+    }
+    for (size_t i = 0; i < set->rung_count; i++)
+        set->rungs[i].account.needs_false = false;
+}
+
+void triggers_free(triggers *set) {
+    triggers_restart(set);
+    free(set->rungs);
+    free(set);
+}
+
+void triggers_stop_capturing(triggers *set) {
+    set->stopped_capturing = true;
+}
+
+static track *find_track(rule_state *state, const series *measured) {
+    state->tracks = array_reserve(state->tracks, &state->track_capacity, (size_t)measured->id + 1,
+                                  sizeof(track *));
+    track **found = &state->tracks[measured->id];
+    if (!*found) {
+        *found = must_alloc(sizeof(track));
+        if (state->rule->window_s > 0)
+            (*found)->window = must_alloc(sizeof(trough));
+        state->track_count++;
+    }
+    return *found;
+}
+
+/* A dump pages memory in, so what was sampled before its end says nothing of what came after. */
+static bool counts_for_captures(const triggers *set, int64_t time_ns) {
+    return !set->capturing && !set->stopped_capturing && time_ns > set->capture_ended_ns;
+}
+
+static void fire(triggers *set, rung_state *rung, const rule_reading *reading) {
+    if (reading->rule->action == ACTION_FAIL) {
+        set->gate_fired = true;
+        rung->account.left = 0;
+    } else {
+        rung->state = DUE;
+    }
+    set->callbacks.on_fired(set->callbacks.context, reading);
+}
+
+static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64_t *met_since_ns,
+                       const rule_reading *reading, int64_t time_ns) {
+    const rule *condition = state->rule;
+    /* A gate must not pass because a dump was under way. */
+    bool counts = condition->action == ACTION_FAIL || counts_for_captures(set, time_ns);
+    rung->distance = fabs(reading->threshold - reading->value);
+    if (!rule_is_met(condition, reading->value, reading->threshold)) {
+        *met_since_ns = 0;
+        /* With several series, a whole tick must pass in which none meets it. */
+        bool none_meets = state->track_count == 1 ||
+                          ns_to_seconds(time_ns - rung->last_met_ns) > set->config.interval_s * 1.5;
+        if (counts && none_meets)
+            rung->account.needs_false = false;
+        return;
+    }
+    rung->last_met_ns = time_ns;
+    if (!*met_since_ns)
+        *met_since_ns = time_ns;
+    /* Ticks jitter: ten intervals of a second must count as ten seconds. */
+    double slack_s = 0.02 * fmin(set->config.interval_s, condition->hold_s);
+    if (counts && rung->state == WATCHING && budget_allows(&rung->account, time_ns) &&
+        fmax(ns_to_seconds(time_ns - *met_since_ns), 0) >= condition->hold_s - slack_s)
+        fire(set, rung, reading);
+}
+
+static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
+    const rule *condition = state->rule;
+    track *history = find_track(state, taken->series);
+    rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken)};
+    if (history->window)
+        reading.value -= trough_add(history->window, seconds_to_ns(condition->window_s),
+                                    taken->time.steady_ns, reading.value);
+    for (size_t i = 0; i < condition->rung_count; i++) {
+        reading.threshold = rule_threshold(condition->rungs[i], taken->series->unit, set->limit);
+        if (isnan(reading.threshold))
+            continue;
+        if (!state->armed) {
+            state->armed = state->ever_armed = true;
+            set->callbacks.on_armed(set->callbacks.context, &reading);
+        }
+        judge_rung(set, state, &state->rungs[i], &history->met_since_ns[i], &reading,
+                   taken->time.steady_ns);
+    }
+}
+
+void triggers_observe(triggers *set, const sample *taken) {
+    if (series_vital(taken->series) == VITAL_LIMIT)
+        set->limit = taken->value;
+    for (size_t i = 0; i < set->config.rule_count; i++)
+        if (rule_is_about(set->rules[i].rule, taken->series))
+            judge_rule(set, &set->rules[i], taken);
+}
+
+bool triggers_capture_is_due(const triggers *set) {
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].state == DUE)
+            return true;
+    return false;
+}
+
+void triggers_begin_capture(triggers *set) {
+    set->capturing = true;
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].state == DUE)
+            set->rungs[i].state = CAPTURING;
+}
+
+void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns) {
+    set->capturing = false;
+    set->capture_ended_ns = time_ns;
+    for (size_t i = 0; i < set->rung_count; i++) {
+        if (set->rungs[i].state == CAPTURING) {
+            set->rungs[i].state = WATCHING;
+            budget_settle(&set->rungs[i].account, outcome, time_ns, set->config.cooldown_s);
+        }
+    }
+}
+
+bool triggers_gate_has_fired(const triggers *set) {
+    return set->gate_fired;
+}
+
+bool triggers_are_spent(const triggers *set) {
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].account.left > 0)
+            return false;
+    return true;
+}
+
+bool triggers_missed_a_capture(const triggers *set) {
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].account.wanted && !set->rungs[i].account.taken)
+            return true;
+    return false;
+}
+
+bool triggers_has_value(const triggers *set, size_t rule_index, bool ever) {
+    return ever ? set->rules[rule_index].ever_armed : set->rules[rule_index].armed;
+}
+
+static double poll_delay_ms(const rule *condition, const rung_state *rung, int64_t now_ns) {
+    /* There is no hurry during a cooldown, nor for a rule that must hold for a while. */
+    double delay_ms = fmax(rung->distance / POLL_BYTES_PER_SECOND * 1000,
+                           (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
+    return fmax(delay_ms, condition->hold_s * 1000 / 20);
+}
+
+poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
+    poll_plan plan = {0};
+    double delay_ms = POLL_LONGEST_MS;
+    for (size_t i = 0; i < set->config.rule_count; i++) {
+        const rule_state *state = &set->rules[i];
+        vital_id id = state->rule->vital;
+        if (id == VITAL_NONE || id == VITAL_LIMIT || vitals[id].source != FROM_KERNEL ||
+            !vital_is_size(id) || !state->armed)
+            continue;
+        for (size_t rung = 0; rung < state->rule->rung_count; rung++) {
+            if (state->rungs[rung].account.left <= 0)
+                continue;
+            plan.vitals |= VITAL_BIT(id);
+            delay_ms = fmin(delay_ms, poll_delay_ms(state->rule, &state->rungs[rung], now_ns));
+        }
+    }
+    plan.delay_ms = (uint64_t)fmax(delay_ms, POLL_SHORTEST_MS);
+    return plan;
+}

@@ -1,0 +1,68 @@
+/* Holds samples against rules, and says when a capture is due. It outlives the process that it
+ * watches, so budgets survive a restart. */
+#pragma once
+
+#include "counters/sample.h"
+#include "triggers/budget.h"
+#include "triggers/rule.h"
+
+/* How fast resident memory is taken to grow at most, and the range of delays between polls. */
+#define POLL_BYTES_PER_SECOND 4e9
+#define POLL_SHORTEST_MS 5
+#define POLL_LONGEST_MS 250
+
+typedef struct {
+    const rule *rules;
+    size_t rule_count;
+    int64_t max_dumps;
+    double cooldown_s;
+    double interval_s;
+} trigger_config;
+
+/* For "grows", `value` is the growth. */
+typedef struct {
+    const rule *rule;
+    const series *series;
+    double threshold, value;
+} rule_reading;
+
+typedef struct {
+    void *context;
+    void (*on_armed)(void *context, const rule_reading *reading); /* at a rule's first value */
+    void (*on_fired)(void *context, const rule_reading *reading); /* for each rung */
+} trigger_callbacks;
+
+typedef struct triggers triggers;
+
+/* Borrows the rules. */
+triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks);
+void triggers_free(triggers *set);
+
+/* A new process: values are forgotten, and budgets and cooldowns kept. */
+void triggers_restart(triggers *set);
+
+/* From now on only --fail-when rules fire. */
+void triggers_stop_capturing(triggers *set);
+
+void triggers_observe(triggers *set, const sample *taken);
+
+/* The rungs that have fired since the last capture share the next one. */
+bool triggers_capture_is_due(const triggers *set);
+
+/* A capture that no rung asked for (a baseline) goes through these too. */
+void triggers_begin_capture(triggers *set);
+void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
+
+bool triggers_gate_has_fired(const triggers *set);
+bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent only by firing */
+bool triggers_missed_a_capture(const triggers *set);
+bool triggers_has_value(const triggers *set, size_t rule_index, bool ever);
+
+/* The kernel's memory figures that rules can still fire on, and how soon to read them again:
+ * the nearer a threshold, the sooner. */
+typedef struct {
+    vital_set vitals;
+    uint64_t delay_ms;
+} poll_plan;
+
+poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns);
