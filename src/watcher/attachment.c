@@ -1,0 +1,261 @@
+#include "watcher/attachment.h"
+
+#include "base/memory.h"
+#include "ipc/commands.h"
+#include "watcher/notice.h"
+#include "watcher/rule_advice.h"
+#include "watcher/sampler.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* A runtime ends its streams a little before its process exits. */
+    EXIT_GRACE_MS = 1000,
+    FIRST_REOPEN_MS = 1000,
+    LONGEST_REOPEN_MS = 60000,
+    /* For delivery, and for an app that is still starting. */
+    SILENCE_GRACE_MS = 500,
+};
+
+struct attachment {
+    const target *watched;
+    attachment_config config;
+    attachment_state state;
+    bool was_live, exited, broken;
+    sampler *kernel;
+    feed *runtime;
+    timer *grace, *reopen, *silence;
+    uint64_t reopen_ms;
+    error failure;
+};
+
+static void set_state(attachment *link, attachment_state state) {
+    link->state = state;
+    link->config.on_change(link->config.context);
+}
+
+static void drop_feed(attachment *link) {
+    feed_free(link->runtime);
+    link->runtime = NULL;
+    link->broken = false;
+    timer_stop(link->grace);
+    timer_stop(link->reopen);
+}
+
+static void on_counter(void *context, const sample *taken, bool shown) {
+    attachment *link = context;
+    if (shown)
+        stream_sample(link->config.out, taken);
+    captures_observe(link->config.captures, taken);
+}
+
+static void on_batch(void *context) {
+    attachment *link = context;
+    captures_start_due(link->config.captures);
+    stream_flush(link->config.out);
+}
+
+static void pass_vitals(attachment *link, const double values[VITAL_COUNT], moment time,
+                        bool is_tick) {
+    vital_set shown = is_tick ? link->config.feed.shown->vitals : 0;
+    /* Rules in percent need the limit before the rest. */
+    if (!isnan(values[VITAL_LIMIT])) {
+        sample limit = sample_of_level(series_by_id(link->config.table, VITAL_LIMIT), time,
+                                       values[VITAL_LIMIT]);
+        captures_observe(link->config.captures, &limit);
+    }
+    for (vital_id id = 0; id < VITAL_COUNT; id++) {
+        if (!isfinite(values[id]))
+            continue;
+        sample taken = sample_of_level(series_by_id(link->config.table, id), time, values[id]);
+        on_counter(link, &taken, shown & VITAL_BIT(id));
+    }
+}
+
+static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
+                              bool is_tick) {
+    attachment *link = context;
+    pass_vitals(link, values, time, is_tick);
+    if (is_tick) {
+        link->reopen_ms = 0;
+        stream_tick(link->config.out, TICK_OF_RUNTIME, time);
+    }
+}
+
+static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
+                             bool is_tick) {
+    attachment *link = context;
+    pass_vitals(link, values, time, is_tick);
+    captures_start_due(link->config.captures);
+    if (is_tick) {
+        stream_tick(link->config.out, link->runtime && link->was_live ? TICK_OF_KERNEL : TICK_ALONE,
+                    time);
+        stream_flush(link->config.out);
+    }
+}
+
+static poll_plan plan_poll(void *context) {
+    attachment *link = context;
+    return triggers_plan_poll(captures_triggers(link->config.captures), clock_steady_ns());
+}
+
+static void on_silence(void *context) {
+    attachment *link = context;
+    if (link->state != ATTACHMENT_LIVE)
+        return;
+    if (link->runtime)
+        feed_warn_of_silence(link->runtime);
+    rules_warn_of_no_data(link->config.out, link->config.rules,
+                          captures_triggers(link->config.captures));
+}
+
+static void on_feed_ready(void *context) {
+    attachment *link = context;
+    const target *watched = link->watched;
+    if (link->state > ATTACHMENT_LIVE)
+        return;
+    sampler_align(link->kernel);
+    if (link->was_live)
+        return;
+    link->was_live = true;
+    if (watched->may_be_suspended && link->config.resume_runtime && watched->runtime.major >= 5)
+        ipc_resume_runtime(watched->channel);
+    set_state(link, ATTACHMENT_LIVE);
+    notice_event(link->config.out, (stream_event){.kind = EVENT_ATTACHED});
+    captures_arm(link->config.captures, watched);
+    timer_start(link->silence, (uint64_t)(3000 * link->config.feed.interval_s) + SILENCE_GRACE_MS);
+    sampler_poll_now(link->kernel);
+}
+
+static void plan_to_reopen(attachment *link) {
+    if (!link->reopen_ms)
+        notice(link->config.out, EVENT_WARNING, "lost the runtime's counters (%s); trying again",
+               link->failure.kind ? link->failure.cause : "it ended the stream");
+    link->reopen_ms = link->reopen_ms ? link->reopen_ms * 2 : FIRST_REOPEN_MS;
+    if (link->reopen_ms > LONGEST_REOPEN_MS)
+        link->reopen_ms = LONGEST_REOPEN_MS;
+    timer_start(link->reopen, link->reopen_ms);
+}
+
+/* The feed has closed, or has had its time to. */
+static void settle(void *context) {
+    attachment *link = context;
+    const target *watched = link->watched;
+    /* Of a process that we cannot see, a stream that ends is the only sign of its exit. */
+    link->exited |=
+        watched->visible ? !process_is_alive(&watched->process) : link->broken && link->was_live;
+    drop_feed(link);
+    if (link->exited)
+        set_state(link, ATTACHMENT_EXITED);
+    else if (link->state == ATTACHMENT_CLOSING)
+        set_state(link, ATTACHMENT_CLOSED);
+    else if (link->was_live)
+        plan_to_reopen(link);
+    else
+        set_state(link, ATTACHMENT_FAILED);
+}
+
+static void on_feed_close(void *context, bool broken, const error *failure) {
+    attachment *link = context;
+    if (broken && !link->broken) {
+        link->broken = true;
+        link->failure = failure ? *failure : (error){0};
+        timer_start(link->grace, EXIT_GRACE_MS);
+    }
+    if (link->state == ATTACHMENT_CLOSING && feed_is_closed(link->runtime))
+        timer_start(link->grace, 0);
+}
+
+static void open_feed(void *context) {
+    attachment *link = context;
+    if (process_is_stopped(&link->watched->process) || captures_are_busy(link->config.captures)) {
+        timer_start(link->reopen, FIRST_REOPEN_MS);
+        return;
+    }
+    link->runtime =
+        feed_start(link->watched, &link->config.feed, link->config.table, link->config.out,
+                   (feed_callbacks){link, on_feed_ready, on_counter, on_runtime_vitals, on_batch,
+                                    on_feed_close});
+}
+
+static void begin_closing(attachment *link) {
+    link->state = ATTACHMENT_CLOSING;
+    timer_stop(link->reopen);
+    bool waits = link->runtime && !feed_is_closed(link->runtime);
+    timer_start(link->grace, waits ? EXIT_GRACE_MS : 0);
+}
+
+static void on_gone(void *context) {
+    attachment *link = context;
+    link->exited = true;
+    if (link->state < ATTACHMENT_CLOSING)
+        begin_closing(link);
+}
+
+attachment *attachment_start(const target *watched, const attachment_config *config) {
+    attachment *link = must_alloc(sizeof *link);
+    link->watched = watched;
+    link->config = *config;
+    link->grace = timer_new(config->loop, settle, link);
+    link->reopen = timer_new(config->loop, open_feed, link);
+    link->silence = timer_new(config->loop, on_silence, link);
+    link->kernel = sampler_new(
+        config->loop, watched, config->feed.needed->vitals & vitals_from(FROM_KERNEL),
+        config->feed.interval_s, (sampler_callbacks){link, on_kernel_vitals, plan_poll, on_gone});
+    sampler_tick_now(link->kernel);
+    if (link->exited)
+        return link;
+    if (feed_is_needed(config->feed.needed))
+        open_feed(link);
+    else
+        on_feed_ready(link);
+    return link;
+}
+
+void attachment_free(attachment *link) {
+    feed_free(link->runtime);
+    sampler_free(link->kernel);
+    timer_free(link->grace);
+    timer_free(link->reopen);
+    timer_free(link->silence);
+    free(link);
+}
+
+void attachment_stop(attachment *link) {
+    if (link->state >= ATTACHMENT_CLOSING)
+        return;
+    sampler_free(link->kernel);
+    link->kernel = NULL;
+    /* A frozen runtime would take the request only later, when the id may be another's. */
+    if (process_is_stopped(&link->watched->process))
+        drop_feed(link);
+    if (link->runtime)
+        feed_stop(link->runtime);
+    begin_closing(link);
+}
+
+void attachment_pause(attachment *link) {
+    drop_feed(link);
+}
+
+void attachment_resume(attachment *link) {
+    if (link->runtime)
+        return;
+    if (link->state == ATTACHMENT_CLOSING)
+        timer_start(link->grace, 0);
+    else if (link->state < ATTACHMENT_CLOSING && feed_is_needed(link->config.feed.needed))
+        timer_start(link->reopen, 0);
+}
+
+attachment_state attachment_get_state(const attachment *link) {
+    return link->state;
+}
+
+bool attachment_was_live(const attachment *link) {
+    return link->was_live;
+}
+
+const error *attachment_failure(const attachment *link) {
+    return &link->failure;
+}

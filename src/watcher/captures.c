@@ -1,0 +1,305 @@
+#include "watcher/captures.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "watcher/dump_notes.h"
+#include "watcher/notice.h"
+#include "watcher/rule_advice.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A runtime that we have just let start has nothing to compare with yet. */
+#define BASELINE_AFTER_START_MS 1000
+
+struct captures {
+    uv_loop_t *loop;
+    capture_config config;
+    const stream *out;
+    callback on_change;
+    void *context;
+    triggers *rules;
+    hook_runner hooks;
+    const target *watched;
+    double vitals[VITAL_COUNT];
+    timer *baseline_delay;
+    bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
+    bool rehearsing, dumping, stopped, missed_crash;
+    int dumps_taken;
+    double bytes_taken;
+    dump_notes notes; /* of the capture that is due or under way; no `rule` while there is none */
+    buffer path;
+    error notes_failure;
+};
+
+static const char baseline_rule[] = "baseline";
+
+bool captures_are_wanted(const capture_config *config) {
+    bool wanted = config->baseline;
+    for (size_t i = 0; i < config->triggers.rule_count; i++)
+        wanted |= config->triggers.rules[i].action == ACTION_DUMP;
+    return wanted;
+}
+
+static void report_reading(const captures *taker, event_kind kind, const rule_reading *reading) {
+    notice_event(taker->out, (stream_event){.kind = kind,
+                                            .rule = reading->rule->text,
+                                            .unit = reading->series->unit,
+                                            .threshold = reading->threshold,
+                                            .value = reading->value});
+}
+
+static void on_armed(void *context, const rule_reading *reading) {
+    captures *taker = context;
+    report_reading(taker, EVENT_ARMED, reading);
+    rule_advise_on_heap_limit(taker->out, reading->rule, taker->vitals[VITAL_LIMIT]);
+}
+
+static void on_fired(void *context, const rule_reading *reading) {
+    captures *taker = context;
+    report_reading(taker, EVENT_FIRED, reading);
+    if (reading->rule->action == ACTION_FAIL)
+        taker->on_change(taker->context);
+    else if (!taker->notes.rule || taker->notes.rule == reading->rule->text)
+        taker->notes = (dump_notes){
+            .rule = reading->rule->text, .threshold = reading->threshold, .value = reading->value};
+}
+
+static void on_warning(void *context, const error *warning) {
+    notice_error(((captures *)context)->out, (stream_event){.kind = EVENT_WARNING}, warning);
+}
+
+static void end_capture(captures *taker, capture_outcome outcome) {
+    triggers_end_capture(taker->rules, outcome, clock_steady_ns());
+    taker->dumping = false;
+    taker->notes.rule = NULL;
+    captures_start_due(taker);
+    taker->on_change(taker->context);
+}
+
+static void write_notes(void *context) {
+    captures *taker = context;
+    buffer path = {0};
+    buffer text = {0};
+    dump_notes_path(&path, taker->notes.path);
+    dump_notes_encode(&text, &taker->notes);
+    taker->notes_failure.kind = ERROR_NONE;
+    destination_write(path.data, taker->config.dump.overwrite, buffer_span(&text),
+                      &taker->notes_failure);
+    buffer_free(&path);
+    buffer_free(&text);
+}
+
+static void announce(captures *taker) {
+    const dump_notes *notes = &taker->notes;
+    if (taker->notes_failure.kind)
+        on_warning(taker, &taker->notes_failure);
+    taker->bytes_taken += notes->bytes;
+    notice_event(taker->out, (stream_event){.kind = EVENT_CAPTURED,
+                                            .rule = notes->rule,
+                                            .path = notes->path,
+                                            .bytes = notes->bytes,
+                                            .pause_ms = notes->pause_ms});
+    hooks_run(&taker->hooks, notes->path, notes->target.pid, notes->rule);
+}
+
+static void on_notes_written(void *context) {
+    captures *taker = context;
+    if (taker->notes.rule == baseline_rule)
+        taker->baseline_taken = true;
+    else
+        taker->dumps_taken++;
+    announce(taker);
+    end_capture(taker, CAPTURE_TAKEN);
+}
+
+static void report_miss(const captures *taker, event_kind kind, const error *failure) {
+    notice_error(taker->out, (stream_event){.kind = kind, .rule = taker->notes.rule}, failure);
+}
+
+static void on_dump_done(void *context, const dump_result *result) {
+    captures *taker = context;
+    if (result->status != DUMP_WRITTEN) {
+        report_miss(taker, result->status == DUMP_SKIPPED ? EVENT_SKIPPED : EVENT_FAILED,
+                    result->failure);
+        end_capture(taker, result->over_cap ? CAPTURE_OUT_OF_BYTES : CAPTURE_MISSED);
+        return;
+    }
+    buffer_truncate(&taker->path, 0);
+    buffer_add_text(&taker->path, result->path);
+    taker->notes.path = taker->path.data;
+    taker->notes.bytes = result->bytes;
+    taker->notes.pause_ms = result->pause_ms;
+    loop_offload(taker->loop, write_notes, on_notes_written, taker);
+}
+
+/* Fills in the notes and the path for a dump of process `pid` that starts now. */
+static void describe_dump(captures *taker, int pid, const char *suffix) {
+    dump_notes *notes = &taker->notes;
+    notes->target = taker->out->target;
+    notes->target.pid = pid;
+    notes->time = clock_now();
+    notes->type = taker->config.dump.type;
+    memcpy(notes->vitals, taker->vitals, sizeof notes->vitals);
+    destination_name_dump(&taker->path, taker->config.folder, notes->target.name, pid,
+                          notes->time.unix_ms, suffix);
+}
+
+static dump_options options_now(const captures *taker) {
+    dump_options options = taker->config.dump;
+    options.most_bytes = fmax(options.most_bytes - taker->bytes_taken, 0);
+    return options;
+}
+
+void captures_start_due(captures *taker) {
+    if (!taker->watched || taker->dumping)
+        return;
+    char suffix[16];
+    if (triggers_capture_is_due(taker->rules)) {
+        snprintf(suffix, sizeof suffix, "%d", taker->dumps_taken + 1);
+    } else if (taker->baseline_due && !taker->stopped) {
+        snprintf(suffix, sizeof suffix, "%s", baseline_rule);
+        taker->baseline_due = taker->baseline_pending = false;
+        taker->notes = (dump_notes){.rule = baseline_rule, .threshold = NAN, .value = NAN};
+    } else {
+        return;
+    }
+    taker->dumping = true;
+    triggers_begin_capture(taker->rules);
+    describe_dump(taker, taker->watched->process.pid, suffix);
+    dump_options options = options_now(taker);
+    dump_take(taker->watched, taker->path.data, &options,
+              (dump_callbacks){taker, on_warning, on_dump_done});
+}
+
+static void on_baseline_time(void *context) {
+    captures *taker = context;
+    taker->baseline_due = true;
+    captures_start_due(taker);
+}
+
+static void on_rehearsed(void *context, const dump_result *result) {
+    captures *taker = context;
+    /* A rule that was true at attach has started a dump, which speaks for itself. */
+    if (result->failure && !taker->dumping) {
+        error warning = *result->failure;
+        error_add_context(&warning, "a dump would be skipped as things stand");
+        on_warning(taker, &warning);
+    }
+    taker->rehearsing = false;
+    taker->on_change(taker->context);
+}
+
+captures *captures_new(uv_loop_t *loop, const capture_config *config, const stream *out,
+                       callback on_change, void *context) {
+    captures *taker = must_alloc(sizeof *taker);
+    taker->loop = loop;
+    taker->config = *config;
+    taker->out = out;
+    taker->on_change = on_change;
+    taker->context = context;
+    taker->rules = triggers_new(&config->triggers, (trigger_callbacks){taker, on_armed, on_fired});
+    taker->hooks = (hook_runner){loop, config->hook, out, on_change, context, NULL};
+    taker->baseline_delay = timer_new(loop, on_baseline_time, taker);
+    return taker;
+}
+
+void captures_free(captures *taker) {
+    triggers_free(taker->rules);
+    timer_free(taker->baseline_delay);
+    buffer_free(&taker->path);
+    free(taker);
+}
+
+void captures_arm(captures *taker, const target *watched) {
+    taker->watched = watched;
+    triggers_restart(taker->rules);
+    taker->baseline_wanted = taker->config.baseline;
+    taker->baseline_pending = taker->config.baseline && !taker->baseline_taken;
+    if (taker->baseline_pending && !watched->may_be_suspended) {
+        on_baseline_time(taker);
+        return;
+    }
+    if (taker->baseline_pending)
+        timer_start(taker->baseline_delay, BASELINE_AFTER_START_MS);
+    if (!captures_are_wanted(&taker->config))
+        return;
+    dump_options options = options_now(taker);
+    describe_dump(taker, watched->process.pid, "0");
+    taker->rehearsing = true;
+    dump_rehearse(watched, taker->path.data, &options,
+                  (dump_callbacks){taker, on_warning, on_rehearsed});
+}
+
+void captures_disarm(captures *taker) {
+    taker->watched = NULL;
+    taker->baseline_due = false;
+    timer_stop(taker->baseline_delay);
+}
+
+void captures_forget_vitals(captures *taker) {
+    vitals_clear(taker->vitals);
+}
+
+void captures_observe(captures *taker, const sample *taken) {
+    if (series_vital(taken->series) != VITAL_NONE)
+        taker->vitals[series_vital(taken->series)] = taken->value;
+    if (taker->watched)
+        triggers_observe(taker->rules, taken);
+}
+
+void captures_stop(captures *taker) {
+    taker->stopped = true;
+    triggers_stop_capturing(taker->rules);
+}
+
+static void collect_crash(captures *taker, const stage *crashes, const char *name) {
+    taker->notes = (dump_notes){.rule = "crash", .threshold = NAN, .value = NAN, .pause_ms = NAN};
+    describe_dump(taker, (int)strtol(name, NULL, 10), taker->notes.rule);
+    destination place;
+    error failure;
+    if (destination_open(&place, taker->path.data, taker->config.dump.overwrite, &failure) &&
+        dump_plan_finish(&place, crashes, name, geteuid(), &taker->notes.bytes, &failure)) {
+        taker->notes.path = place.path.data;
+        write_notes(taker);
+        announce(taker);
+    } else {
+        taker->missed_crash = true;
+        report_miss(taker, EVENT_FAILED, &failure);
+    }
+    destination_close(&place);
+}
+
+void captures_collect_crashes(captures *taker, const stage *crashes) {
+    DIR *listing = file_list_at(crashes->folder, ".");
+    if (!listing)
+        return;
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (!entry->d_name[strspn(entry->d_name, "0123456789")])
+            collect_crash(taker, crashes, entry->d_name);
+    closedir(listing);
+}
+
+bool captures_are_busy(const captures *taker) {
+    return taker->dumping || taker->rehearsing;
+}
+
+bool captures_are_spent(const captures *taker) {
+    return taker->watched && !taker->dumping && !taker->baseline_pending &&
+           triggers_are_spent(taker->rules);
+}
+
+bool captures_missed_one(const captures *taker) {
+    return triggers_missed_a_capture(taker->rules) || taker->missed_crash ||
+           (taker->baseline_wanted && !taker->baseline_taken);
+}
+
+const triggers *captures_triggers(const captures *taker) {
+    return taker->rules;
+}
+
+hook_runner *captures_hooks(captures *taker) {
+    return &taker->hooks;
+}

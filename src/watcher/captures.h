@@ -1,0 +1,49 @@
+/* Acts on the rules: takes the dumps that they call for, one at a time, writes the notes beside
+ * each, reports it and runs the hook. */
+#pragma once
+
+#include "triggers/triggers.h"
+#include "watcher/dump.h"
+#include "watcher/hooks.h"
+
+typedef struct {
+    trigger_config triggers;
+    dump_options dump; /* its `most_bytes` is for the whole run */
+    const char *folder;
+    bool baseline;
+    hook_config hook;
+} capture_config;
+
+typedef struct captures captures;
+
+bool captures_are_wanted(const capture_config *config);
+
+/* `on_change` says that a capture or a hook has ended, or that a gate has fired. */
+captures *captures_new(uv_loop_t *loop, const capture_config *config, const stream *out,
+                       callback on_change, void *context);
+void captures_free(captures *taker);
+
+/* `watched` must live until captures_disarm, which may be called only while not busy. */
+void captures_arm(captures *taker, const target *watched);
+void captures_disarm(captures *taker);
+
+/* For a new process. Vitals outlast the old one, for the notes on its crash. */
+void captures_forget_vitals(captures *taker);
+
+void captures_observe(captures *taker, const sample *taken);
+
+/* Starts a capture if one is due. Call it after each run of samples, so that they share it. */
+void captures_start_due(captures *taker);
+
+/* No rule asks for a capture from now on. */
+void captures_stop(captures *taker);
+
+/* Publishes what a launched command's crashes left in `crashes`. Blocks. */
+void captures_collect_crashes(captures *taker, const stage *crashes);
+
+bool captures_are_busy(const captures *taker);
+bool captures_are_spent(const captures *taker);
+bool captures_missed_one(const captures *taker);
+
+const triggers *captures_triggers(const captures *taker);
+hook_runner *captures_hooks(captures *taker);

@@ -1,0 +1,26 @@
+/* The .json that stands beside each dump. */
+#pragma once
+
+#include "base/buffer.h"
+#include "counters/stream.h"
+#include "ipc/wire/message.h"
+
+#define DUMP_NOTES_VERSION 1
+
+typedef struct {
+    target_label target;
+    moment time;
+    dump_type type;
+    const char *rule; /* the first that fired; "baseline" or "crash" where none did */
+    double threshold, value;
+    double vitals[VITAL_COUNT]; /* the latest of each before the dump; NaN where there is none */
+    const char *path;
+    double bytes, pause_ms;
+} dump_notes;
+
+void dump_notes_encode(buffer *out, const dump_notes *notes);
+
+/* x.dmp gives x.json. */
+void dump_notes_path(buffer *out, const char *dump_path);
+
+const char *dump_type_name(dump_type type);

@@ -1,0 +1,29 @@
+/* What the trace sessions of one feed have in common, and how each reports to the feed. */
+#pragma once
+
+#include "counters/meters.h"
+#include "counters/stream.h"
+#include "ipc/session.h"
+#include "watcher/target.h"
+
+/* The runtime takes this memory only while we are behind. */
+#define FEED_BUFFER_MB 16
+
+typedef struct {
+    const selection *shown;
+    const selection *needed; /* also holds what rules ask for */
+    double interval_s;
+    int max_time_series, max_histograms;
+} feed_config;
+
+typedef struct {
+    const target *watched;
+    feed_config config;
+    series_table *table;
+    const stream *out;
+    void *context;
+    callback on_open;  /* once for each part */
+    callback on_batch; /* after a run of samples */
+    /* The part has no session any more. `broken` means that this was not meant to happen. */
+    void (*on_close)(void *context, bool broken, const error *failure);
+} feed_link;

@@ -1,0 +1,37 @@
+/* The command after "--": its diagnostic port, its crash dumps and its end. */
+#pragma once
+
+#include "counters/stream.h"
+#include "ipc/loop.h"
+#include "watcher/dump_plan.h"
+
+typedef struct launch launch;
+
+typedef struct {
+    char **command;
+    bool keeps_output;        /* as events, rather than on stderr; it then gets no stdin */
+    const char *crash_folder; /* NULL for no crash dumps */
+    dump_type crash_type;
+} launch_config;
+
+/* Makes a private folder for the port. Nothing runs yet. */
+launch *launch_new(const launch_config *config, error *err);
+void launch_free(launch *command);
+
+const char *launch_port(const launch *command);
+
+/* Call it once the port is open. */
+bool launch_start(launch *command, uv_loop_t *loop, const stream *out, callback on_exit,
+                  void *context, error *err);
+pid_t launch_pid(const launch *command);
+bool launch_is_running(const launch *command);
+
+/* Sends SIGTERM, once. `interrupted_by` is a signal that we got, which the keyboard may have sent
+ * to the command too, or 0. */
+void launch_end(launch *command, int interrupted_by);
+
+/* 128+n for a signal, and 0 where we brought the end about. */
+int launch_exit_code(const launch *command);
+
+/* Where the runtime writes crash dumps, each named by its pid. */
+const stage *launch_crash_stage(const launch *command);

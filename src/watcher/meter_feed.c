@@ -1,0 +1,196 @@
+#include "watcher/meter_feed.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "counters/event_counters.h"
+#include "watcher/notice.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Meters are announced within a delivery or two. An app that uses none stays silent. */
+#define ANNOUNCEMENT_WAIT_NS (250 * NS_PER_MS)
+
+struct meter_feed {
+    const feed_link *link;
+    sample_callback on_sample;
+    meter_client client;
+    trace_session *session;
+    meter_decoder *decoder;
+    int64_t opened_ns;
+    bool stopping, refused, rejoining, rejoined, all_announced;
+    bool said_series_limit, said_histogram_limit, said_loss;
+    struct {
+        char **items;
+        size_t count, capacity;
+    } meters;
+};
+
+static void open_session(meter_feed *part);
+
+static bool was_announced(const meter_feed *part, const char *name) {
+    for (size_t i = 0; i < part->meters.count; i++)
+        if (strcasecmp(part->meters.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static void warn_of_limit(meter_feed *part, bool *said, int limit, const char *what,
+                          const char *option) {
+    if (!*said)
+        notice(part->link->out, EVENT_WARNING,
+               "the runtime has reached its limit of %d %s, and drops the rest; raise %s", limit,
+               what, option);
+    *said = true;
+}
+
+static void give_way(meter_feed *part) {
+    part->refused = true;
+    session_stop(part->session);
+    notice(part->link->out, EVENT_WARNING,
+           "another tool has this process's Meters, and the runtime will not share them; "
+           "going on with the vitals and EventCounters");
+}
+
+static void rejoin(meter_feed *part, meter_settings settings) {
+    part->rejoining = part->rejoined = true;
+    part->client.settings = settings;
+    session_stop(part->session);
+    notice(part->link->out, EVENT_NOTE,
+           "another tool has this process's Meters, so we share them on its terms: "
+           "an interval of %g s, at most %d series and %d histograms",
+           settings.interval_s, settings.max_time_series, settings.max_histograms);
+}
+
+static void on_event(void *context, const nettrace_event *event) {
+    meter_feed *part = context;
+    if (part->refused || part->rejoining)
+        return;
+    meter_news news = meter_decode(part->decoder, event, clock_moment_at(event->time_ns));
+    const meter_settings *settings = &part->client.settings;
+    if (news.kind == METER_ANNOUNCED && part->meters.count < METER_FEED_MAX_METERS &&
+        !was_announced(part, news.meter))
+        *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.meter, SERIES_MAX_TEXT);
+    else if (news.kind == METER_ALL_ANNOUNCED)
+        part->all_announced = true;
+    else if (news.kind == METER_SERIES_LIMIT)
+        warn_of_limit(part, &part->said_series_limit, settings->max_time_series, "series",
+                      "--maxTimeSeries");
+    else if (news.kind == METER_HISTOGRAM_LIMIT)
+        warn_of_limit(part, &part->said_histogram_limit, settings->max_histograms, "histograms",
+                      "--maxHistograms");
+    else if (news.kind == METER_OTHER_SETTINGS && !part->rejoined)
+        rejoin(part, news.settings);
+    else if (news.kind == METER_OTHER_SETTINGS || news.kind == METER_REFUSED)
+        give_way(part);
+}
+
+static void on_open(void *context) {
+    meter_feed *part = context;
+    bool is_first = !part->opened_ns;
+    part->opened_ns = clock_steady_ns();
+    if (is_first)
+        part->link->on_open(part->link->context);
+}
+
+static void on_batch(void *context, bool whole) {
+    (void)whole;
+    meter_feed *part = context;
+    if (session_lost_events(part->session) && !part->said_loss) {
+        part->said_loss = true;
+        notice(part->link->out, EVENT_WARNING, "the runtime dropped some of its Meters' samples");
+    }
+    part->link->on_batch(part->link->context);
+}
+
+static void on_close(void *context, const error *failure) {
+    meter_feed *part = context;
+    session_free(part->session);
+    part->session = NULL;
+    if (part->rejoining && !part->stopping)
+        open_session(part);
+    else
+        part->link->on_close(part->link->context, !part->stopping && !part->refused, failure);
+}
+
+static void open_session(meter_feed *part) {
+    static const session_callbacks callbacks = {on_open, on_event, on_batch, on_close};
+    const feed_link *link = part->link;
+    unsigned major = link->watched->runtime.major;
+    meter_client *client = &part->client;
+    text_copy(client->client_id, sizeof client->client_id, random_token_new().text);
+    /* Before .NET 8 nothing is shared, and only an id of our own shows who was refused. */
+    text_copy(client->session_id, sizeof client->session_id,
+              major >= 8 ? METERS_SHARED_SESSION : client->client_id);
+    meter_decoder_free(part->decoder);
+    part->decoder = meter_decoder_new(link->table, client, link->config.interval_s, part->on_sample,
+                                      link->context);
+    part->rejoining = false;
+
+    buffer meters = {0};
+    buffer counters = {0};
+    meters_arguments(&meters, client, link->config.needed, major);
+    event_counters_arguments(&counters, link->config.interval_s);
+    const trace_provider providers[] = {{METERS_PROVIDER, METERS_KEYWORDS, 4, meters.data},
+                                        {RUNTIME_PROVIDER, 0, 2, counters.data}};
+    /* A tick of every series comes in one burst, at up to 2 KB each. */
+    double burst_mb = fmin(abs(client->settings.max_time_series), SERIES_MAX_COUNT) / 500;
+    /* Before .NET 9 an app may have no Meters at all. If we were killed, the runtime would keep
+     * such a silent session for ever; counters make it notice. */
+    trace_config config = {.providers = providers,
+                           .provider_count = major >= 9 ? 1 : 2,
+                           .buffer_mb = FEED_BUFFER_MB + (uint32_t)burst_mb};
+    part->session = session_start(link->watched->channel, major, &config, &callbacks, part);
+    buffer_free(&meters);
+    buffer_free(&counters);
+}
+
+meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample) {
+    const feed_config *config = &link->config;
+    bool needed = false;
+    for (size_t i = 0; i < config->needed->count; i++)
+        needed |= meters_may_serve(&config->needed->items[i], link->watched->runtime.major);
+    if (!needed)
+        return NULL;
+    meter_feed *part = must_alloc(sizeof *part);
+    part->link = link;
+    part->on_sample = on_sample;
+    part->client.settings = (meter_settings){fmax(config->interval_s, METERS_MIN_INTERVAL_S),
+                                             config->max_time_series, config->max_histograms};
+    open_session(part);
+    return part;
+}
+
+void meter_feed_stop(meter_feed *part) {
+    part->stopping = true;
+    if (part->session)
+        session_stop(part->session);
+}
+
+bool meter_feed_is_closed(const meter_feed *part) {
+    return !part->session;
+}
+
+void meter_feed_free(meter_feed *part) {
+    if (!part)
+        return;
+    session_free(part->session);
+    meter_decoder_free(part->decoder);
+    for (size_t i = 0; i < part->meters.count; i++)
+        free(part->meters.items[i]);
+    free(part->meters.items);
+    free(part);
+}
+
+bool meter_feed_has_meter(const meter_feed *part, const char *name) {
+    if (part->refused)
+        return false;
+    if (strcmp(name, RUNTIME_PROVIDER) == 0)
+        return part->link->watched->runtime.major >= 9;
+    bool may_yet_come =
+        !part->all_announced &&
+        (!part->opened_ns || clock_steady_ns() - part->opened_ns < ANNOUNCEMENT_WAIT_NS);
+    return may_yet_come || was_announced(part, name);
+}

@@ -1,0 +1,17 @@
+/* The trace session for Meters. It shares them with other tools where the runtime allows. */
+#pragma once
+
+#include "watcher/feed_link.h"
+
+#define METER_FEED_MAX_METERS 1000
+
+typedef struct meter_feed meter_feed;
+
+/* NULL if this runtime can have no Meter that is needed. Samples come with the link's context. */
+meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample);
+void meter_feed_stop(meter_feed *part);
+bool meter_feed_is_closed(const meter_feed *part);
+void meter_feed_free(meter_feed *part);
+
+/* Whether a Meter has, or may yet turn out to have, this name. */
+bool meter_feed_has_meter(const meter_feed *part, const char *name);

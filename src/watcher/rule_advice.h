@@ -1,0 +1,14 @@
+/* Warnings about rules that may never fire. */
+#pragma once
+
+#include "counters/stream.h"
+#include "triggers/triggers.h"
+
+/* Under a cgroup limit the GC keeps its heap to this share of it, by default. */
+#define GC_SHARE_OF_LIMIT 0.75
+
+void rule_advise_on_heap_limit(const stream *out, const rule *condition, double limit);
+void rules_warn_of_no_data(const stream *out, const trigger_config *config, const triggers *set);
+
+/* Fails if a --fail-when rule never had a value: a gate must not pass unseen. */
+bool rules_check_gates_were_seen(const trigger_config *config, const triggers *set, error *err);

@@ -1,0 +1,28 @@
+/* Reads the kernel's vitals: all of them at each tick, and between ticks those that rules poll. */
+#pragma once
+
+#include "counters/sample.h"
+#include "triggers/triggers.h"
+#include "watcher/target.h"
+
+typedef struct sampler sampler;
+
+/* None may free the sampler. */
+typedef struct {
+    void *context;
+    /* `values` has NaN for what is absent or was not read. */
+    void (*on_vitals)(void *context, const double values[VITAL_COUNT], moment time, bool is_tick);
+    poll_plan (*plan_poll)(void *context);
+    void (*on_gone)(void *context);
+} sampler_callbacks;
+
+sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, double interval_s,
+                     sampler_callbacks callbacks);
+void sampler_free(sampler *reader);
+
+/* Each of these reads before it returns. */
+void sampler_tick_now(sampler *reader);
+void sampler_poll_now(sampler *reader);
+
+/* Puts the next tick one interval from now, in step with a trace session that has just opened. */
+void sampler_align(sampler *reader);

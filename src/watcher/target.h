@@ -1,0 +1,33 @@
+/* Which process to watch, and the one that was found. */
+#pragma once
+
+#include "ipc/channel.h"
+#include "proc/identity.h"
+
+typedef enum {
+    TARGET_UNSET,
+    TARGET_PID,
+    TARGET_NAME,
+    TARGET_PORT_LISTEN,
+    TARGET_PORT_CONNECT,
+    TARGET_COMMAND,
+} target_kind;
+
+typedef struct {
+    target_kind kind;
+    pid_t pid;
+    const char *text; /* the name, or the port's path */
+    char **command;
+    bool wait, follow;
+} target_spec;
+
+typedef struct {
+    /* Through a diagnostic port we may reach a process outside our pid namespace. Of that one,
+     * `process` holds only the user and the pid that it reports. */
+    bool visible;
+    process process;
+    identity who;
+    ipc_channel *channel; /* NULL when nothing is wanted of the runtime */
+    runtime_info runtime;
+    bool may_be_suspended; /* at start-up, until it is resumed */
+} target;

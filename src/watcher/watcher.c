@@ -1,0 +1,298 @@
+#include "watcher/watcher.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "proc/runtime_files.h"
+#include "watcher/attachment.h"
+#include "watcher/finder.h"
+#include "watcher/launch.h"
+#include "watcher/notice.h"
+#include "watcher/rule_advice.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct watcher {
+    uv_loop_t *loop;
+    watcher_config config;
+    stream *out;
+    callback on_finished;
+    void *context;
+    selection needed;
+    series_table *table;
+    captures *captures;
+    launch *command;
+    finder *search;
+    attachment *link;
+    char name[256], runtime[64]; /* of the latest process; the stream's label points here */
+    timer *step, *deadline;
+    bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
+    int stop_signal;
+    error failure;
+};
+
+/* Whatever changes asks for a step, and the step looks at the whole state. So no callback has to
+ * know what it may safely free. */
+static void request_step(void *context) {
+    timer_start(((watcher *)context)->step, 0);
+}
+
+static void stop_with(void *context, const error *failure) {
+    watcher *watch = context;
+    if (!watch->failure.kind)
+        watch->failure = *failure;
+    watcher_stop(watch, 0);
+}
+
+static void on_waiting(void *context) {
+    watcher *watch = context;
+    const target_spec *spec = &watch->config.target;
+    notice(watch->out, EVENT_NOTE, "waiting for %s%s",
+           spec->kind == TARGET_PORT_LISTEN ? "a runtime started with DOTNET_DiagnosticPorts=" : "",
+           spec->text);
+}
+
+static void note_limits_of_sight(const watcher *watch, const target *found) {
+    runtime_files files;
+    if (!found->visible) {
+        notice(watch->out, EVENT_NOTE,
+               "the process is outside our pid namespace, so the kernel's vitals are absent");
+    } else if (!found->channel) {
+        runtime_files_read(&found->process, &files);
+        if (files.readable && !files.is_dotnet)
+            notice(watch->out, EVENT_WARNING, "process %d (%s) is not a .NET process",
+                   found->process.pid, found->who.name);
+    }
+}
+
+static void on_found(void *context, target *found) {
+    watcher *watch = context;
+    const watcher_config *config = &watch->config;
+    text_copy(watch->name, sizeof watch->name, found->who.name);
+    text_copy(watch->runtime, sizeof watch->runtime, found->runtime.version);
+    stream_target(watch->out, (target_label){found->process.pid, watch->name, watch->runtime},
+                  clock_now());
+    note_limits_of_sight(watch, found);
+    captures_forget_vitals(watch->captures);
+    attachment_config link = {.loop = watch->loop,
+                              .feed = {config->shown, &watch->needed, config->interval_s,
+                                       config->max_time_series, config->max_histograms},
+                              .rules = &config->captures.triggers,
+                              .resume_runtime = config->resume_runtime,
+                              .table = watch->table,
+                              .out = watch->out,
+                              .captures = watch->captures,
+                              .on_change = request_step,
+                              .context = watch};
+    watch->link = attachment_start(found, &link);
+}
+
+static void on_deadline(void *context) {
+    watcher_stop(context, 0);
+}
+
+static void begin_first_attach(watcher *watch) {
+    const watcher_config *config = &watch->config;
+    watch->ever_live = true;
+    /* A little over, so that the tick which ends the duration is still in it. */
+    double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.1);
+    if (config->duration_s > 0)
+        timer_start(watch->deadline, ns_to_delay_ms(seconds_to_ns(duration_s)));
+    if (config->interval_s < 1 && feed_is_needed(&watch->needed))
+        notice(watch->out, EVENT_NOTE,
+               "an interval under 1 s also speeds up other clients' EventCounters, since the "
+               "runtime has one timer for all");
+}
+
+static void detach(watcher *watch) {
+    attachment_state state = attachment_get_state(watch->link);
+    error failure = *attachment_failure(watch->link);
+    bool follows = watch->config.target.follow;
+    attachment_free(watch->link);
+    watch->link = NULL;
+    captures_disarm(watch->captures);
+    finder_release(watch->search);
+    if (state == ATTACHMENT_EXITED) {
+        watch->target_exited = true;
+        notice_event(watch->out, (stream_event){.kind = EVENT_EXITED});
+    }
+    if (watch->stopping)
+        return;
+    if (!watch->ever_live && (state == ATTACHMENT_FAILED || (!follows && !watch->command))) {
+        if (!failure.kind)
+            error_set(&failure, ERROR_TARGET, "it ended before we could attach");
+        error_add_context(&failure, "cannot watch process %d (%s)", watch->out->target.pid,
+                          watch->name);
+        failure.kind = failure.kind == ERROR_USAGE ? ERROR_USAGE : ERROR_TARGET;
+        stop_with(watch, &failure);
+    } else if (follows) {
+        finder_search(watch->search);
+    } else if (!watch->command) {
+        watcher_stop(watch, 0);
+    }
+}
+
+static void stop_if_done(watcher *watch) {
+    if (triggers_gate_has_fired(captures_triggers(watch->captures)) ||
+        (watch->config.ends_when_spent && !watch->command && captures_are_spent(watch->captures)))
+        watcher_stop(watch, 0);
+    if (!watch->command || launch_is_running(watch->command) || watch->link || watch->stopping)
+        return;
+    if (!watch->target_exited)
+        error_set(&watch->failure, ERROR_TARGET,
+                  "%s exited with code %d, and we reached no .NET runtime in it",
+                  watch->config.target.command[0], launch_exit_code(watch->command));
+    watcher_stop(watch, 0);
+}
+
+static void say_waiting_once(watcher *watch, const char *what) {
+    if (watch->stop_signal && !watch->said_waiting) {
+        watch->said_waiting = true;
+        notice(watch->out, EVENT_NOTE, "waiting for %s; a second signal leaves at once", what);
+    }
+}
+
+static void wind_down(watcher *watch) {
+    hook_runner *hooks = captures_hooks(watch->captures);
+    if (watch->stop_signal)
+        hooks_end_all(hooks);
+    if (watch->link) {
+        attachment_stop(watch->link);
+        if (captures_are_busy(watch->captures))
+            say_waiting_once(watch, "the dump, which cannot be cancelled");
+        return;
+    }
+    if (watch->search)
+        finder_release(watch->search);
+    if (watch->command) {
+        launch_end(watch->command, watch->stop_signal);
+        if (launch_is_running(watch->command)) {
+            say_waiting_once(watch, "the command to end");
+            return;
+        }
+        if (!watch->collected_crashes && watch->out->target.name)
+            captures_collect_crashes(watch->captures, launch_crash_stage(watch->command));
+        watch->collected_crashes = true;
+    }
+    if (hooks->running)
+        return;
+    watch->finished = true;
+    watch->on_finished(watch->context);
+}
+
+static void take_step(void *context) {
+    watcher *watch = context;
+    if (watch->finished)
+        return;
+    if (watch->link && attachment_was_live(watch->link) && !watch->ever_live)
+        begin_first_attach(watch);
+    stop_if_done(watch);
+    if (watch->link && attachment_get_state(watch->link) > ATTACHMENT_CLOSING &&
+        !captures_are_busy(watch->captures)) {
+        detach(watch);
+        stop_if_done(watch);
+    }
+    if (watch->stopping)
+        wind_down(watch);
+}
+
+static void gather_needs(watcher *watch) {
+    const watcher_config *config = &watch->config;
+    watch->needed.vitals = config->shown->vitals | config->also_needed;
+    for (size_t i = 0; i < config->shown->count; i++)
+        selection_add(&watch->needed, &config->shown->items[i]);
+    for (size_t i = 0; i < config->captures.triggers.rule_count; i++)
+        rule_add_needs(&config->captures.triggers.rules[i], &watch->needed);
+}
+
+static bool begin(watcher *watch, error *err) {
+    const watcher_config *config = &watch->config;
+    bool wants_dumps = captures_are_wanted(&config->captures);
+    target_spec spec = config->target;
+    if ((wants_dumps || config->dump_on_crash) &&
+        !destination_prepare_folder(config->captures.folder, err))
+        return false;
+    if (spec.kind == TARGET_COMMAND) {
+        launch_config command = {spec.command, config->keeps_output,
+                                 config->dump_on_crash ? config->captures.folder : NULL,
+                                 config->captures.dump.type};
+        watch->command = launch_new(&command, err);
+        if (!watch->command)
+            return false;
+        spec.text = launch_port(watch->command);
+    }
+    watch->search = finder_new(watch->loop, &spec, wants_dumps || feed_is_needed(&watch->needed),
+                               (finder_callbacks){watch, on_found, on_waiting, stop_with}, err);
+    if (!watch->search)
+        return false;
+    if (watch->command) {
+        if (!launch_start(watch->command, watch->loop, watch->out, request_step, watch, err))
+            return false;
+        finder_set_command(watch->search, launch_pid(watch->command));
+    }
+    finder_search(watch->search);
+    return true;
+}
+
+watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
+                       callback on_finished, void *context) {
+    watcher *watch = must_alloc(sizeof *watch);
+    watch->loop = loop;
+    watch->config = *config;
+    watch->out = out;
+    watch->on_finished = on_finished;
+    watch->context = context;
+    watch->table = series_table_new();
+    watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
+    watch->step = timer_new(loop, take_step, watch);
+    watch->deadline = timer_new(loop, on_deadline, watch);
+    gather_needs(watch);
+    error failure;
+    if (!begin(watch, &failure))
+        stop_with(watch, &failure);
+    return watch;
+}
+
+void watcher_free(watcher *watch) {
+    finder_free(watch->search);
+    launch_free(watch->command);
+    captures_free(watch->captures);
+    timer_free(watch->step);
+    timer_free(watch->deadline);
+    series_table_free(watch->table);
+    selection_free(&watch->needed);
+    free(watch);
+}
+
+void watcher_stop(watcher *watch, int signal) {
+    if (watch->stopping && !signal)
+        return;
+    watch->stopping = true;
+    watch->stop_signal = signal;
+    captures_stop(watch->captures);
+    request_step(watch);
+}
+
+void watcher_pause(watcher *watch) {
+    if (watch->link)
+        attachment_pause(watch->link);
+}
+
+void watcher_resume(watcher *watch) {
+    if (watch->link)
+        attachment_resume(watch->link);
+}
+
+int watcher_exit_code(const watcher *watch, bool output_failed, error *failure) {
+    const triggers *rules = captures_triggers(watch->captures);
+    *failure = watch->failure;
+    if (triggers_gate_has_fired(rules))
+        return EXIT_GATE_FIRED;
+    if (!failure->kind)
+        rules_check_gates_were_seen(&watch->config.captures.triggers, rules, failure);
+    if (captures_missed_one(watch->captures))
+        return ERROR_CAPTURE;
+    if (failure->kind || output_failed)
+        return (int)(failure->kind ? failure->kind : ERROR_FAILURE);
+    return watch->command ? launch_exit_code(watch->command) : 0;
+}

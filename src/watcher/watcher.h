@@ -1,0 +1,41 @@
+/* Watches one target from start to end: finds or launches it, attaches, follows it across
+ * restarts, and winds everything down in order. All state hangs off this object. */
+#pragma once
+
+#include "watcher/captures.h"
+#include "watcher/feed_link.h"
+
+#define EXIT_GATE_FIRED 5
+
+typedef struct {
+    target_spec target;
+    const selection *shown;
+    vital_set also_needed;
+    double interval_s;
+    double duration_s; /* from the first attach; 0 for no end */
+    int max_time_series, max_histograms;
+    bool resume_runtime;
+    bool dump_on_crash;
+    bool ends_when_spent;
+    bool keeps_output; /* of commands, as events rather than on stderr */
+    capture_config captures;
+} watcher_config;
+
+typedef struct watcher watcher;
+
+/* `on_finished` comes once nothing is left running. Borrows `out` and what `config` points to. */
+watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
+                       callback on_finished, void *context);
+void watcher_free(watcher *watch);
+
+/* Waits for a running dump and for a launched command. With the `signal` that asked for this,
+ * hooks are ended rather than waited for. */
+void watcher_stop(watcher *watch, int signal);
+
+/* Around our own suspension. */
+void watcher_pause(watcher *watch);
+void watcher_resume(watcher *watch);
+
+/* Once finished. `failure` gets what is still to be said, if anything. `output_failed` ranks as
+ * any other failure. */
+int watcher_exit_code(const watcher *watch, bool output_failed, error *failure);
