@@ -1,0 +1,101 @@
+#include "output/event_text.h"
+
+#include "base/format.h"
+#include "base/json.h"
+#include "base/text.h"
+
+#include <math.h>
+
+static const char *const event_names[] = {
+    [EVENT_ATTACHED] = "attached", [EVENT_ARMED] = "armed",     [EVENT_FIRED] = "fired",
+    [EVENT_CAPTURED] = "captured", [EVENT_SKIPPED] = "skipped", [EVENT_FAILED] = "failed",
+    [EVENT_EXITED] = "exited"};
+
+bool event_is_data(const stream_event *event) {
+    return event->kind <= EVENT_EXITED;
+}
+
+static void add_quantity(buffer *out, double value, const char *unit) {
+    if (strcmp(unit, "B") == 0 || strcmp(unit, "By") == 0 || strcmp(unit, "B/s") == 0)
+        buffer_printf(out, "%s%s", format_size(value).text, unit[1] == '/' ? "/s" : "");
+    else if (strcmp(unit, "1/s") == 0)
+        buffer_printf(out, "%s/s", format_grouped(value).text);
+    else
+        buffer_printf(out, "%s%s%s", format_grouped(value).text,
+                      unit[0] && unit[0] != '%' ? " " : "", unit);
+}
+
+static void describe(buffer *out, const stream_event *event) {
+    const target_label *target = &event->target;
+    switch (event->kind) {
+    case EVENT_ATTACHED:
+        buffer_printf(out, "attached to %s (pid %d%s%s)", target->name, target->pid,
+                      target->runtime[0] ? ", .NET " : "", target->runtime);
+        break;
+    case EVENT_ARMED:
+    case EVENT_FIRED:
+        buffer_printf(out, "%s '%s': ", event_names[event->kind], event->rule);
+        add_quantity(out, event->value, event->unit);
+        buffer_add_text(out, " now, threshold ");
+        add_quantity(out, event->threshold, event->unit);
+        break;
+    case EVENT_CAPTURED:
+        buffer_printf(out, "captured %s (%s", event->path, format_size(event->bytes).text);
+        if (!isnan(event->pause_ms))
+            buffer_printf(out, "; the target paused for %.0f ms", event->pause_ms);
+        buffer_add_char(out, ')');
+        break;
+    case EVENT_SKIPPED:
+    case EVENT_FAILED:
+        buffer_printf(out, "%s the dump for '%s': %s",
+                      event->kind == EVENT_SKIPPED ? "skipped" : "failed to take", event->rule,
+                      event->reason);
+        break;
+    case EVENT_EXITED:
+        buffer_printf(out, "%s (pid %d) exited", target->name, target->pid);
+        break;
+    default:
+        buffer_printf(out, "%s%s", event->kind == EVENT_WARNING ? "warning: " : "", event->reason);
+    }
+}
+
+void event_describe(buffer *out, const stream_event *event) {
+    buffer text = {0};
+    describe(&text, event);
+    text_add_printable(out, buffer_text(&text));
+    buffer_free(&text);
+}
+
+void event_add_line(buffer *out, const stream_event *event) {
+    buffer_printf(out, "%s ", format_time_iso(event->time.unix_ms).text);
+    event_describe(out, event);
+    if (event->remedy) {
+        buffer_add_text(out, "; ");
+        text_add_printable(out, event->remedy);
+    }
+    buffer_add_char(out, '\n');
+}
+
+void event_add_json_line(buffer *out, const stream_event *event) {
+    buffer_add_char(out, '{');
+    json_text_member(out, "time", format_time_iso(event->time.unix_ms).text);
+    json_number_member(out, "pid", event->target.pid);
+    json_text_member(out, "event", event_names[event->kind]);
+    if (event->rule)
+        json_text_member(out, "rule", event->rule);
+    if (event->kind == EVENT_ATTACHED) {
+        json_text_member(out, "name", event->target.name);
+        json_text_member(out, "runtime", event->target.runtime[0] ? event->target.runtime : NULL);
+    } else if (event->kind == EVENT_ARMED || event->kind == EVENT_FIRED) {
+        json_number_member(out, "threshold", event->threshold);
+        json_number_member(out, "value", event->value);
+    } else if (event->kind == EVENT_CAPTURED) {
+        json_text_member(out, "path", event->path);
+        json_number_member(out, "bytes", event->bytes);
+        json_number_member(out, "pause_ms", event->pause_ms);
+    } else if (event->reason) {
+        json_text_member(out, "reason", event->reason);
+        json_text_member(out, "remedy", event->remedy);
+    }
+    buffer_add_text(out, "}\n");
+}
