@@ -1,0 +1,76 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/sample_output.h"
+
+static const char *const format_names[] = {[FORMAT_CSV] = "csv",
+                                           [FORMAT_CSV_WIDE] = "csv-wide",
+                                           [FORMAT_JSON] = "json",
+                                           [FORMAT_JSONL] = "jsonl",
+                                           NULL};
+static const char *const extensions[] = {[FORMAT_CSV] = ".csv",
+                                         [FORMAT_CSV_WIDE] = ".csv",
+                                         [FORMAT_JSON] = ".json",
+                                         [FORMAT_JSONL] = ".jsonl"};
+
+static void choose_counters(options *chosen, sample_format format) {
+    bool is_wide = format == FORMAT_CSV_WIDE;
+    options_default_counters(chosen,
+                             is_wide ? VITALS_PROVIDER : RUNTIME_PROVIDER "," VITALS_PROVIDER);
+    if (!is_wide || !chosen->counters.count)
+        return;
+    say("warning: csv-wide has columns for the vitals alone; csv and jsonl hold other counters "
+        "too");
+    vital_set columns = chosen->counters.vitals ? chosen->counters.vitals : ALL_VITALS;
+    selection_free(&chosen->counters);
+    chosen->counters.vitals = columns;
+}
+
+static bool starts_with_our_header(const writer_config *config, const buffer *first_line) {
+    buffer header = {0};
+    sample_writer_header(config, &header);
+    bool same = header.size == first_line->size + 1 &&
+                text_starts_with(header.data, buffer_text(first_line));
+    buffer_free(&header);
+    return same;
+}
+
+static bool check_fits_file(const writer_config *config, const output_file *file, error *err) {
+    if (!file->appends || !file->has_content)
+        return true;
+    buffer first_line = {0};
+    output_file_first_line(file, &first_line);
+    bool fits = config->format == FORMAT_JSONL
+                    ? text_starts_with(buffer_text(&first_line), "{\"time\":")
+                    : starts_with_our_header(config, &first_line);
+    buffer_free(&first_line);
+    return fits ||
+           fail(err, ERROR_FAILURE, "cannot append to %s: it does not start like %s output%s",
+                file->path.data, format_names[config->format],
+                config->format == FORMAT_CSV_WIDE ? " with these columns" : "") ||
+           with_remedy(
+               err, "give the --format and --counters that it was written with, or another file");
+}
+
+int command_collect(options *chosen) {
+    error failure;
+    int format = options_choose_format(chosen, format_names, &failure);
+    if (format < 0)
+        return say_error(&failure);
+    if (format == FORMAT_JSON && chosen->append) {
+        say("--append cannot continue json, which is one document; use --format jsonl");
+        return ERROR_USAGE;
+    }
+    choose_counters(chosen, (sample_format)format);
+    writer_config config = {.format = (sample_format)format,
+                            .interval_s = chosen->watch.interval_s,
+                            .dotnet_times = chosen->dotnet_times,
+                            .columns = chosen->counters.vitals};
+    output_file file;
+    if (output_file_open(&file, chosen->output ? chosen->output : "counter", extensions[format],
+                         chosen->append, &failure) &&
+        check_fits_file(&config, &file, &failure))
+        return sample_output_run(chosen, &config, &file);
+    output_file_close(&file, false);
+    return say_error(&failure);
+}

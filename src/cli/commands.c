@@ -1,0 +1,26 @@
+#include "cli/commands.h"
+
+const command_info command_table[] = {
+    {"ps", COMMAND_PS, command_ps, "List the .NET processes", "[--format json]",
+     "  clrwatch ps\n"
+     "  clrwatch ps --format json\n"},
+    {"monitor", COMMAND_MONITOR, command_monitor,
+     "Show counters live; p pauses, r resumes, q quits", "TARGET [OPTION]...",
+     "  clrwatch monitor -n Shop\n"
+     "  clrwatch monitor -p 4242 --counters 'System.Runtime,Microsoft.AspNetCore.Hosting'\n"
+     "  clrwatch monitor -n Shop --dump-when 'heap > 500MB'\n"},
+    {"collect", COMMAND_COLLECT, command_collect, "Write counters to a file or to stdout",
+     "TARGET [-o FILE] [OPTION]...",
+     "  clrwatch collect -n Shop -o shop.csv\n"
+     "  clrwatch collect -n Shop -o - --format csv-wide --duration 5m\n"
+     "  clrwatch collect --format jsonl -- dotnet Shop.dll\n"},
+    {"watch", COMMAND_WATCH, command_watch, "Wait for rules to fire, and dump or fail when they do",
+     "TARGET --dump-when RULE [OPTION]...",
+     "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
+     "  clrwatch watch -n Shop --follow --baseline --dump-when 'rss > 1GB then 2GB'\n"
+     "  clrwatch watch --fail-when 'heap.after > 200MB' -- dotnet Shop.dll\n"},
+    {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
+     "  clrwatch dump -n Shop\n"
+     "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
+    {0},
+};

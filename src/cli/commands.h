@@ -1,0 +1,20 @@
+/* The commands. Each returns the exit code, having said what there is to say. */
+#pragma once
+
+#include "cli/options.h"
+
+int command_ps(options *chosen);
+int command_monitor(options *chosen);
+int command_collect(options *chosen);
+int command_watch(options *chosen);
+int command_dump(options *chosen);
+
+typedef struct {
+    const char *name;
+    command_id id;
+    int (*run)(options *chosen);
+    const char *summary, *usage, *examples;
+} command_info;
+
+/* Ends with a NULL name. */
+extern const command_info command_table[];

@@ -1,0 +1,92 @@
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/messages.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* A closed standard stream would lend its number to the next socket that we open. */
+static void fill_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            open("/", O_RDONLY);
+}
+
+static const command_info *find_command(const char *name) {
+    const command_info *command = command_table;
+    while (command->name && strcmp(command->name, name) != 0)
+        command++;
+    return command->name ? command : NULL;
+}
+
+static int refuse_command(const char *name) {
+    spelling search = {.word = name};
+    for (const command_info *command = command_table; command->name; command++)
+        spelling_offer(&search, command->name);
+    say("there is no command '%s'", name);
+    if (search.distance <= 2 && name[0] != '-')
+        say("the nearest is '%s'", search.nearest);
+    else
+        say("'clrwatch --help' lists the commands, one of which comes first");
+    return ERROR_USAGE;
+}
+
+static int run_command(const command_info *command, int count, char **arguments, buffer *text) {
+    options chosen;
+    error failure;
+    int code = 0;
+    if (!options_parse(command->id, count, arguments, &chosen, &failure))
+        code = say_error(&failure);
+    else if (chosen.help)
+        help_command(text, command);
+    else
+        code = command->run(&chosen);
+    options_free(&chosen);
+    return code;
+}
+
+static int run_help(const char *topic, buffer *text) {
+    const command_info *command = topic ? find_command(topic) : NULL;
+    if (command)
+        help_command(text, command);
+    else if (!topic)
+        help_overview(text);
+    else if (!help_topic(text, topic))
+        return refuse_command(topic);
+    return 0;
+}
+
+static int run(int count, char **arguments, buffer *text) {
+    if (count < 2) {
+        help_overview(text);
+        sink_write(messages_sink(), buffer_span(text));
+        buffer_truncate(text, 0);
+        return ERROR_USAGE;
+    }
+    const char *first = arguments[1];
+    if (strcmp(first, "--version") == 0) {
+        buffer_add_text(text, "clrwatch " CLRWATCH_VERSION "\n");
+        return 0;
+    }
+    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+        return run_help(arguments[2], text);
+    const command_info *command = find_command(first);
+    return command ? run_command(command, count - 1, arguments + 1, text) : refuse_command(first);
+}
+
+int main(int count, char **arguments) {
+    fill_standard_streams();
+    /* Each of these would end or stop us with the target's streams open. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
+    signal(SIGTTIN, SIG_IGN);
+    buffer text = {0};
+    int code = run(count, arguments, &text);
+    if (text.size)
+        code = print_result(&text);
+    buffer_free(&text);
+    messages_close();
+    return code;
+}

@@ -1,0 +1,23 @@
+/* Lines for the user, on stderr. Saying one never waits for a reader. */
+#pragma once
+
+#include "base/buffer.h"
+#include "counters/stream.h"
+#include "output/sink.h"
+
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void say_event(const stream_event *event);
+
+/* Returns the error's exit code. */
+int say_error(const error *err);
+
+/* A launched command's own line, which is printable already. */
+void say_verbatim(const char *line);
+
+sink *messages_sink(void);
+
+/* Waits a while for what is still unwritten. */
+void messages_close(void);
+
+/* Writes a finished text to stdout, waiting if need be; returns the exit code. */
+int print_result(const buffer *text);

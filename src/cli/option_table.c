@@ -1,0 +1,227 @@
+#include "cli/options.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <strings.h>
+
+#define MIN_INTERVAL_S 0.05
+#define MAX_INTERVAL_S 86400
+
+static bool set_target(options *chosen, target_kind kind, const char *text, error *err) {
+    if (chosen->watch.target.kind != TARGET_UNSET)
+        return fail(err, ERROR_USAGE, "only one target can be given");
+    chosen->watch.target.kind = kind;
+    chosen->watch.target.text = text;
+    return true;
+}
+
+static bool set_int(int *field, const char *value, int64_t most, error *err) {
+    int64_t count = 0;
+    bool ok = units_parse_count(value, 1, most, &count, err);
+    *field = ok ? (int)count : 0;
+    return ok;
+}
+
+static bool set_pid(options *chosen, const char *value, error *err) {
+    return set_target(chosen, TARGET_PID, value, err) &&
+           (set_int(&chosen->watch.target.pid, value, INT32_MAX, err) ||
+            with_remedy(err, "to choose a process by its name, use -n"));
+}
+
+static bool set_name(options *chosen, const char *value, error *err) {
+    return set_target(chosen, TARGET_NAME, value, err);
+}
+
+static bool set_port(options *chosen, const char *value, error *err) {
+    const char *mode = strrchr(value, ',');
+    bool connects = mode && strcasecmp(mode, ",connect") == 0;
+    if (mode && !connects && strcasecmp(mode, ",listen") != 0)
+        return fail(err, ERROR_USAGE, "'%s' is neither ',connect' nor ',listen'", mode);
+    if (mode == value)
+        return fail(err, ERROR_USAGE, "the path is missing");
+    if (!set_target(chosen, connects ? TARGET_PORT_CONNECT : TARGET_PORT_LISTEN, NULL, err))
+        return false;
+    chosen->port = must_strndup(value, mode ? (size_t)(mode - value) : strlen(value));
+    chosen->watch.target.text = chosen->port;
+    return true;
+}
+
+static bool set_counters(options *chosen, const char *value, error *err) {
+    chosen->has_counters = true;
+    return selection_parse(&chosen->counters, value, err);
+}
+
+static bool set_interval(options *chosen, const char *value, error *err) {
+    double seconds = 0;
+    if (!units_parse_duration(value, &seconds, err))
+        return false;
+    /* The runtime counts it in whole milliseconds. */
+    chosen->watch.interval_s = round(seconds * 1000) / 1000;
+    return (chosen->watch.interval_s >= MIN_INTERVAL_S && seconds <= MAX_INTERVAL_S) ||
+           fail(err, ERROR_USAGE, "'%s' is not from %g to %d seconds", value, MIN_INTERVAL_S,
+                MAX_INTERVAL_S);
+}
+
+static bool set_duration(options *chosen, const char *value, error *err) {
+    return units_parse_duration(value, &chosen->watch.duration_s, err);
+}
+
+static bool set_max_histograms(options *chosen, const char *value, error *err) {
+    return set_int(&chosen->watch.max_histograms, value, SERIES_MAX_COUNT, err);
+}
+
+static bool set_max_time_series(options *chosen, const char *value, error *err) {
+    return set_int(&chosen->watch.max_time_series, value, SERIES_MAX_COUNT, err);
+}
+
+static bool add_rule(options *chosen, const char *value, rule_action action, error *err) {
+    size_t *count = &chosen->watch.captures.triggers.rule_count;
+    if (*count == RULES_MAX_COUNT)
+        return fail(err, ERROR_USAGE, "at most %d rules can be given", RULES_MAX_COUNT);
+    if (!rule_parse(value, action, &chosen->rules[*count], err))
+        return false;
+    ++*count;
+    return true;
+}
+
+static bool add_dump_rule(options *chosen, const char *value, error *err) {
+    return add_rule(chosen, value, ACTION_DUMP, err);
+}
+
+static bool add_fail_rule(options *chosen, const char *value, error *err) {
+    return add_rule(chosen, value, ACTION_FAIL, err);
+}
+
+static bool set_cooldown(options *chosen, const char *value, error *err) {
+    return units_parse_duration(value, &chosen->watch.captures.triggers.cooldown_s, err);
+}
+
+static bool set_max_dumps(options *chosen, const char *value, error *err) {
+    return units_parse_count(value, 1, 1000000, &chosen->watch.captures.triggers.max_dumps, err);
+}
+
+static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
+    return units_parse_size(value, &chosen->watch.captures.dump.most_bytes, err);
+}
+
+static bool set_dump_type(options *chosen, const char *value, error *err) {
+    static const char *const names[] = {"full", "heap", "mini", "triage", NULL};
+    static const dump_type types[] = {DUMP_FULL, DUMP_HEAP, DUMP_MINI, DUMP_TRIAGE};
+    int choice = options_choose(value, names, err);
+    if (choice >= 0)
+        chosen->watch.captures.dump.type = types[choice];
+    return choice >= 0;
+}
+
+static bool set_exec_timeout(options *chosen, const char *value, error *err) {
+    double *seconds = &chosen->watch.captures.hook.timeout_s;
+    return units_parse_duration(value, seconds, err) &&
+           ((*seconds > 0 && *seconds <= HOOK_MAX_SECONDS) ||
+            fail(err, ERROR_USAGE, "'%s' is not above 0 and at most ten minutes", value));
+}
+
+static bool set_time_format(options *chosen, const char *value, error *err) {
+    static const char *const names[] = {"iso", "dotnet", NULL};
+    int choice = options_choose(value, names, err);
+    chosen->dotnet_times = choice == 1;
+    return choice >= 0;
+}
+
+static bool set_switch(bool *field, const char *value, error *err) {
+    static const char *const names[] = {"true", "false", NULL};
+    int choice = value ? options_choose(value, names, err) : 0;
+    *field = choice == 0;
+    return choice >= 0;
+}
+
+#define SWITCH(function, field)                                                                    \
+    static bool function(options *chosen, const char *value, error *err) {                         \
+        return set_switch(&chosen->field, value, err);                                             \
+    }
+SWITCH(set_help, help)
+SWITCH(set_wait, watch.target.wait)
+SWITCH(set_follow, watch.target.follow)
+SWITCH(set_resume, watch.resume_runtime)
+SWITCH(set_deltas, show_deltas)
+SWITCH(set_append, append)
+SWITCH(set_baseline, watch.captures.baseline)
+SWITCH(set_dump_on_crash, watch.dump_on_crash)
+SWITCH(set_overwrite, watch.captures.dump.overwrite)
+SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
+
+#define TEXT(function, field)                                                                      \
+    static bool function(options *chosen, const char *value, error *err) {                         \
+        (void)err;                                                                                 \
+        chosen->field = value;                                                                     \
+        return true;                                                                               \
+    }
+TEXT(set_output, output)
+TEXT(set_format, format)
+TEXT(set_dump_folder, watch.captures.folder)
+TEXT(set_hook, watch.captures.hook.command)
+
+const option_info option_table[] = {
+    {"process-id", "PID", "The target, by its pid", set_pid, TARGET_COMMANDS, 'p'},
+    {"name", "NAME", "The target, by its entry assembly or executable", set_name, TARGET_COMMANDS,
+     'n'},
+    {"diagnostic-port", "PATH", "Listen for the target here, or give PATH,connect", set_port,
+     TARGET_COMMANDS, 0},
+    {"dport", "PATH", NULL, set_port, TARGET_COMMANDS, 0},
+    {"wait", NULL, "Wait for NAME to appear", set_wait, TARGET_COMMANDS, 0},
+    {"follow", NULL, "Wait, and attach again after each restart", set_follow, STREAMING_COMMANDS,
+     0},
+
+    {"output", "FILE", "Where to write; - is stdout (counter.csv)", set_output, COMMAND_COLLECT,
+     'o'},
+    {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
+     'o'},
+    {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format, COMMAND_COLLECT, 0},
+    {"format", "FORMAT", "text or jsonl (text)", set_format, COMMAND_WATCH, 0},
+    {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
+    {"append", NULL, "Continue the file rather than replace it", set_append, COMMAND_COLLECT, 0},
+    {"time-format", "FORMAT", "iso, in UTC, or dotnet, in local time (iso)", set_time_format,
+     COMMAND_COLLECT, 0},
+    {"type", "TYPE", "full, heap, mini or triage (full)", set_dump_type, COMMAND_DUMP, 0},
+
+    {"counters", "LIST", "Providers, as in 'System.Runtime[cpu-usage],Shop'", set_counters,
+     STREAMING_COMMANDS, 0},
+    {"refresh-interval", "SECONDS", "Between samples, from 0.05 (1)", set_interval,
+     STREAMING_COMMANDS, 0},
+    {"duration", "DURATION", "Stop this long after attaching: 90s, 5m, 01:30:00", set_duration,
+     STREAMING_COMMANDS, 0},
+    {"showDeltas", NULL, "Also show each value's last change", set_deltas, COMMAND_MONITOR, 0},
+    {"showDeltas", NULL, NULL, set_deltas, COMMAND_COLLECT | COMMAND_WATCH, 0},
+    {"maxHistograms", "N", "How many histograms the runtime tracks (10)", set_max_histograms,
+     STREAMING_COMMANDS, 0},
+    {"maxTimeSeries", "N", "How many Meter series it tracks (1000)", set_max_time_series,
+     STREAMING_COMMANDS, 0},
+    {"resume-runtime", NULL, "Let a waiting runtime start; may be false (true)", set_resume,
+     STREAMING_COMMANDS, 0},
+
+    {"dump-when", "RULE", "Take a dump, as in 'heap > 500MB'; repeatable", add_dump_rule,
+     STREAMING_COMMANDS, 0},
+    {"fail-when", "RULE", "End with exit code 5; repeatable", add_fail_rule, STREAMING_COMMANDS, 0},
+    {"baseline", NULL, "Take a dump at attach, to compare with", set_baseline, STREAMING_COMMANDS,
+     0},
+    {"dump-on-crash", NULL, "Have a launched command dump when it crashes", set_dump_on_crash,
+     STREAMING_COMMANDS, 0},
+    {"dump-type", "TYPE", "full, heap, mini or triage (full)", set_dump_type, STREAMING_COMMANDS,
+     0},
+    {"dump-dir", "FOLDER", "Where dumps go (.)", set_dump_folder, STREAMING_COMMANDS, 0},
+    {"max-dumps", "N", "The budget of each rule or rung (1)", set_max_dumps, STREAMING_COMMANDS, 0},
+    {"max-dump-bytes", "SIZE", "The most that all dumps may take (no cap)", set_max_dump_bytes,
+     STREAMING_COMMANDS, 0},
+    {"cooldown", "DURATION", "The least time between a rule's dumps (10s)", set_cooldown,
+     STREAMING_COMMANDS, 0},
+    {"exec", "COMMAND", "Run after each dump, with $CLRWATCH_PATH set", set_hook,
+     STREAMING_COMMANDS, 0},
+    {"exec-timeout", "DURATION", "End that command after this long (10m)", set_exec_timeout,
+     STREAMING_COMMANDS, 0},
+    {"overwrite", NULL, "Let a dump replace a file", set_overwrite, TARGET_COMMANDS, 0},
+    {"no-safety-checks", NULL, "Skip the checks of disk space and memory", set_no_checks,
+     TARGET_COMMANDS, 0},
+    {"help", NULL, "Show this", set_help, TARGET_COMMANDS | COMMAND_PS, 'h'},
+    {0},
+};

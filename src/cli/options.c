@@ -1,0 +1,185 @@
+#include "cli/options.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+    MAX_OPTIONS = 64,
+    FIRST_LONG_CODE = 256,
+};
+
+typedef struct {
+    command_id command;
+    int count;
+    char **arguments;
+    struct option long_options[MAX_OPTIONS + 1];
+    buffer letters;
+} parser;
+
+int options_choose(const char *value, const char *const *names, error *err) {
+    buffer list = {0};
+    int place = 0;
+    for (; names[place] && strcasecmp(names[place], value) != 0; place++)
+        buffer_printf(&list, "%s%s", place ? ", " : "", names[place]);
+    if (!names[place])
+        error_set(err, ERROR_USAGE, "'%s' is not one of %s", value, buffer_text(&list));
+    buffer_free(&list);
+    return names[place] ? place : -1;
+}
+
+int options_choose_format(const options *chosen, const char *const *names, error *err) {
+    int choice = chosen->format ? options_choose(chosen->format, names, err) : 0;
+    if (choice < 0)
+        error_add_context(err, "--format");
+    return choice;
+}
+
+void options_default_counters(options *chosen, const char *text) {
+    error never;
+    if (!chosen->has_counters)
+        selection_parse(&chosen->counters, text, &never);
+}
+
+static void describe_to_getopt(parser *in) {
+    size_t count = 0;
+    buffer_add_text(&in->letters, "+:");
+    for (const option_info *info = option_table; info->name && count < MAX_OPTIONS; info++) {
+        if (!(info->commands & in->command))
+            continue;
+        in->long_options[count++] =
+            (struct option){info->name, info->value ? required_argument : optional_argument, NULL,
+                            FIRST_LONG_CODE + (int)(info - option_table)};
+        if (info->letter)
+            buffer_printf(&in->letters, "%c%s", info->letter, info->value ? ":" : "");
+    }
+}
+
+static const option_info *find_option(const parser *in, int code) {
+    if (code >= FIRST_LONG_CODE)
+        return &option_table[code - FIRST_LONG_CODE];
+    for (const option_info *info = option_table; info->name; info++)
+        if (info->letter == code && (info->commands & in->command))
+            return info;
+    return NULL;
+}
+
+static bool refuse_unknown(const parser *in, const char *word, error *err) {
+    char *name = text_trimmed(word + strspn(word, "-"), strcspn(word + strspn(word, "-"), "="));
+    spelling search = {.word = name};
+    for (const option_info *info = option_table; info->name; info++)
+        if (info->commands & in->command)
+            spelling_offer(&search, info->name);
+    error_set(err, ERROR_USAGE, "%s has no option '%s'", in->arguments[0], word);
+    if (search.distance <= strlen(name) / 2 || text_starts_with(search.nearest, name))
+        error_set_remedy(err, "the nearest is --%s", search.nearest);
+    else
+        error_set_remedy(err, "'clrwatch %s --help' lists its options", in->arguments[0]);
+    free(name);
+    return false;
+}
+
+static bool is_truth_value(const char *word) {
+    return strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0;
+}
+
+static bool apply_option(parser *in, const char *word, int code, options *chosen, error *err) {
+    if (code == ':')
+        return fail(err, ERROR_USAGE, "%s needs a value", word);
+    const option_info *info = find_option(in, code);
+    /* An abbreviation that works today could become ambiguous in a later release. */
+    if (!info || (code >= FIRST_LONG_CODE && strcspn(word + 2, "=") != strlen(info->name)))
+        return refuse_unknown(in, word, err);
+    const char *value = info->value || code >= FIRST_LONG_CODE ? optarg : NULL;
+    if (!value && optind < in->count && is_truth_value(in->arguments[optind]))
+        value = in->arguments[optind++];
+    if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
+        return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
+    if (info->apply(chosen, value, err))
+        return true;
+    error_add_context(err, "--%s", info->name);
+    return false;
+}
+
+static bool take_command(parser *in, options *chosen, error *err) {
+    target_spec *spec = &chosen->watch.target;
+    if (!(in->command & STREAMING_COMMANDS))
+        return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]) ||
+               with_remedy(err,
+                           "'clrwatch watch --baseline -- COMMAND' dumps one once it has started");
+    if (optind + 1 == in->count)
+        return fail(err, ERROR_USAGE, "a command should follow --");
+    if (spec->kind != TARGET_UNSET)
+        return fail(err, ERROR_USAGE, "only one target can be given, and -- COMMAND is a second");
+    spec->kind = TARGET_COMMAND;
+    spec->command = in->arguments + optind + 1;
+    return true;
+}
+
+static bool read_arguments(parser *in, options *chosen, error *err) {
+    opterr = 0;
+    optind = 0; /* starts getopt afresh */
+    for (int next = 1; next < in->count && !chosen->help; next = optind) {
+        const char *word = in->arguments[next];
+        if (strcmp(word, "--") == 0) {
+            optind = next;
+            return take_command(in, chosen, err);
+        }
+        optarg = NULL;
+        int code = getopt_long(in->count, in->arguments, in->letters.data, in->long_options, NULL);
+        if (code == -1)
+            return fail(err, ERROR_USAGE, "'%s' is not expected here", word) ||
+                   with_remedy(err, "a target is -p PID, -n NAME or -- COMMAND, and a rule is "
+                                    "one quoted word after --dump-when");
+        if (!apply_option(in, word, code, chosen, err))
+            return false;
+    }
+    return true;
+}
+
+static bool check_together(const parser *in, const options *chosen, error *err) {
+    const target_spec *spec = &chosen->watch.target;
+    if ((in->command & TARGET_COMMANDS) && spec->kind == TARGET_UNSET)
+        return fail(err, ERROR_USAGE, "%s needs a target", in->arguments[0]) ||
+               with_remedy(err, "give -p PID or -n NAME; 'clrwatch ps' lists the .NET processes");
+    if ((spec->wait || spec->follow) && (spec->kind == TARGET_PID || spec->kind == TARGET_COMMAND))
+        return fail(err, ERROR_USAGE, "--%s needs -n NAME or --diagnostic-port",
+                    spec->follow ? "follow" : "wait");
+    if (chosen->watch.dump_on_crash && spec->kind != TARGET_COMMAND)
+        return fail(err, ERROR_USAGE,
+                    "--dump-on-crash needs -- COMMAND: the runtime reads that setting when it "
+                    "starts") ||
+               with_remedy(err, "start your service with DOTNET_DbgEnableMiniDump=1 instead");
+    return true;
+}
+
+bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err) {
+    *chosen = (options){
+        .watch = {
+            .shown = &chosen->counters,
+            .interval_s = 1,
+            .max_time_series = 1000,
+            .max_histograms = 10,
+            .resume_runtime = true,
+            .captures = {.triggers = {.rules = chosen->rules, .max_dumps = 1, .cooldown_s = 10},
+                         .dump = {.type = DUMP_FULL, .most_bytes = INFINITY},
+                         .folder = ".",
+                         .hook.timeout_s = HOOK_MAX_SECONDS}}};
+    parser in = {.command = command, .count = count, .arguments = arguments};
+    describe_to_getopt(&in);
+    bool ok =
+        read_arguments(&in, chosen, err) && (chosen->help || check_together(&in, chosen, err));
+    chosen->watch.captures.triggers.interval_s = chosen->watch.interval_s;
+    buffer_free(&in.letters);
+    return ok;
+}
+
+void options_free(options *chosen) {
+    for (size_t i = 0; i < chosen->watch.captures.triggers.rule_count; i++)
+        rule_free(&chosen->rules[i]);
+    selection_free(&chosen->counters);
+    free(chosen->port);
+}

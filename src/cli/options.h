@@ -1,0 +1,52 @@
+/* The command line. One table describes each option, for the parser and for --help. */
+#pragma once
+
+#include "watcher/watcher.h"
+
+typedef enum {
+    COMMAND_PS = 1 << 0,
+    COMMAND_MONITOR = 1 << 1,
+    COMMAND_COLLECT = 1 << 2,
+    COMMAND_WATCH = 1 << 3,
+    COMMAND_DUMP = 1 << 4,
+    STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH,
+    TARGET_COMMANDS = STREAMING_COMMANDS | COMMAND_DUMP,
+} command_id;
+
+typedef struct {
+    bool help;
+    watcher_config watch; /* `dump` uses its target and its dump options */
+    char *port;
+    selection counters;
+    bool has_counters;
+    rule rules[RULES_MAX_COUNT];
+    const char *output;
+    const char *format;
+    bool append, show_deltas, dotnet_times;
+} options;
+
+typedef struct {
+    const char *name;
+    const char *value; /* what --help calls its value; NULL for a switch */
+    const char *help;  /* NULL for another spelling, which --help leaves out */
+    /* A switch gets NULL, or "true" or "false" as dotnet-counters takes them. */
+    bool (*apply)(options *chosen, const char *value, error *err);
+    unsigned commands;
+    char letter;
+} option_info;
+
+/* Ends with a NULL name. */
+extern const option_info option_table[];
+
+/* `arguments[0]` is the command's name. Errors are ERROR_USAGE. Free `chosen` either way. */
+bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err);
+void options_free(options *chosen);
+
+/* The place of `value` among `names`, which end with NULL, in any letter case; else -1. */
+int options_choose(const char *value, const char *const *names, error *err);
+
+/* options_choose for --format, which defaults to the first. */
+int options_choose_format(const options *chosen, const char *const *names, error *err);
+
+/* Applies `text` unless --counters was given. */
+void options_default_counters(options *chosen, const char *text);

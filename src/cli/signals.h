@@ -1,0 +1,23 @@
+/* The signals that a command answers, on its loop. */
+#pragma once
+
+#include "ipc/loop.h"
+
+#include <stdbool.h>
+
+typedef struct signals signals;
+
+/* All but `on_stop` may be NULL. */
+typedef struct {
+    void *context;
+    /* `insists` once a second signal has followed the first. */
+    void (*on_stop)(void *context, int signal, bool insists);
+    callback on_suspend; /* we are stopped as soon as it returns */
+    callback on_resume;
+    callback on_resize;
+} signal_handlers;
+
+signals *signals_start(uv_loop_t *loop, signal_handlers handlers);
+
+/* Also lets the loop close every handle, and closes it. */
+void signals_end_with_loop(signals *listening, uv_loop_t *loop);

@@ -1,0 +1,124 @@
+#include "cli/streaming.h"
+
+#include "cli/messages.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    DRAIN_STEP_MS = 100,
+    /* Once we were told to stop, a reader gets this long to make any progress. */
+    DRAIN_PATIENCE_STEPS = 10,
+};
+
+static void tell_frontend(const streaming *run, callback handler) {
+    if (handler)
+        handler(run->front.observer.context);
+}
+
+static void finish_frontend(streaming *run) {
+    tell_frontend(run, run->front.on_finish);
+    run->front = (frontend){0};
+}
+
+static void leave_at_once(streaming *run) {
+    finish_frontend(run);
+    sink_wait(run->data, DRAIN_STEP_MS);
+    say("left without waiting; a dump under way stays in a hidden " STAGE_PREFIX "* folder");
+    messages_close();
+    _exit(ERROR_FAILURE);
+}
+
+static void on_stop(void *context, int signal, bool insists) {
+    streaming *run = context;
+    run->wants_to_leave = true;
+    if (insists && run->watch)
+        leave_at_once(run);
+    if (run->watch)
+        watcher_stop(run->watch, signal);
+}
+
+void streaming_quit(streaming *run) {
+    on_stop(run, SIGTERM, false);
+}
+
+static void on_suspend(void *context) {
+    streaming *run = context;
+    if (run->watch)
+        watcher_pause(run->watch);
+    tell_frontend(run, run->front.on_suspend);
+}
+
+static void on_resume(void *context) {
+    streaming *run = context;
+    if (run->watch)
+        watcher_resume(run->watch);
+    tell_frontend(run, run->front.on_resume);
+}
+
+static void on_resize(void *context) {
+    streaming *run = context;
+    tell_frontend(run, run->front.on_resize);
+}
+
+static void stop_if_output_failed(void *context) {
+    streaming *run = context;
+    if (run->watch && sink_failure(run->data))
+        watcher_stop(run->watch, 0);
+}
+
+static void on_watcher_finished(void *context) {
+    uv_stop(&((streaming *)context)->loop);
+}
+
+/* The target is no longer involved, so a slow reader can be waited for like any tool would. */
+static void drain(streaming *run) {
+    size_t backlog = sink_backlog(run->data);
+    for (int idle = 0; idle < DRAIN_PATIENCE_STEPS && !sink_wait(run->data, DRAIN_STEP_MS);) {
+        uv_run(&run->loop, UV_RUN_NOWAIT);
+        size_t left = sink_backlog(run->data);
+        idle = run->wants_to_leave && left == backlog ? idle + 1 : 0;
+        backlog = left;
+    }
+    if (sink_backlog(run->data) && !isatty(STDOUT_FILENO))
+        say("the reader has stalled, so the last %zu bytes were not written", backlog);
+}
+
+/* A closed pipe, or a terminal that has gone, is an ordinary end. */
+static bool report_output_failure(const streaming *run) {
+    int failure = sink_failure(run->data);
+    struct stat status;
+    bool is_device = fstat(STDOUT_FILENO, &status) == 0 && S_ISCHR(status.st_mode);
+    if (!failure || failure == EPIPE || (failure == EIO && is_device && run->wants_to_leave))
+        return false;
+    say("cannot write to %s: %s", run->data_name, strerror(failure));
+    return true;
+}
+
+void streaming_init(streaming *run) {
+    *run = (streaming){.data_name = "stdout"};
+    uv_loop_init(&run->loop);
+    run->listening = signals_start(
+        &run->loop, (signal_handlers){run, on_stop, on_suspend, on_resume, on_resize});
+}
+
+int streaming_run(streaming *run, const options *chosen, frontend front) {
+    run->front = front;
+    stream_subscribe(&run->out, front.observer);
+    stream_subscribe(&run->out, (observer){.context = run, .on_flush = stop_if_output_failed});
+    watcher *watch = watcher_start(&run->loop, &chosen->watch, &run->out, on_watcher_finished, run);
+    run->watch = watch;
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    run->watch = NULL;
+    finish_frontend(run);
+    drain(run);
+
+    error failure;
+    int code = watcher_exit_code(watch, report_output_failure(run) || run->lost_data, &failure);
+    if (failure.kind)
+        say_error(&failure);
+    watcher_free(watch);
+    sink_free(run->data);
+    signals_end_with_loop(run->listening, &run->loop);
+    return code;
+}

@@ -1,0 +1,50 @@
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/streaming.h"
+#include "output/event_text.h"
+
+#include <unistd.h>
+
+typedef struct {
+    streaming run;
+    bool as_json;
+} event_output;
+
+static void on_event(void *context, const stream_event *event) {
+    event_output *output = context;
+    if (!event_is_data(event) || event->kind == EVENT_EXITED)
+        say_event(event);
+    if (!event_is_data(event))
+        return;
+    buffer line = {0};
+    (output->as_json ? event_add_json_line : event_add_line)(&line, event);
+    if (sink_backlog(output->run.data) < SINK_MAX_BACKLOG) {
+        sink_write(output->run.data, buffer_span(&line));
+    } else if (!output->run.lost_data) {
+        output->run.lost_data = true;
+        say("warning: the reader is 4 MiB behind, so events are dropped until it catches up");
+    }
+    buffer_free(&line);
+}
+
+int command_watch(options *chosen) {
+    static const char *const formats[] = {"text", "jsonl", NULL};
+    watcher_config *config = &chosen->watch;
+    error failure;
+    int format = options_choose_format(chosen, formats, &failure);
+    if (format < 0)
+        return say_error(&failure);
+    if (!config->captures.triggers.rule_count && !config->captures.baseline &&
+        !config->dump_on_crash) {
+        say("watch needs a rule");
+        say("add one such as --dump-when 'heap > 500MB'; 'clrwatch help rules' has more");
+        return ERROR_USAGE;
+    }
+    config->also_needed = vitals_from(FROM_KERNEL);
+    config->ends_when_spent = true;
+    event_output output = {.as_json = format == 1};
+    streaming_init(&output.run);
+    output.run.data = sink_new(STDOUT_FILENO, true);
+    return streaming_run(&output.run, chosen,
+                         (frontend){.observer = {.context = &output, .on_event = on_event}});
+}
