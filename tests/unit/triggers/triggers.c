@@ -1,0 +1,180 @@
+#include "triggers/triggers.h"
+
+#include "support/expect.h"
+#include "support/seeded.h"
+#include "triggers/trough.h"
+
+static rule rules[2];
+static series_table *table;
+static triggers *set;
+static int armed, fired;
+
+static void on_armed(void *context, const rule_reading *reading) {
+    (void)context, (void)reading;
+    armed++;
+}
+
+static void on_fired(void *context, const rule_reading *reading) {
+    (void)context, (void)reading;
+    fired++;
+}
+
+static void arm(const char *dump_when, const char *fail_when, int max_dumps) {
+    error err;
+    cr_assert(rule_parse(dump_when, ACTION_DUMP, &rules[0], &err));
+    cr_assert(!fail_when || rule_parse(fail_when, ACTION_FAIL, &rules[1], &err));
+    table = series_table_new();
+    set = triggers_new(&(trigger_config){rules, fail_when ? 2 : 1, max_dumps, 10, 1},
+                       (trigger_callbacks){NULL, on_armed, on_fired});
+}
+
+static void disarm(void) {
+    triggers_free(set);
+    series_table_free(table);
+    rule_free(&rules[0]);
+    rule_free(&rules[1]);
+}
+
+TestSuite(triggers, .fini = disarm);
+
+static bool is_due_after(const series *measured, double at_s, double value) {
+    sample taken = sample_of_level(measured, (moment){seconds_to_ns(at_s), 0}, value);
+    triggers_observe(set, &taken);
+    return triggers_capture_is_due(set);
+}
+
+static bool see(vital_id id, double at_s, double value) {
+    return is_due_after(series_by_id(table, id), at_s, value);
+}
+
+static void capture(capture_outcome outcome, double end_s) {
+    triggers_begin_capture(set);
+    triggers_end_capture(set, outcome, seconds_to_ns(end_s));
+}
+
+Test(triggers, fires_again_only_after_being_false_and_after_the_cooldown) {
+    arm("heap > 100B", NULL, 3);
+    cr_assert(see(VITAL_HEAP, 1, 101));
+    capture(CAPTURE_TAKEN, 2);
+    cr_expect(!see(VITAL_HEAP, 3, 50) && !see(VITAL_HEAP, 11, 200));
+    cr_assert(see(VITAL_HEAP, 12, 200));
+    capture(CAPTURE_TAKEN, 13);
+    cr_expect(!see(VITAL_HEAP, 100, 200) && !see(VITAL_HEAP, 101, 100));
+    cr_assert(see(VITAL_HEAP, 102, 200));
+    capture(CAPTURE_TAKEN, 103);
+    cr_expect(triggers_are_spent(set) && !see(VITAL_HEAP, 200, 0) && !see(VITAL_HEAP, 201, 200));
+    cr_expect(armed == 1 && fired == 3 && !triggers_missed_a_capture(set));
+}
+
+Test(triggers, a_miss_spends_nothing_and_backs_off_to_ten_minutes) {
+    arm("heap > 100B", NULL, 1);
+    const double waits_s[] = {10, 20, 40, 80, 160, 320, 600, 600};
+    double now_s = 1;
+    cr_assert(see(VITAL_HEAP, now_s, 200));
+    for (size_t i = 0; i < 8; i++) {
+        capture(CAPTURE_MISSED, now_s);
+        now_s += waits_s[i];
+        cr_assert(!see(VITAL_HEAP, now_s - 1, 200) && see(VITAL_HEAP, now_s, 200), "try %zu", i);
+    }
+    cr_expect(triggers_missed_a_capture(set) && !triggers_are_spent(set));
+    capture(CAPTURE_TAKEN, now_s);
+    cr_expect(!triggers_missed_a_capture(set) && triggers_are_spent(set));
+}
+
+Test(triggers, rungs_that_fire_together_share_a_capture_and_old_samples_never_fire) {
+    arm("heap > 1kB then 2kB then 3kB", NULL, 1);
+    cr_assert(see(VITAL_HEAP, 1, 2500));
+    cr_expect_eq(fired, 2);
+    triggers_begin_capture(set);
+    cr_expect_not(see(VITAL_HEAP, 2, 9000));
+    triggers_end_capture(set, CAPTURE_TAKEN, seconds_to_ns(3));
+    cr_expect(!see(VITAL_HEAP, 2.9, 9000) && see(VITAL_HEAP, 3.1, 9000));
+}
+
+Test(triggers, for_needs_every_sample_true) {
+    arm("cpu > 80 for 3s", NULL, 1);
+    const double values[] = {90, 90, 90, 10, 90, 90, 90};
+    for (int i = 0; i < 7; i++)
+        cr_assert_not(see(VITAL_CPU, i + 1, values[i]));
+    cr_expect(see(VITAL_CPU, 7.998, 90));
+}
+
+Test(triggers, grows_goes_by_the_minimum_in_its_window) {
+    arm("heap grows 100B in 10s", NULL, 1);
+    for (int second = 1; second <= 60; second++)
+        cr_assert_not(see(VITAL_HEAP, second, 1000 + 9 * second));
+    cr_expect(!see(VITAL_HEAP, 61, 500) && see(VITAL_HEAP, 65, 600));
+}
+
+Test(triggers, a_share_waits_for_the_limit_and_follows_it) {
+    arm("container > 50%", NULL, 1);
+    cr_expect(!see(VITAL_CONTAINER, 1, 600) && armed == 0);
+    cr_expect(!see(VITAL_LIMIT, 2, 2000) && !see(VITAL_CONTAINER, 2, 600) && armed == 1);
+    cr_expect(!see(VITAL_LIMIT, 3, 1000) && see(VITAL_CONTAINER, 3, 600));
+}
+
+Test(triggers, budgets_outlast_a_restart) {
+    arm("heap > 100B", NULL, 2);
+    for (int life = 0; life < 4; life++) {
+        triggers_restart(set);
+        cr_expect_eq(see(VITAL_HEAP, 1 + 20 * life, 200), life < 2);
+        capture(CAPTURE_TAKEN, 2 + 20 * life);
+    }
+    cr_expect_eq(armed, 4);
+}
+
+Test(triggers, one_quiet_series_does_not_rearm_a_rule_that_another_still_meets) {
+    arm("Shop[queue] > 5", NULL, 2);
+    series described = {.source = SOURCE_METER, .provider = "Shop", .name = "queue", .tags = "a=1"};
+    const series *busy = series_intern(table, &described);
+    described.tags = "a=2";
+    const series *quiet = series_intern(table, &described);
+    cr_assert(is_due_after(busy, 1, 9));
+    capture(CAPTURE_TAKEN, 1.5);
+    for (int second = 2; second < 30; second++)
+        cr_assert(!is_due_after(quiet, second, 0) && !is_due_after(busy, second, 9));
+    cr_expect(!is_due_after(busy, 30, 0) && !is_due_after(busy, 31, 0) &&
+              is_due_after(quiet, 32, 9));
+}
+
+Test(triggers, a_gate_fires_also_during_a_capture) {
+    arm("heap > 100B", "rss > 1kB", 1);
+    cr_assert(see(VITAL_HEAP, 1, 200));
+    triggers_begin_capture(set);
+    cr_expect(!triggers_has_value(set, 1, true) && !triggers_gate_has_fired(set));
+    see(VITAL_RSS, 2, 2000);
+    cr_expect(triggers_gate_has_fired(set));
+}
+
+Test(triggers, polls_sooner_the_nearer_the_threshold) {
+    arm("rss > 2GB", "heap > 1GB", 1);
+    const double cases[][2] = {{1e8, POLL_LONGEST_MS}, {1.8e9, 50}, {1.999e9, POLL_SHORTEST_MS}};
+    for (size_t i = 0; i < 3; i++) {
+        see(VITAL_RSS, 1, cases[i][0]);
+        poll_plan plan = triggers_plan_poll(set, NS_PER_S);
+        cr_expect(plan.vitals == VITAL_BIT(VITAL_RSS) && (double)plan.delay_ms == cases[i][1]);
+    }
+    see(VITAL_RSS, 2, 3e9);
+    capture(CAPTURE_TAKEN, 3);
+    cr_expect_eq(triggers_plan_poll(set, 4 * NS_PER_S).vitals, 0);
+}
+
+Test(trough, agrees_with_brute_force_to_within_one_slice) {
+    static int64_t times[2000];
+    static double values[2000];
+    const int64_t window_ns = 128000;
+    trough window = {0};
+    seeded random = {10};
+    for (int i = 0; i < 2000; i++) {
+        times[i] = (i ? times[i - 1] : 0) + (int64_t)seeded_below(&random, 5000);
+        values[i] = (double)seeded_below(&random, 1000);
+        double least[2] = {INFINITY, INFINITY};
+        for (int j = i; j >= 0 && times[i] - times[j] <= window_ns + 1200; j--) {
+            least[0] = fmin(least[0], values[j]);
+            least[1] = times[i] - times[j] <= window_ns ? least[0] : least[1];
+        }
+        double found = trough_add(&window, window_ns, times[i], values[i]);
+        if (found < least[0] || found > least[1])
+            cr_assert_fail("value %d", i);
+    }
+}
