@@ -4,6 +4,7 @@
 #include "counters/labels.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum {
     INDENT = 4,
@@ -68,9 +69,14 @@ static void put_figure(const painter *paint, size_t row, size_t column, double v
     if (isnan(value))
         return;
     short_text figure = format_grouped(value);
-    size_t whole = strcspn(figure.text, ".");
+    /* A number cut short would read as a smaller one. */
+    bool is_roomy = paint->figure_width == FIGURE_WIDTH;
+    if (is_roomy ? strcspn(figure.text, ".") > WHOLE_WIDTH
+                 : strlen(figure.text) >= NARROW_FIGURE_WIDTH)
+        snprintf(figure.text, sizeof figure.text, "%.4g", value);
+    size_t whole = strchr(figure.text, 'e') ? strlen(figure.text) : strcspn(figure.text, ".");
     size_t point = column + paint->figure_width;
-    if (paint->figure_width == FIGURE_WIDTH)
+    if (is_roomy)
         point -= FRACTION_WIDTH;
     else
         whole = strlen(figure.text);

@@ -59,6 +59,15 @@ Test(layout, sorts_groups_and_aligns_on_the_point) {
         expect_text(line(3 + i), wanted[i]);
 }
 
+Test(layout, a_number_too_wide_for_its_column_is_rounded_and_not_cut) {
+    note("virtual", "", 54237073408);
+    draw(30, 6, true);
+    expect_part(line(3), " 5.424e+10");
+    note("virtual", "", -9.87654e17);
+    draw(80, 6, true);
+    expect_part(line(3), " -9.877e+17");
+}
+
 Test(layout, a_pause_holds_the_picture_and_not_the_figures) {
     state.show_deltas = true;
     note("queue", "", 10);
