@@ -8,7 +8,7 @@ static void check_runtime_counters(int runtime) {
     await_samples(collector, "shop.csv", GC_HEAP_SIZE, 2);
     app_do(&shop, "hold 30");
     app_do(&shop, "collect");
-    WAIT_FOR(collector, samples_in("shop.csv", "System.Runtime", collections).sum >= 1);
+    WAIT_FOR(collector, samples_in("shop.csv", "System.Runtime", collections).sum > 0);
     WAIT_FOR(collector, samples_in("shop.csv", GC_HEAP_SIZE).last >= 30);
     EXPECT_CLEAN_STOP(collector);
 

@@ -5,7 +5,8 @@ static json_t *events(const child *watcher, const char *kind) {
 }
 
 static void check_watch(int runtime) {
-    app shop = app_start((app_options){.runtime = runtime});
+    app shop =
+        app_start((app_options){.runtime = runtime, .environment = WORDS("DOTNET_gcConcurrent=0")});
     app_do(&shop, "hold 80");
     child *watcher = CLRWATCH("watch", "-p", shop.pid, "--dump-when", "heap > 100MB", "--format",
                               "jsonl", QUICKLY);
@@ -18,7 +19,10 @@ static void check_watch(int runtime) {
     CHECK(json_array_size(events(watcher, "fired")) == 0);
     CHECK(count_files("*") == 0);
 
+    // dotnet-dump cannot walk a heap that was caught inside a GC, so let the target come to rest.
+    child_signal(watcher, SIGSTOP);
     app_do(&shop, "hold 30");
+    child_signal(watcher, SIGCONT);
     EXPECT_EXIT(watcher, DONE);
     check_dumps_in(".", 1);
     CHECK(json_array_size(events(watcher, "fired")) == 1);
@@ -28,9 +32,8 @@ static void check_watch(int runtime) {
     CHECK(number_member(captured, "bytes") == (double)file_status(path).st_size);
     app_exit(&shop);
 
-    // The dump may have caught the last 30 MB half allocated.
     long orders = count_objects_in_dump(path, "Shop\\.Order");
-    CHECK_MSG(orders > 80000 && orders <= 110000, "the dump has %ld orders", orders);
+    CHECK_MSG(orders == 110000, "the dump has %ld orders", orders);
 }
 
 LIVE_TEST(dump_when, watch_dumps_once_above_the_threshold_on_dotnet_8) {

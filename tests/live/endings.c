@@ -36,7 +36,7 @@ LIVE_TEST(endings, rows_reach_the_file_without_waiting_for_more) {
     app beacon = app_start((app_options){.name = "Beacon"});
     child *collector =
         CLRWATCH("collect", "-p", beacon.pid, "--counters", "Test-Beacon[beat]", QUICKLY);
-    WAIT_FOR(collector, app_number(&beacon, "beats") >= 6);
+    await_beats(&beacon, 8);
     app_freeze(&beacon);
 
     // The runtime had not yet sent its latest beats.

@@ -69,7 +69,7 @@ LIVE_TEST(monitor_exit, a_terminal_that_goes_away_ends_it) {
     pseudo_terminal terminal = open_terminal();
     child *monitor = clrwatch_start(WORDS("monitor", "-p", shop.pid, QUICKLY),
                                     (child_options){.terminal = terminal.path});
-    WAIT_FOR(monitor, contains(drain(terminal.read_fd, "screen"), "Running"));
+    WAIT_FOR(monitor, contains(drain(terminal.read_fd, "screen"), "Press p"));
     close(terminal.read_fd);
 
     CHECK(child_wait(monitor) == DONE || monitor->exit_code == -SIGHUP);

@@ -51,8 +51,7 @@ LIVE_TEST(monitor_view, p_freezes_the_values_and_r_resumes) {
     WAIT_UNTIL(on_screen("Status: Paused") && number_after("Beat") > 0);
     double frozen = number_after("Beat");
 
-    double later = app_number(&beacon, "beats") + 5;
-    WAIT_UNTIL(app_number(&beacon, "beats") >= later);
+    double later = await_beats(&beacon, 5);
     CHECK(number_after("Beat") == frozen);
 
     tmux_press("r");
@@ -84,7 +83,7 @@ LIVE_TEST(monitor_view, scrolls_by_line_by_page_and_to_either_end) {
 }
 
 LIVE_TEST(monitor_view, follows_the_size_of_the_terminal) {
-    show_beacon(100, 15, 30);
+    app beacon = show_beacon(100, 15, 30);
     CHECK(!on_screen("Gauge 0029"));
 
     tmux_resize(100, 50);
@@ -94,7 +93,7 @@ LIVE_TEST(monitor_view, follows_the_size_of_the_terminal) {
 
     // Too small for anything; it only has to survive.
     tmux_resize(2, 2);
-    WAIT_UNTIL(on_screen("^Pr?$"));
+    await_beats(&beacon, 3);
     tmux_resize(100, 50);
     WAIT_UNTIL(on_screen("Gauge 0029") && on_screen("^ +Beat"));
     quit();

@@ -19,8 +19,7 @@ static child *start_on(const app *target, const char *const *command, child_opti
 }
 
 static void let_the_stream_pile_up(const app *beacon) {
-    double enough = app_number(beacon, "beats") + 10;
-    WAIT_UNTIL(app_number(beacon, "beats") >= enough);
+    await_beats(beacon, 10);
 }
 
 static pipe_ends open_small_pipe(void) {
@@ -34,13 +33,21 @@ LIVE_TEST(stalled_output, an_unread_pipe_holds_up_nobody_and_loses_nothing) {
     pipe_ends output = open_small_pipe();
     child *collector = start_on(&beacon, WORDS("collect", "-o", "-"),
                                 (child_options){.stdout_fd = output.write_fd});
-    let_the_stream_pile_up(&beacon);
+    double sent = await_beats(&beacon, 12);
     app_exit(&beacon);
 
     check_counter_csv(drain_until_exit(output.read_fd, "piped.csv", collector));
     EXPECT_EXIT_SAYING(collector, DONE, "exited");
+
+    // A tick that comes early is merged with the next, so a row may stand for a few beats.
+    const double longest_step = 3;
     samples beats = samples_in("piped.csv", BEAT);
-    CHECK(beats.count >= 9 && beats.last == (double)beats.count);
+    for (size_t i = 0; i < beats.count; i++) {
+        double step = beats.values[i] - (i > 0 ? beats.values[i - 1] : 0);
+        CHECK_MSG(step >= 1 && step <= longest_step, "rows are lost before beat %g",
+                  beats.values[i]);
+    }
+    CHECK(beats.last >= sent - longest_step);
 }
 
 LIVE_TEST(stalled_output, a_signal_ends_it_although_the_pipe_is_never_read) {

@@ -28,6 +28,8 @@ static void check_heap(int runtime) {
 
     app_do(&shop, "release");
     app_do(&shop, "collect");
+    // .NET 10 can report a nearly empty heap as negative.
+    app_do(&shop, "hold 10");
     CHECK(await_agreement(collector, "heap (B)", &shop, total_memory) < 20e6);
     EXPECT_CLEAN_STOP(collector);
 

@@ -89,7 +89,7 @@ app app_start(app_options options) {
 // By shape, because createdump reports its progress on the target's stdout too.
 static const char *reply_after(const app *target, size_t offset) {
     return line_matching(whole_lines(child_stdout(target->process) + offset),
-                         "^(ok|[0-9]+|error: .*)$");
+                         "^(ok|-?[0-9]+|error: .*)$");
 }
 
 const char *app_ask(const app *target, const char *command) {
@@ -103,7 +103,7 @@ const char *app_ask(const app *target, const char *command) {
 
 double app_number(const app *target, const char *command) {
     const char *reply = app_ask(target, command);
-    CHECK_MSG(matches(reply, "^[0-9]+$"), "'%s' gave '%s'", command, reply);
+    CHECK_MSG(matches(reply, "^-?[0-9]+$"), "'%s' gave '%s'", command, reply);
     return strtod(reply, NULL);
 }
 
@@ -127,4 +127,10 @@ double app_resident_bytes(const app *target) {
     const char *line = line_matching(read_file(format("/proc/%s/status", target->pid)), "^VmRSS:");
     CHECK(*line);
     return strtod(line + strlen("VmRSS:"), NULL) * 1024;
+}
+
+double await_beats(const app *beacon, int count) {
+    double wanted = app_number(beacon, "beats") + count;
+    WAIT_UNTIL(app_number(beacon, "beats") >= wanted);
+    return wanted;
 }

@@ -38,6 +38,9 @@ void app_freeze(const app *target);
 
 double app_resident_bytes(const app *target);
 
+/* Waits until the Beacon app's counters have been polled `count` more times; returns the total. */
+double await_beats(const app *beacon, int count);
+
 /* A name for `alias` that no other process on the machine has. */
 const char *unique_name(const char *prefix);
 

@@ -1,0 +1,65 @@
+// Targets and providers that say nothing.
+#include "counters/gauges.h"
+
+static void check_times_rise(timeline rows) {
+    for (size_t i = 1; i < rows.count; i++)
+        CHECK_MSG(rows.seconds[i] > rows.seconds[i - 1], "row %zu is doubled", i + 1);
+}
+
+static double span_from(timeline rows, size_t first) {
+    return rows.count > first ? rows.seconds[rows.count - 1] - rows.seconds[first] : 0;
+}
+
+// Rows that made up for the freeze would outnumber the intervals outside it.
+static void check_no_burst(timeline rows, double frozen_seconds) {
+    check_times_rise(rows);
+    double intervals = (span_from(rows, 0) - frozen_seconds) / QUICK_SECONDS;
+    CHECK_MSG((double)rows.count < intervals + 5, "%zu rows in %g intervals", rows.count,
+              intervals);
+}
+
+static void check_freeze(int runtime) {
+    app gauges = start_gauges(runtime);
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, "--counters",
+                                "Test.Shop,Test-Shop,clrwatch", QUICKLY);
+    await_samples(collector, OUTPUT, METER_BEAT, 2);
+    await_samples(collector, OUTPUT, SOURCE_BEAT, 1);
+
+    app_freeze(&gauges);
+    await_fresh_rows(collector, RSS);
+    size_t first = samples_in(OUTPUT, RSS).count;
+    WAIT_FOR(collector, span_from(timeline_in(OUTPUT, RSS), first) >= 5);
+    child_signal(gauges.process, SIGCONT);
+    await_fresh_rows(collector, METER_BEAT);
+    await_fresh_rows(collector, SOURCE_BEAT);
+    await_fresh_rows(collector, HEAP);
+    EXPECT_CLEAN_STOP(collector);
+
+    check_times_rise(timeline_in(OUTPUT, RSS));
+    check_no_burst(timeline_in(OUTPUT, HEAP), 5);
+    check_no_burst(timeline_in(OUTPUT, METER_BEAT), 5);
+    check_no_burst(timeline_in(OUTPUT, SOURCE_BEAT), 5);
+}
+
+LIVE_TEST(silence, a_provider_that_never_reports_is_named_once) {
+    app gauges = start_gauges(8);
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, "--counters",
+                                "Test-Shoop,Test.Shop[beat,baet]", QUICKLY);
+    WAIT_FOR(collector, said(collector, "warning: Test-Shoop has not reported in three intervals"));
+    WAIT_FOR(collector, said(collector, "warning: Test.Shop\\[baet] has not reported"));
+    await_samples(collector, OUTPUT, METER_BEAT, 5);
+    EXPECT_CLEAN_STOP(collector);
+    CHECK(count_of(child_stderr(collector), "Test-Shoop") == 1);
+}
+
+LIVE_TEST(silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_8) {
+    check_freeze(8);
+}
+
+LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_6) {
+    check_freeze(6);
+}
+
+LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_10) {
+    check_freeze(10);
+}
