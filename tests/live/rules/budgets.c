@@ -1,6 +1,6 @@
 #include "rules/watching.h"
 
-// Spike idles under 60 MB, and a dump pages in under 100 MB more.
+// Not rss, which a dump raises by paging files in.
 #define TOOTH_RULE "rss.anon > 100MB"
 
 static child *start_saw_collector(const char *const *arguments) {
@@ -58,10 +58,9 @@ LIVE_TEST(rule_budgets, a_condition_that_stays_true_fires_once) {
     check_dumps_in(".", 1);
 }
 
-static size_t fired_after_a_tooth(const child *watcher, const app *spike) {
-    static bool high = true;
-    high = !high;
-    app_do(spike, high ? "native 120" : "native 0");
+static size_t fired_after_a_swing(const child *watcher, const app *spike, bool *high) {
+    *high = !*high;
+    app_do(spike, *high ? "native 120" : "native 0");
     return count_events(watcher, "fired");
 }
 
@@ -71,7 +70,8 @@ LIVE_TEST(rule_budgets, the_next_dump_waits_for_the_cooldown) {
     child *watcher =
         WATCH(spike, "--dump-when", TOOTH_RULE, "--max-dumps", "2", "--cooldown", "3s", MINI);
     json_t *captured = await_event(watcher, "captured", 0);
-    WAIT_FOR(watcher, fired_after_a_tooth(watcher, &spike) == 2);
+    bool high = true;
+    WAIT_FOR(watcher, fired_after_a_swing(watcher, &spike, &high) == 2);
     EXPECT_EXIT(watcher, DONE);
     CHECK(seconds_between(captured, await_event(watcher, "fired", 1)) > 2.9);
     check_dumps_in(".", 2);

@@ -3,9 +3,11 @@
 static void check_baseline_and_spike(int runtime) {
     app shop = app_start((app_options){.runtime = runtime});
     app_do(&shop, "hold 5");
-    child *watcher = WATCH(shop, "--baseline", "--dump-when", "heap > 40MB");
+    child *watcher = WATCH(shop, "--baseline", "--dump-when", "rss.anon > 150MB");
     const char *baseline = text_member(await_event(watcher, "captured", 0), "path");
-    app_do(&shop, "hold 50");
+    // Native memory crosses the threshold, so that the dump finds the heap at rest.
+    app_do(&shop, "hold 20");
+    app_do(&shop, "native 150");
     EXPECT_EXIT(watcher, DONE);
     const char *spike = text_member(await_event(watcher, "captured", 1), "path");
     check_dumps_in(".", 2);
@@ -13,7 +15,7 @@ static void check_baseline_and_spike(int runtime) {
 
     CHECK(matches(baseline, "-baseline\\.dmp$") && matches(spike, "-1\\.dmp$"));
     CHECK(count_objects_in_dump(baseline, "Shop\\.Order") == 5000);
-    CHECK(count_objects_in_dump(spike, "Shop\\.Order") > 30000);
+    CHECK(count_objects_in_dump(spike, "Shop\\.Order") == 25000);
 }
 
 LIVE_TEST(rule_captures, baseline_and_spike_both_open_in_dotnet_dump) {

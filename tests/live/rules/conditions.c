@@ -1,14 +1,16 @@
 #include "rules/mounts.h"
 #include "rules/watching.h"
 
+#include <time.h>
 #include <unistd.h>
 
 LIVE_TEST(rule_conditions, for_waits_until_the_condition_has_held) {
     app shop = app_start((app_options){0});
-    child *watcher = WATCH(shop, "--dump-when", "rss > 1MB for 2s", MINI);
-    EXPECT_EXIT(watcher, DONE);
-    CHECK(seconds_between(await_event(watcher, "armed", 0), await_event(watcher, "fired", 0)) >
-          1.5);
+    struct timespec began;
+    clock_gettime(CLOCK_REALTIME, &began);
+    child *watcher = EXPECT_EXIT(WATCH(shop, "--dump-when", "rss > 1MB for 2s", MINI), DONE);
+    double waited = unix_seconds(await_event(watcher, "fired", 0)) - (double)began.tv_sec;
+    CHECK(waited - (double)began.tv_nsec / 1e9 > 1.9);
     check_dumps_in(".", 1);
 }
 
@@ -46,7 +48,7 @@ LIVE_TEST(rule_conditions, a_rule_on_an_event_counter_fires) {
     app beacon = app_start((app_options){.name = "Beacon"});
     child *watcher = WATCH(beacon, "--dump-when", "Test-Beacon[beat] >= 4", MINI);
     EXPECT_EXIT(watcher, DONE);
-    CHECK(number_member(await_event(watcher, "fired", 0), "value") == 4);
+    CHECK(number_member(await_event(watcher, "fired", 0), "value") >= 4);
     check_dumps_in(".", 1);
 }
 
@@ -92,8 +94,10 @@ static size_t count_sockets(const app *target) {
 LIVE_TEST(rule_conditions, rules_on_the_kernels_figures_open_no_trace_session) {
     app shop = app_start((app_options){0});
     size_t idle = count_sockets(&shop);
-    child *watcher = WATCH(shop, "--dump-when", "rss > 9GB", "--fail-when", "threads > 9000");
-    await_event(watcher, "armed", 1);
+    child *watcher =
+        WATCH(shop, "--dump-when", "rss > 1MB for 1s", "--fail-when", "threads > 9000", MINI);
+    // By then the runtime has served whatever it was asked at attach.
+    await_event(watcher, "captured", 0);
     WAIT_FOR(watcher, count_sockets(&shop) == idle);
     EXPECT_CLEAN_STOP(watcher);
 

@@ -26,7 +26,7 @@ const char *event_kinds(const child *watcher) {
     return kinds;
 }
 
-static double unix_seconds(const json_t *event) {
+double unix_seconds(const json_t *event) {
     struct tm parts = {0};
     const char *fraction = strptime(text_member(event, "time"), "%Y-%m-%dT%H:%M:%S", &parts);
     CHECK(fraction && matches(fraction, "^\\.[0-9]{3}Z$"));

@@ -21,6 +21,7 @@ json_t *await_event(child *watcher, const char *kind, size_t index);
 /* The kinds of all events so far, joined by spaces. */
 const char *event_kinds(const child *watcher);
 
+double unix_seconds(const json_t *event);
 double seconds_between(const json_t *earlier, const json_t *later);
 
 /* The .json beside the dump that a `captured` event names. */
