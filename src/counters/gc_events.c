@@ -33,7 +33,7 @@ typedef struct {
         IDLE,
         RUNNING,
         ENDED,    /* its sizes come next */
-        MEASURED, /* its pause may still go on */
+        MEASURED, /* its pause may still go on, or its size before be yet to come */
     } state;
     gc_record record;
 } gc_slot;
@@ -134,7 +134,10 @@ static void report_if_measured(gc_tracker *tracker, gc_slot *slot) {
 static void on_start(gc_tracker *tracker, const gc_step *step) {
     bool background = step->type == TYPE_BACKGROUND;
     gc_slot *slot = background ? &tracker->background : &tracker->blocking;
+    report_if_measured(tracker, &tracker->background);
     report_if_measured(tracker, slot);
+    if (tracker->background.state != RUNNING)
+        tracker->size_before = 0;
     *slot = (gc_slot){.state = RUNNING,
                       .record = {.number = step->number,
                                  .generation = step->generation,
@@ -163,8 +166,17 @@ static void on_heap_stats(gc_tracker *tracker, const gc_step *step) {
     slot->state = MEASURED;
     slot->record.after = step->size;
     slot->record.promoted = step->promoted;
-    if (slot->record.background || !tracker->suspended)
+    if (slot->record.background ? !isnan(slot->record.before) : !tracker->suspended)
         report_if_measured(tracker, slot);
+}
+
+/* The server GC tells a background collection's size before only after its end. */
+static void on_heap_history(gc_tracker *tracker, const gc_step *step) {
+    double *before = &tracker->background.record.before;
+    if (tracker->background.state == MEASURED)
+        *before = fmax(*before, 0) + step->size;
+    else
+        tracker->size_before += step->size;
 }
 
 static void on_restart(gc_tracker *tracker, const gc_step *step) {
@@ -188,7 +200,7 @@ static void apply(gc_tracker *tracker, const gc_step *step) {
     } else if (step->id == HEAP_STATS) {
         on_heap_stats(tracker, step);
     } else if (step->id == PER_HEAP_HISTORY) {
-        tracker->size_before += step->size;
+        on_heap_history(tracker, step);
     } else if (step->id == RESTART_END) {
         on_restart(tracker, step);
     } else if (!tracker->suspended &&
@@ -213,6 +225,7 @@ void gc_tracker_flush(gc_tracker *tracker) {
     for (size_t i = 0; i < tracker->queue.count; i++)
         apply(tracker, &tracker->queue.items[i]);
     tracker->queue.count = 0;
+    report_if_measured(tracker, &tracker->background);
 }
 
 int64_t gc_tracker_take_pause_ns(gc_tracker *tracker) {
