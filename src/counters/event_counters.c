@@ -21,19 +21,6 @@ enum {
 static const char *const field_names[FIELD_COUNT] = {
     "Name", "DisplayName", "DisplayUnits", "Metadata", "Mean", "Count", "Increment", "IntervalSec"};
 
-/* An EventCounter's metadata is "k:v,k:v"; tags are "k=v,k=v" everywhere else. */
-static void metadata_to_tags(buffer *text) {
-    bool in_key = true;
-    for (size_t i = 0; i < text->size; i++) {
-        if (in_key && text->data[i] == ':') {
-            text->data[i] = '=';
-            in_key = false;
-        } else if (text->data[i] == ',') {
-            in_key = true;
-        }
-    }
-}
-
 bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event *event, moment time,
                            sample *taken) {
     field_value fields[FIELD_COUNT];
@@ -50,7 +37,6 @@ bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event 
         buffer_truncate(&decoder->texts[i], 0);
         utf16_decode(&decoder->texts[i], field_text(fields[i]));
     }
-    metadata_to_tags(&decoder->texts[TAGS]);
     const series *measured =
         series_intern(decoder->table, &(series){.source = SOURCE_EVENT_COUNTER,
                                                 .kind = is_sum ? SERIES_INCREASE : SERIES_LEVEL,
