@@ -43,7 +43,7 @@ void runtime_vitals_note_collection(runtime_vitals *state, const gc_record *coll
 
 /* A GC between the runtime's reads of two counters would show as -1 now and +1 later, so this
  * goes by running totals. */
-static void count_each_collection_once(runtime_vitals *state, double span_s) {
+static void count_each_collection_once(runtime_vitals *state) {
     for (size_t generation = 0; generation < 3; generation++) {
         double *rate = &state->values[VITAL_GC_GEN0 + generation];
         double older = generation < 2 ? state->collections[generation + 1] : 0;
@@ -51,7 +51,7 @@ static void count_each_collection_once(runtime_vitals *state, double span_s) {
             fmax(state->collections[generation] - older - state->reported[generation], 0);
         state->reported[generation] += fresh;
         if (!isnan(*rate))
-            *rate = fresh / span_s;
+            *rate = fresh / state->spans_s[VITAL_GC_GEN0 + generation];
     }
 }
 
@@ -85,6 +85,14 @@ static void add_pause(runtime_vitals *state, double span_s) {
         *pause = 100;
 }
 
+/* The runtime times a tick before it reads the counters. If GCs hold it up in between, what they
+ * add is in this tick while their time is in the next, so the events' own times are better. */
+static double span_since_last_read(runtime_vitals *state, vital_id id, const sample *counter) {
+    int64_t last_ns = state->read_ns[id];
+    int64_t now_ns = state->read_ns[id] = counter->time.steady_ns;
+    return last_ns && now_ns > last_ns ? ns_to_seconds(now_ns - last_ns) : counter->span_s;
+}
+
 bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
                                  double values[VITAL_COUNT]) {
     size_t found = 0;
@@ -93,7 +101,9 @@ bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
     if (found == ARRAY_LEN(sources))
         return false;
     vital_id id = sources[found].vital;
-    double value = sample_per_second(counter) * sources[found].factor;
+    sample timed = *counter;
+    timed.span_s = state->spans_s[id] = span_since_last_read(state, id, counter);
+    double value = sample_per_second(&timed) * sources[found].factor;
     /* Some runtimes report a negative heap size while a GC is under way. */
     if (value >= 0 && isfinite(value))
         state->values[id] = vitals[id].unit[0] == 'B' ? round(value) : value;
@@ -102,9 +112,9 @@ bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
     if (id != VITAL_ASSEMBLIES)
         return false;
 
-    count_each_collection_once(state, counter->span_s);
+    count_each_collection_once(state);
     add_sizes_of_last_collection(state);
-    add_pause(state, counter->span_s);
+    add_pause(state, timed.span_s);
     memcpy(values, state->values, sizeof state->values);
     vitals_clear(state->values);
     return true;

@@ -5,12 +5,14 @@
 #include "counters/sample.h"
 
 typedef struct {
-    double values[VITAL_COUNT]; /* for the tick under way; NaN where there is none */
-    double collections[3];      /* the counters' running totals, in which a gen 2 GC is in all */
-    double reported[3];         /* what we have reported of each generation alone */
-    gc_record last_collection;  /* its `end_ns` is 0 until there is one */
-    double live;                /* NaN until a gen 2 GC */
-    bool sees_collections;      /* GC events are coming, all of them */
+    double values[VITAL_COUNT];   /* for the tick under way; NaN where there is none */
+    int64_t read_ns[VITAL_COUNT]; /* when each one's counter last came; 0 before that */
+    double spans_s[VITAL_COUNT];  /* and the time that it covered */
+    double collections[3];        /* the counters' running totals, in which a gen 2 GC is in all */
+    double reported[3];           /* what we have reported of each generation alone */
+    gc_record last_collection;    /* its `end_ns` is 0 until there is one */
+    double live;                  /* NaN until a gen 2 GC */
+    bool sees_collections;        /* GC events are coming, all of them */
     double unreported_pause_s;
     double sampled_pause_share; /* stands in while only some GC events are taken; else NaN */
 } runtime_vitals;
