@@ -122,7 +122,8 @@ meter_decoder *meter_decoder_new(series_table *table, const meter_client *client
     decoder->client = *client;
     decoder->on_sample = on_sample;
     decoder->context = context;
-    decoder->pace.interval_s = interval_s;
+    /* At our own pace every tick is a sample, even a short one that follows a late one. */
+    decoder->pace.interval_s = client->settings.interval_s < interval_s ? interval_s : 0;
     return decoder;
 }
 
@@ -180,10 +181,10 @@ static void note_instrument(meter_decoder *decoder) {
     HASH_ADD_KEYPTR(hh, decoder->tagged, added->key, (unsigned)decoder->scratch.size, added);
 }
 
-static void publish(meter_decoder *decoder, series_kind kind, double value, double total) {
+static bool make_sample(meter_decoder *decoder, series_kind kind, double value, sample *taken) {
     /* A client that joins in the middle of a tick skips the rest of it. */
     if (!isfinite(value) || !decoder->tick_time.steady_ns)
-        return;
+        return false;
     const tagged_instrument *tagged = decoder->tagged ? find_tagged(decoder) : NULL;
     const series *measured = series_intern(
         decoder->table, &(series){.source = SOURCE_METER,
@@ -194,16 +195,25 @@ static void publish(meter_decoder *decoder, series_kind kind, double value, doub
                                   .tags = text_of(decoder, TAGS),
                                   .meter_tags = tagged ? tagged->meter_tags : NULL,
                                   .instrument_tags = tagged ? tagged->instrument_tags : NULL});
-    sample taken = {.series = measured,
-                    .time = decoder->tick_time,
-                    .value = value,
-                    .span_s = decoder->tick_span_s,
-                    .total = isfinite(total) ? total : NAN};
-    if (measured && resampler_add(&decoder->pace, &taken, 1))
+    *taken = (sample){.series = measured,
+                      .time = decoder->tick_time,
+                      .value = value,
+                      .span_s = decoder->tick_span_s,
+                      .total = NAN};
+    return measured != NULL;
+}
+
+static void publish(meter_decoder *decoder, series_kind kind, double value, double total) {
+    sample taken;
+    if (!make_sample(decoder, kind, value, &taken))
+        return;
+    taken.total = isfinite(total) ? total : NAN;
+    if (resampler_add(&decoder->pace, &taken, 1))
         decoder->on_sample(decoder->context, &taken);
 }
 
-/* "0.5=4.5;0.95=9.5" becomes a series for each quantile, tagged as dotnet-counters tags it. */
+/* "0.5=4.5;0.95=9.5" becomes a series for each quantile, tagged as dotnet-counters tags it.
+ * Quantiles cannot be merged, and an idle tick has none, so they are not resampled. */
 static void publish_quantiles(meter_decoder *decoder) {
     buffer *tags = &decoder->texts[TAGS];
     buffer *quantiles = &decoder->texts[QUANTILES];
@@ -220,7 +230,9 @@ static void publish_quantiles(meter_decoder *decoder) {
             continue;
         buffer_truncate(tags, own_tags);
         buffer_printf(tags, "%sPercentile=%g", own_tags ? "," : "", quantile * 100);
-        publish(decoder, SERIES_LEVEL, value, NAN);
+        sample taken;
+        if (make_sample(decoder, SERIES_LEVEL, value, &taken))
+            decoder->on_sample(decoder->context, &taken);
     }
 }
 

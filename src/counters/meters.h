@@ -47,7 +47,8 @@ typedef struct {
 
 typedef struct meter_decoder meter_decoder;
 
-/* Gives one sample for each `interval_s`, whatever the client's own interval is. */
+/* Gives one sample for each `interval_s`, whatever the client's own interval is. Only a
+ * histogram's quantiles come at the client's pace. */
 meter_decoder *meter_decoder_new(series_table *table, const meter_client *client, double interval_s,
                                  sample_callback on_sample, void *context);
 void meter_decoder_free(meter_decoder *decoder);
