@@ -4,6 +4,7 @@
 #include "counters/peer.h"
 
 #define PEERS_OUTPUT "peer.csv"
+#define CUSTOM "Test-Shop,Test.Shop,Test.Tagged"
 
 typedef struct {
     const char *app;
@@ -97,13 +98,10 @@ static void check_default_set(int runtime) {
                      runtime >= 9 ? "dotnet.process.cpu.count ({cpu})" : "Number of Active Timers");
 }
 
-static scene custom_scene(void) {
-    static const char *const signs[] = {"Percentile=99", "Steps", "steps", NULL};
-    return (scene){"Gauges", "Test-Shop,Test.Shop,Test.Tagged", "sell 0", signs};
-}
-
 static void check_custom(int runtime) {
-    compare_csv(runtime, custom_scene());
+    const char *const *signs =
+        WORDS("Percentile=99", "Steps (ft / 1 sec),Rate,10\n", "steps (Count / 1 sec),Rate,10\n");
+    compare_csv(runtime, (scene){"Gauges", CUSTOM, "sell 0", signs});
     check_same_value(SOURCE_DEPTH);
     check_same_value("Test-Shop", "Sales (Count / 1 sec)[till:3]");
     check_same_value(TEMPERATURE);
@@ -132,7 +130,7 @@ static const char *keys_of(json_t *object) {
 }
 
 LIVE_TEST(beside_peer, json_has_its_layout) {
-    scene setting = custom_scene();
+    scene setting = {"Gauges", CUSTOM, "sell 0", WORDS("Percentile=99", "Steps", "steps")};
     app gauges = start_gauges(10);
     run_peer(&gauges, &setting, "json", "peer.json");
     child *collector = start_ours(&gauges, &setting, "json", "counter.json");
@@ -188,7 +186,7 @@ LIVE_TEST(beside_peer, a_custom_source_and_meter_on_dotnet_10) {
     check_custom(10);
 }
 
-LIVE_TEST(beside_peer, asp_net_core_under_load_on_dotnet_8) {
+LIVE_TEST(full_beside_peer, asp_net_core_under_load_on_dotnet_8) {
     check_web(8);
 }
 

@@ -75,7 +75,7 @@ static void check_unshared_meters(int runtime) {
     CHECK(!said(other, "another tool"));
 }
 
-LIVE_TEST(other_clients, a_faster_one_leaves_our_rates_right_on_dotnet_6) {
+LIVE_TEST(full_other_clients, a_faster_one_leaves_our_rates_right_on_dotnet_6) {
     check_event_counters(6);
 }
 

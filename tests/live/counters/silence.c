@@ -52,6 +52,22 @@ LIVE_TEST(silence, a_provider_that_never_reports_is_named_once) {
     CHECK(count_of(child_stderr(collector), "Test-Shoop") == 1);
 }
 
+// A late tick is followed by a short one, to get back in step.
+LIVE_TEST(silence, short_freezes_lose_no_sample_of_a_meter) {
+    app gauges = start_gauges(10);
+    child *collector =
+        CLRWATCH("collect", "-p", gauges.pid, "--counters", "Test.Shop,clrwatch[rss]", QUICKLY);
+    for (int i = 0; i < 4; i++) {
+        await_samples(collector, OUTPUT, METER_BEAT, 2);
+        app_freeze(&gauges);
+        await_samples(collector, OUTPUT, RSS, 2);
+        child_signal(gauges.process, SIGCONT);
+    }
+    await_samples(collector, OUTPUT, METER_BEAT, 2);
+    EXPECT_CLEAN_STOP(collector);
+    check_unbroken(samples_in(OUTPUT, METER_BEAT));
+}
+
 LIVE_TEST(silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_8) {
     check_freeze(8);
 }
