@@ -23,8 +23,9 @@ static bool has_ended(pid_t pid) {
 
 LIVE_TEST(rule_hooks, the_hook_is_told_of_the_dump_and_speaks_on_stderr) {
     app shop = app_start((app_options){0});
-    child *watcher = WATCH_WITH_HOOK(shop, "test -s \"$CLRWATCH_PATH\" && "
-                                           "echo \"$CLRWATCH_PATH|$CLRWATCH_PID|$CLRWATCH_RULE\"");
+    const char *hook = "test -s \"$CLRWATCH_PATH\" && "
+                       "echo \"$CLRWATCH_PATH|$CLRWATCH_PID|$CLRWATCH_RULE\"";
+    child *watcher = WATCH_WITH_HOOK(shop, hook);
     EXPECT_EXIT(watcher, DONE);
     const char *path = text_member(await_event(watcher, "captured", 0), "path");
     CHECK(equal(child_stderr(watcher), format("%s|%s|rss > 1MB\n", path, shop.pid)));
