@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,8 +19,10 @@ static bool cannot_write(const output_file *file, error *err) {
 static bool needs_extension(const char *path, const char *extension) {
     struct stat status;
     size_t length = strlen(path);
-    if (text_starts_with(path, "/dev/fd/") || strcmp(path, "/dev/stdout") == 0 ||
-        text_ends_with(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    bool is_descriptor = text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/") ||
+                         strcmp(path, "/dev/stderr") == 0;
+    if (is_descriptor || text_ends_with(path, "/") ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return false;
     return length < strlen(extension) ||
            strcasecmp(path + length - strlen(extension), extension) != 0;
@@ -28,12 +31,13 @@ static bool needs_extension(const char *path, const char *extension) {
 bool output_file_open(output_file *file, const char *path, const char *extension, bool append,
                       error *err) {
     *file = (output_file){.fd = STDOUT_FILENO, .appends = append};
-    if (strcmp(path, "-") == 0) {
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         buffer_add_text(&file->path, "stdout");
         return true;
     }
     buffer_printf(&file->path, "%s%s", path, needs_extension(path, extension) ? extension : "");
-    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : 0);
+    /* Always at the end, so that a file emptied by log rotation gets no hole. */
+    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND;
     file->fd = open(file->path.data, flags | O_CREAT | O_EXCL, 0666);
     file->created = file->fd >= 0;
     if (!file->created && errno == EEXIST)
@@ -41,6 +45,10 @@ bool output_file_open(output_file *file, const char *path, const char *extension
     struct stat status;
     if (file->fd < 0 || fstat(file->fd, &status) != 0)
         return cannot_write(file, err);
+    if (S_ISREG(status.st_mode) && flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(err, ERROR_FAILURE, "cannot write %s: another run is writing it",
+                    file->path.data) ||
+               with_remedy(err, "choose another file with -o");
     file->has_content = S_ISREG(status.st_mode) && status.st_size > 0;
     return true;
 }

@@ -98,6 +98,11 @@ static void begin_first_attach(watcher *watch) {
     double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.1);
     if (config->duration_s > 0)
         timer_start(watch->deadline, ns_to_delay_ms(seconds_to_ns(duration_s)));
+    if (config->duration_s > 0 && config->duration_s < config->interval_s &&
+        feed_is_needed(&watch->needed))
+        notice(watch->out, EVENT_WARNING,
+               "--duration is shorter than --refresh-interval, so the run will end before the "
+               "runtime's first counters");
     if (config->interval_s < 1 && feed_is_needed(&watch->needed))
         notice(watch->out, EVENT_NOTE,
                "an interval under 1 s also speeds up other clients' EventCounters, since the "
