@@ -69,7 +69,8 @@ static int run(int count, char **arguments, buffer *text) {
         buffer_add_text(text, "clrwatch " CLRWATCH_VERSION "\n");
         return 0;
     }
-    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 ||
+        strcmp(first, "-?") == 0)
         return run_help(arguments[2], text);
     const command_info *command = find_command(first);
     return command ? run_command(command, count - 1, arguments + 1, text) : refuse_command(first);

@@ -136,6 +136,12 @@ static bool set_switch(bool *field, const char *value, error *err) {
     return choice >= 0;
 }
 
+/* Numbers are abbreviated only where they would not fit. */
+static bool accept_switch(options *chosen, const char *value, error *err) {
+    (void)chosen;
+    return set_switch(&(bool){false}, value, err);
+}
+
 #define SWITCH(function, field)                                                                    \
     static bool function(options *chosen, const char *value, error *err) {                         \
         return set_switch(&chosen->field, value, err);                                             \
@@ -193,6 +199,7 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"showDeltas", NULL, "Also show each value's last change", set_deltas, COMMAND_MONITOR, 0},
     {"showDeltas", NULL, NULL, set_deltas, COMMAND_COLLECT | COMMAND_WATCH, 0},
+    {"abbreviateLargeNumbers", NULL, NULL, accept_switch, COMMAND_MONITOR, 0},
     {"maxHistograms", "N", "How many histograms the runtime tracks (10)", set_max_histograms,
      STREAMING_COMMANDS, 0},
     {"maxTimeSeries", "N", "How many Meter series it tracks (1000)", set_max_time_series,

@@ -94,6 +94,8 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
     if (!info || (code >= FIRST_LONG_CODE && strcspn(word + 2, "=") != strlen(info->name)))
         return refuse_unknown(in, word, err);
     const char *value = info->value || code >= FIRST_LONG_CODE ? optarg : NULL;
+    if (value == word + 2 && (*value == ':' || *value == '='))
+        value++; /* -p:PID */
     if (!value && optind < in->count && is_truth_value(in->arguments[optind]))
         value = in->arguments[optind++];
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
@@ -119,6 +121,15 @@ static bool take_command(parser *in, options *chosen, error *err) {
     return true;
 }
 
+/* dotnet-counters also takes --option:value, and -? for help. */
+static void respell(char *word) {
+    size_t name_length = strcspn(word, ":=");
+    if (text_starts_with(word, "--") && word[name_length] == ':')
+        word[name_length] = '=';
+    else if (strcmp(word, "-?") == 0)
+        word[1] = 'h';
+}
+
 static bool read_arguments(parser *in, options *chosen, error *err) {
     opterr = 0;
     optind = 0; /* starts getopt afresh */
@@ -128,6 +139,7 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
             optind = next;
             return take_command(in, chosen, err);
         }
+        respell(in->arguments[next]);
         optarg = NULL;
         int code = getopt_long(in->count, in->arguments, in->letters.data, in->long_options, NULL);
         if (code == -1)

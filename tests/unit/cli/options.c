@@ -30,6 +30,12 @@ Test(options, takes_the_spellings_of_dotnet_counters) {
     cr_expect(!chosen.watch.resume_runtime && chosen.show_deltas);
     expect_text(chosen.watch.target.text, "/a,b");
     expect_text(chosen.output, "x");
+    cr_assert(parse("-p:42 --resume-runtime:false --format:json --duration=00:01:00"), "%s",
+              err.cause);
+    cr_expect(chosen.watch.target.pid == 42 && !chosen.watch.resume_runtime &&
+              chosen.watch.duration_s == 60);
+    expect_text(chosen.format, "json");
+    cr_expect(parse("-?") && chosen.help);
     cr_assert(parse("-o - -- dotnet App.dll --help"));
     expect_text(chosen.watch.target.command[2], "--help");
 }
