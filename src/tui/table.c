@@ -38,8 +38,10 @@ static void split_tags(tag_list *tags, const series *measured) {
     buffer_truncate(&tags->text, 0);
     label_add_tags(&tags->text, measured);
     tags->count = 0;
+    /* An EventCounter's metadata is "k:v,k:v". */
+    const char *stops = measured->source == SOURCE_EVENT_COUNTER ? ",:" : ",=";
     for (char *at = tags->text.size ? tags->text.data : NULL; at;) {
-        char *equals = strchr(at, '=');
+        char *equals = strchr(at, stops[1]);
         tags->keys[tags->count] = equals ? at : "";
         if (equals) {
             *equals = '\0';
@@ -47,7 +49,7 @@ static void split_tags(tag_list *tags, const series *measured) {
         }
         tags->values[tags->count++] = at;
         at = tags->count < MAX_TAGS ? strchr(at, ',') : NULL;
-        while (at && at[1 + strcspn(at + 1, ",=")] != '=')
+        while (at && at[1 + strcspn(at + 1, stops)] != stops[1])
             at = strchr(at + 1, ',');
         if (at)
             *at++ = '\0';
@@ -85,6 +87,11 @@ static void put_figure(const painter *paint, size_t row, size_t column, double v
 }
 
 static void put_figures(const painter *paint, size_t row, const view_row *shown) {
+    if (shown->shown.is_stale) {
+        frame_put(paint->screen, row, paint->names_end + paint->figure_width - strlen("no data"),
+                  paint->screen->width, "no data");
+        return;
+    }
     put_figure(paint, row, paint->names_end, shown->shown.value);
     if (paint->state->show_deltas)
         put_figure(paint, row, paint->names_end + paint->figure_width, shown->shown.delta);

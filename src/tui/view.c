@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define STALE_AFTER_TICKS 3.5
+
 void view_free(view *state) {
     for (size_t i = 0; i < state->message_count; i++)
         free(state->messages[i].text);
@@ -34,14 +36,23 @@ void view_note_sample(view *state, const sample *taken) {
                                 sizeof *state->rows);
     view_row *row = &state->rows[measured->id];
     if (!row->series)
-        *row = (view_row){measured, {NAN, NAN}, {NAN, NAN}};
+        *row = (view_row){.series = measured, .latest.value = NAN, .shown.value = NAN};
     double value = sample_per_interval(taken, state->interval_s);
     /* A Meter's counter is shown as its total, which .NET 6 and 7 leave to us. */
     if (measured->source == SOURCE_METER && measured->kind == SERIES_INCREASE)
         value = !isnan(taken->total)
                     ? taken->total
                     : taken->value + (isnan(row->latest.value) ? 0 : row->latest.value);
-    row->latest = (view_figure){value, value - row->latest.value};
+    row->latest = (view_figure){.value = value, .delta = value - row->latest.value};
+    row->fresh_until_ns =
+        taken->time.steady_ns +
+        seconds_to_ns(STALE_AFTER_TICKS * fmin(fmax(state->interval_s, taken->span_s), 1e6));
+    /* A vital is reported only at the ticks of its own source. */
+    if (measured->source != SOURCE_VITAL &&
+        taken->time.steady_ns > state->newest_ns[measured->source]) {
+        state->newest_ns[measured->source] = taken->time.steady_ns;
+        state->changed |= !state->paused;
+    }
     state->changed |= !state->paused && (value != row->shown.value || state->show_deltas);
 }
 
@@ -109,6 +120,8 @@ void view_refresh(view *state) {
         if (row->series && isnan(row->shown.value))
             *(uint32_t *)ARRAY_PUSH(&state->order) = (uint32_t)id;
         row->shown = row->latest;
+        row->shown.is_stale =
+            row->series && row->fresh_until_ns < state->newest_ns[row->series->source];
     }
     if (state->order.count > known)
         qsort_r(state->order.items, state->order.count, sizeof(uint32_t), compare_rows,

@@ -8,10 +8,12 @@
 typedef struct {
     double value; /* NaN until there is one */
     double delta;
+    bool is_stale; /* others of its kind have gone on reporting, and it has not */
 } view_figure;
 
 typedef struct {
     const series *series; /* NULL for an id that we have not seen */
+    int64_t fresh_until_ns;
     view_figure latest;
     view_figure shown; /* stands still while the view is paused */
 } view_row;
@@ -37,10 +39,11 @@ typedef struct {
     bool show_deltas;
     char title[400];
     bool attached, exited, paused;
-    bool changed;            /* since it was last drawn */
-    int64_t runtime_tick_ns; /* 0 until the runtime has reported */
-    int silent_s;            /* how long the runtime has been silent, once that is unusual */
-    view_row *rows;          /* by series id */
+    bool changed;                        /* since it was last drawn */
+    int64_t runtime_tick_ns;             /* 0 until the runtime has reported */
+    int64_t newest_ns[SOURCE_METER + 1]; /* the latest sample from each source */
+    int silent_s;   /* how long the runtime has been silent, once that is unusual */
+    view_row *rows; /* by series id */
     size_t row_capacity;
     struct {
         uint32_t *items;

@@ -7,6 +7,7 @@
 static series_table *table;
 static view state;
 static frame screen;
+static int64_t now_ns;
 
 static void begin(void) {
     cr_assert_not_null(setlocale(LC_CTYPE, "C.UTF-8"));
@@ -26,7 +27,7 @@ TestSuite(layout, .init = begin, .fini = end);
 static void note(const char *name, const char *tags, double value) {
     const series *measured = series_intern(
         table, &(series){.source = SOURCE_METER, .provider = "Shop", .name = name, .tags = tags});
-    sample taken = sample_of_level(measured, (moment){0}, value);
+    sample taken = sample_of_level(measured, (moment){now_ns, 0}, value);
     view_note_sample(&state, &taken);
 }
 
@@ -66,6 +67,28 @@ Test(layout, a_number_too_wide_for_its_column_is_rounded_and_not_cut) {
     note("virtual", "", -9.87654e17);
     draw(80, 6, true);
     expect_part(line(3), " -9.877e+17");
+}
+
+Test(layout, a_series_that_has_stopped_reporting_shows_no_figure) {
+    note("gone", "", 77);
+    for (; now_ns <= 4 * NS_PER_S; now_ns += NS_PER_S)
+        note("live", "", 1);
+    draw(80, 24, true);
+    expect_part(line(5), "no data");
+    note("gone", "", 78);
+    draw(80, 24, true);
+    expect_part(line(5), " 78");
+}
+
+Test(layout, an_event_counters_metadata_gets_columns_too) {
+    series described = {.source = SOURCE_EVENT_COUNTER,
+                        .provider = "Mine",
+                        .name = "depth",
+                        .tags = "site:north,shaft:2"};
+    sample taken = sample_of_level(series_intern(table, &described), (moment){0}, 9);
+    view_note_sample(&state, &taken);
+    draw(80, 24, true);
+    expect_text(line(6), "        site  shaft");
 }
 
 Test(layout, a_pause_holds_the_picture_and_not_the_figures) {
