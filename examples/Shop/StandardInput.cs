@@ -1,6 +1,7 @@
 using System;
 using System.IO;
 using System.Runtime.InteropServices;
+using Microsoft.Win32.SafeHandles;
 
 namespace Shop
 {
@@ -30,7 +31,9 @@ namespace Shop
 
             // Otherwise `dotnet Shop.dll leak &` would be stopped for reading the terminal.
             signal(SIGTTIN, (IntPtr)SIG_IGN);
-            return new StreamReader(Console.OpenStandardInput());
+            // Console's own stream would set the terminal's modes, which stops a background job too.
+            var descriptor = new SafeFileHandle(IntPtr.Zero, ownsHandle: false);
+            return new StreamReader(new FileStream(descriptor, FileAccess.Read));
         }
 
         [DllImport("libc")]
