@@ -42,9 +42,9 @@ static void hang_up(trace_session *session) {
 
 static void close_session(void *context) {
     trace_session *session = context;
+    error failure = session->failure; /* the callback may free the session, and then read it */
     hang_up(session);
-    session->callbacks->on_close(session->context,
-                                 session->failure.kind ? &session->failure : NULL);
+    session->callbacks->on_close(session->context, failure.kind ? &failure : NULL);
 }
 
 /* The clocks differ only when the target has a time namespace of its own. */

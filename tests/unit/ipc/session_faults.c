@@ -14,6 +14,7 @@ TestSuite(session_faults, .init = folder_enter, .fini = folder_leave);
 typedef struct {
     uv_loop_t loop;
     int listening, connection;
+    trace_session *session;
     buffer answer;
     bool hangs_up;
     size_t events;
@@ -45,6 +46,7 @@ static void on_batch(void *context, bool whole) {
 
 static void on_close(void *context, const error *failure) {
     rig *test = context;
+    session_free(test->session);
     if (failure)
         test->failure = *failure;
     uv_stop(&test->loop);
@@ -59,9 +61,8 @@ static void run(rig *test, pid_t expected_peer) {
     ipc_channel *channel =
         ipc_channel_to_socket(&test->loop, open("runtime", O_PATH | O_CLOEXEC), expected_peer);
     trace_config config = {&(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false};
-    trace_session *session = session_start(channel, 8, &config, &callbacks, test);
+    test->session = session_start(channel, 8, &config, &callbacks, test);
     uv_run(&test->loop, UV_RUN_DEFAULT);
-    session_free(session);
     ipc_channel_free(channel);
     fd_watch_free(server);
     uv_run(&test->loop, UV_RUN_DEFAULT);
