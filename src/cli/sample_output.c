@@ -98,6 +98,6 @@ int sample_output_run(const options *chosen, const writer_config *config, output
                    .on_finish = on_finish});
     sample_writer_free(output.writer);
     buffer_free(&output.lines);
-    output_file_close(file, output.attached);
+    output_file_close(file, output.attached || (output.flowing && code == 0));
     return code;
 }

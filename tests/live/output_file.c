@@ -36,3 +36,14 @@ LIVE_TEST(output_file, a_run_too_short_for_any_counter_says_so) {
         CLRWATCH("collect", "-p", shop.pid, "--duration", "0.2", "--refresh-interval", "60"), DONE,
         "shorter than");
 }
+
+LIVE_TEST(output_file, rows_from_before_the_attach_survive_a_stop) {
+    app shop = app_start((app_options){0});
+    for (int round = 0; round < 5; round++) {
+        child *collector = CLRWATCH("collect", "-p", shop.pid);
+        while (!contains(read_file("counter.csv"), "rss (B)"))
+            CHECK(child_running(collector));
+        EXPECT_CLEAN_STOP(collector);
+        CHECK(unlink("counter.csv") == 0);
+    }
+}
