@@ -86,9 +86,11 @@ Test(sample_writer, a_wide_row_takes_the_runtimes_vitals_late_early_or_never) {
 }
 
 Test(csv, text_stays_text) {
-    const char *const fields[] = {"=1+1", " @SUM(A1)", "-2,3", "a\x1b[31m\nb", "\t=1", "plain (B)"};
-    for (size_t i = 0; i < 6; i++)
+    const char *const fields[] = {"=1+1", " @SUM(A1)", "-2,3",         "a\x1b[31m\nb",
+                                  "\t=1", "plain (B)", "n[k=x;=1;j=2]"};
+    for (size_t i = 0; i < 7; i++)
         csv_add_field(&out, fields[i]);
-    expect_text(out.data, ",'=1+1,' @SUM(A1),\"'-2,3\",a\\x1b[31m\\x0ab,\\x09=1,plain (B)");
+    expect_text(out.data,
+                ",'=1+1,' @SUM(A1),\"'-2,3\",a\\x1b[31m\\x0ab,\\x09=1,plain (B),n[k=x;'=1;j=2]");
     buffer_free(&out);
 }
