@@ -4,6 +4,7 @@
 #include "base/utf16.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* The texts come first, and in the order of the decoder's buffers. */
 enum {
@@ -15,11 +16,13 @@ enum {
     COUNT,
     INCREMENT,
     INTERVAL,
+    PACE,
     FIELD_COUNT,
 };
 
-static const char *const field_names[FIELD_COUNT] = {
-    "Name", "DisplayName", "DisplayUnits", "Metadata", "Mean", "Count", "Increment", "IntervalSec"};
+static const char *const field_names[FIELD_COUNT] = {"Name",      "DisplayName", "DisplayUnits",
+                                                     "Metadata",  "Mean",        "Count",
+                                                     "Increment", "IntervalSec", "Series"};
 
 bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event *event, moment time,
                            sample *taken) {
@@ -49,6 +52,9 @@ bool event_counters_decode(event_counter_decoder *decoder, const nettrace_event 
         return false;
     *taken =
         (sample){.series = measured, .time = time, .value = value, .span_s = span_s, .total = NAN};
+    char our_pace[32];
+    snprintf(our_pace, sizeof our_pace, "Interval=%.0f", decoder->pace.interval_s * 1000);
+    taken->at_our_pace = utf16_equals(field_text(fields[PACE]), our_pace);
     return resampler_add(&decoder->pace, taken, is_sum ? 1 : fmax(field_number(fields[COUNT]), 0));
 }
 

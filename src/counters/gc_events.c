@@ -165,7 +165,8 @@ static void on_heap_stats(gc_tracker *tracker, const gc_step *step) {
         return;
     slot->state = MEASURED;
     slot->record.after = step->size;
-    slot->record.promoted = step->promoted;
+    /* A background GC counts twice what the young GC at its start promoted. */
+    slot->record.promoted = fmin(step->promoted, step->size);
     if (slot->record.background ? !isnan(slot->record.before) : !tracker->suspended)
         report_if_measured(tracker, slot);
 }

@@ -16,6 +16,7 @@ enum {
     METER_TAGS,
     INSTRUMENT_TAGS,
     QUANTILES,
+    ERROR_MESSAGE,
     TEXT_COUNT,
     SESSION = TEXT_COUNT,
     INSTRUMENT_ID,
@@ -40,6 +41,7 @@ static const char *const field_names[FIELD_COUNT] = {
     [METER_TAGS] = "meterTags",
     [INSTRUMENT_TAGS] = "instrumentTags",
     [QUANTILES] = "quantiles",
+    [ERROR_MESSAGE] = "errorMessage",
     [SESSION] = "sessionId",
     [INSTRUMENT_ID] = "instrumentId",
     [RATE] = "rate",
@@ -60,13 +62,18 @@ enum {
     EVENT_GAUGE = 5,
     EVENT_HISTOGRAM = 6,
     EVENT_INSTRUMENT = 7,
+    EVENT_ERROR = 9,
     EVENT_ALL_INSTRUMENTS = 10,
     EVENT_SERIES_LIMIT = 12,
     EVENT_HISTOGRAM_LIMIT = 13,
+    EVENT_CALLBACK_ERROR = 14,
     EVENT_NOT_SHARED = 15,
     EVENT_UP_DOWN_COUNTER = 16,
     EVENT_OTHER_SETTINGS = 17,
 };
+
+#define MAX_TEXT_BYTES ((size_t)2 * SERIES_MAX_TEXT)
+#define MAX_QUANTILES 16
 
 /* The tags of a Meter and of an instrument come once, when the instrument is announced. */
 typedef struct tagged_instrument {
@@ -80,6 +87,7 @@ struct meter_decoder {
     sample_callback on_sample;
     void *context;
     resampler pace;
+    bool at_our_pace;
     tagged_instrument *tagged;
     size_t tagged_bytes;
     moment tick_time; /* 0 before the first tick */
@@ -122,6 +130,7 @@ meter_decoder *meter_decoder_new(series_table *table, const meter_client *client
     decoder->client = *client;
     decoder->on_sample = on_sample;
     decoder->context = context;
+    decoder->at_our_pace = client->settings.interval_s == interval_s;
     /* At our own pace every tick is a sample, even a short one that follows a late one. */
     decoder->pace.interval_s = client->settings.interval_s < interval_s ? interval_s : 0;
     return decoder;
@@ -199,7 +208,8 @@ static bool make_sample(meter_decoder *decoder, series_kind kind, double value, 
                       .time = decoder->tick_time,
                       .value = value,
                       .span_s = decoder->tick_span_s,
-                      .total = NAN};
+                      .total = NAN,
+                      .at_our_pace = decoder->at_our_pace};
     return measured != NULL;
 }
 
@@ -221,7 +231,8 @@ static void publish_quantiles(meter_decoder *decoder) {
     for (size_t i = 0; i < quantiles->size; i++)
         if (quantiles->data[i] == ',')
             quantiles->data[i] = '.';
-    for (char *rest = quantiles->size ? quantiles->data : NULL; rest;) {
+    char *rest = quantiles->size ? quantiles->data : NULL;
+    for (int count = 0; rest && count < MAX_QUANTILES; count++) {
         char *equals = NULL;
         char *end = NULL;
         double quantile = strtod(strsep(&rest, ";"), &equals);
@@ -258,8 +269,11 @@ static meter_news read_other_settings(const meter_decoder *decoder) {
 
 static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, moment time) {
     for (int i = 0; i < TEXT_COUNT; i++) {
+        /* Enough for the table to refuse the series, and no more work than that. */
+        span text = field_text(decoder->fields[i]);
+        text.size = text.size < MAX_TEXT_BYTES ? text.size : MAX_TEXT_BYTES;
         buffer_truncate(&decoder->texts[i], 0);
-        utf16_decode(&decoder->texts[i], field_text(decoder->fields[i]));
+        utf16_decode(&decoder->texts[i], text);
     }
     switch (id) {
     case EVENT_COLLECTION_START:
@@ -280,6 +294,9 @@ static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, momen
     case EVENT_INSTRUMENT:
         note_instrument(decoder);
         return METER_ANNOUNCED;
+    case EVENT_ERROR:
+    case EVENT_CALLBACK_ERROR:
+        return METER_ERROR;
     case EVENT_ALL_INSTRUMENTS:
         return METER_ALL_ANNOUNCED;
     case EVENT_SERIES_LIMIT:
@@ -307,5 +324,6 @@ meter_news meter_decode(meter_decoder *decoder, const nettrace_event *event, mom
     if (!field_is(decoder, SESSION, decoder->client.session_id))
         return nothing;
     meter_news_kind kind = read_own_event(decoder, id, time);
-    return (meter_news){.kind = kind, .meter = text_of(decoder, METER)};
+    return (meter_news){.kind = kind,
+                        .text = text_of(decoder, kind == METER_ERROR ? ERROR_MESSAGE : METER)};
 }

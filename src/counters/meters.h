@@ -31,17 +31,18 @@ void meters_arguments(buffer *out, const meter_client *client, const selection *
 
 typedef enum {
     METER_NOTHING,
-    METER_ANNOUNCED,     /* `meter` has an instrument */
+    METER_ANNOUNCED,     /* the Meter called `text` has an instrument */
     METER_ALL_ANNOUNCED, /* those that existed when we came */
     METER_SERIES_LIMIT,  /* the runtime's limits, from the settings */
     METER_HISTOGRAM_LIMIT,
+    METER_ERROR,          /* such as an instrument's callback throwing; `text` tells */
     METER_REFUSED,        /* another client has the Meters to itself */
     METER_OTHER_SETTINGS, /* they can be shared, with `settings` */
 } meter_news_kind;
 
 typedef struct {
     meter_news_kind kind;
-    const char *meter; /* borrowed until the next call */
+    const char *text; /* borrowed until the next call */
     meter_settings settings;
 } meter_news;
 

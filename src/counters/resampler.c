@@ -25,14 +25,17 @@ bool resampler_add(resampler *pace, sample *tick, double weight) {
     so_far->is_mean |= weight != 1;
 
     double ahead_s = pace->interval_s + so_far->ahead_s - so_far->span_s;
-    if (ahead_s > tick->span_s / 2 || so_far->span_s <= 0)
+    /* At our own pace only the echo of a tick is held back, not a short one after a late one. */
+    bool is_early =
+        tick->at_our_pace ? so_far->span_s < pace->interval_s / 10 : ahead_s > tick->span_s / 2;
+    if (is_early || so_far->span_s <= 0)
         return false;
     if (!is_level)
         tick->value = so_far->sum;
     else if (!is_first && so_far->is_mean && so_far->weight > 0)
         tick->value = so_far->sum / so_far->weight;
     /* After a freeze, or where every tick is a sample, there is nothing to make up for. */
-    bool keeps_pace = tick->span_s < pace->interval_s * 0.9;
+    bool keeps_pace = !tick->at_our_pace && tick->span_s < pace->interval_s * 0.9;
     tick->span_s = so_far->span_s;
     *so_far = (accumulator){.ahead_s = keeps_pace ? ahead_s : 0};
     return isfinite(tick->value);

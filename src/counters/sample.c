@@ -12,7 +12,8 @@ double sample_per_second(const sample *taken) {
 }
 
 double sample_per_interval(const sample *taken, double interval_s) {
-    if (taken->series->kind == SERIES_LEVEL || fabs(taken->span_s / interval_s - 1) <= 0.05)
+    if (taken->series->kind == SERIES_LEVEL || taken->at_our_pace ||
+        fabs(taken->span_s / interval_s - 1) <= 0.05)
         return taken->value;
     return scaled(taken, interval_s);
 }

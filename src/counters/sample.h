@@ -7,9 +7,10 @@
 typedef struct {
     const series *series;
     moment time;
-    double value;  /* always finite */
-    double span_s; /* for SERIES_INCREASE: over how long; above 0 */
-    double total;  /* a Meter's counter so far; NaN for the rest */
+    double value;     /* always finite */
+    double span_s;    /* for SERIES_INCREASE: over how long; above 0 */
+    double total;     /* a Meter's counter so far; NaN for the rest */
+    bool at_our_pace; /* the runtime ticks at our interval, though this tick may have been late */
 } sample;
 
 typedef void (*sample_callback)(void *context, const sample *taken);
@@ -21,6 +22,7 @@ static inline sample sample_of_level(const series *measured, moment time, double
 /* A level as it is, and an increase per second. */
 double sample_per_second(const sample *taken);
 
-/* A level as it is, and an increase over one interval. A span within 5% of the interval counts as
- * that interval, so that whole counts stay whole. */
+/* A level as it is, and an increase over one interval. At our own pace that is the increase as it
+ * came, so that they add up to the total. At another client's it is scaled, unless its span is
+ * within 5% of the interval. */
 double sample_per_interval(const sample *taken, double interval_s);

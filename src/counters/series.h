@@ -29,7 +29,7 @@ typedef struct {
     const char *name;
     const char *display_name; /* the name, where the target gives none */
     const char *unit;
-    const char *tags; /* "k=v,k=v", unescaped, so never to be split for certain */
+    const char *tags; /* "k=v,k=v", or an EventCounter's "k:v,k:v"; not escaped */
     const char *meter_tags;
     const char *instrument_tags;
 } series;

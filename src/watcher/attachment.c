@@ -27,6 +27,7 @@ struct attachment {
     feed *runtime;
     timer *grace, *reopen, *silence;
     uint64_t reopen_ms;
+    double patience_s;
     error failure;
 };
 
@@ -104,6 +105,13 @@ static void on_silence(void *context) {
     attachment *link = context;
     if (link->state != ATTACHMENT_LIVE)
         return;
+    /* Sharing the Meters may have slowed them down since the timer was set. */
+    double more_s = link->runtime ? feed_patience_s(link->runtime) - link->patience_s : 0;
+    if (more_s > 0) {
+        link->patience_s += more_s;
+        timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(more_s)));
+        return;
+    }
     if (link->runtime)
         feed_warn_of_silence(link->runtime);
     rules_warn_of_no_data(link->config.out, link->config.rules,
@@ -124,7 +132,8 @@ static void on_feed_ready(void *context) {
     set_state(link, ATTACHMENT_LIVE);
     notice_event(link->config.out, (stream_event){.kind = EVENT_ATTACHED});
     captures_arm(link->config.captures, watched);
-    timer_start(link->silence, (uint64_t)(3000 * link->config.feed.interval_s) + SILENCE_GRACE_MS);
+    link->patience_s = 3 * link->config.feed.interval_s;
+    timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(link->patience_s)) + SILENCE_GRACE_MS);
     sampler_poll_now(link->kernel);
 }
 

@@ -7,6 +7,7 @@
 #include "watcher/meter_feed.h"
 #include "watcher/notice.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct feed {
@@ -18,7 +19,7 @@ struct feed {
     gc_feed *collections;
     meter_feed *meters;
     size_t opening;
-    bool stopping, said_table_is_full;
+    bool stopping, said_table_is_full, said_loss;
     bool *heard; /* for each entry of the shown selection */
 };
 
@@ -32,8 +33,13 @@ static void on_part_open(void *context) {
         source->callbacks.on_ready(source->callbacks.context);
 }
 
-static void on_part_batch(void *context) {
+static void on_part_batch(void *context, bool lost_events) {
     feed *source = context;
+    if (lost_events && !source->said_loss) {
+        source->said_loss = true;
+        notice(source->link.out, EVENT_WARNING,
+               "the runtime's buffer overflowed, so some samples are missing");
+    }
     if (series_table_has_refused(source->link.table) && !source->said_table_is_full) {
         source->said_table_is_full = true;
         notice(source->link.out, EVENT_WARNING,
@@ -52,12 +58,12 @@ static void on_sample(void *context, const sample *taken) {
     feed *source = context;
     const selection *shown = source->link.config.shown;
     const series *measured = taken->series;
-    for (size_t i = 0; i < shown->count; i++)
-        source->heard[i] = source->heard[i] || selection_entry_matches(&shown->items[i], measured);
     bool has_meter = measured->source == SOURCE_EVENT_COUNTER && source->meters &&
                      meter_feed_has_meter(source->meters, measured->provider);
-    source->callbacks.on_counter(source->callbacks.context, taken,
-                                 selection_includes(shown, measured, has_meter));
+    bool is_shown = selection_includes(shown, measured, has_meter);
+    for (size_t i = 0; is_shown && i < shown->count; i++)
+        source->heard[i] = source->heard[i] || selection_entry_matches(&shown->items[i], measured);
+    source->callbacks.on_counter(source->callbacks.context, taken, is_shown);
 }
 
 static void on_collection(void *context, const gc_record *collection) {
@@ -86,7 +92,7 @@ static void on_counter_event(void *context, const nettrace_event *event) {
 
 static void on_counter_batch(void *context, bool whole) {
     (void)whole;
-    on_part_batch(context);
+    on_part_batch(context, session_lost_events(((feed *)context)->counters) > 0);
 }
 
 static void on_counters_close(void *context, const error *failure) {
@@ -176,6 +182,14 @@ void feed_free(feed *source) {
     event_counters_free(&source->decoder);
     free(source->heard);
     free(source);
+}
+
+double feed_patience_s(const feed *source) {
+    double interval_s = source->link.config.interval_s;
+    if (!source->meters)
+        return 3 * interval_s;
+    return fmax(3 * fmax(interval_s, meter_feed_interval_s(source->meters)),
+                ns_to_seconds(RUNTIME_METER_WAIT_NS) + interval_s);
 }
 
 void feed_warn_of_silence(const feed *source) {

@@ -31,5 +31,8 @@ bool feed_is_closed(const feed *source);
 /* Hangs up on what is still open. Accepts NULL. */
 void feed_free(feed *source);
 
+/* Three intervals of the slowest session: longer than that is silence. */
+double feed_patience_s(const feed *source);
+
 /* Warns of each provider or counter to be shown that has given no sample so far. */
 void feed_warn_of_silence(const feed *source);

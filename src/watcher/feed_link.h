@@ -22,8 +22,8 @@ typedef struct {
     series_table *table;
     const stream *out;
     void *context;
-    callback on_open;  /* once for each part */
-    callback on_batch; /* after a run of samples */
+    callback on_open;                                  /* once for each part */
+    void (*on_batch)(void *context, bool lost_events); /* after a run of samples */
     /* The part has no session any more. `broken` means that this was not meant to happen. */
     void (*on_close)(void *context, bool broken, const error *failure);
 } feed_link;

@@ -12,6 +12,7 @@ struct gc_feed {
     gc_callback on_collection;
     trace_session *session;
     gc_tracker *tracker;
+    uint64_t lost_events; /* when the tracker was made */
     timer *duty;
     bool opened_once, stopping;
     bool sampling, resting, said_sampling;
@@ -53,6 +54,12 @@ static void note_collection(void *context, const gc_record *collection) {
     part->on_collection(part->link->context, collection);
 }
 
+static void start_tracking(gc_feed *part, uint64_t lost_events) {
+    gc_tracker_free(part->tracker);
+    part->tracker = gc_tracker_new(note_collection, part);
+    part->lost_events = lost_events;
+}
+
 static void on_open(void *context) {
     gc_feed *part = context;
     start_counting(part, clock_steady_ns());
@@ -72,13 +79,17 @@ static void on_batch(void *context, bool whole) {
     gc_feed *part = context;
     if (!whole)
         return;
+    /* With events missing, a suspension could be paired with a much later restart. */
+    uint64_t lost = session_lost_events(part->session);
+    if (lost != part->lost_events)
+        start_tracking(part, lost);
     gc_tracker_flush(part->tracker);
     double pause_s = ns_to_seconds(gc_tracker_take_pause_ns(part->tracker));
     if (!part->sampling)
         part->state->unreported_pause_s += pause_s;
     if (!part->sampling && !part->stopping && part->collections > GC_FEED_MAX_RATE)
         rest(part);
-    part->link->on_batch(part->link->context);
+    part->link->on_batch(part->link->context, lost > 0);
 }
 
 /* Half the rate, so that a target near it does not swing to and fro. */
@@ -106,8 +117,7 @@ static void open_session(gc_feed *part) {
     const target *watched = part->link->watched;
     trace_config config = {
         .providers = &provider, .provider_count = 1, .buffer_mb = FEED_BUFFER_MB};
-    gc_tracker_free(part->tracker);
-    part->tracker = gc_tracker_new(note_collection, part);
+    start_tracking(part, 0);
     part->resting = false;
     part->session =
         session_start(watched->channel, watched->runtime.major, &config, &callbacks, part);

@@ -21,7 +21,7 @@ struct meter_feed {
     meter_decoder *decoder;
     int64_t opened_ns;
     bool stopping, refused, rejoining, rejoined, all_announced;
-    bool said_series_limit, said_histogram_limit, said_loss;
+    bool said_series_limit, said_histogram_limit, said_error;
     struct {
         char **items;
         size_t count, capacity;
@@ -44,6 +44,13 @@ static void warn_of_limit(meter_feed *part, bool *said, int limit, const char *w
                "the runtime has reached its limit of %d %s, and drops the rest; raise %s", limit,
                what, option);
     *said = true;
+}
+
+static void warn_of_error(meter_feed *part, const char *message) {
+    if (!part->said_error)
+        notice(part->link->out, EVENT_WARNING, "a Meter in the target failed: %.*s",
+               (int)strcspn(message, "\r\n"), message);
+    part->said_error = true;
 }
 
 static void give_way(meter_feed *part) {
@@ -71,8 +78,10 @@ static void on_event(void *context, const nettrace_event *event) {
     meter_news news = meter_decode(part->decoder, event, clock_moment_at(event->time_ns));
     const meter_settings *settings = &part->client.settings;
     if (news.kind == METER_ANNOUNCED && part->meters.count < METER_FEED_MAX_METERS &&
-        !was_announced(part, news.meter))
-        *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.meter, SERIES_MAX_TEXT);
+        !was_announced(part, news.text))
+        *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.text, SERIES_MAX_TEXT);
+    else if (news.kind == METER_ERROR)
+        warn_of_error(part, news.text);
     else if (news.kind == METER_ALL_ANNOUNCED)
         part->all_announced = true;
     else if (news.kind == METER_SERIES_LIMIT)
@@ -98,11 +107,7 @@ static void on_open(void *context) {
 static void on_batch(void *context, bool whole) {
     (void)whole;
     meter_feed *part = context;
-    if (session_lost_events(part->session) && !part->said_loss) {
-        part->said_loss = true;
-        notice(part->link->out, EVENT_WARNING, "the runtime dropped some of its Meters' samples");
-    }
-    part->link->on_batch(part->link->context);
+    part->link->on_batch(part->link->context, session_lost_events(part->session) > 0);
 }
 
 static void on_close(void *context, const error *failure) {
@@ -187,10 +192,14 @@ void meter_feed_free(meter_feed *part) {
 bool meter_feed_has_meter(const meter_feed *part, const char *name) {
     if (part->refused)
         return false;
-    if (strcmp(name, RUNTIME_PROVIDER) == 0)
-        return part->link->watched->runtime.major >= 9;
+    int64_t waited_ns = part->opened_ns ? clock_steady_ns() - part->opened_ns : 0;
     bool may_yet_come =
-        !part->all_announced &&
-        (!part->opened_ns || clock_steady_ns() - part->opened_ns < ANNOUNCEMENT_WAIT_NS);
+        strcmp(name, RUNTIME_PROVIDER) == 0
+            ? part->link->watched->runtime.major >= 9 && waited_ns < RUNTIME_METER_WAIT_NS
+            : !part->all_announced && waited_ns < ANNOUNCEMENT_WAIT_NS;
     return may_yet_come || was_announced(part, name);
+}
+
+double meter_feed_interval_s(const meter_feed *part) {
+    return part->client.settings.interval_s;
 }

@@ -5,6 +5,9 @@
 
 #define METER_FEED_MAX_METERS 1000
 
+/* From .NET 9 the runtime has a Meter of its own, unless the app was built without Meters. */
+#define RUNTIME_METER_WAIT_NS (1900 * NS_PER_MS)
+
 typedef struct meter_feed meter_feed;
 
 /* NULL if this runtime can have no Meter that is needed. Samples come with the link's context. */
@@ -15,3 +18,6 @@ void meter_feed_free(meter_feed *part);
 
 /* Whether a Meter has, or may yet turn out to have, this name. */
 bool meter_feed_has_meter(const meter_feed *part, const char *name);
+
+/* Ours, or that of the client whose terms we took. */
+double meter_feed_interval_s(const meter_feed *part);

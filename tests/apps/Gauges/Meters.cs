@@ -57,6 +57,9 @@ namespace Gauges
 
         public void AddLateMeter() => new Meter("Test.Late").CreateObservableGauge("arrived", () => 1);
 
+        public void AddBrokenGauge() =>
+            shop.CreateObservableGauge("broken", new Func<int>(() => throw new InvalidOperationException("no sensor")));
+
         void AddKindsOfDotnet8()
         {
             dynamic queue = Create(shop, "CreateUpDownCounter", "queue", "{job}", null);

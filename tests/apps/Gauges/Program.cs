@@ -29,6 +29,7 @@ namespace Gauges
                     case "series": meters.AddSeries(number); break;
                     case "histograms": meters.AddHistograms(number); break;
                     case "late": meters.AddLateMeter(); break;
+                    case "break": meters.AddBrokenGauge(); break;
                     case "beats": reply = meters.Beats.ToString(); break;
                     case "exit":
                         Console.WriteLine(reply);

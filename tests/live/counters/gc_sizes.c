@@ -1,6 +1,8 @@
 // The sizes that come from GC events, against what the app's runtime says of the same GC.
 #include "counters/timeline.h"
 
+#include <math.h>
+
 static const char *const SERVER[] = {"DOTNET_gcServer=1", "COMPlus_gcServer=1", NULL};
 
 static bool sizes_agree(const app *churn, int runtime) {
@@ -8,7 +10,8 @@ static bool sizes_agree(const app *churn, int runtime) {
     bool live_agrees =
         runtime < 5
             ? is_near(last_value(VITAL("heap.live (B)")), app_number(churn, "heap"), 0.1)
-            : is_near(last_value(VITAL("heap.live (B)")), app_number(churn, "promoted"), 0.01);
+            : is_near(last_value(VITAL("heap.live (B)")),
+                      fmin(app_number(churn, "promoted"), app_number(churn, "after")), 0.01);
     // Unlike the app's figure, ours includes the gaps between objects.
     return live_agrees &&
            is_near(last_value(VITAL("heap.before (B)")), app_number(churn, "before"), 0.1) &&

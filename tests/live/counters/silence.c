@@ -79,3 +79,53 @@ LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_6) {
 LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_10) {
     check_freeze(10);
 }
+
+LIVE_TEST(silence, a_stall_loses_nothing_from_the_sum_of_a_rate) {
+    app gauges = start_gauges(8);
+    child *collector =
+        CLRWATCH("collect", "-p", gauges.pid, "--counters", "Test.Shop,clrwatch[rss]", QUICKLY);
+    const char *orders = "orders ({order} / 0.2 sec)[colour=red;size=9]";
+    await_samples(collector, OUTPUT, METER_BEAT, 1);
+    app_do(&gauges, "sell 100");
+    app_freeze(&gauges);
+    await_samples(collector, OUTPUT, RSS, 4);
+    child_signal(gauges.process, SIGCONT);
+    await_fresh_rows(collector, METER_BEAT);
+    EXPECT_CLEAN_STOP(collector);
+    CHECK(samples_in(OUTPUT, "Test.Shop", orders).sum == 100);
+}
+
+LIVE_TEST(silence, a_callback_that_throws_is_reported_once) {
+    app gauges = start_gauges(8);
+    app_do(&gauges, "break");
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, "--counters", "Test.Shop", QUICKLY);
+    WAIT_FOR(collector, said(collector, "no sensor"));
+    await_samples(collector, OUTPUT, METER_BEAT, 3);
+    EXPECT_CLEAN_STOP(collector);
+    CHECK(count_of(child_stderr(collector), "no sensor") == 1);
+}
+
+LIVE_TEST(silence, a_slower_shared_session_is_not_taken_for_silence) {
+    app gauges = start_gauges(8);
+    child *other = CLRWATCH("collect", "-p", gauges.pid, "--counters", "Test.Shop",
+                            "--refresh-interval", "4", "-o", "other.csv");
+    await_samples(other, "other.csv", METER_BEAT, 1);
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, "--counters", "Test.Shop", QUICKLY);
+    await_samples(collector, OUTPUT, METER_BEAT, 1);
+    EXPECT_CLEAN_STOP(collector);
+    EXPECT_CLEAN_STOP(other);
+    CHECK(!said(collector, "has not reported"));
+}
+
+LIVE_TEST(silence, without_meters_dotnet_10_gives_its_event_counters) {
+    copy_tree(dependency("apps/Shop"), "shop");
+    write_file("shop/Shop.runtimeconfig.json",
+               "{\"runtimeOptions\": {\"framework\": {\"name\": \"Microsoft.NETCore.App\", "
+               "\"version\": \"10.0.0\"},"
+               "\"configProperties\": {\"System.Globalization.Invariant\": true,"
+               "\"System.Diagnostics.Metrics.Meter.IsSupported\": false}}}");
+    child *collector = CLRWATCH("collect", QUICKLY, "--", dependency("runtimes/10/dotnet"),
+                                "shop/Shop.dll", "healthy");
+    await_samples(collector, OUTPUT, GC_HEAP_SIZE, 1);
+    EXPECT_CLEAN_STOP(collector);
+}

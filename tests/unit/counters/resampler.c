@@ -34,6 +34,23 @@ Test(resampler, neither_a_doubled_tick_nor_a_freeze_doubles_a_sample) {
     resampler_free(&pace);
 }
 
+Test(resampler, at_our_own_pace_a_stall_loses_neither_a_tick_nor_a_count) {
+    const double spans_s[] = {1, 3.7, 0.3, 0.002, 0.998};
+    resampler pace = {.interval_s = 1};
+    double total = 0;
+    int samples = 0;
+    for (size_t i = 0; i < ARRAY_LEN(spans_s); i++) {
+        sample tick = {
+            .series = &increase, .value = 100, .span_s = spans_s[i], .at_our_pace = true};
+        if (resampler_add(&pace, &tick, 1)) {
+            total += sample_per_interval(&tick, 1);
+            samples++;
+        }
+    }
+    cr_expect(samples == 4 && total == 500);
+    resampler_free(&pace);
+}
+
 Test(resampler, a_polled_level_is_its_last_value_and_a_mean_is_weighted) {
     const series levels[] = {{.id = 0}, {.id = 1}};
     resampler pace = {.interval_s = 1};

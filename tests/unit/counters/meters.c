@@ -1,0 +1,89 @@
+#include "counters/meters.h"
+
+#include "support/expect.h"
+#include "support/seeded.h"
+#include "support/trace_builder.h"
+
+static const built_field tick_fields[] = {{"sessionId", FIELD_TEXT}, {0}};
+static const built_field histogram_fields[] = {
+    {"sessionId", FIELD_TEXT}, {"meterName", FIELD_TEXT}, {"instrumentName", FIELD_TEXT},
+    {"tags", FIELD_TEXT},      {"quantiles", FIELD_TEXT}, {0}};
+
+static buffer trace;
+static series_table *table;
+static meter_decoder *decoder;
+static size_t sample_count;
+static sample last;
+
+static void on_sample(void *context, const sample *taken) {
+    (void)context;
+    if (!isfinite(taken->value) || !(taken->span_s > 0))
+        cr_assert_fail("an unsound sample");
+    sample_count++;
+    last = *taken;
+}
+
+static void add_event(uint32_t id, const char *const *texts) {
+    buffer payload = {0};
+    for (; *texts; texts++)
+        payload_add_text(&payload, *texts);
+    trace_add_event(&trace, id, 1, 1, buffer_span(&payload));
+    buffer_free(&payload);
+}
+
+static void begin(void) {
+    table = series_table_new();
+    decoder =
+        meter_decoder_new(table, &(meter_client){"ours", "us", {1, 10, 10}}, 1, on_sample, NULL);
+    trace_begin(&trace);
+    trace_define(&trace, 1, METERS_PROVIDER, 2, "CollectionStart", tick_fields);
+    trace_define(&trace, 2, METERS_PROVIDER, 6, "HistogramValuePublished", histogram_fields);
+    add_event(1, (const char *[]){"ours", NULL});
+}
+
+static void end(void) {
+    meter_decoder_free(decoder);
+    series_table_free(table);
+    buffer_free(&trace);
+}
+
+TestSuite(meter_decoder, .init = begin, .fini = end);
+
+static void on_event(const nettrace_event *event) {
+    meter_decode(decoder, event, (moment){1, 1});
+}
+
+Test(meter_decoder, splits_quantiles_and_skips_another_sessions) {
+    add_event(
+        2, (const char *[]){"ours", "Shop", "latency", "route=/", "0,5=4,5;junk;0.99=9.5", NULL});
+    add_event(2, (const char *[]){"theirs", "Shop", "latency", "", "0.5=1", NULL});
+    trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
+    cr_assert(sample_count == 2 && last.value == 9.5);
+    expect_text(last.series->tags, "route=/,Percentile=99");
+}
+
+Test(meter_decoder, endless_tags_and_quantiles_are_refused_quickly, .timeout = 60) {
+    buffer tags = {0};
+    buffer quantiles = {0};
+    buffer_add_repeated(&tags, 'x', 3000000);
+    for (int i = 0; i < 1000000; i++)
+        buffer_add_text(&quantiles, "1=1;");
+    add_event(2, (const char *[]){"ours", "Shop", "latency", tags.data, quantiles.data, NULL});
+    trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
+    cr_expect(sample_count == 0 && series_table_has_refused(table));
+    buffer_free(&tags);
+    buffer_free(&quantiles);
+}
+
+Test(meter_decoder, damaged_events_give_sound_samples_or_none) {
+    add_event(2, (const char *[]){"ours", "Shop", "latency", "a=b", "0.5=4.5;0.95=1e308", NULL});
+    seeded random = {11};
+    for (int round = 0; round < 3000; round++) {
+        buffer damaged = {0};
+        buffer_add(&damaged, trace.data, trace.size);
+        seeded_damage(&random, &damaged);
+        trace_decode(buffer_span(&damaged), SIZE_MAX, 0, on_event);
+        buffer_free(&damaged);
+    }
+    cr_expect_gt(sample_count, 0);
+}
