@@ -21,7 +21,8 @@ enum {
 typedef struct known_runtime {
     uint8_t cookie[IPC_COOKIE_SIZE];
     ipc_channel *channel;
-    bool adopted;
+    struct ucred peer;
+    bool adopted, turned_down;
     struct known_runtime *next;
 } known_runtime;
 
@@ -76,6 +77,12 @@ static void forget_runtimes(ipc_listener *listener, bool all) {
     }
 }
 
+static bool offer(ipc_listener *listener, known_runtime *runtime) {
+    runtime->adopted = listener->on_runtime(listener->context, runtime->channel, runtime->peer);
+    runtime->turned_down = !runtime->adopted;
+    return runtime->adopted;
+}
+
 static void welcome(ipc_listener *listener, const uint8_t *cookie, int connection) {
     known_runtime *runtime = listener->runtimes;
     while (runtime && memcmp(runtime->cookie, cookie, IPC_COOKIE_SIZE) != 0)
@@ -89,10 +96,9 @@ static void welcome(ipc_listener *listener, const uint8_t *cookie, int connectio
     memcpy(runtime->cookie, cookie, IPC_COOKIE_SIZE);
     runtime->channel = ipc_channel_reversed(listener->loop);
     LL_PREPEND(listener->runtimes, runtime);
+    runtime->peer = unix_socket_peer(connection);
     ipc_channel_offer(runtime->channel, connection);
-    runtime->adopted =
-        listener->on_runtime(listener->context, runtime->channel, unix_socket_peer(connection));
-    if (!runtime->adopted)
+    if (!offer(listener, runtime))
         ipc_resume_runtime(runtime->channel);
 }
 
@@ -189,6 +195,13 @@ void listener_release(ipc_listener *listener, const ipc_channel *channel) {
     for (known_runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)
         if (runtime->channel == channel)
             runtime->adopted = false;
+}
+
+void listener_offer_again(ipc_listener *listener) {
+    forget_runtimes(listener, false);
+    for (known_runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)
+        if (runtime->turned_down && offer(listener, runtime))
+            return;
 }
 
 void listener_close(ipc_listener *listener) {

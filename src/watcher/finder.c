@@ -13,8 +13,8 @@
 enum {
     RETRY_MS = 200,
     COMMAND_RETRY_MS = 100,
-    /* A process this young may not have opened its socket yet. */
-    STARTING_S = 2,
+    /* How long a process gets to open its socket. Its age says nothing: a script may exec it. */
+    STARTING_S = 5,
 };
 
 struct finder {
@@ -27,6 +27,8 @@ struct finder {
     bool searching, found_before, said_waiting;
     pid_t command;
     pid_t without_port; /* a descendant whose own socket we saw at the last look */
+    pid_t latest;       /* the last process that we took, and its age when we first did */
+    double latest_age_s;
     target current;
     bool channel_is_listeners;
     ipc_request *question;
@@ -52,7 +54,7 @@ static bool may_wait(const finder *search) {
     if (!search->spec.wait && !search->spec.follow && !search->listener)
         return false;
     return search->found_before || !search->current.visible || !process_is_alive(found) ||
-           process_age_seconds(found) < STARTING_S;
+           process_age_seconds(found) - search->latest_age_s < STARTING_S;
 }
 
 static void give_up(finder *search, const error *failure) {
@@ -65,8 +67,9 @@ static void wait_or_give_up(finder *search, const error *failure) {
         give_up(search, failure);
         return;
     }
+    bool had_runtime = search->channel_is_listeners;
     drop_current(search);
-    if (search->spec.kind != TARGET_PORT_LISTEN)
+    if (search->spec.kind != TARGET_PORT_LISTEN || had_runtime)
         timer_start(search->retry,
                     search->spec.kind == TARGET_COMMAND ? COMMAND_RETRY_MS : RETRY_MS);
     if (!search->said_waiting && search->spec.kind != TARGET_COMMAND)
@@ -100,6 +103,9 @@ static void on_runtime_info(void *context, ipc_answer *answer) {
         hand_over(search);
         return;
     }
+    /* It may only be slow, and would then wait before Main for ever. */
+    if (search->channel_is_listeners)
+        ipc_resume_runtime(found->channel);
     if (found->visible)
         error_add_context(&failure, "cannot reach process %d (%s)", found->process.pid,
                           found->who.name);
@@ -116,6 +122,10 @@ static void ask_runtime(finder *search) {
 static void take_process(finder *search, const process *opened) {
     search->current.visible = true;
     search->current.process = *opened;
+    if (opened->pid != search->latest) {
+        search->latest = opened->pid;
+        search->latest_age_s = process_age_seconds(opened);
+    }
     identity_read(opened, &search->current.who);
 }
 
@@ -130,13 +140,24 @@ static void take_peer(finder *search, struct ucred peer) {
             (process){.folder = -1, .uid = peer.uid, .groups = {peer.gid}, .group_count = 1};
 }
 
+static bool is_the_commands_runtime(const finder *search, struct ucred peer) {
+    /* The command may change its user, so its port is open to all. */
+    if (peer.uid != geteuid() && !process_descends_from(peer.pid, search->command))
+        return false;
+    /* .NET Core 3.1 never connects, so its child on a later runtime would come first. */
+    process first;
+    if (search->found_before || !lookup_descendant(search->command, &first))
+        return true;
+    bool is_child = first.pid != peer.pid && process_descends_from(peer.pid, first.pid);
+    process_close(&first);
+    return !is_child;
+}
+
 static bool on_runtime_connected(void *context, ipc_channel *channel, struct ucred peer) {
     finder *search = context;
     if (!search->searching || search->current.channel)
         return false;
-    /* The command may change its user, so its port is open to all. */
-    if (search->spec.kind == TARGET_COMMAND && peer.uid != geteuid() &&
-        !process_descends_from(peer.pid, search->command))
+    if (search->spec.kind == TARGET_COMMAND && !is_the_commands_runtime(search, peer))
         return false;
     take_peer(search, peer);
     search->current.channel = channel;
@@ -173,15 +194,25 @@ static bool connect_to_port(finder *search, error *err) {
     return true;
 }
 
-/* .NET Core 3.1 ignores the port. A later runtime connects to it moments after it makes its own
- * socket, so one that is still silent at a second look is such a runtime. */
+/* .NET Core 3.1 ignores the port, and sudo drops the variable that names it. */
+static bool will_use_port(const finder *search, const process *opened) {
+    char *ports = process_getenv(opened, "DOTNET_DiagnosticPorts");
+    bool is_told = ports && strstr(ports, search->spec.text);
+    free(ports);
+    runtime_files files;
+    runtime_files_read(opened, &files);
+    return is_told && files.version[0] && !text_starts_with(files.version, "3.");
+}
+
+/* Where its files name no version, a runtime that is still silent at a second look is taken for
+ * one that will not connect: the others do moments after they make their own socket. */
 static bool connect_to_descendant(finder *search, error *err) {
     process opened;
     pid_t seen_before = search->without_port;
     if (!lookup_descendant(search->command, &opened))
         return false;
     search->without_port = opened.pid;
-    if (opened.pid == seen_before)
+    if (opened.pid == seen_before && !will_use_port(search, &opened))
         return connect_to_process(search, &opened, err);
     process_close(&opened);
     return false;
@@ -193,7 +224,10 @@ static void on_retry(void *context) {
     process opened;
     error failure = {0};
     lookup_result named = LOOKUP_NONE;
-    bool ok = search->current.channel != NULL; /* a runtime has connected meanwhile */
+    /* A successor may have connected while we still watched the one before it. */
+    if (search->listener)
+        listener_offer_again(search->listener);
+    bool ok = search->current.channel != NULL;
     if (spec->kind == TARGET_PID) {
         ok = lookup_pid(spec->pid, &opened, &failure) &&
              connect_to_process(search, &opened, &failure);
