@@ -3,10 +3,12 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ipc/unix_socket.h"
 #include "proc/identity.h"
 #include "proc/root.h"
 #include "proc/runtime_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,6 +28,22 @@ socket_name locate_socket_name(const char *folder, pid_t inner_pid, uint64_t sta
     return name;
 }
 
+/* The third dash ends the pid. A name cut before it fits other processes too. */
+static bool holds_whole_pid(const socket_name *name) {
+    size_t dashes = 0;
+    for (const char *at = name->text; *at; at++)
+        dashes += *at == '-';
+    return dashes >= 3;
+}
+
+static bool is_someone_elses(int socket, const process *target) {
+    int connection = unix_socket_connect(socket);
+    bool foreign =
+        connection < 0 ? errno == ECONNREFUSED : unix_socket_peer(connection).pid != target->pid;
+    file_close(&connection);
+    return foreign;
+}
+
 /* The runtime cuts the path that it was given, which may be spelled unlike `folder`. */
 static int open_socket_in(const process *target, int root, const char *folder,
                           const char *spelling_of_folder) {
@@ -34,7 +52,8 @@ static int open_socket_in(const process *target, int root, const char *folder,
     int parent = root_open_path(root, folder, O_PATH | O_DIRECTORY);
     int fd = parent < 0 ? -1 : openat(parent, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    if (fd >= 0 && (fstat(fd, &status) != 0 || !S_ISSOCK(status.st_mode)))
+    if (fd >= 0 && (fstat(fd, &status) != 0 || !S_ISSOCK(status.st_mode) ||
+                    (!holds_whole_pid(&name) && is_someone_elses(fd, target))))
         file_close(&fd);
     file_close(&parent);
     return fd;
@@ -120,11 +139,12 @@ static void explain_not_dotnet(const process *target, const char *folder, error 
 
 static void explain_no_socket(const process *target, const char *folder, error *err) {
     const char *off_switch = find_off_switch(target);
+    socket_name name = locate_socket_name(folder, target->inner_pid, target->start_ticks);
     if (off_switch) {
         error_set(err, ERROR_TARGET, "diagnostics are switched off in process %d, by %s=0",
                   target->pid, off_switch);
         error_set_remedy(err, "restart it without that variable");
-    } else if (!locate_socket_name(folder, 0, 0).text[0]) {
+    } else if (!holds_whole_pid(&name)) {
         error_set(err, ERROR_TARGET,
                   "process %d has no diagnostics socket: its TMPDIR is too long for one",
                   target->pid);
