@@ -66,15 +66,30 @@ LIVE_TEST(port, dumps_a_runtime_that_connects) {
     app_exit(&shop);
 }
 
-LIVE_TEST(port, resume_runtime_false_leaves_it_for_a_later_run) {
-    child *holder = listen_with(WORDS("collect", DAWN_COUNTERS, "--resume-runtime", "false"));
+static child *hold_with_resume_runtime_false(const app *dawn) {
+    child *holder =
+        CLRWATCH("collect", "--dport", PORT, DAWN_COUNTERS, "--resume-runtime", "false");
+    WAIT_FOR(holder, said(holder, format("attached to Dawn .pid %s,", dawn->pid)));
+    return holder;
+}
+
+LIVE_TEST(port, resume_runtime_false_holds_it_before_main) {
     app dawn = start_with_port(8, "Dawn", "");
-    WAIT_FOR(holder, said(holder, "attached to Dawn"));
+    child *holder = hold_with_resume_runtime_false(&dawn);
     WAIT_FOR(dawn.process, contains(child_stdout(dawn.process), STILL_SUSPENDED));
+    await_samples(holder, holder->stdout_path, RSS, 2);
     EXPECT_CLEAN_STOP(holder);
     CHECK(!contains(child_stdout(dawn.process), "ready"));
+}
+
+// Sessions that end before the runtime is resumed can crash it when it is.
+LIVE_TEST(port, resume_runtime_false_leaves_it_fit_for_a_later_run) {
+    app dawn = start_with_port(10, "Dawn", "");
+    child *holder = hold_with_resume_runtime_false(&dawn);
+    EXPECT_CLEAN_STOP(holder);
 
     check_counted_from_the_start(CLRWATCH("collect", "--dport", PORT, DAWN_COUNTERS), &dawn);
+    app_exit(&dawn);
 }
 
 LIVE_TEST(port, a_second_runtime_is_let_go) {
