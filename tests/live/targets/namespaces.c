@@ -66,8 +66,7 @@ app container_start(container_options options) {
 }
 
 const char *container_files(const app *contained) {
-    return run_tool(WORDS("sh", "-c",
-                          "cd \"/proc/$0/root\" && find tmp var/tmp dev/shm -path tmp/dotnet "
-                          "-prune -o -path tmp/app -prune -o -print | sort",
-                          contained->pid));
+    const char *script = "cd \"/proc/$0/root\" && find tmp var/tmp dev/shm -path tmp/dotnet -prune "
+                         "-o -path tmp/app -prune -o -print | sort";
+    return run_tool(WORDS("sh", "-c", script, contained->pid));
 }
