@@ -99,9 +99,16 @@ static track *find_track(rule_state *state, const series *measured) {
     return *found;
 }
 
-/* A dump pages memory in, so what was sampled before its end says nothing of what came after. */
-static bool counts_for_captures(const triggers *set, int64_t time_ns) {
-    return !set->capturing && !set->stopped_capturing && time_ns > set->capture_ended_ns;
+static bool is_about_kernel(const rule *condition) {
+    return condition->vital != VITAL_NONE && vitals[condition->vital].source == FROM_KERNEL;
+}
+
+/* A dump pages memory in, so what was sampled before its end says nothing of what came after. A
+ * gate on the runtime's figures is exempt: it must not pass because a dump was under way. */
+static bool sample_counts(const triggers *set, const rule *condition, int64_t time_ns) {
+    bool is_after_capture = !set->capturing && time_ns > set->capture_ended_ns;
+    return condition->action == ACTION_FAIL ? is_after_capture || !is_about_kernel(condition)
+                                            : is_after_capture && !set->stopped_capturing;
 }
 
 static void fire(triggers *set, rung_state *rung, const rule_reading *reading) {
@@ -117,8 +124,7 @@ static void fire(triggers *set, rung_state *rung, const rule_reading *reading) {
 static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64_t *met_since_ns,
                        const rule_reading *reading, int64_t time_ns) {
     const rule *condition = state->rule;
-    /* A gate must not pass because a dump was under way. */
-    bool counts = condition->action == ACTION_FAIL || counts_for_captures(set, time_ns);
+    bool counts = sample_counts(set, condition, time_ns);
     rung->distance = fabs(reading->threshold - reading->value);
     if (!rule_is_met(condition, reading->value, reading->threshold)) {
         *met_since_ns = 0;
@@ -181,9 +187,22 @@ void triggers_begin_capture(triggers *set) {
             set->rungs[i].state = CAPTURING;
 }
 
+/* What a dump paged in is no growth of the target's. */
+static void restart_kernel_windows(triggers *set) {
+    for (size_t i = 0; i < set->config.rule_count; i++) {
+        const rule_state *state = &set->rules[i];
+        vital_id id = state->rule->vital;
+        if (is_about_kernel(state->rule) && vital_is_size(id) && state->track_count &&
+            state->tracks[id]->window)
+            *state->tracks[id]->window = (trough){0};
+    }
+}
+
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns) {
     set->capturing = false;
     set->capture_ended_ns = time_ns;
+    if (outcome == CAPTURE_TAKEN)
+        restart_kernel_windows(set);
     for (size_t i = 0; i < set->rung_count; i++) {
         if (set->rungs[i].state == CAPTURING) {
             set->rungs[i].state = WATCHING;
@@ -227,8 +246,8 @@ poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
     for (size_t i = 0; i < set->config.rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
-        if (id == VITAL_NONE || id == VITAL_LIMIT || vitals[id].source != FROM_KERNEL ||
-            !vital_is_size(id) || !state->armed)
+        if (!is_about_kernel(state->rule) || id == VITAL_LIMIT || !vital_is_size(id) ||
+            !state->armed)
             continue;
         for (size_t rung = 0; rung < state->rule->rung_count; rung++) {
             if (state->rungs[rung].account.left <= 0)

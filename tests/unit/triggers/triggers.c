@@ -106,6 +106,15 @@ Test(triggers, grows_goes_by_the_minimum_in_its_window) {
     cr_expect(!see(VITAL_HEAP, 61, 500) && see(VITAL_HEAP, 65, 600));
 }
 
+Test(triggers, what_a_dump_pages_in_is_not_growth) {
+    arm("rss grows 10B in 1m", "rss grows 20B in 1m", 1);
+    see(VITAL_RSS, 1, 100);
+    triggers_begin_capture(set);
+    see(VITAL_RSS, 2, 125);
+    triggers_end_capture(set, CAPTURE_TAKEN, 3 * NS_PER_S);
+    cr_expect(!see(VITAL_RSS, 4, 130) && !triggers_gate_has_fired(set) && see(VITAL_RSS, 5, 141));
+}
+
 Test(triggers, a_share_waits_for_the_limit_and_follows_it) {
     arm("container > 50%", NULL, 1);
     cr_expect(!see(VITAL_CONTAINER, 1, 600) && armed == 0);
@@ -138,11 +147,11 @@ Test(triggers, one_quiet_series_does_not_rearm_a_rule_that_another_still_meets) 
 }
 
 Test(triggers, a_gate_fires_also_during_a_capture) {
-    arm("heap > 100B", "rss > 1kB", 1);
+    arm("heap > 100B", "heap.after > 1kB", 1);
     cr_assert(see(VITAL_HEAP, 1, 200));
     triggers_begin_capture(set);
     cr_expect(!triggers_has_value(set, 1, true) && !triggers_gate_has_fired(set));
-    see(VITAL_RSS, 2, 2000);
+    see(VITAL_HEAP_AFTER, 2, 2000);
     cr_expect(triggers_gate_has_fired(set));
 }
 
