@@ -77,7 +77,7 @@ static void fail_current(ipc_channel *channel, const char *cause, const char *re
 
 static bool fall_back(ipc_channel *channel, const ipc_reply *reply) {
     ipc_request *request = channel->current;
-    if (reply->ok || reply->hresult != IPC_UNKNOWN_COMMAND || !request->call.on_answer ||
+    if (reply->ok || reply->hresult != IPC_UNKNOWN_COMMAND ||
         request->fallbacks_tried == ARRAY_LEN(request->call.fallbacks) ||
         !request->call.fallbacks[request->fallbacks_tried])
         return false;
@@ -243,7 +243,7 @@ void ipc_cancel(ipc_request *request) {
     if (request != channel->current) {
         LL_DELETE(channel->waiting, request);
         free_request(request);
-    } else if (channel->connection < 0 || request->call.is_dump) {
+    } else {
         answer_current(channel, &(ipc_answer){0});
     }
 }

@@ -45,5 +45,6 @@ typedef struct {
 /* Never calls back before it returns. The request is gone once it has called back. */
 ipc_request *ipc_send(ipc_channel *channel, const ipc_call *call);
 
-/* No callback will come. A request that was not sent yet never will be. Accepts NULL. */
+/* No callback will come. A request that was not sent yet never will be; one that was is hung up
+ * on, so that no trace starts which nobody reads. Accepts NULL. */
 void ipc_cancel(ipc_request *request);

@@ -118,3 +118,24 @@ Test(session_faults, events_before_damage_are_delivered, .timeout = 60) {
     cr_expect_eq(test.events, 1);
     expect_part(test.failure.cause, "damaged");
 }
+
+static void stop_loop(void *loop) {
+    uv_stop(loop);
+}
+
+Test(session_faults, a_start_that_is_given_up_is_hung_up_on_at_once, .timeout = 60) {
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    int listening = unix_socket_listen("runtime");
+    fd_watch *server = fd_watch_new(&loop, listening, stop_loop, &loop);
+    ipc_channel *channel = ipc_channel_to_socket(&loop, open("runtime", O_PATH | O_CLOEXEC), 0);
+    trace_config config = {&(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false};
+    trace_session *session = session_start(channel, 8, &config, &(session_callbacks){0}, NULL);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    session_free(session);
+    cr_expect_lt(send(accept(listening, NULL, NULL), "x", 1, MSG_NOSIGNAL), 0);
+    ipc_channel_free(channel);
+    fd_watch_free(server);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+}
