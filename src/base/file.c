@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 bool file_read_fd(int fd, size_t limit, buffer *out) {
@@ -53,6 +55,13 @@ size_t file_write_all(int fd, const void *bytes, size_t size) {
             break;
     }
     return written;
+}
+
+double file_free_bytes(int fd) {
+    struct statvfs disk;
+    return fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0
+               ? (double)disk.f_bavail * (double)disk.f_frsize
+               : INFINITY;
 }
 
 void file_close(int *fd) {

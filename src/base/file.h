@@ -15,6 +15,9 @@ DIR *file_list_at(int folder, const char *path);
 /* Waits if need be, also on a non-blocking descriptor. Returns how much was written. */
 size_t file_write_all(int fd, const void *bytes, size_t size);
 
+/* Free to an ordinary user on its file system; infinite if that has no size of its own. */
+double file_free_bytes(int fd);
+
 /* Closes `*fd` if it is open and sets it to -1, leaving errno as it was. */
 void file_close(int *fd);
 

@@ -24,21 +24,23 @@ static const struct {
     [2] = {"memory.current", "memory.max", "inactive_file "},
 };
 
-static bool lists_memory(const char *list, size_t length) {
+static bool lists(const char *list, size_t length, const char *controller) {
+    size_t size = strlen(controller);
     for (size_t at = 0; at < length; at += strcspn(list + at, ",") + 1)
-        if (text_starts_with(list + at, "memory") && (at + 6 == length || list[at + 6] == ','))
+        if (text_starts_with(list + at, controller) &&
+            (at + size == length || list[at + size] == ','))
             return true;
     return false;
 }
 
-/* Where both versions are mounted, a version 1 memory controller is the one in force. */
-static char *find_membership(const char *memberships, int *version) {
+/* Where both versions are mounted, a version 1 controller is the one in force. */
+static char *find_membership(const char *memberships, const char *controller, int *version) {
     char *path = NULL;
     for (const char *line = memberships; *line && *version != 1;) {
         size_t length = strcspn(line, "\n");
         const char *list = memchr(line, ':', length);
         const char *rest = list ? memchr(list + 1, ':', (size_t)(line + length - list - 1)) : NULL;
-        if (rest && (rest == list + 1 || lists_memory(list + 1, (size_t)(rest - list - 1)))) {
+        if (rest && (rest == list + 1 || lists(list + 1, (size_t)(rest - list - 1), controller))) {
             *version = rest == list + 1 ? 2 : 1;
             free(path);
             path = must_strndup(rest + 1, (size_t)(line + length - rest - 1));
@@ -59,12 +61,13 @@ static void undo_octal_escapes(char *text) {
 }
 
 /* If this line of mountinfo shows `path`: its mount point, and the part of `path` below it. */
-static const char *match_mount(char *line, int version, const char *path, const char **below) {
+static const char *match_mount(char *line, int version, const char *controller, const char *path,
+                               const char **below) {
     char *type = strstr(line, version == 2 ? " - cgroup2 " : " - cgroup ");
     if (!type)
         return NULL;
     const char *options = strrchr(type, ' ') + 1;
-    if (version == 1 && !lists_memory(options, strlen(options)))
+    if (version == 1 && !lists(options, strlen(options), controller))
         return NULL;
     char *fields[5];
     for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
@@ -108,14 +111,16 @@ static bool open_levels(cgroup *group, int root, const char *mount_point, const 
     return group->depth > 0;
 }
 
-bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char *mountinfo) {
+static bool open_hierarchy(cgroup *group, const char *controller, int root, const char *memberships,
+                           const char *mountinfo) {
     *group = (cgroup){.usage_file = -1, .stat_file = -1};
-    char *path = find_membership(memberships, &group->version);
+    char *path = find_membership(memberships, controller, &group->version);
     char *lines = must_strdup(mountinfo);
     bool found = false;
     for (char *rest = lines; path && rest && !found;) {
         const char *below = NULL;
-        const char *mount_point = match_mount(strsep(&rest, "\n"), group->version, path, &below);
+        const char *mount_point =
+            match_mount(strsep(&rest, "\n"), group->version, controller, path, &below);
         found = mount_point && open_levels(group, root, mount_point, below);
     }
     free(lines);
@@ -123,6 +128,39 @@ bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char
     if (!found)
         group->version = 0;
     return found;
+}
+
+bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char *mountinfo) {
+    return open_hierarchy(group, "memory", root, memberships, mountinfo);
+}
+
+bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinfo) {
+    /* No version 1 controller is called "unified", so that finds version 2. */
+    const char *const controllers[] = {"freezer", "unified"};
+    bool frozen = false;
+    for (size_t i = 0; i < ARRAY_LEN(controllers) && !frozen; i++) {
+        cgroup group;
+        char text[256];
+        if (!open_hierarchy(&group, controllers[i], root, memberships, mountinfo))
+            continue;
+        fields_read_at(group.folders[0], group.version == 1 ? "freezer.state" : "cgroup.events",
+                       text, sizeof text);
+        frozen = fields_find(text, "frozen 1") || text_starts_with(text, "FR");
+        cgroup_close(&group);
+    }
+    return frozen;
+}
+
+bool cgroup_is_frozen(const process *target) {
+    char memberships[4096];
+    buffer mounts = {0};
+    fields_read_at(target->folder, "cgroup", memberships, sizeof memberships);
+    file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &mounts);
+    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool frozen = cgroup_is_frozen_in(root, memberships, buffer_text(&mounts));
+    file_close(&root);
+    buffer_free(&mounts);
+    return frozen;
 }
 
 void cgroup_open(cgroup *group, const process *target) {

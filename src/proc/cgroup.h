@@ -32,3 +32,7 @@ double cgroup_read_usage(const cgroup *group);
 
 /* The least room left under any limit above the process; infinite if there is none. */
 double cgroup_headroom(const cgroup *group);
+
+/* As by `docker pause`, which a process's own state does not show. */
+bool cgroup_is_frozen(const process *target);
+bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinfo);

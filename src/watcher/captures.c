@@ -261,7 +261,8 @@ static void collect_crash(captures *taker, const stage *crashes, const char *nam
     destination place;
     error failure;
     if (destination_open(&place, taker->path.data, taker->config.dump.overwrite, &failure) &&
-        dump_plan_finish(&place, crashes, name, geteuid(), &taker->notes.bytes, &failure)) {
+        dump_plan_finish(&place, crashes, name, geteuid(), INFINITY, &taker->notes.bytes,
+                         &failure)) {
         taker->notes.path = place.path.data;
         write_notes(taker);
         announce(taker);

@@ -82,6 +82,13 @@ static char **merge_environment(char **settings) {
     return merged;
 }
 
+/* libuv gives a child the default for every signal, so under nohup only a session of its own
+ * keeps a hangup from it. */
+static bool ignores_hangups(void) {
+    struct sigaction action;
+    return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 child *child_start(uv_loop_t *loop, const child_config *config, error *err) {
     int ends[2] = {-1, -1};
     if (config->lines && pipe2(ends, O_CLOEXEC) != 0) {
@@ -96,13 +103,14 @@ child *child_start(uv_loop_t *loop, const child_config *config, error *err) {
         {.flags = config->reads_stdin ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO},
         {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_INHERIT_FD, .data.fd = output}};
-    uv_process_options_t options = {.exit_cb = on_exit_seen,
-                                    .file = config->arguments[0],
-                                    .args = config->arguments,
-                                    .env = merge_environment(config->settings),
-                                    .flags = config->own_group ? UV_PROCESS_DETACHED : 0,
-                                    .stdio_count = ARRAY_LEN(streams),
-                                    .stdio = streams};
+    uv_process_options_t options = {
+        .exit_cb = on_exit_seen,
+        .file = config->arguments[0],
+        .args = config->arguments,
+        .env = merge_environment(config->settings),
+        .flags = config->own_group || ignores_hangups() ? UV_PROCESS_DETACHED : 0,
+        .stdio_count = ARRAY_LEN(streams),
+        .stdio = streams};
     int status = uv_spawn(loop, &started->handle, &options);
     free(options.env);
     file_close(&ends[1]);

@@ -104,6 +104,11 @@ static bool copy_file(int from, int to) {
     off_t offset = 0;
     if (fstat(from, &status) != 0)
         return false;
+    /* The target chose this size, and a sparse file costs it nothing. */
+    if (file_free_bytes(to) < (double)status.st_size) {
+        errno = ENOSPC;
+        return false;
+    }
     while (offset < status.st_size) {
         off_t left = status.st_size - offset;
         ssize_t count = sendfile(to, from, &offset, left < COPY_CHUNK ? (size_t)left : COPY_CHUNK);
@@ -131,13 +136,24 @@ static bool write_and_name(destination *place, int file, span bytes, error *err)
     return ok;
 }
 
+/* A rename goes by name, so it may have moved something else than the file that was checked. */
+static bool keep_if_same(const destination *place, const struct stat *checked) {
+    const char *name = place->path.data + place->name_offset;
+    struct stat moved;
+    if (fstatat(place->folder, name, &moved, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(moved.st_mode) &&
+        moved.st_size == checked->st_size && moved.st_nlink == 1)
+        return true;
+    unlinkat(place->folder, name, 0);
+    return false;
+}
+
 bool destination_publish(destination *place, const stage *from, const char *name, int file,
                          error *err) {
     struct stat status;
     bool is_ours = fstat(file, &status) == 0 &&
                    (status.st_uid == geteuid() || fchown(file, geteuid(), getegid()) == 0);
     fchmod(file, 0600);
-    return (is_ours && give_name(place, from->folder, name)) ||
+    return (is_ours && give_name(place, from->folder, name) && keep_if_same(place, &status)) ||
            write_and_name(place, file, (span){0}, err);
 }
 

@@ -51,7 +51,7 @@ static void collect_file(void *context) {
     error failure = {0};
     if (job->may_be_whole &&
         dump_plan_finish(&plan->place, &plan->draft, DUMP_DRAFT_NAME, job->watched->process.uid,
-                         &job->result.bytes, &failure)) {
+                         job->options.most_bytes, &job->result.bytes, &failure)) {
         job->result.status = DUMP_WRITTEN;
         job->failure.kind = ERROR_NONE;
         free(job->path);
@@ -59,6 +59,7 @@ static void collect_file(void *context) {
     } else if (!job->failure.kind) {
         job->failure = failure;
     }
+    job->result.over_cap = job->result.bytes > job->options.most_bytes;
     dump_plan_close(plan);
 }
 

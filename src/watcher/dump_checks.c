@@ -124,11 +124,7 @@ bool dump_check_room(int folder, const char *path, const dump_needs *needs, int 
         "choose a folder on a disk with room, or a mini dump; --no-safety-checks tries anyway";
     double size = needs->size * copies;
     double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
-    struct statvfs disk;
-    /* A file system with no size of its own reports 0 blocks. */
-    double free_bytes = fstatvfs(folder, &disk) == 0 && disk.f_blocks > 0
-                            ? (double)disk.f_bavail * (double)disk.f_frsize
-                            : INFINITY;
+    double free_bytes = file_free_bytes(folder);
     if (free_bytes < wanted)
         return fail(err, ERROR_CAPTURE,
                     "not enough disk space in %s: %s is free, and the dump needs about %s with "

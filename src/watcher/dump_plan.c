@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "proc/cgroup.h"
 #include "proc/root.h"
 #include "watcher/core_file.h"
 #include "watcher/dump_checks.h"
@@ -104,13 +105,17 @@ static bool stage_anywhere(planner *work, error *err) {
 
 static bool check_room(planner *work, error *err) {
     dump_plan *plan = work->plan;
-    plan->over_cap = work->needs.size > work->options->most_bytes;
+    plan->over_cap = work->needs.size >= work->options->most_bytes;
     if (plan->over_cap)
         return fail(err, ERROR_CAPTURE,
                     "a dump of about %s would pass --max-dump-bytes: %s is left",
                     format_size(work->needs.size).text,
                     format_size(work->options->most_bytes).text) ||
                with_remedy(err, "raise it, or choose a smaller --dump-type");
+    if (work->needs.size == 0 && !work->options->skip_room_checks)
+        error_set(&plan->warning, ERROR_CAPTURE,
+                  "we cannot look into the target, so neither its createdump nor the room for its "
+                  "dump can be checked");
     dump_cgroup_is_tight(&work->needs, &plan->warning);
     return work->options->skip_room_checks ||
            dump_check_room(plan->place.folder, plan->place.folder_path, &work->needs, 1, err);
@@ -123,6 +128,10 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
         return false;
     if (watched->visible && !process_is_alive(&watched->process))
         return fail(err, ERROR_TARGET, "process %d has exited", watched->process.pid);
+    if (watched->visible && cgroup_is_frozen(&watched->process))
+        return fail(err, ERROR_TARGET, "process %d is stopped: its cgroup is frozen",
+                    watched->process.pid) ||
+               with_remedy(err, "unpause its container");
     runtime_files files;
     runtime_files_read(&watched->process, &files);
     if (!lookup_check_running(&watched->process, err) ||
@@ -140,7 +149,7 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
 }
 
 bool dump_plan_finish(destination *place, const stage *from, const char *name, uid_t owner,
-                      double *bytes, error *err) {
+                      double most_bytes, double *bytes, error *err) {
     int file = stage_open_file(from, name, owner);
     struct stat status = {0};
     bool whole = file >= 0 ? core_file_check(file, err)
@@ -148,9 +157,12 @@ bool dump_plan_finish(destination *place, const stage *from, const char *name, u
     if (!whole)
         error_set_remedy(err, "createdump was killed or ran out of room; its messages are in the "
                               "target's own output");
-    bool ok =
-        whole && fstat(file, &status) == 0 && destination_publish(place, from, name, file, err);
-    *bytes = (double)status.st_size;
+    *bytes = whole && fstat(file, &status) == 0 ? (double)status.st_size : 0;
+    bool ok = whole &&
+              (*bytes <= most_bytes ||
+               fail(err, ERROR_CAPTURE, "the dump of %s passed --max-dump-bytes, and was not kept",
+                    format_size(*bytes).text)) &&
+              destination_publish(place, from, name, file, err);
     file_close(&file);
     return ok;
 }

@@ -26,8 +26,9 @@ typedef struct {
 bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
                     const dump_options *options, error *err);
 
-/* Checks that the draft `name` in `from` is a whole dump by `owner`, and publishes it. */
+/* Checks that the draft `name` in `from` is a whole dump by `owner`, of at most `most_bytes`, and
+ * publishes it. `bytes` is its size if it is whole, else 0. */
 bool dump_plan_finish(destination *place, const stage *from, const char *name, uid_t owner,
-                      double *bytes, error *err);
+                      double most_bytes, double *bytes, error *err);
 
 void dump_plan_close(dump_plan *plan);

@@ -45,7 +45,7 @@ bool stage_lend(const stage *made, const process *user) {
     return user->uid == geteuid() || fchown(made->folder, user->uid, user->groups[0]) == 0;
 }
 
-/* Once it is ours and closed to others, nothing in it can be swapped under our hands. */
+/* Once it is ours and closed to others, only root can swap what is in it. */
 static bool take_back(const stage *made) {
     struct stat status;
     if (fstat(made->folder, &status) != 0)
@@ -58,12 +58,15 @@ static bool take_back(const stage *made) {
 int stage_open_file(const stage *made, const char *name, uid_t owner) {
     /* Some file systems give every file to one user, and refuse to change that. */
     bool keeps_owners = take_back(made);
+    /* Looked at before it is opened, and through one descriptor: root in a container can still
+     * put a device in its place. */
+    int found = openat(made->folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    if (fstatat(made->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(status.st_mode) || status.st_nlink != 1 ||
-        (keeps_owners && status.st_uid != owner))
-        return -1;
-    return openat(made->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_theirs = found >= 0 && fstat(found, &status) == 0 && S_ISREG(status.st_mode) &&
+                     status.st_nlink == 1 && (!keeps_owners || status.st_uid == owner);
+    int file = is_theirs ? open(file_fd_path(found).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    file_close(&found);
+    return file;
 }
 
 void stage_remove(stage *made) {

@@ -60,6 +60,20 @@ Test(cgroup, without_a_limit_or_a_controller_nothing_is_made_up) {
     cgroup_close(&group);
 }
 
+Test(cgroup, a_freeze_shows_in_either_version) {
+    const char *mounts = "30 20 0:26 / /cg rw - cgroup2 cgroup2 rw\n31 20 0:27 / /fz rw - cgroup "
+                         "cgroup rw,freezer\n";
+    const char *const cases[][2] = {{"THAWED\n", "frozen 0\n"},
+                                    {"FROZEN\n", "frozen 0\n"},
+                                    {"THAWED\n", "populated 1\nfrozen 1\n"}};
+    int root = open(".", O_PATH | O_CLOEXEC);
+    for (size_t i = 0; i < 3; i++) {
+        folder_write("fz/app/freezer.state", cases[i][0]);
+        folder_write("cg/app/cgroup.events", cases[i][1]);
+        cr_expect_eq(cgroup_is_frozen_in(root, "6:freezer:/app\n0::/app\n", mounts), i > 0);
+    }
+}
+
 Test(cgroup, one_outside_our_namespace_is_not_taken_for_our_own) {
     folder_write("cg/memory.current", "1\n");
     cr_expect_eq(open_here("0::/../sibling\n", v2_mount).version, 0);

@@ -2,7 +2,7 @@
 #include "support/expect.h"
 #include "support/folder.h"
 #include "watcher/core_file.h"
-#include "watcher/destination.h"
+#include "watcher/dump_plan.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -76,4 +76,33 @@ Test(dump_files, a_link_in_place_of_the_dump_is_not_followed) {
               stage_open_file(&draft, "hard", geteuid()) < 0);
     stage_remove(&draft);
     cr_expect_eq(access("secret", F_OK), 0);
+}
+
+Test(dump_files, a_link_swapped_in_after_the_check_is_not_published) {
+    destination place;
+    stage draft;
+    error err;
+    cr_assert(destination_open(&place, "x.dmp", false, &err) && stage_create(&draft, place.folder));
+    int file = write_core(false);
+    cr_assert_eq(symlinkat("/etc/passwd", draft.folder, "partial"), 0);
+    cr_assert(destination_publish(&place, &draft, "partial", file, &err));
+    struct stat status;
+    cr_expect(lstat("x.dmp", &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 340);
+    stage_remove(&draft);
+    destination_close(&place);
+}
+
+Test(dump_files, one_that_turns_out_larger_than_the_cap_is_not_kept) {
+    dump_plan plan = {.draft = NO_STAGE};
+    error err;
+    double bytes = 0;
+    cr_assert(destination_open(&plan.place, "x.dmp", false, &err) &&
+              stage_create(&plan.draft, plan.place.folder));
+    close(write_core(false));
+    cr_assert_eq(renameat(AT_FDCWD, "core", plan.draft.folder, "partial"), 0);
+    cr_expect_not(
+        dump_plan_finish(&plan.place, &plan.draft, "partial", geteuid(), 339, &bytes, &err));
+    expect_part(err.cause, "--max-dump-bytes");
+    cr_expect_neq(access("x.dmp", F_OK), 0);
+    dump_plan_close(&plan);
 }
