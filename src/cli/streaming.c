@@ -24,9 +24,11 @@ static void finish_frontend(streaming *run) {
 static void leave_at_once(streaming *run) {
     finish_frontend(run);
     sink_wait(run->data, DRAIN_STEP_MS);
-    say("left without waiting; a dump under way stays in a hidden " STAGE_PREFIX "* folder");
+    const char *left_behind = NULL;
+    int code = watcher_abandon(run->watch, &left_behind);
+    say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
     messages_close();
-    _exit(ERROR_FAILURE);
+    _exit(code);
 }
 
 static void on_stop(void *context, int signal, bool insists) {

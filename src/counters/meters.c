@@ -58,6 +58,7 @@ static const char *const field_names[FIELD_COUNT] = {
 
 enum {
     EVENT_COLLECTION_START = 2,
+    EVENT_COLLECTION_STOP = 3,
     EVENT_COUNTER = 4,
     EVENT_GAUGE = 5,
     EVENT_HISTOGRAM = 6,
@@ -279,6 +280,8 @@ static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, momen
     case EVENT_COLLECTION_START:
         start_tick(decoder, time);
         break;
+    case EVENT_COLLECTION_STOP:
+        return METER_TICK_ENDED;
     case EVENT_COUNTER:
         publish(decoder, SERIES_INCREASE, number_of(decoder, RATE), number_of(decoder, VALUE));
         break;

@@ -33,7 +33,8 @@ typedef enum {
     METER_NOTHING,
     METER_ANNOUNCED,     /* the Meter called `text` has an instrument */
     METER_ALL_ANNOUNCED, /* those that existed when we came */
-    METER_SERIES_LIMIT,  /* the runtime's limits, from the settings */
+    METER_TICK_ENDED,
+    METER_SERIES_LIMIT, /* the runtime's limits, from the settings */
     METER_HISTOGRAM_LIMIT,
     METER_ERROR,          /* such as an instrument's callback throwing; `text` tells */
     METER_REFUSED,        /* another client has the Meters to itself */

@@ -27,7 +27,7 @@ bool ipc_read_runtime_info(const ipc_answer *answer, runtime_info *info, error *
     if (answer->reply.hresult != IPC_UNKNOWN_COMMAND)
         return fail(err, ERROR_TARGET, "the runtime refused to describe itself (error 0x%08x)",
                     answer->reply.hresult);
-    *info = (runtime_info){.major = 3};
+    *info = (runtime_info){.major = 3, .has_started = true};
     return true;
 }
 

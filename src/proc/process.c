@@ -193,17 +193,25 @@ int process_open_exit_signal(const process *target) {
     return fd;
 }
 
-bool process_exists_with_argument(const char *text) {
+static bool some_file_holds(const char *name, size_t limit, const char *text) {
     pid_list pids = process_list();
-    buffer arguments = {0};
+    buffer content = {0};
     bool found = false;
     for (size_t i = 0; i < pids.count && !found; i++) {
         char path[48];
-        snprintf(path, sizeof path, "/proc/%d/cmdline", pids.items[i]);
-        found = file_read_at(AT_FDCWD, path, MAX_ARGUMENTS, &arguments) &&
-                memmem(buffer_text(&arguments), arguments.size, text, strlen(text));
+        snprintf(path, sizeof path, "/proc/%d/%s", pids.items[i], name);
+        found = file_read_at(AT_FDCWD, path, limit, &content) &&
+                memmem(buffer_text(&content), content.size, text, strlen(text));
     }
-    buffer_free(&arguments);
+    buffer_free(&content);
     free(pids.items);
     return found;
+}
+
+bool process_exists_with_argument(const char *text) {
+    return some_file_holds("cmdline", MAX_ARGUMENTS, text);
+}
+
+bool process_exists_with_setting(const char *text) {
+    return some_file_holds("environ", MAX_ENVIRONMENT, text);
 }

@@ -59,3 +59,4 @@ int process_open_exit_signal(const process *target);
 
 /* Whether some process has an argument that contains `text`. */
 bool process_exists_with_argument(const char *text);
+bool process_exists_with_setting(const char *text); /* the same, of its environment */

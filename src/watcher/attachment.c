@@ -16,12 +16,15 @@ enum {
     LONGEST_REOPEN_MS = 60000,
     /* For delivery, and for an app that is still starting. */
     SILENCE_GRACE_MS = 500,
+    START_POLL_MS = 100,
 };
 
 struct attachment {
     const target *watched;
     attachment_config config;
     attachment_state state;
+    bool awaits_start; /* of a runtime that is left suspended */
+    ipc_request *question;
     bool was_live, exited, broken;
     sampler *kernel;
     feed *runtime;
@@ -37,6 +40,8 @@ static void set_state(attachment *link, attachment_state state) {
 }
 
 static void drop_feed(attachment *link) {
+    ipc_cancel(link->question);
+    link->question = NULL;
     feed_free(link->runtime);
     link->runtime = NULL;
     link->broken = false;
@@ -103,7 +108,7 @@ static poll_plan plan_poll(void *context) {
 
 static void on_silence(void *context) {
     attachment *link = context;
-    if (link->state != ATTACHMENT_LIVE)
+    if (link->state != ATTACHMENT_LIVE || link->awaits_start)
         return;
     /* Sharing the Meters may have slowed them down since the timer was set. */
     double more_s = link->runtime ? feed_patience_s(link->runtime) - link->patience_s : 0;
@@ -176,10 +181,34 @@ static void on_feed_close(void *context, bool broken, const error *failure) {
         timer_start(link->grace, 0);
 }
 
+static void on_start_answer(void *context, ipc_answer *answer) {
+    attachment *link = context;
+    runtime_info info;
+    link->question = NULL;
+    if (!ipc_read_runtime_info(answer, &info, &link->failure)) {
+        link->broken = true;
+        timer_start(link->grace, 0);
+        return;
+    }
+    link->awaits_start = !info.has_started;
+    if (link->state < ATTACHMENT_CLOSING)
+        timer_start(link->reopen, link->awaits_start ? START_POLL_MS : 0);
+    if (!link->awaits_start) {
+        link->patience_s = 0;
+        timer_start(link->silence, SILENCE_GRACE_MS);
+    }
+}
+
 static void open_feed(void *context) {
     attachment *link = context;
+    if (link->question)
+        return;
     if (process_is_stopped(&link->watched->process) || captures_are_busy(link->config.captures)) {
         timer_start(link->reopen, FIRST_REOPEN_MS);
+        return;
+    }
+    if (link->awaits_start) {
+        link->question = ipc_ask_runtime_info(link->watched->channel, on_start_answer, link);
         return;
     }
     link->runtime =
@@ -215,15 +244,19 @@ attachment *attachment_start(const target *watched, const attachment_config *con
     sampler_tick_now(link->kernel);
     if (link->exited)
         return link;
-    if (feed_is_needed(config->feed.needed))
+    /* A session that ends before its runtime has started crashes that runtime when it does. */
+    bool needs_feed = feed_is_needed(config->feed.needed);
+    link->awaits_start = needs_feed && watched->may_be_suspended && !config->resume_runtime &&
+                         !watched->runtime.has_started;
+    if (needs_feed)
         open_feed(link);
-    else
+    if (!needs_feed || link->awaits_start)
         on_feed_ready(link);
     return link;
 }
 
 void attachment_free(attachment *link) {
-    feed_free(link->runtime);
+    drop_feed(link);
     sampler_free(link->kernel);
     timer_free(link->grace);
     timer_free(link->reopen);
@@ -232,7 +265,10 @@ void attachment_free(attachment *link) {
 }
 
 void attachment_stop(attachment *link) {
-    if (link->state >= ATTACHMENT_CLOSING)
+    /* Sessions on a suspended runtime must outlast its resumption, which is moments away. */
+    bool is_resuming =
+        link->state == ATTACHMENT_OPENING && link->watched->may_be_suspended && link->runtime;
+    if (link->state >= ATTACHMENT_CLOSING || is_resuming)
         return;
     sampler_free(link->kernel);
     link->kernel = NULL;

@@ -32,6 +32,7 @@ typedef enum {
 attachment *attachment_start(const target *watched, const attachment_config *config);
 void attachment_free(attachment *link);
 
+/* It may have to become live first: call again at each change. */
 void attachment_stop(attachment *link);
 
 /* Hangs up on the runtime before we are suspended, and attaches again afterwards. */

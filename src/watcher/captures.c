@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* A runtime that we have just let start has nothing to compare with yet. */
 #define BASELINE_AFTER_START_MS 1000
@@ -23,6 +22,7 @@ struct captures {
     triggers *rules;
     hook_runner hooks;
     const target *watched;
+    const char *fallback_name;
     double vitals[VITAL_COUNT];
     timer *baseline_delay;
     bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
@@ -140,6 +140,8 @@ static void describe_dump(captures *taker, int pid, const char *suffix) {
     dump_notes *notes = &taker->notes;
     notes->target = taker->out->target;
     notes->target.pid = pid;
+    if (!notes->target.name)
+        notes->target.name = taker->fallback_name;
     notes->time = clock_now();
     notes->type = taker->config.dump.type;
     memcpy(notes->vitals, taker->vitals, sizeof notes->vitals);
@@ -202,6 +204,7 @@ captures *captures_new(uv_loop_t *loop, const capture_config *config, const stre
     taker->context = context;
     taker->rules = triggers_new(&config->triggers, (trigger_callbacks){taker, on_armed, on_fired});
     taker->hooks = (hook_runner){loop, config->hook, out, on_change, context, NULL};
+    vitals_clear(taker->vitals);
     taker->baseline_delay = timer_new(loop, on_baseline_time, taker);
     return taker;
 }
@@ -255,32 +258,40 @@ void captures_stop(captures *taker) {
     triggers_stop_capturing(taker->rules);
 }
 
-static void collect_crash(captures *taker, const stage *crashes, const char *name) {
+/* False if the file may be a whole dump, and is still there. */
+static bool collect_crash(captures *taker, const stage *crashes, const char *file, uid_t owner) {
     taker->notes = (dump_notes){.rule = "crash", .threshold = NAN, .value = NAN, .pause_ms = NAN};
-    describe_dump(taker, (int)strtol(name, NULL, 10), taker->notes.rule);
+    describe_dump(taker, (int)strtol(file, NULL, 10), taker->notes.rule);
     destination place;
-    error failure;
+    error failure = {0};
     if (destination_open(&place, taker->path.data, taker->config.dump.overwrite, &failure) &&
-        dump_plan_finish(&place, crashes, name, geteuid(), INFINITY, &taker->notes.bytes,
-                         &failure)) {
+        dump_plan_finish(&place, crashes, file, owner, INFINITY, &taker->notes.bytes, &failure)) {
         taker->notes.path = place.path.data;
         write_notes(taker);
         announce(taker);
     } else {
         taker->missed_crash = true;
+        if (failure.kind == ERROR_FAILURE)
+            error_set_remedy(&failure, "the dump is left as %s/%s/%s", taker->config.folder,
+                             crashes->name, file);
         report_miss(taker, EVENT_FAILED, &failure);
     }
     destination_close(&place);
+    return failure.kind != ERROR_FAILURE;
 }
 
-void captures_collect_crashes(captures *taker, const stage *crashes) {
+void captures_collect_crashes(captures *taker, stage *crashes, const char *name, uid_t owner) {
     DIR *listing = file_list_at(crashes->folder, ".");
     if (!listing)
         return;
+    bool all_gone = true;
+    taker->fallback_name = name;
     for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
         if (!entry->d_name[strspn(entry->d_name, "0123456789")])
-            collect_crash(taker, crashes, entry->d_name);
+            all_gone &= collect_crash(taker, crashes, entry->d_name, owner);
     closedir(listing);
+    if (!all_gone)
+        stage_forget(crashes);
 }
 
 bool captures_are_busy(const captures *taker) {

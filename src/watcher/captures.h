@@ -38,8 +38,9 @@ void captures_start_due(captures *taker);
 /* No rule asks for a capture from now on. */
 void captures_stop(captures *taker);
 
-/* Publishes what a launched command's crashes left in `crashes`. Blocks. */
-void captures_collect_crashes(captures *taker, const stage *crashes);
+/* Publishes what a launched command's crashes left in `crashes`, which is forgotten and so kept
+ * if one cannot be. `name` stands in where we never attached. Blocks. */
+void captures_collect_crashes(captures *taker, stage *crashes, const char *name, uid_t owner);
 
 bool captures_are_busy(const captures *taker);
 bool captures_are_spent(const captures *taker);

@@ -137,6 +137,9 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
     if (!lookup_check_running(&watched->process, err) ||
         !dump_check_createdump(watched, &files, err))
         return false;
+    if (files.is_dotnet && !files.folder[0] && options->type != DUMP_FULL)
+        return fail(err, ERROR_CAPTURE, "a single-file app can write only full dumps") ||
+               with_remedy(err, "leave the dump's type at its default");
     planner work = {.plan = plan,
                     .user = &watched->process,
                     .options = options,

@@ -10,10 +10,21 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A process this young may not have set its Meters up yet. */
+#define STARTING_S 10
+
+typedef struct {
+    feed *owner;
+    trace_session *session;
+    bool is_awaited; /* the feed is ready only once it is open */
+} counter_session;
+
 struct feed {
     feed_link link;
     feed_callbacks callbacks;
-    trace_session *counters;
+    counter_session counters;
+    counter_session held; /* System.Runtime's, where those are held back */
+    timer *hold;          /* NULL unless they are */
     event_counter_decoder decoder;
     runtime_vitals state;
     gc_feed *collections;
@@ -78,8 +89,14 @@ static void on_collection(void *context, const gc_record *collection) {
                                 clock_moment_at(collection->end_ns), false);
 }
 
+static void on_counters_open(void *context) {
+    counter_session *part = context;
+    if (part->is_awaited)
+        on_part_open(part->owner);
+}
+
 static void on_counter_event(void *context, const nettrace_event *event) {
-    feed *source = context;
+    feed *source = ((counter_session *)context)->owner;
     sample taken;
     double values[VITAL_COUNT];
     if (!event_counters_decode(&source->decoder, event, clock_moment_at(event->time_ns), &taken))
@@ -92,14 +109,15 @@ static void on_counter_event(void *context, const nettrace_event *event) {
 
 static void on_counter_batch(void *context, bool whole) {
     (void)whole;
-    on_part_batch(context, session_lost_events(((feed *)context)->counters) > 0);
+    counter_session *part = context;
+    on_part_batch(part->owner, session_lost_events(part->session) > 0);
 }
 
 static void on_counters_close(void *context, const error *failure) {
-    feed *source = context;
-    session_free(source->counters);
-    source->counters = NULL;
-    on_part_close(source, !source->stopping, failure);
+    counter_session *part = context;
+    session_free(part->session);
+    part->session = NULL;
+    on_part_close(part->owner, !part->owner->stopping, failure);
 }
 
 /* Counters come at any level. Microsoft's sources count at any level too, and at 4 would also
@@ -108,31 +126,52 @@ static uint32_t level_for(const char *provider) {
     return text_starts_with(provider, "System.") || text_starts_with(provider, "Microsoft") ? 2 : 4;
 }
 
-/* System.Runtime is always among them: the runtime notices that a client has gone only when it
- * has something to send. */
-static void open_counters(feed *source) {
-    static const session_callbacks callbacks = {on_part_open, on_counter_event, on_counter_batch,
-                                                on_counters_close};
-    const selection *needed = source->link.config.needed;
+/* Unless it is held back, System.Runtime is always among them: the runtime notices that a client
+ * has gone only when it has something to send. Opens nothing if no provider is left. */
+static void open_counters(counter_session *part, const selection *needed, bool with_runtime) {
+    static const session_callbacks callbacks = {on_counters_open, on_counter_event,
+                                                on_counter_batch, on_counters_close};
+    const feed_link *link = &part->owner->link;
     buffer arguments = {0};
-    event_counters_arguments(&arguments, source->link.config.interval_s);
+    event_counters_arguments(&arguments, link->config.interval_s);
     trace_provider *providers = must_realloc(NULL, needed->count + 1, sizeof *providers);
     size_t count = 0;
     for (size_t i = 0; i <= needed->count; i++) {
         const char *name = i ? needed->items[i - 1].provider : RUNTIME_PROVIDER;
-        bool skip = text_ends_with(name, "*");
+        bool skip =
+            text_ends_with(name, "*") || (!with_runtime && strcmp(name, RUNTIME_PROVIDER) == 0);
         for (size_t earlier = 0; earlier < count; earlier++)
             skip |= strcmp(providers[earlier].name, name) == 0;
         if (!skip)
             providers[count++] = (trace_provider){name, 0, level_for(name), arguments.data};
     }
-    const target *watched = source->link.watched;
     trace_config config = {
         .providers = providers, .provider_count = count, .buffer_mb = FEED_BUFFER_MB};
-    source->counters =
-        session_start(watched->channel, watched->runtime.major, &config, &callbacks, source);
+    if (count)
+        part->session = session_start(link->watched->channel, link->watched->runtime.major, &config,
+                                      &callbacks, part);
     free(providers);
     buffer_free(&arguments);
+}
+
+static void end_hold(void *context) {
+    feed *source = context;
+    if (source->hold && !source->stopping)
+        open_counters(&source->held, &(selection){0}, true);
+    timer_free(source->hold);
+    source->hold = NULL;
+}
+
+/* A runtime deadlocks if its first tick of EventCounters falls while it sets its Meters up: each
+ * holds what the other needs to create ArrayPool's EventSource. So in a process that is starting,
+ * System.Runtime's counters wait for the Meters' first event. From .NET 9 that comes before Main.
+ * Before, it may never come, and we only keep the first tick out of the first second. */
+static double hold_seconds(const target *watched, double interval_s) {
+    if (!watched->may_be_suspended && process_age_seconds(&watched->process) > STARTING_S)
+        return 0;
+    return watched->runtime.major >= 9 ? ns_to_seconds(RUNTIME_METER_WAIT_NS)
+           : watched->may_be_suspended ? fmax(1 - interval_s, 0)
+                                       : 0;
 }
 
 static bool needs_gc_events(const selection *needed, unsigned runtime_major) {
@@ -143,40 +182,66 @@ static bool needs_gc_events(const selection *needed, unsigned runtime_major) {
 feed *feed_start(const target *watched, const feed_config *config, series_table *table,
                  const stream *out, feed_callbacks callbacks) {
     feed *source = must_alloc(sizeof *source);
-    source->link = (feed_link){watched, *config,      table,         out,
-                               source,  on_part_open, on_part_batch, on_part_close};
+    bool needs_meters = meter_feed_is_needed(config->needed, watched->runtime.major);
+    double hold_s = needs_meters ? hold_seconds(watched, config->interval_s) : 0;
+    source->link = (feed_link){.watched = watched,
+                               .config = *config,
+                               .table = table,
+                               .out = out,
+                               .holds_runtime_counters = hold_s > 0,
+                               .context = source,
+                               .on_open = on_part_open,
+                               .on_meters_heard = end_hold,
+                               .on_batch = on_part_batch,
+                               .on_close = on_part_close};
     source->callbacks = callbacks;
     source->decoder =
         (event_counter_decoder){.table = table, .pace.interval_s = config->interval_s};
     source->heard = must_alloc(config->shown->count * sizeof(bool));
     runtime_vitals_init(&source->state);
-    source->meters = meter_feed_start(&source->link, on_sample);
+    if (needs_meters)
+        source->meters = meter_feed_start(&source->link, on_sample);
     if (needs_gc_events(config->needed, watched->runtime.major))
         source->collections = gc_feed_start(&source->link, &source->state, on_collection);
-    open_counters(source);
-    source->opening = 1U + (source->meters != NULL) + (source->collections != NULL);
+    source->counters = (counter_session){.owner = source, .is_awaited = true};
+    open_counters(&source->counters, config->needed, hold_s == 0);
+    /* A suspended runtime gets to its Meters only after we are ready and resume it. */
+    source->held =
+        (counter_session){.owner = source, .is_awaited = hold_s > 0 && !watched->may_be_suspended};
+    if (hold_s > 0) {
+        source->hold = timer_new(ipc_channel_loop(watched->channel), end_hold, source);
+        timer_start(source->hold, ns_to_delay_ms(seconds_to_ns(hold_s)));
+    }
+    source->opening = (size_t)(source->counters.session != NULL) + source->held.is_awaited +
+                      needs_meters + (source->collections != NULL);
     return source;
 }
 
 void feed_stop(feed *source) {
     source->stopping = true;
-    if (source->counters)
-        session_stop(source->counters);
+    /* First, since it picks its moment, and each stop holds the next one up by 100 ms. */
     if (source->meters)
         meter_feed_stop(source->meters);
+    if (source->counters.session)
+        session_stop(source->counters.session);
+    if (source->held.session)
+        session_stop(source->held.session);
     if (source->collections)
         gc_feed_stop(source->collections);
 }
 
 bool feed_is_closed(const feed *source) {
-    return !source->counters && (!source->meters || meter_feed_is_closed(source->meters)) &&
+    return !source->counters.session && !source->held.session &&
+           (!source->meters || meter_feed_is_closed(source->meters)) &&
            (!source->collections || gc_feed_is_closed(source->collections));
 }
 
 void feed_free(feed *source) {
     if (!source)
         return;
-    session_free(source->counters);
+    session_free(source->counters.session);
+    session_free(source->held.session);
+    timer_free(source->hold);
     gc_feed_free(source->collections);
     meter_feed_free(source->meters);
     event_counters_free(&source->decoder);

@@ -21,8 +21,10 @@ typedef struct {
     feed_config config;
     series_table *table;
     const stream *out;
+    bool holds_runtime_counters; /* no session may ask for them at first */
     void *context;
     callback on_open;                                  /* once for each part */
+    callback on_meters_heard;                          /* the runtime has set its Meters up */
     void (*on_batch)(void *context, bool lost_events); /* after a run of samples */
     /* The part has no session any more. `broken` means that this was not meant to happen. */
     void (*on_close)(void *context, bool broken, const error *failure);

@@ -209,10 +209,11 @@ static bool will_use_port(const finder *search, const process *opened) {
 static bool connect_to_descendant(finder *search, error *err) {
     process opened;
     pid_t seen_before = search->without_port;
-    if (!lookup_descendant(search->command, &opened))
+    bool has_socket = lookup_descendant(search->command, &opened);
+    if (!has_socket && !lookup_settled_descendant(search->command, &opened))
         return false;
     search->without_port = opened.pid;
-    if (opened.pid == seen_before && !will_use_port(search, &opened))
+    if (opened.pid == seen_before && (!has_socket || !will_use_port(search, &opened)))
         return connect_to_process(search, &opened, err);
     process_close(&opened);
     return false;

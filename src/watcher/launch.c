@@ -76,7 +76,7 @@ launch *launch_new(const launch_config *config, error *err) {
 void launch_free(launch *command) {
     if (!command)
         return;
-    stage_remove(&command->port_folder);
+    launch_remove_port(command);
     stage_remove(&command->crashes);
     buffer_free(&command->port);
     buffer_free(&command->crash_pattern);
@@ -159,6 +159,14 @@ int launch_exit_code(const launch *command) {
     return our_doing ? 0 : command->code;
 }
 
-const stage *launch_crash_stage(const launch *command) {
+bool launch_has_heirs(const launch *command) {
+    return process_exists_with_setting(command->port.data);
+}
+
+stage *launch_crash_stage(launch *command) {
     return &command->crashes;
+}
+
+void launch_remove_port(launch *command) {
+    stage_remove(&command->port_folder);
 }

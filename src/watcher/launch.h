@@ -33,5 +33,10 @@ void launch_end(launch *command, int interrupted_by);
 /* 128+n for a signal, and 0 where we brought the end about. */
 int launch_exit_code(const launch *command);
 
+/* Whether something that the command started still runs, and so may yet connect. */
+bool launch_has_heirs(const launch *command);
+
 /* Where the runtime writes crash dumps, each named by its pid. */
-const stage *launch_crash_stage(const launch *command);
+stage *launch_crash_stage(launch *command);
+
+void launch_remove_port(launch *command);

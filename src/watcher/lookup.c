@@ -4,6 +4,7 @@
 #include "ipc/discover.h"
 #include "ipc/locate.h"
 #include "ipc/unix_socket.h"
+#include "proc/runtime_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,22 +55,41 @@ lookup_result lookup_name(const char *name, bool newest, process *found, error *
     return result;
 }
 
-bool lookup_descendant(pid_t ancestor, process *found) {
+static bool has_socket(const process *candidate) {
+    int socket = locate_socket(candidate);
+    bool found = socket >= 0;
+    file_close(&socket);
+    return found;
+}
+
+static bool is_settled_runtime(const process *candidate) {
+    runtime_files files;
+    runtime_files_read(candidate, &files);
+    return files.is_dotnet && process_age_seconds(candidate) >= 1;
+}
+
+static bool find_descendant(pid_t ancestor, bool (*fits)(const process *), process *found) {
     pid_list pids = process_list();
-    bool has_socket = false;
-    for (size_t i = 0; i < pids.count && !has_socket; i++) {
+    bool matched = false;
+    for (size_t i = 0; i < pids.count && !matched; i++) {
         error ignored;
         if (!process_descends_from(pids.items[i], ancestor) ||
             !process_open(found, pids.items[i], &ignored))
             continue;
-        int socket = locate_socket(found);
-        has_socket = socket >= 0;
-        file_close(&socket);
-        if (!has_socket)
+        matched = fits(found);
+        if (!matched)
             process_close(found);
     }
     free(pids.items);
-    return has_socket;
+    return matched;
+}
+
+bool lookup_descendant(pid_t ancestor, process *found) {
+    return find_descendant(ancestor, has_socket, found);
+}
+
+bool lookup_settled_descendant(pid_t ancestor, process *found) {
+    return find_descendant(ancestor, is_settled_runtime, found);
 }
 
 bool lookup_check_running(const process *found, error *err) {

@@ -19,6 +19,9 @@ lookup_result lookup_name(const char *name, bool newest, process *found, error *
 /* The first process under `ancestor` that has a diagnostics socket. */
 bool lookup_descendant(pid_t ancestor, process *found);
 
+/* The first that runs .NET and is a second old or more, with or without a socket. */
+bool lookup_settled_descendant(pid_t ancestor, process *found);
+
 /* These give an O_PATH descriptor of the socket, or -1. */
 int lookup_running_socket(const process *found, error *err);
 int lookup_port(const char *path, struct ucred *peer, error *err);

@@ -12,6 +12,7 @@
 
 /* Meters are announced within a delivery or two. An app that uses none stays silent. */
 #define ANNOUNCEMENT_WAIT_NS (250 * NS_PER_MS)
+#define FIRST_TICK_MARGIN_NS (500 * NS_PER_MS)
 
 struct meter_feed {
     const feed_link *link;
@@ -20,6 +21,8 @@ struct meter_feed {
     trace_session *session;
     meter_decoder *decoder;
     int64_t opened_ns;
+    int64_t heard_ns; /* when the runtime set its Meters up; 0 until it has */
+    bool has_ticked;
     bool stopping, refused, rejoining, rejoined, all_announced;
     bool said_series_limit, said_histogram_limit, said_error;
     struct {
@@ -53,6 +56,12 @@ static void warn_of_error(meter_feed *part, const char *message) {
     part->said_error = true;
 }
 
+static void note_tick(meter_feed *part) {
+    part->has_ticked = true;
+    if (part->stopping)
+        session_stop(part->session);
+}
+
 static void give_way(meter_feed *part) {
     part->refused = true;
     session_stop(part->session);
@@ -75,11 +84,17 @@ static void on_event(void *context, const nettrace_event *event) {
     meter_feed *part = context;
     if (part->refused || part->rejoining)
         return;
+    if (!part->heard_ns && strcmp(event->metadata->provider, METERS_PROVIDER) == 0) {
+        part->heard_ns = event->time_ns;
+        part->link->on_meters_heard(part->link->context);
+    }
     meter_news news = meter_decode(part->decoder, event, clock_moment_at(event->time_ns));
     const meter_settings *settings = &part->client.settings;
     if (news.kind == METER_ANNOUNCED && part->meters.count < METER_FEED_MAX_METERS &&
         !was_announced(part, news.text))
         *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.text, SERIES_MAX_TEXT);
+    else if (news.kind == METER_TICK_ENDED)
+        note_tick(part);
     else if (news.kind == METER_ERROR)
         warn_of_error(part, news.text);
     else if (news.kind == METER_ALL_ANNOUNCED)
@@ -145,20 +160,22 @@ static void open_session(meter_feed *part) {
     /* Before .NET 9 an app may have no Meters at all. If we were killed, the runtime would keep
      * such a silent session for ever; counters make it notice. */
     trace_config config = {.providers = providers,
-                           .provider_count = major >= 9 ? 1 : 2,
+                           .provider_count = major >= 9 || link->holds_runtime_counters ? 1 : 2,
                            .buffer_mb = FEED_BUFFER_MB + (uint32_t)burst_mb};
     part->session = session_start(link->watched->channel, major, &config, &callbacks, part);
     buffer_free(&meters);
     buffer_free(&counters);
 }
 
+bool meter_feed_is_needed(const selection *needed, unsigned runtime_major) {
+    for (size_t i = 0; i < needed->count; i++)
+        if (meters_may_serve(&needed->items[i], runtime_major))
+            return true;
+    return false;
+}
+
 meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample) {
     const feed_config *config = &link->config;
-    bool needed = false;
-    for (size_t i = 0; i < config->needed->count; i++)
-        needed |= meters_may_serve(&config->needed->items[i], link->watched->runtime.major);
-    if (!needed)
-        return NULL;
     meter_feed *part = must_alloc(sizeof *part);
     part->link = link;
     part->on_sample = on_sample;
@@ -168,9 +185,17 @@ meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample) {
     return part;
 }
 
+/* The runtime deadlocks if a session is stopped during the process's first tick of Meters: the
+ * stop holds the lock on EventSources and waits for the tick, which has one to create. */
+static bool first_tick_is_near(const meter_feed *part) {
+    int64_t due_ns = part->heard_ns + seconds_to_ns(part->client.settings.interval_s);
+    return part->heard_ns && !part->has_ticked && !part->refused && !part->rejoining &&
+           clock_steady_ns() > due_ns - FIRST_TICK_MARGIN_NS;
+}
+
 void meter_feed_stop(meter_feed *part) {
     part->stopping = true;
-    if (part->session)
+    if (part->session && !first_tick_is_near(part))
         session_stop(part->session);
 }
 

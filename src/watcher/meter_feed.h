@@ -10,7 +10,10 @@
 
 typedef struct meter_feed meter_feed;
 
-/* NULL if this runtime can have no Meter that is needed. Samples come with the link's context. */
+/* Whether this runtime could have a Meter that is needed. */
+bool meter_feed_is_needed(const selection *needed, unsigned runtime_major);
+
+/* Samples come with the link's context. */
 meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample);
 void meter_feed_stop(meter_feed *part);
 bool meter_feed_is_closed(const meter_feed *part);

@@ -69,6 +69,11 @@ int stage_open_file(const stage *made, const char *name, uid_t owner) {
     return file;
 }
 
+void stage_forget(stage *made) {
+    file_close(&made->folder);
+    file_close(&made->parent);
+}
+
 void stage_remove(stage *made) {
     if (made->folder < 0)
         return;
@@ -80,6 +85,5 @@ void stage_remove(stage *made) {
     if (listing)
         closedir(listing);
     unlinkat(made->parent, made->name, AT_REMOVEDIR);
-    file_close(&made->folder);
-    file_close(&made->parent);
+    stage_forget(made);
 }

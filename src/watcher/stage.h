@@ -20,5 +20,8 @@ bool stage_lend(const stage *made, const process *user);
 /* Takes the folder back, and opens a plain file that `owner` wrote there. -1 if there is none. */
 int stage_open_file(const stage *made, const char *name, uid_t owner);
 
+/* Leaves it where it is. */
+void stage_forget(stage *made);
+
 /* With all that is in it. */
 void stage_remove(stage *made);

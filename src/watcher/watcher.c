@@ -11,6 +11,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    LOOK_AGAIN_MS = 100,
+    /* How long a start script that has ended may take to bring a runtime up. */
+    MAX_LOOKS_FOR_HEIRS = 100,
+};
 
 struct watcher {
     uv_loop_t *loop;
@@ -28,6 +35,8 @@ struct watcher {
     timer *step, *deadline;
     bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
     int stop_signal;
+    int looks_for_heirs;
+    uid_t crash_owner;
     error failure;
 };
 
@@ -73,6 +82,8 @@ static void on_found(void *context, target *found) {
     stream_target(watch->out, (target_label){found->process.pid, watch->name, watch->runtime},
                   clock_now());
     note_limits_of_sight(watch, found);
+    if (config->dump_on_crash && stage_lend(launch_crash_stage(watch->command), &found->process))
+        watch->crash_owner = found->process.uid;
     captures_forget_vitals(watch->captures);
     attachment_config link = {.loop = watch->loop,
                               .feed = {config->shown, &watch->needed, config->interval_s,
@@ -143,6 +154,11 @@ static void stop_if_done(watcher *watch) {
         watcher_stop(watch, 0);
     if (!watch->command || launch_is_running(watch->command) || watch->link || watch->stopping)
         return;
+    if (!watch->target_exited && watch->looks_for_heirs++ < MAX_LOOKS_FOR_HEIRS &&
+        launch_has_heirs(watch->command)) {
+        timer_start(watch->step, LOOK_AGAIN_MS);
+        return;
+    }
     if (!watch->target_exited)
         error_set(&watch->failure, ERROR_TARGET,
                   "%s exited with code %d, and we reached no .NET runtime in it",
@@ -175,8 +191,16 @@ static void wind_down(watcher *watch) {
             say_waiting_once(watch, "the command to end");
             return;
         }
-        if (!watch->collected_crashes && watch->out->target.name)
-            captures_collect_crashes(watch->captures, launch_crash_stage(watch->command));
+        stage *crashes = launch_crash_stage(watch->command);
+        if (crashes->folder >= 0 && process_exists_with_argument(crashes->name)) {
+            say_waiting_once(watch, "a crash dump");
+            timer_start(watch->step, LOOK_AGAIN_MS);
+            return;
+        }
+        if (!watch->collected_crashes)
+            captures_collect_crashes(watch->captures, crashes,
+                                     text_basename(watch->config.target.command[0]),
+                                     watch->crash_owner);
         watch->collected_crashes = true;
     }
     if (hooks->running)
@@ -247,6 +271,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->out = out;
     watch->on_finished = on_finished;
     watch->context = context;
+    watch->crash_owner = geteuid();
     watch->table = series_table_new();
     watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
     watch->step = timer_new(loop, take_step, watch);
@@ -276,6 +301,18 @@ void watcher_stop(watcher *watch, int signal) {
     watch->stop_signal = signal;
     captures_stop(watch->captures);
     request_step(watch);
+}
+
+int watcher_abandon(watcher *watch, const char **left_behind) {
+    bool is_dumping = captures_are_busy(watch->captures);
+    error unsaid;
+    int code = watcher_exit_code(watch, true, &unsaid);
+    *left_behind = is_dumping ? "the dump under way stays in a hidden " STAGE_PREFIX "* folder"
+                   : watch->command && launch_is_running(watch->command) ? "the command still runs"
+                                                                         : NULL;
+    if (watch->command)
+        launch_remove_port(watch->command);
+    return is_dumping && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
 }
 
 void watcher_pause(watcher *watch) {

@@ -32,6 +32,9 @@ void watcher_free(watcher *watch);
  * hooks are ended rather than waited for. */
 void watcher_stop(watcher *watch, int signal);
 
+/* For leaving without waiting: gives the exit code, and says what is left, if anything. */
+int watcher_abandon(watcher *watch, const char **left_behind);
+
 /* Around our own suspension. */
 void watcher_pause(watcher *watch);
 void watcher_resume(watcher *watch);

@@ -149,7 +149,9 @@ bool message_decode_process_info(ipc_command command, span payload, runtime_info
     cursor in = cursor_over(payload);
     *info = (runtime_info){.major = 5, .pid = (uint32_t)cursor_u64(&in)};
     cursor_take(&in, IPC_COOKIE_SIZE);
-    take_string(&in); /* command line */
+    char *line = utf16_to_text(take_string(&in));
+    info->has_started = strcasestr(line, ".dll") || strcasestr(line, ".exe");
+    free(line);
     take_string(&in); /* operating system */
     take_string(&in); /* architecture */
     if (command == IPC_PROCESS_INFO2) {

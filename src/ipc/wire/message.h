@@ -83,6 +83,7 @@ typedef struct {
     unsigned major;   /* 3 stands for .NET Core 3.1 */
     char version[64]; /* "8.0.15"; empty before .NET 6 */
     char assembly[256];
+    bool has_started; /* until it has, its command line names no assembly */
 } runtime_info;
 
 bool message_decode_process_info(ipc_command command, span payload, runtime_info *info);

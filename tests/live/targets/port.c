@@ -223,3 +223,15 @@ LIVE_TEST(port, follow_takes_a_successor_that_connected_before_the_exit) {
     CHECK(await_samples(collector, collector->stdout_path, HEARD, 1).last == 0);
     EXPECT_CLEAN_STOP(collector);
 }
+
+LIVE_TEST(port, resume_runtime_false_counts_once_another_tool_has_resumed_it) {
+    const char *other = scratch_path("tmp/other");
+    app dawn = start_with_port(10, "Dawn", format(",nosuspend;%s", other));
+    child *holder = hold_with_resume_runtime_false(&dawn);
+    child *resumer =
+        CLRWATCH("collect", "--dport", other, "--counters", "clrwatch[rss]", "-o", "-");
+    await_samples(holder, holder->stdout_path, HEAP, 1);
+    EXPECT_CLEAN_STOP(resumer);
+    EXPECT_CLEAN_STOP(holder);
+    app_exit(&dawn);
+}
