@@ -23,6 +23,7 @@ struct meter_feed {
     int64_t opened_ns;
     int64_t heard_ns; /* when the runtime set its Meters up; 0 until it has */
     bool has_ticked;
+    timer *stop_delay;
     bool stopping, refused, rejoining, rejoined, all_announced;
     bool said_series_limit, said_histogram_limit, said_error;
     struct {
@@ -32,6 +33,7 @@ struct meter_feed {
 };
 
 static void open_session(meter_feed *part);
+static void stop_unless_ticking(void *context);
 
 static bool was_announced(const meter_feed *part, const char *name) {
     for (size_t i = 0; i < part->meters.count; i++)
@@ -179,6 +181,8 @@ meter_feed *meter_feed_start(const feed_link *link, sample_callback on_sample) {
     meter_feed *part = must_alloc(sizeof *part);
     part->link = link;
     part->on_sample = on_sample;
+    part->stop_delay =
+        timer_new(ipc_channel_loop(link->watched->channel), stop_unless_ticking, part);
     part->client.settings = (meter_settings){fmax(config->interval_s, METERS_MIN_INTERVAL_S),
                                              config->max_time_series, config->max_histograms};
     open_session(part);
@@ -193,10 +197,20 @@ static bool first_tick_is_near(const meter_feed *part) {
            clock_steady_ns() > due_ns - FIRST_TICK_MARGIN_NS;
 }
 
-void meter_feed_stop(meter_feed *part) {
-    part->stopping = true;
+static void stop_unless_ticking(void *context) {
+    meter_feed *part = context;
     if (part->session && !first_tick_is_near(part))
         session_stop(part->session);
+}
+
+void meter_feed_stop(meter_feed *part) {
+    part->stopping = true;
+    /* The news that a first tick is coming may still be on its way. */
+    if (part->opened_ns && !part->heard_ns &&
+        seconds_to_ns(part->client.settings.interval_s) < FIRST_TICK_MARGIN_NS)
+        timer_start(part->stop_delay, ns_to_delay_ms(ANNOUNCEMENT_WAIT_NS));
+    else
+        stop_unless_ticking(part);
 }
 
 bool meter_feed_is_closed(const meter_feed *part) {
@@ -207,6 +221,7 @@ void meter_feed_free(meter_feed *part) {
     if (!part)
         return;
     session_free(part->session);
+    timer_free(part->stop_delay);
     meter_decoder_free(part->decoder);
     for (size_t i = 0; i < part->meters.count; i++)
         free(part->meters.items[i]);

@@ -86,6 +86,10 @@ LIVE_TEST(launch_faults, short_intervals_never_hang_dotnet_10) {
     check_never_hangs(10, 10);
 }
 
+LIVE_TEST(full_launch_faults, short_intervals_never_hang_dotnet_9) {
+    check_never_hangs(9, 30);
+}
+
 LIVE_TEST(launch_faults, short_intervals_never_hang_dotnet_8) {
     check_never_hangs(8, 10);
 }
