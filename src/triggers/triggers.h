@@ -6,9 +6,10 @@
 #include "triggers/budget.h"
 #include "triggers/rule.h"
 
-/* How fast resident memory is taken to grow at most, and the range of delays between polls. */
+/* How fast resident memory is taken to grow at most, and the range of delays between polls.
+ * Waking up is what costs: on a virtual machine, every 5 ms took up to 2% of a core. */
 #define POLL_BYTES_PER_SECOND 4e9
-#define POLL_SHORTEST_MS 5
+#define POLL_SHORTEST_MS 15
 #define POLL_LONGEST_MS 250
 
 typedef struct {
