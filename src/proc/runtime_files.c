@@ -37,6 +37,7 @@ void runtime_files_read(const process *target, runtime_files *files) {
     while (getline(&line, &capacity, maps) > 0) {
         files->readable_bytes += readable_size(line);
         char *path = strchr(line, '/');
+        files->has_core_library |= path && strstr(path, "/System.Private.CoreLib.dll");
         if (!path || files->folder[0])
             continue;
         char *library = strstr(path, "/libcoreclr.so");

@@ -8,6 +8,7 @@
 typedef struct {
     bool readable;         /* false for another user's process */
     bool is_dotnet;        /* a single-file app before .NET 7 does not show */
+    bool has_core_library; /* it is mapped once the runtime has been let start */
     char folder[PATH_MAX]; /* of libcoreclr.so, as the process sees it; empty if single-file */
     double readable_bytes; /* of all its mappings: what a full dump holds */
     char version[64];      /* empty unless the folder is a shared framework's */

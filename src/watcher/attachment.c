@@ -12,6 +12,8 @@
 enum {
     /* A runtime ends its streams a little before its process exits. */
     EXIT_GRACE_MS = 1000,
+    /* Each stop has its own timeout; this also covers waiting for a first tick of Meters. */
+    STOP_GRACE_MS = 4000,
     FIRST_REOPEN_MS = 1000,
     LONGEST_REOPEN_MS = 60000,
     /* For delivery, and for an app that is still starting. */
@@ -215,20 +217,21 @@ static void open_feed(void *context) {
         feed_start(link->watched, &link->config.feed, link->config.table, link->config.out,
                    (feed_callbacks){link, on_feed_ready, on_counter, on_runtime_vitals, on_batch,
                                     on_feed_close});
+    link->config.feed.reopens = true;
 }
 
-static void begin_closing(attachment *link) {
+static void begin_closing(attachment *link, uint64_t grace_ms) {
     link->state = ATTACHMENT_CLOSING;
     timer_stop(link->reopen);
     bool waits = link->runtime && !feed_is_closed(link->runtime);
-    timer_start(link->grace, waits ? EXIT_GRACE_MS : 0);
+    timer_start(link->grace, waits ? grace_ms : 0);
 }
 
 static void on_gone(void *context) {
     attachment *link = context;
     link->exited = true;
     if (link->state < ATTACHMENT_CLOSING)
-        begin_closing(link);
+        begin_closing(link, EXIT_GRACE_MS);
 }
 
 attachment *attachment_start(const target *watched, const attachment_config *config) {
@@ -277,7 +280,7 @@ void attachment_stop(attachment *link) {
         drop_feed(link);
     if (link->runtime)
         feed_stop(link->runtime);
-    begin_closing(link);
+    begin_closing(link, STOP_GRACE_MS);
 }
 
 void attachment_pause(attachment *link) {

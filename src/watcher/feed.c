@@ -166,11 +166,14 @@ static void end_hold(void *context) {
  * holds what the other needs to create ArrayPool's EventSource. So in a process that is starting,
  * System.Runtime's counters wait for the Meters' first event. From .NET 9 that comes before Main.
  * Before, it may never come, and we only keep the first tick out of the first second. */
-static double hold_seconds(const target *watched, double interval_s) {
-    if (!watched->may_be_suspended && process_age_seconds(&watched->process) > STARTING_S)
+static double hold_seconds(const target *watched, const feed_config *config) {
+    bool is_before_main =
+        watched->may_be_suspended && !watched->runtime.has_started && !config->reopens;
+    if (!is_before_main &&
+        (!watched->visible || process_age_seconds(&watched->process) > STARTING_S))
         return 0;
     return watched->runtime.major >= 9 ? ns_to_seconds(RUNTIME_METER_WAIT_NS)
-           : watched->may_be_suspended ? fmax(1 - interval_s, 0)
+           : is_before_main            ? fmax(1 - config->interval_s, 0)
                                        : 0;
 }
 
@@ -183,7 +186,7 @@ feed *feed_start(const target *watched, const feed_config *config, series_table 
                  const stream *out, feed_callbacks callbacks) {
     feed *source = must_alloc(sizeof *source);
     bool needs_meters = meter_feed_is_needed(config->needed, watched->runtime.major);
-    double hold_s = needs_meters ? hold_seconds(watched, config->interval_s) : 0;
+    double hold_s = needs_meters ? hold_seconds(watched, config) : 0;
     source->link = (feed_link){.watched = watched,
                                .config = *config,
                                .table = table,

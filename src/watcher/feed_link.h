@@ -14,6 +14,7 @@ typedef struct {
     const selection *needed; /* also holds what rules ask for */
     double interval_s;
     int max_time_series, max_histograms;
+    bool reopens; /* this is not the process's first feed */
 } feed_config;
 
 typedef struct {

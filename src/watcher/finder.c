@@ -13,6 +13,7 @@
 enum {
     RETRY_MS = 200,
     COMMAND_RETRY_MS = 100,
+    MAX_LOOKS_FOR_PORT = 150,
     /* How long a process gets to open its socket. Its age says nothing: a script may exec it. */
     STARTING_S = 5,
 };
@@ -29,6 +30,7 @@ struct finder {
     pid_t without_port; /* a descendant whose own socket we saw at the last look */
     pid_t latest;       /* the last process that we took, and its age when we first did */
     double latest_age_s;
+    int looks_for_port; /* since then */
     target current;
     bool channel_is_listeners;
     ipc_request *question;
@@ -215,6 +217,11 @@ static bool connect_to_descendant(finder *search, error *err) {
     search->without_port = opened.pid;
     if (opened.pid == seen_before && (!has_socket || !will_use_port(search, &opened)))
         return connect_to_process(search, &opened, err);
+    search->looks_for_port = opened.pid == seen_before ? search->looks_for_port + 1 : 0;
+    error_set(err, ERROR_TARGET,
+              "process %d waits for our diagnostic port, and cannot reach it at %s", opened.pid,
+              search->spec.text);
+    error_set_remedy(err, "set TMPDIR to a folder that the command sees too");
     process_close(&opened);
     return false;
 }
@@ -240,7 +247,8 @@ static void on_retry(void *context) {
     } else if (spec->kind == TARGET_COMMAND && !ok) {
         ok = connect_to_descendant(search, &failure);
     }
-    if (named == LOOKUP_SEVERAL)
+    if (named == LOOKUP_SEVERAL ||
+        (!ok && failure.kind && search->looks_for_port > MAX_LOOKS_FOR_PORT))
         give_up(search, &failure);
     else if (!ok)
         wait_or_give_up(search, &failure);

@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "proc/runtime_files.h"
 #include "watcher/child.h"
+#include "watcher/lookup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +25,8 @@ struct launch {
     pid_t pid;
     callback on_exit;
     void *context;
-    bool told_to_end;
+    bool told_to_end, killed;
+    pid_t held; /* a runtime that had not started at the last look */
     int interrupted_by;
     int code;
 };
@@ -144,6 +147,23 @@ bool launch_is_running(const launch *command) {
     return command->running != NULL;
 }
 
+/* Before .NET 10, a runtime that is held before Main does not act on SIGTERM. It has run none of
+ * the app's code, so killing it loses nothing. */
+void launch_kill_if_held(launch *command) {
+    process found;
+    runtime_files files;
+    pid_t held_before = command->held;
+    command->held = 0;
+    if (!lookup_descendant(command->pid, &found))
+        return;
+    runtime_files_read(&found, &files);
+    if (files.folder[0] && !files.has_core_library)
+        command->held = found.pid;
+    if (command->held && command->held == held_before)
+        command->killed = kill(found.pid, SIGKILL) == 0;
+    process_close(&found);
+}
+
 void launch_end(launch *command, int interrupted_by) {
     command->interrupted_by = interrupted_by;
     if (!command->running || command->told_to_end)
@@ -154,7 +174,8 @@ void launch_end(launch *command, int interrupted_by) {
 }
 
 int launch_exit_code(const launch *command) {
-    bool our_doing = (command->told_to_end && command->code == 128 + SIGTERM) ||
+    bool our_doing = (command->killed && command->code == 128 + SIGKILL) ||
+                     (command->told_to_end && command->code == 128 + SIGTERM) ||
                      (command->interrupted_by && command->code == 128 + command->interrupted_by);
     return our_doing ? 0 : command->code;
 }

@@ -30,6 +30,9 @@ bool launch_is_running(const launch *command);
  * to the command too, or 0. */
 void launch_end(launch *command, int interrupted_by);
 
+/* Call it now and then after launch_end: two looks must agree. */
+void launch_kill_if_held(launch *command);
+
 /* 128+n for a signal, and 0 where we brought the end about. */
 int launch_exit_code(const launch *command);
 

@@ -15,6 +15,7 @@
 
 enum {
     LOOK_AGAIN_MS = 100,
+    HELD_LOOK_MS = 1000,
     /* How long a start script that has ended may take to bring a runtime up. */
     MAX_LOOKS_FOR_HEIRS = 100,
 };
@@ -32,7 +33,7 @@ struct watcher {
     finder *search;
     attachment *link;
     char name[256], runtime[64]; /* of the latest process; the stream's label points here */
-    timer *step, *deadline;
+    timer *step, *deadline, *held_look;
     bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
     int stop_signal;
     int looks_for_heirs;
@@ -87,7 +88,7 @@ static void on_found(void *context, target *found) {
     captures_forget_vitals(watch->captures);
     attachment_config link = {.loop = watch->loop,
                               .feed = {config->shown, &watch->needed, config->interval_s,
-                                       config->max_time_series, config->max_histograms},
+                                       config->max_time_series, config->max_histograms, false},
                               .rules = &config->captures.triggers,
                               .resume_runtime = config->resume_runtime,
                               .table = watch->table,
@@ -100,6 +101,13 @@ static void on_found(void *context, target *found) {
 
 static void on_deadline(void *context) {
     watcher_stop(context, 0);
+}
+
+static void on_held_look(void *context) {
+    watcher *watch = context;
+    if (launch_is_running(watch->command))
+        launch_kill_if_held(watch->command);
+    request_step(watch);
 }
 
 static void begin_first_attach(watcher *watch) {
@@ -189,6 +197,7 @@ static void wind_down(watcher *watch) {
         launch_end(watch->command, watch->stop_signal);
         if (launch_is_running(watch->command)) {
             say_waiting_once(watch, "the command to end");
+            timer_start(watch->held_look, HELD_LOOK_MS);
             return;
         }
         stage *crashes = launch_crash_stage(watch->command);
@@ -276,6 +285,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
     watch->step = timer_new(loop, take_step, watch);
     watch->deadline = timer_new(loop, on_deadline, watch);
+    watch->held_look = timer_new(loop, on_held_look, watch);
     gather_needs(watch);
     error failure;
     if (!begin(watch, &failure))
@@ -289,6 +299,7 @@ void watcher_free(watcher *watch) {
     captures_free(watch->captures);
     timer_free(watch->step);
     timer_free(watch->deadline);
+    timer_free(watch->held_look);
     series_table_free(watch->table);
     selection_free(&watch->needed);
     free(watch);

@@ -4,6 +4,7 @@
 #include "base/utf16.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 static const char magic[] = "DOTNET_IPC_V1";
 
@@ -145,12 +146,20 @@ void message_decode_refusal_text(const ipc_reply *reply, buffer *out) {
         buffer_truncate(out, out->size - 1);
 }
 
+static bool names_an_assembly(const char *line) {
+    for (const char *dot = strchr(line, '.'); dot; dot = strchr(dot + 1, '.'))
+        if ((strncasecmp(dot, ".dll", 4) == 0 || strncasecmp(dot, ".exe", 4) == 0) &&
+            strchr(" \"", dot[4]))
+            return true;
+    return false;
+}
+
 bool message_decode_process_info(ipc_command command, span payload, runtime_info *info) {
     cursor in = cursor_over(payload);
     *info = (runtime_info){.major = 5, .pid = (uint32_t)cursor_u64(&in)};
     cursor_take(&in, IPC_COOKIE_SIZE);
     char *line = utf16_to_text(take_string(&in));
-    info->has_started = strcasestr(line, ".dll") || strcasestr(line, ".exe");
+    info->has_started = names_an_assembly(line);
     free(line);
     take_string(&in); /* operating system */
     take_string(&in); /* architecture */

@@ -10,6 +10,23 @@ LIVE_TEST(launch_faults, a_runtime_with_diagnostics_off_is_not_waited_for) {
     EXPECT_EXIT_SAYING(run.process, UNREACHABLE, "diagnostics are switched off");
 }
 
+LIVE_TEST(full_launch_faults, a_runtime_that_cannot_reach_the_port_is_not_waited_for) {
+    require_root("to hide the port in a mount namespace");
+    const char *hide =
+        "mount -t tmpfs none \"$(dirname \"$DOTNET_DiagnosticPorts\")\" && exec \"$@\"";
+    app run = launch(
+        WORDS("collect", "-o", "-"),
+        concat_words(WORDS("unshare", "-m", "sh", "-c", hide, "sh"), dotnet_command(8, "Shop")));
+    EXPECT_EXIT_SAYING(run.process, UNREACHABLE, "cannot reach it");
+}
+
+LIVE_TEST(launch_faults, a_runtime_that_was_never_resumed_is_ended_too) {
+    app run = launch(WORDS("collect", "-o", "-", "--resume-runtime", "false", "--duration", "0.2"),
+                     dotnet_command(8, "Shop"));
+    EXPECT_EXIT(run.process, DONE);
+    CHECK(!contains(child_stderr(run.process), "ready pid"));
+}
+
 LIVE_TEST(launch_faults, a_gate_on_the_kernels_figures_needs_no_diagnostics) {
     app run =
         launch(WORDS("watch", "--fail-when", "rss > 1MB"),

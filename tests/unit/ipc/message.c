@@ -15,11 +15,11 @@ static void set_size(buffer *reply) {
     memcpy(reply->data + 14, &(uint16_t){(uint16_t)reply->size}, 2);
 }
 
-static void build_process_info(buffer *reply) {
+static void build_process_info(buffer *reply, const char *line) {
     message_encode_bare(reply, (ipc_command)0xff00);
     buffer_add_u64(reply, 77);
     buffer_add_repeated(reply, 1, IPC_COOKIE_SIZE);
-    const char *const texts[] = {"dotnet Shop.dll", "Linux", "x64", "Shop", "10.0.12"};
+    const char *const texts[] = {line, "Linux", "x64", "Shop", "10.0.12"};
     for (size_t i = 0; i < 5; i++)
         add_string(reply, texts[i]);
     set_size(reply);
@@ -54,7 +54,7 @@ Test(message, never_sends_what_would_harm_a_runtime) {
 
 Test(message, a_reply_is_partial_until_its_last_byte) {
     buffer bytes = {0};
-    build_process_info(&bytes);
+    build_process_info(&bytes, "dotnet Shop.dll");
     ipc_reply reply;
     for (size_t size = 0; size < bytes.size; size++) {
         cr_assert_eq(message_decode_reply((span){buffer_span(&bytes).data, size}, &reply),
@@ -66,6 +66,21 @@ Test(message, a_reply_is_partial_until_its_last_byte) {
     cr_assert(message_decode_process_info(IPC_PROCESS_INFO2, reply.payload, &info));
     cr_expect(info.major == 10 && info.pid == 77);
     expect_text(info.assembly, "Shop");
+    buffer_free(&bytes);
+}
+
+Test(message, a_runtime_has_started_once_its_command_line_names_an_assembly) {
+    const char *const lines[] = {"/opt/Job.Executor/Job", "/opt/Job/Job /opt/Job/Job.dll",
+                                 "dotnet A.DLL x"};
+    buffer bytes = {0};
+    for (size_t i = 0; i < 3; i++) {
+        ipc_reply reply;
+        runtime_info info;
+        build_process_info(&bytes, lines[i]);
+        cr_assert_eq(message_decode_reply(buffer_span(&bytes), &reply), MESSAGE_WHOLE);
+        cr_assert(message_decode_process_info(IPC_PROCESS_INFO2, reply.payload, &info));
+        cr_expect_eq(info.has_started, i > 0, "%s", lines[i]);
+    }
     buffer_free(&bytes);
 }
 
@@ -89,7 +104,7 @@ Test(message, a_damaged_reply_stays_within_its_bytes) {
     seeded random = {4};
     buffer bytes = {0};
     for (int round = 0; round < 20000; round++) {
-        build_process_info(&bytes);
+        build_process_info(&bytes, "dotnet Shop.dll");
         seeded_damage(&random, &bytes);
         ipc_reply reply;
         runtime_info info;
