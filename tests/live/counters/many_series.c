@@ -1,7 +1,9 @@
 #include "counters/gauges.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     TICKS = 4
@@ -62,4 +64,19 @@ LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_6) {
 
 LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_8) {
     check_many_series(8);
+}
+
+LIVE_TEST(many_series, a_reader_far_behind_costs_whole_intervals_and_exit_code_1) {
+    app gauges = start_gauges(8);
+    app_do(&gauges, "series 5000");
+    CHECK(mkfifo("rows", 0600) == 0);
+    int unread = open("rows", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, "-o", "rows", "--counters",
+                                "Test.Bulk", "--maxTimeSeries", "6000", QUICKLY);
+    WAIT_FOR(collector, said(collector, "4 MiB behind"));
+    app_exit(&gauges);
+    WAIT_FOR(collector, said(collector, "intervals were dropped"));
+    child_signal(collector, SIGTERM);
+    EXPECT_EXIT(collector, FAILED);
+    close(unread);
 }
