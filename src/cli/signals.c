@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "watcher/child.h"
 
 #include <stdlib.h>
 
@@ -43,19 +44,13 @@ static void on_signal(uv_signal_t *handle, int number) {
     }
 }
 
-/* As under nohup. */
-static bool is_ignored(int number) {
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 signals *signals_start(uv_loop_t *loop, signal_handlers handlers) {
     signals *listening = must_alloc(sizeof *listening);
     listening->handlers = handlers;
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
         uv_signal_init(loop, &listening->handles[i]);
         listening->handles[i].data = listening;
-        if (numbers[i] != SIGHUP || !is_ignored(SIGHUP))
+        if (numbers[i] != SIGHUP || !ignores_hangups())
             uv_signal_start(&listening->handles[i], on_signal, numbers[i]);
     }
     return listening;

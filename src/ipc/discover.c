@@ -1,6 +1,5 @@
 #include "ipc/discover.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "ipc/locate.h"
 #include "proc/runtime_files.h"
@@ -17,10 +16,7 @@ static bool examine(dotnet_process *found, const char *name) {
     identity_read(&found->process, &found->who);
     if (name && !identity_matches(&found->who, name))
         return false;
-    int socket = locate_socket(&found->process);
-    found->has_socket = socket >= 0;
-    file_close(&socket);
-    if (found->has_socket)
+    if (locate_has_socket(&found->process))
         return true;
     if (is_forked_copy(found))
         return false;

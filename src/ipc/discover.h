@@ -6,7 +6,6 @@
 typedef struct {
     process process;
     identity who;
-    bool has_socket;
 } dotnet_process;
 
 typedef struct {

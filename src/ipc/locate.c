@@ -80,6 +80,13 @@ int locate_socket(const process *target) {
     return fd;
 }
 
+bool locate_has_socket(const process *target) {
+    int socket = locate_socket(target);
+    bool found = socket >= 0;
+    file_close(&socket);
+    return found;
+}
+
 static bool find_left_socket(int root, const char *folder, pid_t pid, buffer *path) {
     char prefix[48];
     snprintf(prefix, sizeof prefix, "dotnet-diagnostic-%d-", pid);

@@ -6,6 +6,8 @@
 /* An O_PATH descriptor of the socket, or -1. It keeps working if the file is deleted. */
 int locate_socket(const process *target);
 
+bool locate_has_socket(const process *target);
+
 /* Why locate_socket found nothing, as an ERROR_TARGET. */
 void locate_explain(const process *target, error *err);
 

@@ -49,7 +49,7 @@ void usage_reader_free(usage_reader *reader) {
     free(reader);
 }
 
-const cgroup *usage_reader_cgroup(usage_reader *reader) {
+static const cgroup *usage_reader_cgroup(usage_reader *reader) {
     if (!reader->cgroup_opened)
         cgroup_open(&reader->group, reader->target);
     reader->cgroup_opened = true;
@@ -88,13 +88,17 @@ static bool read_status(usage_reader *reader, process_usage *usage) {
     return usage->virtual_size > 0;
 }
 
-static void read_cgroup(usage_reader *reader, process_usage *usage) {
-    cgroup_memory memory = cgroup_read(usage_reader_cgroup(reader));
+double usage_physical_memory(void) {
     struct sysinfo machine = {0};
     sysinfo(&machine);
+    return (double)machine.totalram * machine.mem_unit;
+}
+
+static void read_cgroup(usage_reader *reader, process_usage *usage) {
+    cgroup_memory memory = cgroup_read(usage_reader_cgroup(reader));
     reader->inactive_file = fmax(memory.inactive_file, 0);
     usage->container = memory.usage - fmin(reader->inactive_file, memory.usage);
-    usage->limit = fmin(memory.limit, (double)machine.totalram * machine.mem_unit);
+    usage->limit = fmin(memory.limit, usage_physical_memory());
 }
 
 static double read_cpu_seconds(const usage_reader *reader) {

@@ -14,4 +14,5 @@ void usage_reader_free(usage_reader *reader);
  * first read has none. Fails once the process has gone. */
 bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, process_usage *usage);
 
-const cgroup *usage_reader_cgroup(usage_reader *reader);
+/* In bytes: the limit of a process that has no lower one. */
+double usage_physical_memory(void);

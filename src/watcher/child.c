@@ -82,9 +82,7 @@ static char **merge_environment(char **settings) {
     return merged;
 }
 
-/* libuv gives a child the default for every signal, so under nohup only a session of its own
- * keeps a hangup from it. */
-static bool ignores_hangups(void) {
+bool ignores_hangups(void) {
     struct sigaction action;
     return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
@@ -103,6 +101,8 @@ child *child_start(uv_loop_t *loop, const child_config *config, error *err) {
         {.flags = config->reads_stdin ? UV_INHERIT_FD : UV_IGNORE, .data.fd = STDIN_FILENO},
         {.flags = UV_INHERIT_FD, .data.fd = output},
         {.flags = UV_INHERIT_FD, .data.fd = output}};
+    /* libuv gives a child the default for every signal, so under nohup only a session of its own
+     * keeps a hangup from it. */
     uv_process_options_t options = {
         .exit_cb = on_exit_seen,
         .file = config->arguments[0],

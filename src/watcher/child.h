@@ -19,6 +19,9 @@ typedef struct {
     void *context;
 } child_config;
 
+/* Whether we ourselves were started as under nohup. */
+bool ignores_hangups(void);
+
 child *child_start(uv_loop_t *loop, const child_config *config, error *err);
 pid_t child_pid(const child *started);
 void child_signal(child *started, int signal);

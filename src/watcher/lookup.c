@@ -55,13 +55,6 @@ lookup_result lookup_name(const char *name, bool newest, process *found, error *
     return result;
 }
 
-static bool has_socket(const process *candidate) {
-    int socket = locate_socket(candidate);
-    bool found = socket >= 0;
-    file_close(&socket);
-    return found;
-}
-
 static bool is_settled_runtime(const process *candidate) {
     runtime_files files;
     runtime_files_read(candidate, &files);
@@ -85,7 +78,7 @@ static bool find_descendant(pid_t ancestor, bool (*fits)(const process *), proce
 }
 
 bool lookup_descendant(pid_t ancestor, process *found) {
-    return find_descendant(ancestor, has_socket, found);
+    return find_descendant(ancestor, locate_has_socket, found);
 }
 
 bool lookup_settled_descendant(pid_t ancestor, process *found) {

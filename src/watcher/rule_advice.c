@@ -1,14 +1,11 @@
 #include "watcher/rule_advice.h"
 
 #include "base/format.h"
+#include "proc/usage_reader.h"
 #include "watcher/notice.h"
 
-#include <sys/sysinfo.h>
-
 void rule_advise_on_heap_limit(const stream *out, const rule *condition, double limit) {
-    struct sysinfo machine = {0};
-    sysinfo(&machine);
-    bool is_cgroup_limit = limit < (double)machine.totalram * machine.mem_unit;
+    bool is_cgroup_limit = limit < usage_physical_memory();
     bool is_ceiling = condition->compare == COMPARE_ABOVE || condition->compare == COMPARE_AT_LEAST;
     double highest = rule_threshold(condition->rungs[condition->rung_count - 1], "B", limit);
     if (condition->vital <= VITAL_POH && is_cgroup_limit && is_ceiling &&
