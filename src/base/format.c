@@ -85,3 +85,24 @@ short_text format_time_dotnet(int64_t unix_ms) {
     strftime(out.text, sizeof out.text, "%m/%d/%Y %H:%M:%S", &parts);
     return out;
 }
+
+short_text format_duration(double seconds) {
+    static const struct {
+        double below_s, unit_s;
+        const char *unit;
+    } scales[] = {{0.9995, 0.001, "ms"},
+                  {119.5, 1, "s"},
+                  {7170, 60, "min"},
+                  {171000, 3600, "h"},
+                  {730 * 86400.0, 86400, "days"},
+                  {INFINITY, 365.25 * 86400, "years"}};
+    size_t scale = 0;
+    while (scale < 5 && !(seconds < scales[scale].below_s))
+        scale++;
+    double amount = fmin(fmax(seconds, 0) / scales[scale].unit_s, 1e15);
+    amount = amount < 10 ? round(amount * 10) / 10 : round(amount);
+    short_text out;
+    snprintf(out.text, sizeof out.text, "%.30s %s", format_grouped(amount).text,
+             scales[scale].unit);
+    return out;
+}

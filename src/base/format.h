@@ -25,3 +25,5 @@ short_text format_time_compact(int64_t unix_ms);
 
 /* 01/31/2026 10:30:00, in local time, as dotnet-counters writes it. */
 short_text format_time_dotnet(int64_t unix_ms);
+/* 250 ms, 45 s, 12 min, 3.5 h, 20 days: for reading, not for parsing. */
+short_text format_duration(double seconds);

@@ -198,13 +198,17 @@ int command_monitor(options *chosen) {
     streaming_init(&self.run);
     self.run.data = sink_new(STDOUT_FILENO, false);
     self.painter = timer_new(&self.run.loop, draw, &self);
-    int code = streaming_run(
-        &self.run, chosen,
-        (frontend){.observer = {&self, on_target, on_sample, on_tick, on_event, on_flush},
-                   .on_suspend = leave_screen,
-                   .on_resume = redraw,
-                   .on_resize = redraw,
-                   .on_finish = on_finish});
+    int code = streaming_run(&self.run, chosen,
+                             (frontend){.observer = {.context = &self,
+                                                     .on_target = on_target,
+                                                     .on_sample = on_sample,
+                                                     .on_tick = on_tick,
+                                                     .on_event = on_event,
+                                                     .on_flush = on_flush},
+                                        .on_suspend = leave_screen,
+                                        .on_resume = redraw,
+                                        .on_resize = redraw,
+                                        .on_finish = on_finish});
     terminal_close(self.tty);
     view_free(&self.state);
     buffer_free(&self.bytes);

@@ -165,6 +165,7 @@ SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
     }
 TEXT(set_output, output)
 TEXT(set_format, format)
+TEXT(set_record, record)
 TEXT(set_dump_folder, watch.captures.folder)
 TEXT(set_hook, watch.captures.hook.command)
 
@@ -183,12 +184,16 @@ const option_info option_table[] = {
      'o'},
     {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
      'o'},
-    {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format, COMMAND_COLLECT, 0},
+    {"output", "FILE", "Where to write (stdout)", set_output, COMMAND_REPORT | COMMAND_EXPORT, 'o'},
+    {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format,
+     COMMAND_COLLECT | COMMAND_EXPORT, 0},
+    {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
+     COMMAND_REPORT, 0},
     {"format", "FORMAT", "text or jsonl (text)", set_format, COMMAND_WATCH, 0},
     {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
     {"append", NULL, "Continue the file rather than replace it", set_append, COMMAND_COLLECT, 0},
     {"time-format", "FORMAT", "iso, in UTC, or dotnet, in local time (iso)", set_time_format,
-     COMMAND_COLLECT, 0},
+     COMMAND_COLLECT | COMMAND_EXPORT, 0},
     {"type", "TYPE", "full, heap, mini or triage (full)", set_dump_type, COMMAND_DUMP, 0},
 
     {"counters", "LIST", "Providers, as in 'System.Runtime[cpu-usage],Shop'", set_counters,
@@ -197,8 +202,10 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"duration", "DURATION", "Stop this long after attaching: 90s, 5m, 01:30:00", set_duration,
      STREAMING_COMMANDS, 0},
+    {"record", "FILE", "Also keep a recording, for report and export", set_record,
+     STREAMING_COMMANDS, 0},
     {"showDeltas", NULL, "Also show each value's last change", set_deltas, COMMAND_MONITOR, 0},
-    {"showDeltas", NULL, NULL, set_deltas, COMMAND_COLLECT | COMMAND_WATCH, 0},
+    {"showDeltas", NULL, NULL, set_deltas, COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT, 0},
     {"abbreviateLargeNumbers", NULL, NULL, accept_switch, COMMAND_MONITOR, 0},
     {"maxHistograms", "N", "How many histograms the runtime tracks (10)", set_max_histograms,
      STREAMING_COMMANDS, 0},
@@ -226,9 +233,10 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"exec-timeout", "DURATION", "End that command after this long (10m)", set_exec_timeout,
      STREAMING_COMMANDS, 0},
-    {"overwrite", NULL, "Let a dump replace a file", set_overwrite, TARGET_COMMANDS, 0},
+    {"overwrite", NULL, "Let a dump or a recording replace a file", set_overwrite, TARGET_COMMANDS,
+     0},
     {"no-safety-checks", NULL, "Skip the checks of disk space and memory", set_no_checks,
      TARGET_COMMANDS, 0},
-    {"help", NULL, "Show this", set_help, TARGET_COMMANDS | COMMAND_PS, 'h'},
+    {"help", NULL, "Show this", set_help, ALL_COMMANDS, 'h'},
     {0},
 };

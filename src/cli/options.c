@@ -100,6 +100,9 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
         value = in->arguments[optind++];
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
         return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
+    bool is_for_targets = (info->commands & STREAMING_COMMANDS) == STREAMING_COMMANDS;
+    if (is_for_targets && !chosen->live_option && strcmp(info->name, "overwrite") != 0)
+        chosen->live_option = info->name;
     if (info->apply(chosen, value, err))
         return true;
     error_add_context(err, "--%s", info->name);
@@ -108,6 +111,8 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
 
 static bool take_command(parser *in, options *chosen, error *err) {
     target_spec *spec = &chosen->watch.target;
+    if (!(in->command & TARGET_COMMANDS))
+        return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]);
     if (!(in->command & STREAMING_COMMANDS))
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]) ||
                with_remedy(err,
@@ -142,6 +147,15 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
         respell(in->arguments[next]);
         optarg = NULL;
         int code = getopt_long(in->count, in->arguments, in->letters.data, in->long_options, NULL);
+        if (code == -1 && (in->command & FILE_COMMANDS) && !chosen->input) {
+            chosen->input = word;
+            optind = next + 1;
+            continue;
+        }
+        if (code == -1 && (in->command & FILE_COMMANDS))
+            return fail(err, ERROR_USAGE, "only one file can be read, and '%s' is a second",
+                        word) ||
+                   with_remedy(err, "the file to write follows -o");
         if (code == -1)
             return fail(err, ERROR_USAGE, "'%s' is not expected here", word) ||
                    with_remedy(err, "a target is -p PID, -n NAME or -- COMMAND, and a rule is "
@@ -152,10 +166,24 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
     return true;
 }
 
+static bool check_file_stands_alone(const options *chosen, error *err) {
+    if (chosen->watch.target.kind != TARGET_UNSET)
+        return fail(err, ERROR_USAGE, "give a target or a file, and not both: '%s' is a file here",
+                    chosen->input);
+    return !chosen->live_option || fail(err, ERROR_USAGE, "--%s needs a target, and '%s' is a file",
+                                        chosen->live_option, chosen->input);
+}
+
 static bool check_together(const parser *in, const options *chosen, error *err) {
     const target_spec *spec = &chosen->watch.target;
+    if (chosen->input)
+        return check_file_stands_alone(chosen, err);
+    if ((in->command & FILE_COMMANDS) && !(in->command & TARGET_COMMANDS))
+        return fail(err, ERROR_USAGE, "%s needs a file", in->arguments[0]) ||
+               with_remedy(err, "--record FILE makes a recording");
     if ((in->command & TARGET_COMMANDS) && spec->kind == TARGET_UNSET)
-        return fail(err, ERROR_USAGE, "%s needs a target", in->arguments[0]) ||
+        return fail(err, ERROR_USAGE, "%s needs a target%s", in->arguments[0],
+                    in->command & FILE_COMMANDS ? " or a file" : "") ||
                with_remedy(err, "give -p PID or -n NAME; 'clrwatch ps' lists the .NET processes");
     if ((spec->wait || spec->follow) && (spec->kind == TARGET_PID || spec->kind == TARGET_COMMAND))
         return fail(err, ERROR_USAGE, "--%s needs -n NAME or --diagnostic-port",

@@ -9,8 +9,12 @@ typedef enum {
     COMMAND_COLLECT = 1 << 2,
     COMMAND_WATCH = 1 << 3,
     COMMAND_DUMP = 1 << 4,
-    STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH,
+    COMMAND_REPORT = 1 << 5,
+    COMMAND_EXPORT = 1 << 6,
+    STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
     TARGET_COMMANDS = STREAMING_COMMANDS | COMMAND_DUMP,
+    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT,
+    ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS,
 } command_id;
 
 typedef struct {
@@ -20,6 +24,9 @@ typedef struct {
     selection counters;
     bool has_counters;
     rule rules[RULES_MAX_COUNT];
+    const char *input;       /* FILE */
+    const char *live_option; /* the first one given that only a target has a use for */
+    const char *record;
     const char *output;
     const char *format;
     bool append, show_deltas, dotnet_times;

@@ -92,10 +92,14 @@ int sample_output_run(const options *chosen, const writer_config *config, output
     output.writer = sample_writer_new(config, &output.lines);
     if (!file->appends || !file->has_content)
         sample_writer_header(config, &output.lines);
-    int code = streaming_run(
-        &output.run, chosen,
-        (frontend){.observer = {&output, on_target, on_sample, on_tick, on_event, on_flush},
-                   .on_finish = on_finish});
+    int code = streaming_run(&output.run, chosen,
+                             (frontend){.observer = {.context = &output,
+                                                     .on_target = on_target,
+                                                     .on_sample = on_sample,
+                                                     .on_tick = on_tick,
+                                                     .on_event = on_event,
+                                                     .on_flush = on_flush},
+                                        .on_finish = on_finish});
     sample_writer_free(output.writer);
     buffer_free(&output.lines);
     output_file_close(file, output.attached || (output.flowing && code == 0));

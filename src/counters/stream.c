@@ -21,6 +21,18 @@ void stream_sample(const stream *out, const sample *taken) {
     NOTIFY(out, on_sample, each->context, taken);
 }
 
+void stream_vitals(const stream *out, const double values[VITAL_COUNT], moment time, bool is_tick) {
+    NOTIFY(out, on_vitals, each->context, values, time, is_tick);
+}
+
+void stream_collection(const stream *out, const gc_record *collection) {
+    NOTIFY(out, on_collection, each->context, collection);
+}
+
+void stream_map(const stream *out, const memory_map *map, moment time) {
+    NOTIFY(out, on_map, each->context, map, time);
+}
+
 void stream_tick(const stream *out, tick_kind kind, moment time) {
     NOTIFY(out, on_tick, each->context, kind, time);
 }

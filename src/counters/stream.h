@@ -1,7 +1,9 @@
-/* What a watched process gives: samples, ticks and events. Views and writers know nothing else. */
+/* What a watched process gives: samples, ticks, collections, memory maps and events. Views and
+ * writers know nothing else, so a recording can stand in for the process. */
 #pragma once
 
 #include "base/error.h"
+#include "counters/gc_events.h"
 #include "counters/sample.h"
 
 typedef struct {
@@ -48,7 +50,13 @@ typedef struct {
     void *context;
     /* Before the first sample of each process. */
     void (*on_target)(void *context, const target_label *target, moment time);
+    /* Those that --counters selects. */
     void (*on_sample)(void *context, const sample *taken);
+    /* Every vital that was read, selected or not, and NaN for the rest. A tick's come before its
+     * samples; the others are what rules poll between ticks. */
+    void (*on_vitals)(void *context, const double values[VITAL_COUNT], moment time, bool is_tick);
+    void (*on_collection)(void *context, const gc_record *collection);
+    void (*on_map)(void *context, const memory_map *map, moment time);
     /* After the vitals that it stands for. */
     void (*on_tick)(void *context, tick_kind kind, moment time);
     void (*on_event)(void *context, const stream_event *event);
@@ -56,7 +64,7 @@ typedef struct {
     void (*on_flush)(void *context);
 } observer;
 
-#define STREAM_MAX_OBSERVERS 4
+#define STREAM_MAX_OBSERVERS 6
 
 /* Passes each call on to every observer. */
 typedef struct {
@@ -70,6 +78,9 @@ void stream_subscribe(stream *out, observer listener);
 /* Borrows the label's texts until the next call. */
 void stream_target(stream *out, target_label target, moment time);
 void stream_sample(const stream *out, const sample *taken);
+void stream_vitals(const stream *out, const double values[VITAL_COUNT], moment time, bool is_tick);
+void stream_collection(const stream *out, const gc_record *collection);
+void stream_map(const stream *out, const memory_map *map, moment time);
 void stream_tick(const stream *out, tick_kind kind, moment time);
 void stream_flush(const stream *out);
 

@@ -1,6 +1,8 @@
 /* What the kernel says a process uses. Types only, so that pure code may include it. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Where a figure comes from, so that only what is wanted is read. */
 typedef enum {
     USAGE_PAGES = 1 << 0,  /* statm: rss, rss_anon and virtual_size, at a fraction of the cost */
@@ -19,3 +21,26 @@ typedef struct {
     double cpu, cpu_thread;
     double threads, fds;
 } process_usage;
+
+typedef enum {
+    MAP_GC_HEAP,
+    MAP_CODE, /* jitted code and loader heaps */
+    MAP_STACKS,
+    MAP_NATIVE, /* all other anonymous memory */
+    MAP_FILES,
+    MAP_PART_COUNT,
+} map_part;
+
+/* Where growth would end. Infinite where nothing is set, and NaN for what could not be read. */
+typedef struct {
+    double physical_memory;
+    double address_space, fds, threads;
+} process_limits;
+
+/* Whose the memory is: the bytes of each part that are resident or swapped out. */
+typedef struct {
+    double bytes[MAP_PART_COUNT];
+    /* If not, the GC heap is NaN here and counts as native. */
+    bool found_gc_heap;
+    process_limits limits;
+} memory_map;

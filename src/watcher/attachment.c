@@ -84,6 +84,9 @@ static void pass_vitals(attachment *link, const double values[VITAL_COUNT], mome
 static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
                               bool is_tick) {
     attachment *link = context;
+    /* What comes between ticks is a collection's, and has gone down the stream as that. */
+    if (is_tick)
+        stream_vitals(link->config.out, values, time, true);
     pass_vitals(link, values, time, is_tick);
     if (is_tick) {
         link->reopen_ms = 0;
@@ -94,6 +97,7 @@ static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], m
 static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
                              bool is_tick) {
     attachment *link = context;
+    stream_vitals(link->config.out, values, time, is_tick);
     pass_vitals(link, values, time, is_tick);
     captures_start_due(link->config.captures);
     if (is_tick) {

@@ -79,6 +79,7 @@ static void on_sample(void *context, const sample *taken) {
 
 static void on_collection(void *context, const gc_record *collection) {
     feed *source = context;
+    stream_collection(source->link.out, collection);
     double values[VITAL_COUNT];
     vitals_clear(values);
     values[VITAL_HEAP_BEFORE] = collection->before;

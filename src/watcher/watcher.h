@@ -11,6 +11,7 @@ typedef struct {
     target_spec target;
     const selection *shown;
     vital_set also_needed;
+    bool maps_memory; /* often enough for a verdict on a short run */
     double interval_s;
     double duration_s; /* from the first attach; 0 for no end */
     int max_time_series, max_histograms;

@@ -1,0 +1,27 @@
+/* The latest memory map as it is shown. Where the GC's range was not found, what the GC has
+ * committed stands in for it. */
+#pragma once
+
+#include "counters/history.h"
+
+typedef struct {
+    double bytes[MAP_PART_COUNT];
+    double total;
+    enum {
+        PARTS_UNKNOWN,   /* there is no map, and the rest is unset */
+        PARTS_MEASURED,  /* all of it is from the map */
+        PARTS_ESTIMATED, /* the GC heap is what it has committed, taken out of native memory */
+        PARTS_UNSPLIT,   /* the GC heap is 0 here, and counts as native */
+    } basis;
+} memory_parts;
+
+memory_parts memory_parts_of(const history *past);
+
+typedef struct {
+    const char *key; /* in JSON */
+    const char *label;
+} map_part_info;
+extern const map_part_info map_parts[MAP_PART_COUNT];
+
+/* What a reader must be told of the figures; NULL if nothing. */
+const char *memory_parts_caveat(const memory_parts *parts);

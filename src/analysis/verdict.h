@@ -1,0 +1,57 @@
+/* Is it a leak, and of which kind? docs/verdict.md gives the reasoning. */
+#pragma once
+
+#include "base/format.h"
+#include "counters/history.h"
+
+typedef enum {
+    KIND_MANAGED_LEAK,
+    KIND_NATIVE_LEAK,
+    KIND_ASSEMBLY_LEAK,
+    KIND_THREAD_LEAK,
+    KIND_HANDLE_LEAK,
+    KIND_VIRTUAL_GROWTH,
+    KIND_FRAGMENTATION,
+    KIND_SPIKE,
+    /* Verdicts alone. */
+    KIND_STEADY,
+    KIND_UNDECIDED,
+    /* Notes alone. */
+    KIND_SATURATED_THREAD,
+    KIND_GC_PAUSE,
+    KIND_COUNT,
+} finding_kind;
+
+typedef struct {
+    const char *name;  /* managed-leak */
+    const char *title; /* Managed leak */
+    const char *unit;  /* of what grows: B, threads...; empty where nothing does */
+} kind_info;
+extern const kind_info finding_kinds[KIND_COUNT];
+
+/* Texts are whole sentences, but for `limit` and `next_step`. None holds text from the target. */
+typedef struct {
+    finding_kind kind;
+    double rate;            /* in its unit per second; NaN in a note */
+    int64_t from_ns, to_ns; /* when it was seen */
+    double seconds_left;    /* at this rate; NaN if no limit is known */
+    char limit[96];         /* "the memory limit of 2 GB"; empty if none is known */
+    char evidence[640];
+    char advice[320];    /* what to look for */
+    char next_step[200]; /* the command to run */
+} finding;
+
+typedef struct {
+    finding_kind kind;
+    char summary[400];             /* the verdict in a sentence or two */
+    char missing[640];             /* what could not be judged, and why; else empty */
+    char next_step[200];           /* the leading finding's, or how to decide; may be empty */
+    finding findings[KIND_STEADY]; /* the leading one first */
+    finding notes[KIND_COUNT - KIND_SATURATED_THREAD];
+    size_t finding_count, note_count;
+} verdict;
+
+void verdict_judge(const history *past, verdict *result);
+
+/* "9.1 MB/s" or "2.5 threads/s"; slow ones by the minute or the hour. */
+short_text finding_rate_text(const finding *found);

@@ -1,0 +1,128 @@
+#include "counters/history.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+history *history_new(size_t max_points) {
+    history *past = must_alloc(sizeof *past);
+    past->max_points = max_points;
+    return past;
+}
+
+static void free_mark(history_mark *mark) {
+    free(mark->rule);
+    free(mark->path);
+}
+
+static void forget(history *past) {
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        track_free(&past->vitals[id]);
+    for (map_part part = 0; part < MAP_PART_COUNT; part++)
+        track_free(&past->map_parts[part]);
+    track_free(&past->gc_before);
+    track_free(&past->gc_after);
+    track_free(&past->gen2_after);
+    track_free(&past->gen2_live);
+    for (size_t i = 0; i < past->mark_count; i++)
+        free_mark(&past->marks[i]);
+    free(past->collections);
+    *past = (history){.max_points = past->max_points};
+}
+
+void history_free(history *past) {
+    if (past)
+        forget(past);
+    free(past);
+}
+
+static void note(const history *past, track *values, int64_t time_ns, double value) {
+    if (isfinite(value))
+        track_add(values, past->max_points, time_ns, value);
+}
+
+static void on_target(void *context, const target_label *target, moment time) {
+    history *past = context;
+    forget(past);
+    past->pid = target->pid;
+    text_copy(past->name, sizeof past->name, target->name);
+    text_copy(past->runtime, sizeof past->runtime, target->runtime);
+    past->first = past->last = time;
+}
+
+static void on_vitals(void *context, const double values[VITAL_COUNT], moment time, bool is_tick) {
+    (void)is_tick;
+    history *past = context;
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        note(past, &past->vitals[id], time.steady_ns, values[id]);
+    if (time.steady_ns > past->last.steady_ns)
+        past->last = time;
+}
+
+static void on_tick(void *context, tick_kind kind, moment time) {
+    (void)time;
+    ((history *)context)->ticks += kind != TICK_OF_RUNTIME;
+}
+
+static void on_collection(void *context, const gc_record *collection) {
+    history *past = context;
+    note(past, &past->gc_before, collection->end_ns, collection->before);
+    note(past, &past->gc_after, collection->end_ns, collection->after);
+    if (collection->generation == 2) {
+        note(past, &past->gen2_after, collection->end_ns, collection->after);
+        note(past, &past->gen2_live, collection->end_ns, collection->promoted);
+    }
+    if (!past->collections)
+        past->collections = must_realloc(NULL, HISTORY_MAX_COLLECTIONS, sizeof(gc_record));
+    past->collections[past->collection_count++ % HISTORY_MAX_COLLECTIONS] = *collection;
+}
+
+static void on_map(void *context, const memory_map *map, moment time) {
+    history *past = context;
+    /* Native memory that also holds the GC heap must not pass for a leap in the real figure. */
+    for (map_part part = 0; part < MAP_PART_COUNT; part++)
+        if (map->found_gc_heap || part != MAP_NATIVE)
+            note(past, &past->map_parts[part], time.steady_ns, map->bytes[part]);
+    past->map = *map;
+    past->map_time = time;
+}
+
+static void on_event(void *context, const stream_event *event) {
+    history *past = context;
+    past->exited |= event->kind == EVENT_EXITED;
+    if (event->kind != EVENT_FIRED && event->kind != EVENT_CAPTURED)
+        return;
+    if (past->mark_count == HISTORY_MAX_MARKS) {
+        free_mark(&past->marks[0]);
+        memmove(past->marks, past->marks + 1, --past->mark_count * sizeof *past->marks);
+    }
+    past->marks[past->mark_count++] =
+        (history_mark){event->kind, event->time, event->rule ? must_strdup(event->rule) : NULL,
+                       event->path ? must_strdup(event->path) : NULL};
+}
+
+observer history_observer(history *past) {
+    return (observer){.context = past,
+                      .on_target = on_target,
+                      .on_vitals = on_vitals,
+                      .on_collection = on_collection,
+                      .on_map = on_map,
+                      .on_tick = on_tick,
+                      .on_event = on_event};
+}
+
+const gc_record *history_collection(const history *past, size_t back) {
+    if (back >= past->collection_count || back >= HISTORY_MAX_COLLECTIONS)
+        return NULL;
+    return &past->collections[(past->collection_count - 1 - back) % HISTORY_MAX_COLLECTIONS];
+}
+
+double history_seconds(const history *past) {
+    return ns_to_seconds(past->last.steady_ns - past->first.steady_ns);
+}
+
+int64_t history_unix_ms(const history *past, int64_t steady_ns) {
+    return past->last.unix_ms + (steady_ns - past->last.steady_ns) / NS_PER_MS;
+}

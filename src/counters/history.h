@@ -1,0 +1,49 @@
+/* What is remembered of one process, for charts and the verdict. Its size is bounded. */
+#pragma once
+
+#include "counters/stream.h"
+#include "counters/track.h"
+
+#define HISTORY_MAX_COLLECTIONS 1000
+#define HISTORY_MAX_MARKS 200
+
+/* A rule that fired, or a capture. */
+typedef struct {
+    event_kind kind; /* EVENT_FIRED or EVENT_CAPTURED */
+    moment time;
+    char *rule, *path; /* NULL where they do not apply */
+} history_mark;
+
+/* Every text is the target's or the user's own, and may hold anything but a NUL. */
+typedef struct {
+    size_t max_points; /* of each track */
+    int pid;
+    char name[256], runtime[64];
+    moment first, last; /* of the vitals; `first` is also that of the attach */
+    size_t ticks;       /* of the kernel */
+    bool exited;
+
+    track vitals[VITAL_COUNT];
+
+    /* A value at the end of each collection that we saw; `gen2_` for those of generation 2. */
+    track gc_before, gc_after, gen2_after, gen2_live;
+    uint64_t collection_count; /* the latest HISTORY_MAX_COLLECTIONS of them are kept */
+    gc_record *collections;
+
+    track map_parts[MAP_PART_COUNT];
+    memory_map map; /* the latest, as it came; unset while `map_time` is 0 */
+    moment map_time;
+
+    history_mark marks[HISTORY_MAX_MARKS]; /* the latest, oldest first */
+    size_t mark_count;
+} history;
+
+history *history_new(size_t max_points);
+void history_free(history *past);
+/* Takes in a stream. A new target starts it afresh. */
+observer history_observer(history *past);
+
+/* 0 is the latest; NULL past the oldest that is kept. */
+const gc_record *history_collection(const history *past, size_t back);
+double history_seconds(const history *past);
+int64_t history_unix_ms(const history *past, int64_t steady_ns);

@@ -1,0 +1,98 @@
+#include "counters/track.h"
+
+#include "base/memory.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+static void merge_into(track_point *earlier, const track_point *later) {
+    double count = (double)earlier->count + later->count;
+    earlier->mean =
+        (float)(((double)earlier->mean * earlier->count + (double)later->mean * later->count) /
+                count);
+    earlier->count = (uint32_t)fmin(count, UINT32_MAX);
+    earlier->least = fminf(earlier->least, later->least);
+    earlier->most = fmaxf(earlier->most, later->most);
+    earlier->last_ns = later->last_ns;
+}
+
+/* A point may span `share` of its age. Age stops counting at a quarter of the whole, so that a
+ * chart of all of it is about as fine at its start as in its middle. Returns the points left. */
+static size_t thin(track *values, double share, bool apply) {
+    track_point *points = values->items;
+    int64_t now_ns = points[values->count - 1].last_ns;
+    double oldest_age = (double)(now_ns - points[0].first_ns) / 4;
+    int64_t first_ns = points[0].first_ns;
+    size_t kept = 1;
+    for (size_t i = 1; i < values->count; i++) {
+        double age = fmin((double)(now_ns - points[i].last_ns), oldest_age);
+        bool merges = (double)(points[i].last_ns - first_ns) <= age * share;
+        if (!merges) {
+            first_ns = points[i].first_ns;
+            kept++;
+        }
+        if (apply && merges)
+            merge_into(&points[kept - 1], &points[i]);
+        else if (apply)
+            points[kept - 1] = points[i];
+    }
+    return kept;
+}
+
+static void make_room(track *values) {
+    double share = 4.0 / (double)values->count;
+    while (thin(values, share, false) > values->count * 3 / 4)
+        share *= 1.5;
+    values->count = thin(values, share, true);
+}
+
+void track_add(track *values, size_t max_points, int64_t time_ns, double value) {
+    if (values->count && time_ns < values->items[values->count - 1].last_ns)
+        time_ns = values->items[values->count - 1].last_ns;
+    if (values->count >= max_points && values->count >= TRACK_MIN_POINTS)
+        make_room(values);
+    values->least = values->count ? fmin(values->least, value) : value;
+    values->most = values->count ? fmax(values->most, value) : value;
+    values->latest = value;
+    float narrow = (float)fmax(-FLT_MAX, fmin(FLT_MAX, value));
+    *(track_point *)ARRAY_PUSH(values) = (track_point){time_ns, time_ns, narrow, narrow, narrow, 1};
+}
+
+void track_free(track *values) {
+    free(values->items);
+    *values = (track){0};
+}
+
+static size_t count_starting_by(const track *values, int64_t time_ns) {
+    size_t low = 0;
+    size_t high = values->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (values->items[middle].first_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+track_point track_between(const track *values, int64_t from_ns, int64_t to_ns) {
+    size_t end = to_ns > from_ns ? count_starting_by(values, to_ns - 1) : 0;
+    size_t first = end;
+    while (first > 0 && values->items[first - 1].last_ns >= from_ns)
+        first--;
+    track_point all = first < end ? values->items[first] : (track_point){0};
+    for (size_t i = first + 1; i < end; i++)
+        merge_into(&all, &values->items[i]);
+    return all;
+}
+
+const track_point *track_at(const track *values, int64_t time_ns) {
+    size_t count = count_starting_by(values, time_ns);
+    return count ? &values->items[count - 1] : NULL;
+}
+
+double track_latest(const track *values) {
+    return values->count ? values->latest : NAN;
+}
