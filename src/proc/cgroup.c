@@ -151,16 +151,51 @@ bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinf
     return frozen;
 }
 
-bool cgroup_is_frozen(const process *target) {
+double cgroup_task_limit_in(int root, const char *memberships, const char *mountinfo) {
+    cgroup group;
+    double limit = INFINITY;
+    open_hierarchy(&group, "pids", root, memberships, mountinfo);
+    for (size_t i = 0; i < group.depth; i++) {
+        char text[32];
+        if (fields_read_at(group.folders[i], "pids.max", text, sizeof text) && text[0] != 'm')
+            limit = fmin(limit, fields_number(text, ""));
+    }
+    cgroup_close(&group);
+    return limit;
+}
+
+/* A process's cgroups, and the mounts through which we would see them. */
+typedef struct {
+    int root;
     char memberships[4096];
-    buffer mounts = {0};
-    fields_read_at(target->folder, "cgroup", memberships, sizeof memberships);
-    file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &mounts);
-    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    bool frozen = cgroup_is_frozen_in(root, memberships, buffer_text(&mounts));
-    file_close(&root);
-    buffer_free(&mounts);
+    buffer mounts;
+} own_view;
+
+static void open_own_view(own_view *view, const process *target) {
+    *view = (own_view){.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    fields_read_at(target->folder, "cgroup", view->memberships, sizeof view->memberships);
+    file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &view->mounts);
+}
+
+static void close_own_view(own_view *view) {
+    file_close(&view->root);
+    buffer_free(&view->mounts);
+}
+
+bool cgroup_is_frozen(const process *target) {
+    own_view view;
+    open_own_view(&view, target);
+    bool frozen = cgroup_is_frozen_in(view.root, view.memberships, buffer_text(&view.mounts));
+    close_own_view(&view);
     return frozen;
+}
+
+double cgroup_task_limit(const process *target) {
+    own_view view;
+    open_own_view(&view, target);
+    double limit = cgroup_task_limit_in(view.root, view.memberships, buffer_text(&view.mounts));
+    close_own_view(&view);
+    return limit;
 }
 
 void cgroup_open(cgroup *group, const process *target) {

@@ -33,6 +33,10 @@ double cgroup_read_usage(const cgroup *group);
 /* The least room left under any limit above the process; infinite if there is none. */
 double cgroup_headroom(const cgroup *group);
 
+/* The least pids.max above the process, which counts threads too; infinite if there is none. */
+double cgroup_task_limit(const process *target);
+double cgroup_task_limit_in(int root, const char *memberships, const char *mountinfo);
+
 /* As by `docker pause`, which a process's own state does not show. */
 bool cgroup_is_frozen(const process *target);
 bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinfo);

@@ -29,6 +29,7 @@ struct attachment {
     ipc_request *question;
     bool was_live, exited, broken;
     sampler *kernel;
+    mapper *maps;
     feed *runtime;
     timer *grace, *reopen, *silence;
     uint64_t reopen_ms;
@@ -251,6 +252,7 @@ attachment *attachment_start(const target *watched, const attachment_config *con
     sampler_tick_now(link->kernel);
     if (link->exited)
         return link;
+    link->maps = mapper_new(config->loop, watched, config->maps, config->captures, config->out);
     /* A session that ends before its runtime has started crashes that runtime when it does. */
     bool needs_feed = feed_is_needed(config->feed.needed);
     link->awaits_start = needs_feed && watched->may_be_suspended && !config->resume_runtime &&
@@ -265,6 +267,7 @@ attachment *attachment_start(const target *watched, const attachment_config *con
 void attachment_free(attachment *link) {
     drop_feed(link);
     sampler_free(link->kernel);
+    mapper_free(link->maps);
     timer_free(link->grace);
     timer_free(link->reopen);
     timer_free(link->silence);
@@ -279,6 +282,8 @@ void attachment_stop(attachment *link) {
         return;
     sampler_free(link->kernel);
     link->kernel = NULL;
+    mapper_free(link->maps);
+    link->maps = NULL;
     /* A frozen runtime would take the request only later, when the id may be another's. */
     if (process_is_stopped(&link->watched->process))
         drop_feed(link);

@@ -4,6 +4,7 @@
 
 #include "watcher/captures.h"
 #include "watcher/feed.h"
+#include "watcher/mapper.h"
 
 typedef struct attachment attachment;
 
@@ -12,6 +13,7 @@ typedef struct {
     feed_config feed;
     const trigger_config *rules;
     bool resume_runtime;
+    map_pace maps;
     series_table *table;
     stream *out;
     captures *captures;

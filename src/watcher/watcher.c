@@ -75,6 +75,12 @@ static void note_limits_of_sight(const watcher *watch, const target *found) {
     }
 }
 
+static map_pace pace_of_maps(const watcher_config *config) {
+    if (config->maps_memory)
+        return MAPS_OFTEN;
+    return captures_are_wanted(&config->captures) ? MAPS_RARELY : MAPS_NEVER;
+}
+
 static void on_found(void *context, target *found) {
     watcher *watch = context;
     const watcher_config *config = &watch->config;
@@ -91,6 +97,7 @@ static void on_found(void *context, target *found) {
                                        config->max_time_series, config->max_histograms, false},
                               .rules = &config->captures.triggers,
                               .resume_runtime = config->resume_runtime,
+                              .maps = pace_of_maps(config),
                               .table = watch->table,
                               .out = watch->out,
                               .captures = watch->captures,

@@ -1,0 +1,124 @@
+#include "watcher/mapper.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "proc/map_reader.h"
+#include "watcher/notice.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define SHORTEST_GAP_NS (2 * NS_PER_S)
+#define LONGEST_GAP_NS (60 * NS_PER_S)
+
+enum {
+    GAPS_SINCE_ATTACH = 8,
+    /* Reading holds the process's mmap lock. */
+    GAP_PER_COST = 300,
+    AFTER_DUMP_LOOK_MS = 500,
+    FIRST_MAJOR_WITH_REGIONS = 7,
+};
+
+struct mapper {
+    uv_loop_t *loop;
+    map_pace pace;
+    const captures *dumps;
+    const stream *out;
+    timer *next;
+    int64_t start_ns;
+    bool is_reading, said_unreadable;
+    atomic_bool is_freed;
+    /* While it reads, the rest is the pool's. */
+    process process; /* with a descriptor of its own, since a read may outlast the target */
+    gc_layout layout;
+    memory_map map;
+    map_outcome outcome;
+    int cause;
+    moment time;
+    int64_t cost_ns;
+};
+
+int64_t mapper_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns) {
+    int64_t gap = pace == MAPS_OFTEN ? attached_ns / GAPS_SINCE_ATTACH : LONGEST_GAP_NS;
+    gap = gap < SHORTEST_GAP_NS ? SHORTEST_GAP_NS : gap > LONGEST_GAP_NS ? LONGEST_GAP_NS : gap;
+    return gap > cost_ns * GAP_PER_COST ? gap : cost_ns * GAP_PER_COST;
+}
+
+static int64_t thread_cpu_ns(void) {
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static void read_map(void *context) {
+    mapper *maps = context;
+    int64_t before_ns = thread_cpu_ns();
+    maps->outcome = map_read(&maps->process, &maps->layout, &maps->is_freed, &maps->map);
+    maps->cause = errno;
+    maps->cost_ns = thread_cpu_ns() - before_ns;
+    maps->time = clock_now();
+}
+
+static void release(mapper *maps) {
+    file_close(&maps->process.folder);
+    free(maps);
+}
+
+static void on_read(void *context) {
+    mapper *maps = context;
+    if (!maps->is_freed && maps->outcome == MAP_TAKEN) {
+        stream_map(maps->out, &maps->map, maps->time);
+        stream_flush(maps->out);
+    } else if (!maps->is_freed && maps->outcome == MAP_UNREADABLE && !maps->said_unreadable) {
+        maps->said_unreadable = true;
+        notice(maps->out, EVENT_NOTE, "there is no memory map: cannot read /proc/%d/smaps (%s)",
+               maps->process.pid, strerror(maps->cause));
+    }
+    maps->is_reading = false;
+    if (maps->is_freed) {
+        release(maps);
+        return;
+    }
+    int64_t attached_ns = clock_steady_ns() - maps->start_ns;
+    timer_start(maps->next, ns_to_delay_ms(mapper_gap_ns(maps->pace, attached_ns, maps->cost_ns)));
+}
+
+static void on_due(void *context) {
+    mapper *maps = context;
+    if (captures_are_busy(maps->dumps)) {
+        timer_start(maps->next, AFTER_DUMP_LOOK_MS);
+        return;
+    }
+    maps->is_reading = true;
+    loop_offload(maps->loop, read_map, on_read, maps);
+}
+
+mapper *mapper_new(uv_loop_t *loop, const target *watched, map_pace pace, const captures *dumps,
+                   const stream *out) {
+    if (pace == MAPS_NEVER || !watched->visible)
+        return NULL;
+    mapper *maps = must_alloc(sizeof *maps);
+    maps->loop = loop;
+    maps->pace = pace;
+    maps->dumps = dumps;
+    maps->out = out;
+    maps->start_ns = clock_steady_ns();
+    maps->process = watched->process;
+    maps->process.folder = fcntl(watched->process.folder, F_DUPFD_CLOEXEC, 0);
+    maps->layout.has_segments =
+        watched->runtime.major > 0 && watched->runtime.major < FIRST_MAJOR_WITH_REGIONS;
+    maps->next = timer_new(loop, on_due, maps);
+    timer_start(maps->next, 0);
+    return maps;
+}
+
+void mapper_free(mapper *maps) {
+    if (!maps)
+        return;
+    timer_free(maps->next);
+    maps->is_freed = true;
+    if (!maps->is_reading)
+        release(maps);
+}

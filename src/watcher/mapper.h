@@ -1,0 +1,22 @@
+/* Takes memory maps of a process on the thread pool, and sends them down the stream. */
+#pragma once
+
+#include "watcher/captures.h"
+
+typedef enum {
+    MAPS_NEVER,
+    MAPS_RARELY,
+    MAPS_OFTEN, /* at first, for a verdict on a short run */
+} map_pace;
+
+typedef struct mapper mapper;
+
+/* NULL if there is nothing to do. `watched` and `dumps` must outlive it. */
+mapper *mapper_new(uv_loop_t *loop, const target *watched, map_pace pace, const captures *dumps,
+                   const stream *out);
+
+/* Accepts NULL. A read under way is called off, and not waited for. */
+void mapper_free(mapper *maps);
+
+/* The wait after a map, by the time since attach and the CPU time that the map took. */
+int64_t mapper_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns);
