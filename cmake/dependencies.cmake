@@ -8,21 +8,25 @@ else()
   pkg_search_module(LIBUV libuv)
 endif()
 pkg_search_module(NCURSES ncursesw)
+pkg_search_module(MSGPACK msgpack-c msgpack)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
 
-if(NOT LIBUV_FOUND OR NOT NCURSES_FOUND OR NOT UTHASH_INCLUDE_DIR)
-  message(FATAL_ERROR "clrwatch needs libuv, ncursesw and uthash. On Debian or Ubuntu:\n"
-                      "  apt-get install libuv1-dev libncurses-dev uthash-dev")
+if(NOT LIBUV_FOUND OR NOT NCURSES_FOUND OR NOT MSGPACK_FOUND OR NOT UTHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "clrwatch needs libuv, ncursesw, msgpack-c and uthash. On Debian or Ubuntu:\n"
+                      "  apt-get install libuv1-dev libncurses-dev libmsgpack-dev uthash-dev")
 endif()
 
 add_library(clrwatch_dependencies INTERFACE)
 target_include_directories(clrwatch_dependencies SYSTEM INTERFACE
-                           ${LIBUV_INCLUDE_DIRS} ${NCURSES_INCLUDE_DIRS} ${UTHASH_INCLUDE_DIR})
+                           ${LIBUV_INCLUDE_DIRS} ${NCURSES_INCLUDE_DIRS} ${MSGPACK_INCLUDE_DIRS}
+                           ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(clrwatch_dependencies INTERFACE NCURSES_WIDECHAR=1)
 if(CLRWATCH_STATIC)
   target_link_libraries(clrwatch_dependencies INTERFACE
-                        ${LIBUV_STATIC_LDFLAGS} ${NCURSES_STATIC_LDFLAGS} -static)
+                        ${LIBUV_STATIC_LDFLAGS} ${NCURSES_STATIC_LDFLAGS} ${MSGPACK_STATIC_LDFLAGS}
+                        -static)
 else()
-  target_link_libraries(clrwatch_dependencies INTERFACE ${LIBUV_LDFLAGS} ${NCURSES_LDFLAGS})
+  target_link_libraries(clrwatch_dependencies INTERFACE
+                        ${LIBUV_LDFLAGS} ${NCURSES_LDFLAGS} ${MSGPACK_LDFLAGS})
 endif()
 target_link_libraries(clrwatch_dependencies INTERFACE Threads::Threads m)

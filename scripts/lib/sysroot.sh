@@ -49,6 +49,21 @@ build_ncurses() (
     describe_library ncursesw ncursesw "${1##*-}"
 )
 
+# build_msgpack SOURCE
+build_msgpack() {
+    quietly cmake -S "$1" -B "$1/out" -DCMAKE_C_COMPILER=musl-gcc -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_C_FLAGS="$release_cflags '-ffile-prefix-map=$1=msgpack-c'" \
+        -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG" -DCMAKE_INSTALL_PREFIX="$1/installed" \
+        -DBUILD_SHARED_LIBS=OFF -DMSGPACK_ENABLE_SHARED=OFF -DMSGPACK_ENABLE_STATIC=ON \
+        -DMSGPACK_BUILD_TESTS=OFF -DMSGPACK_BUILD_EXAMPLES=OFF
+    quietly cmake --build "$1/out" --target install --parallel "$(nproc)"
+
+    # The archive is libmsgpackc.a up to version 5, and libmsgpack-c.a from 6.
+    cp "$1"/out/libmsgpack*.a "$sysroot/lib/libmsgpack-c.a"
+    cp -R "$1"/installed/include/msgpack* "$sysroot/include"
+    describe_library msgpack-c msgpack-c "${1##*-}"
+}
+
 # describe_library MODULE LIBRARY VERSION: writes its pkg-config file. It names no folders, since
 # CMake splits those at spaces: scripts/release passes them.
 describe_library() {
@@ -64,7 +79,8 @@ PC
 sysroot_key() {
     {
         cat "$root/scripts/lib/sysroot.sh"
-        dpkg-query --show musl-dev libuv1 libuv1t64 ncurses-bin uthash-dev 2>/dev/null || true
+        dpkg-query --show musl-dev libuv1 libuv1t64 libmsgpack-dev ncurses-bin uthash-dev \
+            2>/dev/null || true
     } | sha256sum
 }
 
@@ -73,12 +89,13 @@ provide_sysroot() {
     key=$(sysroot_key)
     if stamp_matches "$sysroot" "$key"; then return 0; fi
 
-    say "Building libuv and ncurses for musl"
+    say "Building libuv, ncurses and msgpack-c for musl"
     rm -rf "$sysroot"
     mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
-    fetch_sources "$work" libuv1 ncurses
+    fetch_sources "$work" libuv1 ncurses msgpack-c
     build_libuv "$(find "$work" -maxdepth 1 -type d -name 'libuv1-*')"
     build_ncurses "$(find "$work" -maxdepth 1 -type d -name 'ncurses-*')"
+    build_msgpack "$(find "$work" -maxdepth 1 -type d -name 'msgpack-c-*')"
     # Copied, because /usr/include would bring glibc's headers along.
     cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"
     rm -rf "$work"

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -62,6 +63,13 @@ double file_free_bytes(int fd) {
     return fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0
                ? (double)disk.f_bavail * (double)disk.f_frsize
                : INFINITY;
+}
+
+bool file_is_same(int fd, int other) {
+    struct stat one;
+    struct stat two;
+    return fstat(fd, &one) == 0 && fstat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino && (S_ISREG(one.st_mode) || S_ISFIFO(one.st_mode));
 }
 
 void file_close(int *fd) {

@@ -18,6 +18,9 @@ size_t file_write_all(int fd, const void *bytes, size_t size);
 /* Free to an ordinary user on its file system; infinite if that has no size of its own. */
 double file_free_bytes(int fd);
 
+/* Whether both are open on one plain file or pipe. */
+bool file_is_same(int fd, int other);
+
 /* Closes `*fd` if it is open and sets it to -1, leaving errno as it was. */
 void file_close(int *fd);
 

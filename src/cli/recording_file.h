@@ -1,0 +1,39 @@
+/* Reads a .clrw from start to end, in bounded memory, and plays it into a stream. */
+#pragma once
+
+#include "counters/recording/format.h"
+
+/* After a power cut a file may end in zeros. More of them than this count as damage. */
+#define RECORDING_MAX_ZERO_TAIL (256U << 20)
+
+typedef struct recording_file recording_file;
+
+typedef enum {
+    RECORDING_PLAYED, /* one record */
+    RECORDING_END,
+    RECORDING_CUT, /* the end, inside a record */
+    RECORDING_ERROR,
+} recording_status;
+
+/* Reads the header. "-" is stdin, and a pipe will do. Errors are ERROR_FAILURE. */
+recording_file *recording_file_open(const char *path, error *err);
+
+/* Also frees the series and the target's texts that the stream was lent. Accepts NULL. */
+void recording_file_close(recording_file *file);
+
+const recording_facts *recording_file_facts(const recording_file *file);
+
+/* Whether `fd` is open on this very file. */
+bool recording_file_is(const recording_file *file, int fd);
+
+/* Which vitals also come as samples; at first, those that did in the run. */
+void recording_file_show_vitals(recording_file *file, vital_set shown);
+
+/* Plays one record. After any other status, every call repeats that. */
+recording_status recording_file_next(recording_file *file, stream *out, error *err);
+
+/* Plays all that is left, and warns if the file is cut short. */
+bool recording_file_play(recording_file *file, stream *out, error *err);
+
+bool recording_file_was_cut(const recording_file *file);
+void recording_file_warn_if_cut(const recording_file *file);
