@@ -19,6 +19,11 @@ const command_info command_table[] = {
      "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
      "  clrwatch watch -n Shop --follow --baseline --dump-when 'rss > 1GB then 2GB'\n"
      "  clrwatch watch --fail-when 'heap.after > 200MB' -- dotnet Shop.dll\n"},
+    {"report", COMMAND_REPORT, command_report, "Say whether it is a leak, and of which kind",
+     "TARGET --duration DURATION [OPTION]...\n       clrwatch report FILE [--format FORMAT] [-o "
+     "FILE]",
+     "  clrwatch report -n Shop --duration 2m\n"
+     "  clrwatch report shop.clrw -o shop.html\n"},
     {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},

@@ -38,6 +38,15 @@ int options_choose_format(const options *chosen, const char *const *names, error
     return choice;
 }
 
+int options_choose_format_or_extension(const options *chosen, const char *const *names,
+                                       error *err) {
+    const char *dot = chosen->output && !chosen->format ? strrchr(chosen->output, '.') : NULL;
+    for (int place = 0; dot && names[place]; place++)
+        if (strcasecmp(dot + 1, names[place]) == 0)
+            return place;
+    return options_choose_format(chosen, names, err);
+}
+
 void options_default_counters(options *chosen, const char *text) {
     error never;
     if (!chosen->has_counters)

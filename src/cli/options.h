@@ -55,5 +55,7 @@ int options_choose(const char *value, const char *const *names, error *err);
 /* options_choose for --format, which defaults to the first. */
 int options_choose_format(const options *chosen, const char *const *names, error *err);
 
+/* The same, but the extension of -o comes before that default. */
+int options_choose_format_or_extension(const options *chosen, const char *const *names, error *err);
 /* Applies `text` unless --counters was given. */
 void options_default_counters(options *chosen, const char *text);

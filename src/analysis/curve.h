@@ -1,0 +1,46 @@
+/* A working copy of one or more tracks, and the robust statistics that the verdict needs. */
+#pragma once
+
+#include "counters/track.h"
+
+typedef struct {
+    int64_t time_ns;
+    double least, most;
+} curve_point;
+
+/* In order of time. Zero is empty. */
+typedef struct {
+    curve_point *items;
+    size_t count, capacity;
+} curve;
+
+/* `time_ns` may not be before the last point's. */
+void curve_add(curve *line, int64_t time_ns, double least, double most);
+/* Mixes in the points of `values` up to `end_ns`. */
+void curve_add_track(curve *line, const track *values, int64_t end_ns);
+void curve_free(curve *line);
+
+/* The least that the line will be from each point on. It never falls, and neither a saw-tooth nor
+ * a spike makes it rise. */
+curve curve_floor(const curve *line);
+/* Lifts each point that is lower than both of its neighbours. */
+void curve_lift_dips(curve *line);
+
+/* Each of these gives NaN where there is no point. */
+/* `least`, on a straight line between the points around that time. */
+double curve_at(const curve *line, int64_t time_ns);
+double curve_peak(const curve *line, int64_t from_ns, int64_t to_ns);
+/* Over time rather than over points: the line is cut into slices, and each gives its peak. */
+double curve_median(const curve *line, int64_t from_ns, int64_t to_ns);
+/* The median distance of those slices from `middle`. */
+double curve_spread(const curve *line, double middle);
+/* Per second: the median of the slopes between all pairs of evenly spaced values (Theil-Sen). */
+double curve_slope(const curve *line, int64_t from_ns, int64_t to_ns);
+
+/* Both are 0 while it is empty. */
+int64_t curve_start_ns(const curve *line);
+int64_t curve_end_ns(const curve *line);
+
+static inline int64_t time_between(int64_t from_ns, int64_t to_ns, double share) {
+    return from_ns + (int64_t)((double)(to_ns - from_ns) * share);
+}

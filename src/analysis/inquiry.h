@@ -1,0 +1,44 @@
+/* What the parts of the verdict share while it is made. */
+#pragma once
+
+#include "analysis/trend.h"
+#include "analysis/verdict.h"
+
+/* The most memory that a leaked assembly, thread or handle is taken to bring with it. */
+#define BYTES_PER_LEAKED_THING 500e3
+
+typedef struct {
+    const history *past;
+    int64_t end_ns; /* what comes later is left out */
+    verdict *result;
+    char settled[200]; /* growth that has ended, for the summary */
+} inquiry;
+
+/* The caller frees it. */
+curve inquiry_curve(const inquiry *ask, const track *values);
+/* The least growth of a size that counts. */
+double inquiry_least_bytes(double level);
+/* How long after the start, as in "12 s". */
+short_text inquiry_time(const inquiry *ask, int64_t time_ns);
+
+/* Adds a finding or a note, with no limit yet. */
+finding *inquiry_add(inquiry *ask, finding_kind kind, int64_t from_ns, int64_t to_ns, double rate);
+/* Keeps the limit that is reached first. What is unknown or infinite is ignored. */
+void finding_set_limit(finding *found, double seconds_left, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void inquiry_set_memory_limit(const inquiry *ask, finding *found, double bytes_per_second);
+
+/* Each adds a sentence. While anything is missing, the verdict is not `steady`. */
+void inquiry_miss(inquiry *ask, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void inquiry_note_settled(inquiry *ask, const char *what, const char *amount, const trend *growth);
+
+#define WRITE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
+/* After a space, unless it is the first. What does not fit is left out whole. */
+void text_append(char *out, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The parts, each in a file of its name. */
+void judge_managed_heap(inquiry *ask);
+void judge_resources(inquiry *ask);
+void judge_surges(inquiry *ask);
+void judge_health(inquiry *ask);

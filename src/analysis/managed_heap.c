@@ -1,0 +1,252 @@
+/* Only a gen 2 GC shows what is alive. Every other size of the heap includes some garbage, so it is
+ * an upper bound, and those bounds say when the growth between two gen 2 GCs can have come. */
+#include "analysis/inquiry.h"
+
+#include <math.h>
+
+/* What a tick of counters allocates in the target, with room to spare. */
+#define GARBAGE_PER_TICK 64e3
+/* The GC's own limit in a container. */
+#define HEAP_SHARE_OF_LIMIT 0.75
+
+typedef struct {
+    curve sizes; /* at each tick and after each GC */
+    curve kept;  /* after each GC */
+    curve live;  /* after each gen 2 GC */
+    double least_growth;
+} heap_curves;
+
+/* While a GC moves regions about, some runtimes report a size that is far too small. */
+static void drop_impossible_sizes(curve *sizes, const curve *live) {
+    size_t count = 0;
+    for (size_t i = 0, next = 0; i < sizes->count; i++) {
+        while (next < live->count && live->items[next].time_ns <= sizes->items[i].time_ns)
+            next++;
+        double alive = !next ? 0
+                       : next < live->count
+                           ? fmin(live->items[next - 1].least, live->items[next].least)
+                           : live->items[next - 1].least;
+        if (sizes->items[i].least >= alive / 2)
+            sizes->items[count++] = sizes->items[i];
+    }
+    sizes->count = count;
+}
+
+static heap_curves gather(const inquiry *ask) {
+    const history *past = ask->past;
+    heap_curves heap = {.sizes = inquiry_curve(ask, &past->vitals[VITAL_HEAP]),
+                        .kept = inquiry_curve(ask, &past->gc_after),
+                        .live = inquiry_curve(ask, &past->gen2_live)};
+    drop_impossible_sizes(&heap.sizes, &heap.live);
+    curve_add_track(&heap.sizes, &past->gc_after, ask->end_ns);
+    curve_add_track(&heap.sizes, &past->gen2_live, ask->end_ns);
+    curve_add_track(&heap.kept, &past->gen2_live, ask->end_ns);
+    double level = INFINITY;
+    for (size_t i = 0; i < heap.sizes.count; i++)
+        level = fmin(level, heap.sizes.items[i].least);
+    heap.least_growth = inquiry_least_bytes(level);
+    return heap;
+}
+
+/* `marks`, starting from the least size before the first of them. */
+static curve anchored(const curve *marks, const curve *sizes) {
+    curve line = {0};
+    const curve_point *start = NULL;
+    for (size_t i = 0; i < sizes->count && sizes->items[i].time_ns < curve_start_ns(marks); i++)
+        if (!start || sizes->items[i].least < start->least)
+            start = &sizes->items[i];
+    if (start)
+        curve_add(&line, start->time_ns, start->least, start->least);
+    for (size_t i = 0; i < marks->count; i++)
+        curve_add(&line, marks->items[i].time_ns, marks->items[i].least, marks->items[i].most);
+    return line;
+}
+
+/* Goes by straight lines between the marks, except where the heap was seen to be smaller. */
+static trend trend_of_marks(const heap_curves *heap, const curve *marks) {
+    curve line = {0};
+    for (size_t i = 0; i < heap->sizes.count; i++) {
+        const curve_point *size = &heap->sizes.items[i];
+        double value = fmin(size->least, curve_at(marks, size->time_ns));
+        if (size->time_ns >= curve_start_ns(marks) && size->time_ns <= curve_end_ns(marks))
+            curve_add(&line, size->time_ns, value, value);
+    }
+    trend found = trend_of(&line, heap->least_growth);
+    curve_free(&line);
+    return found;
+}
+
+static double rate_between(const curve *line, int64_t from_ns, int64_t to_ns) {
+    return (curve_at(line, to_ns) - curve_at(line, from_ns)) / ns_to_seconds(to_ns - from_ns);
+}
+
+/* A straight line over one long gap could hide a cache that was full early in it. It did not if a
+ * GC in the gap found the heap still well below its end, or if the gap before grew no faster. */
+static bool grew_until_last_mark(const curve *live, const curve *kept, const trend *growth) {
+    int64_t end_ns = curve_end_ns(live);
+    size_t gap = live->count - 1;
+    while (gap > 0 && live->items[gap].time_ns > time_between(growth->from_ns, end_ns, 0.9))
+        gap--;
+    int64_t from_ns = live->items[gap].time_ns;
+    if (from_ns >= time_between(growth->from_ns, end_ns, 0.75))
+        return true;
+    curve floor = curve_floor(kept);
+    double late = curve_at(&floor, end_ns) - curve_at(&floor, time_between(from_ns, end_ns, 0.5));
+    curve_free(&floor);
+    double rate = rate_between(live, from_ns, end_ns);
+    if (late >= 0.2 * rate * ns_to_seconds(end_ns - from_ns))
+        return true;
+    int64_t earlier_ns = gap ? live->items[gap - 1].time_ns : from_ns;
+    double earlier_rate = earlier_ns < from_ns ? rate_between(live, earlier_ns, from_ns) : 0;
+    return earlier_rate >= rate / 3 && rate >= earlier_rate * 2 / 3;
+}
+
+static void set_limits(const inquiry *ask, finding *found, double size) {
+    const history *past = ask->past;
+    double limit = track_latest(&past->vitals[VITAL_LIMIT]);
+    inquiry_set_memory_limit(ask, found, found->rate);
+    if (limit < 0.99 * past->map.limits.physical_memory)
+        finding_set_limit(found, (HEAP_SHARE_OF_LIMIT * limit - size) / found->rate,
+                          "the GC's default limit of %s",
+                          format_size(HEAP_SHARE_OF_LIMIT * limit).text);
+}
+
+static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth) {
+    uint32_t count = track_between(&ask->past->gen2_live, growth->from_ns, INT64_MAX).count;
+    int64_t end_ns = curve_end_ns(&heap->sizes);
+    finding *found = inquiry_add(ask, KIND_MANAGED_LEAK, growth->from_ns, end_ns, growth->rate);
+    WRITE(found->evidence, "Live data grew from %s or less to %s in %s, going by %s gen 2 GC%s.",
+          format_size(growth->from).text, format_size(growth->to).text,
+          format_duration(ns_to_seconds(growth->to_ns - growth->from_ns)).text,
+          format_grouped(count).text, count == 1 ? "" : "s");
+    if (end_ns > time_between(growth->from_ns, growth->to_ns, 1.1))
+        WRITE(found->evidence, "In the %s since the last one, the heap has gone on to %s.",
+              format_duration(ns_to_seconds(end_ns - growth->to_ns)).text,
+              format_size(curve_at(&heap->sizes, end_ns)).text);
+    WRITE(found->advice,
+          "The types that grow between two dumps, and what holds them: often a static "
+          "collection or an event handler. A cache that has not filled yet looks the same.");
+    WRITE(found->next_step,
+          "clrwatch watch -p %d --baseline --dump-when 'heap.live grows %.0fMB in 1d'",
+          ask->past->pid, ceil(fmin(fmax(growth->rate * 60, growth->to / 4), 1e12) / 1e6));
+    set_limits(ask, found, growth->to + growth->rate * ns_to_seconds(end_ns - growth->to_ns));
+}
+
+/* Free space that a sweep leaves is normal. It is a finding once it outgrows what is alive. */
+static bool add_fragmentation(inquiry *ask, const heap_curves *heap) {
+    curve swept = inquiry_curve(ask, &ask->past->gen2_after);
+    trend growth = trend_of(&swept, 10 * heap->least_growth);
+    curve_free(&swept);
+    double live = curve_at(&heap->live, growth.to_ns);
+    double live_growth = live - curve_at(&heap->live, growth.from_ns);
+    if (growth.shape != TREND_RISING || growth.to < 2 * live ||
+        live_growth > (growth.to - growth.from) / 4)
+        return false;
+    finding *found =
+        inquiry_add(ask, KIND_FRAGMENTATION, growth.from_ns, growth.to_ns, growth.rate);
+    WRITE(found->evidence,
+          "After gen 2 GCs the heap grew from %s to %s in %s, while only %s of it is alive. The "
+          "rest is free space between objects that the GC does not move.",
+          format_size(growth.from).text, format_size(growth.to).text,
+          format_duration(ns_to_seconds(growth.to_ns - growth.from_ns)).text,
+          format_size(live).text);
+    WRITE(found->advice, "Large arrays of ever different sizes, and pinned buffers. Pool them, or "
+                         "set DOTNET_GCConserveMemory.");
+    WRITE(found->next_step, "clrwatch dump -p %d --type heap", ask->past->pid);
+    set_limits(ask, found, growth.to);
+    return true;
+}
+
+/* No GC for the last third of the time, and the heap is higher than it ever was before one. */
+static bool climbs_uncollected(const inquiry *ask, const heap_curves *heap, trend *climb) {
+    int64_t start_ns = curve_start_ns(&heap->sizes);
+    int64_t last_gc_ns = heap->kept.count ? curve_end_ns(&heap->kept) : start_ns;
+    if (last_gc_ns > time_between(start_ns, curve_end_ns(&heap->sizes), 2.0 / 3))
+        return false;
+    curve tail = {0};
+    for (size_t i = 0; i < heap->sizes.count; i++)
+        if (heap->sizes.items[i].time_ns >= last_gc_ns)
+            curve_add(&tail, heap->sizes.items[i].time_ns, heap->sizes.items[i].least,
+                      heap->sizes.items[i].most);
+    double ticks = track_between(&ask->past->vitals[VITAL_HEAP], last_gc_ns, INT64_MAX).count;
+    *climb = trend_of(&tail, fmax(heap->least_growth, GARBAGE_PER_TICK * ticks));
+    curve_free(&tail);
+    double earlier =
+        fmax(curve_peak(&heap->sizes, start_ns, last_gc_ns), ask->past->gc_before.most);
+    return climb->shape >= TREND_UNCLEAR && climb->to > earlier;
+}
+
+/* What young GCs leave is higher than it ever was before a gen 2 GC. */
+static bool climbs_unproven(const heap_curves *heap, const trend *kept) {
+    double earlier = heap->live.count ? curve_peak(&heap->kept, curve_start_ns(&heap->kept),
+                                                   curve_end_ns(&heap->live))
+                                      : 0;
+    return kept->shape >= TREND_UNCLEAR && kept->to > earlier;
+}
+
+static void miss_gen2(inquiry *ask, const heap_curves *heap, const trend *climb) {
+    short_text rate = finding_rate_text(&(finding){.kind = KIND_MANAGED_LEAK, .rate = climb->rate});
+    if (heap->live.count)
+        inquiry_miss(ask,
+                     "The heap is still climbing, by %s, and it takes another gen 2 GC to tell "
+                     "a leak from garbage or a full cache: the last was at %s.",
+                     rate.text, inquiry_time(ask, curve_end_ns(&heap->live)).text);
+    else
+        inquiry_miss(ask,
+                     "The heap is still climbing, by %s, and no gen 2 GC has run to show how "
+                     "much of that is alive.",
+                     rate.text);
+}
+
+static void judge(inquiry *ask, const heap_curves *heap, const curve *live, const curve *kept) {
+    trend sizes = trend_of(&heap->sizes, heap->least_growth);
+    trend kept_growth = trend_of_marks(heap, kept);
+    trend growth = trend_of_marks(heap, live);
+    bool stopped = sizes.has_stopped || kept_growth.has_stopped;
+    bool is_recent = curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, 4);
+    if (growth.shape == TREND_RISING && !stopped && is_recent &&
+        grew_until_last_mark(live, kept, &growth)) {
+        add_leak(ask, heap, &growth);
+        return;
+    }
+    trend climb;
+    /* A floor may be level only because a late GC cut it off. */
+    bool was_level = curve_peak(kept, growth.from_ns, growth.to_ns) <= 1.25 * growth.to;
+    if (growth.shape >= TREND_UNCLEAR && !sizes.has_stopped && (!stopped || !was_level) &&
+        is_recent)
+        miss_gen2(ask, heap, &growth);
+    else if (!sizes.has_stopped && climbs_unproven(heap, &kept_growth))
+        miss_gen2(ask, heap, &kept_growth);
+    else if (climbs_uncollected(ask, heap, &climb))
+        miss_gen2(ask, heap, &climb);
+    else if (sizes.shape == TREND_SETTLED && sizes.has_stopped)
+        inquiry_note_settled(ask, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
+    else if (kept_growth.shape == TREND_SETTLED)
+        inquiry_note_settled(ask, "The heap", format_size(kept_growth.to - kept_growth.from).text,
+                             &kept_growth);
+}
+
+void judge_managed_heap(inquiry *ask) {
+    const track *sizes = &ask->past->vitals[VITAL_HEAP];
+    if (sizes->count < TREND_MIN_POINTS) {
+        inquiry_miss(ask,
+                     sizes->count
+                         ? "The runtime gave too few sizes of its heap."
+                         : "The runtime's counters were not read, so the GC heap was not judged.");
+        return;
+    }
+    heap_curves heap = gather(ask);
+    curve live = anchored(&heap.live, &heap.sizes);
+    curve kept = anchored(&heap.kept, &heap.sizes);
+    if (!add_fragmentation(ask, &heap))
+        judge(ask, &heap, &live, &kept);
+    int64_t silent_ns = ask->end_ns - curve_end_ns(&heap.sizes);
+    if (silent_ns > (ask->end_ns - ask->past->first.steady_ns) / 3)
+        inquiry_miss(ask, "The runtime was silent for the last %s.",
+                     format_duration(ns_to_seconds(silent_ns)).text);
+    curve_free(&live);
+    curve_free(&kept);
+    curve_free(&heap.sizes);
+    curve_free(&heap.kept);
+    curve_free(&heap.live);
+}

@@ -1,0 +1,96 @@
+#include "analysis/surge.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+#define LEAST_BYTES 16e6
+#define LEAST_SHARE 0.2
+/* The teeth of a saw are twice their spread high, and noise is seldom more than four times. */
+#define LEAST_SPREADS 6
+/* What rises from the very start is warm-up. */
+#define CALM_BEFORE_NS (3 * NS_PER_S / 2)
+#define JUMP_NS (3 * NS_PER_S)
+
+static bool is_high(double base, double peak) {
+    return peak - base >= fmax(LEAST_BYTES, LEAST_SHARE * base);
+}
+
+static bool follows_calm(const curve *line, const surge *rise) {
+    return rise->from_ns - curve_start_ns(line) >= CALM_BEFORE_NS;
+}
+
+static surge find_spike(const curve *line) {
+    const curve_point *points = line->items;
+    size_t top = 0;
+    for (size_t i = 1; i < line->count; i++)
+        if (points[i].most > points[top].most)
+            top = i;
+    double usual = curve_median(line, curve_start_ns(line), curve_end_ns(line));
+    double height = points[top].most - usual;
+    if (!is_high(usual, points[top].most) || height < LEAST_SPREADS * curve_spread(line, usual))
+        return (surge){0};
+    size_t first = top;
+    size_t last = top;
+    while (first > 0 && points[first].most > usual + height / 4)
+        first--;
+    while (last + 1 < line->count && points[last].most > usual + height / 2)
+        last++;
+    surge rise = {.came_back = true,
+                  .from_ns = points[first].time_ns,
+                  .peak_ns = points[top].time_ns,
+                  .to_ns = points[last].time_ns,
+                  .base = curve_median(line, curve_start_ns(line), points[first].time_ns),
+                  .peak = points[top].most};
+    /* Something that fills and overshoots was not at its usual level before. */
+    rise.found = follows_calm(line, &rise) && rise.base >= usual - height / 4 &&
+                 points[last].most <= usual + height / 2;
+    return rise;
+}
+
+/* The steepest stretch of the floor, no longer than it has to be. */
+static surge steepest_rise(const curve *floor) {
+    const curve_point *points = floor->items;
+    size_t first = 0;
+    size_t last = 0;
+    for (size_t from = 0, to = 1; to < floor->count; to++) {
+        while (from + 2 < to && points[to].time_ns - points[from].time_ns > JUMP_NS)
+            from++;
+        if (points[to].least - points[from].least > points[last].least - points[first].least) {
+            first = from;
+            last = to;
+        }
+    }
+    double slack = (points[last].least - points[first].least) / 20;
+    while (first + 1 < last && points[first + 1].least - points[first].least < slack)
+        first++;
+    while (last - 1 > first && points[last].least - points[last - 1].least < slack)
+        last--;
+    return (surge){.from_ns = points[first].time_ns,
+                   .peak_ns = points[last].time_ns,
+                   .to_ns = curve_end_ns(floor),
+                   .base = points[first].least,
+                   .peak = points[last].least};
+}
+
+static surge find_jump(const curve *line) {
+    curve floor = curve_floor(line);
+    surge rise = steepest_rise(&floor);
+    double height = rise.peak - rise.base;
+    int64_t span_ns = rise.peak_ns - rise.from_ns + JUMP_NS;
+    double around =
+        curve_at(&floor, rise.peak_ns + span_ns) - curve_at(&floor, rise.from_ns - span_ns);
+    /* A slope goes on beside it, and a tooth has been as high before. */
+    rise.found = is_high(rise.base, rise.peak) && follows_calm(line, &rise) &&
+                 height >= 0.75 * around &&
+                 curve_peak(line, curve_start_ns(line), rise.from_ns) < rise.peak - height / 2;
+    curve_free(&floor);
+    return rise;
+}
+
+surge surge_find(const curve *line) {
+    if (line->count < 3)
+        return (surge){0};
+    surge rise = find_spike(line);
+    return rise.found ? rise : find_jump(line);
+}

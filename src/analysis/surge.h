@@ -1,0 +1,12 @@
+/* Finds a sudden rise in a curve of sizes: a spike that came back, or a jump that has not. */
+#pragma once
+
+#include "analysis/curve.h"
+
+typedef struct {
+    bool found, came_back;
+    int64_t from_ns, peak_ns, to_ns; /* the last point before it, its top, the first after it */
+    double base, peak;
+} surge;
+
+surge surge_find(const curve *line);

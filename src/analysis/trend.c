@@ -1,0 +1,125 @@
+#include "analysis/trend.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+enum {
+    /* Growth is timed in this many equal steps, to find its pauses. */
+    STEPS = 20,
+    MIN_STANDSTILL_S = 3,
+};
+/* The end is left out of the thirds, since a tooth that has yet to fall lifts the floor there. */
+#define THIRDS_COVER 0.9
+
+static int64_t time_of_reaching(const curve *floor, int64_t from_ns, double level) {
+    int64_t low = from_ns;
+    int64_t high = curve_end_ns(floor);
+    while (high - low > NS_PER_MS) {
+        int64_t middle = low + (high - low) / 2;
+        if (curve_at(floor, middle) < level)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static trend measure(const curve *floor, int64_t from_ns) {
+    int64_t end_ns = curve_end_ns(floor);
+    trend found = {.from_ns = from_ns,
+                   .to_ns = end_ns,
+                   .from = curve_at(floor, from_ns),
+                   .to = curve_at(floor, end_ns),
+                   .rate = curve_slope(floor, from_ns, end_ns)};
+    int64_t longest_pause_ns = 0;
+    int64_t reached_ns = 0;
+    for (int step = 1; step < STEPS; step++) {
+        double level = found.from + (found.to - found.from) * step / STEPS;
+        int64_t next_ns = time_of_reaching(floor, from_ns, level);
+        if (step > 1 && next_ns - reached_ns > longest_pause_ns)
+            longest_pause_ns = next_ns - reached_ns;
+        reached_ns = next_ns;
+    }
+    found.has_stopped = end_ns - reached_ns > 2 * longest_pause_ns &&
+                        end_ns - reached_ns > MIN_STANDSTILL_S * NS_PER_S;
+    if (found.has_stopped)
+        found.to_ns = reached_ns;
+    return found;
+}
+
+/* On a slope, each third of the time has at least a third of its even share of the growth. */
+static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns) {
+    double growth[3];
+    for (int third = 0; third < 3; third++) {
+        int64_t start_ns = time_between(from_ns, curve_end_ns(floor), THIRDS_COVER * third / 3);
+        int64_t end_ns = time_between(from_ns, curve_end_ns(floor), THIRDS_COVER * (third + 1) / 3);
+        growth[third] = curve_at(floor, end_ns) - curve_at(floor, start_ns);
+    }
+    double least = fmin(growth[0], fmin(growth[1], growth[2]));
+    if (least <= 0 || least < (growth[0] + growth[1] + growth[2]) / 9)
+        return TREND_SETTLED;
+    bool slows =
+        growth[1] < 0.85 * growth[0] && growth[2] < 0.85 * growth[1] && growth[2] < 0.6 * growth[0];
+    return slows ? TREND_UNCLEAR : TREND_RISING;
+}
+
+static size_t points_from(const curve *line, int64_t from_ns) {
+    size_t count = 0;
+    while (count < line->count && line->items[line->count - 1 - count].time_ns >= from_ns)
+        count++;
+    return count;
+}
+
+/* A short stretch of any curve looks straight. So one counts only if it is not the end of
+ * something that slows down, nor one more tooth. */
+static bool is_new_growth(const curve *line, const curve *floor, const trend *late) {
+    int64_t span_ns = late->to_ns - late->from_ns;
+    double before = late->from - curve_at(floor, late->from_ns - span_ns);
+    return late->to - late->from >= 0.8 * before &&
+           !(curve_peak(line, late->from_ns - 2 * span_ns, late->from_ns) >= late->to);
+}
+
+/* Two or three steps are neither a jump nor yet a slope. */
+static bool grows_in_steps(const curve *floor, const trend *whole, double counts_from) {
+    double middle = curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.5));
+    double late = whole->to - middle;
+    double early = middle - curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.1));
+    return !whole->has_stopped && late >= counts_from && early >= late / 3;
+}
+
+static trend find_trend(const curve *line, const curve *floor, double counts_from) {
+    int64_t start_ns = curve_start_ns(floor);
+    int64_t end_ns = curve_end_ns(floor);
+    trend best = measure(floor, start_ns);
+    if (!(best.to - best.from >= counts_from))
+        return best;
+    best.shape = grows_in_steps(floor, &best, counts_from) ? TREND_UNCLEAR : TREND_SETTLED;
+    /* All of it, then ever less of its end: a leak may follow warm-up, or start late. */
+    for (int window = 0;; window++) {
+        double share = pow(M_SQRT1_2, window);
+        int64_t from_ns = time_between(end_ns, start_ns, share);
+        if ((window && end_ns - from_ns < TREND_MIN_SECONDS * NS_PER_S) ||
+            points_from(floor, from_ns) < TREND_MIN_POINTS)
+            return best;
+        trend part = measure(floor, from_ns);
+        if (part.to - part.from < counts_from)
+            return best;
+        if (part.has_stopped || (share < 0.49 && !is_new_growth(line, floor, &part)))
+            continue;
+        part.shape = shape_of_thirds(floor, from_ns);
+        if (part.shape == TREND_RISING)
+            return part;
+        if (part.shape > best.shape)
+            best = part;
+    }
+}
+
+trend trend_of(const curve *line, double counts_from) {
+    curve floor = curve_floor(line);
+    trend found = find_trend(line, &floor, counts_from);
+    curve_free(&floor);
+    if (found.shape >= TREND_UNCLEAR && !(found.rate > 0))
+        found.rate = (found.to - found.from) / fmax(ns_to_seconds(found.to_ns - found.from_ns), 1);
+    return found;
+}

@@ -1,0 +1,92 @@
+#include "analysis/verdict.h"
+
+#include "analysis/inquiry.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MIN_TICKS = 8
+};
+/* A process that exits closes and frees as it goes. */
+#define EXIT_NS (3 * NS_PER_S / 2)
+
+/* Leaks go by the memory that they stand for, so a thread leak leads the native memory that it
+ * brings, and a few descriptors do not lead a heap that grows by gigabytes. */
+static double weight_of(const finding *found) {
+    if (found->kind == KIND_SPIKE)
+        return -2;
+    if (found->kind == KIND_VIRTUAL_GROWTH)
+        return -1;
+    if (found->kind == KIND_HANDLE_LEAK)
+        return found->rate * BYTES_PER_LEAKED_THING / 4; /* an assembly holds two open */
+    return found->rate * (finding_kinds[found->kind].unit[0] == 'B' ? 1 : BYTES_PER_LEAKED_THING);
+}
+
+static int by_weight(const void *left, const void *right) {
+    double a = weight_of(left);
+    double b = weight_of(right);
+    return (a < b) - (a > b);
+}
+
+static void sum_up_finding(verdict *result) {
+    static const char *const claims[KIND_STEADY] = {
+        [KIND_MANAGED_LEAK] = "Objects that survive full collections grow by",
+        [KIND_NATIVE_LEAK] = "Memory outside the GC heap grows by",
+        [KIND_ASSEMBLY_LEAK] = "Assemblies are loaded and never unloaded, at",
+        [KIND_THREAD_LEAK] = "Threads are started and never end, at",
+        [KIND_HANDLE_LEAK] = "Descriptors are opened and never closed, at",
+        [KIND_VIRTUAL_GROWTH] = "Address space is reserved and never touched, at",
+        [KIND_FRAGMENTATION] =
+            "Live data does not grow, but free space inside the GC heap does, by"};
+    const finding *leading = &result->findings[0];
+    result->kind = leading->kind;
+    WRITE(result->next_step, "%s", leading->next_step);
+    if (leading->kind == KIND_SPIKE)
+        WRITE(result->summary, "Memory rose all at once, and not on a slope.");
+    else
+        WRITE(result->summary, "%s %s.", claims[leading->kind], finding_rate_text(leading).text);
+    if (!isnan(leading->seconds_left))
+        WRITE(result->summary, "That reaches %s in %s.", leading->limit,
+              format_duration(leading->seconds_left).text);
+}
+
+static void sum_up(const inquiry *ask) {
+    verdict *result = ask->result;
+    double seconds = history_seconds(ask->past);
+    qsort(result->findings, result->finding_count, sizeof(finding), by_weight);
+    if (result->finding_count) {
+        sum_up_finding(result);
+    } else if (result->missing[0]) {
+        result->kind = KIND_UNDECIDED;
+        WRITE(result->summary, "The data shows no leak, and does not rule one out.");
+        WRITE(result->next_step, "clrwatch report -p %d --duration %.0fm", ask->past->pid,
+              ceil(fmin(seconds * 4 / 60, 1e6)));
+    } else {
+        double least = inquiry_least_bytes(ask->past->vitals[VITAL_HEAP].least);
+        result->kind = KIND_STEADY;
+        WRITE(result->summary,
+              "Nothing keeps growing.%s%s A leak of less than about %s would not show in %s.",
+              ask->settled[0] ? " " : "", ask->settled,
+              finding_rate_text(&(finding){.rate = least / seconds}).text,
+              format_duration(seconds).text);
+    }
+}
+
+void verdict_judge(const history *past, verdict *result) {
+    *result = (verdict){0};
+    inquiry ask = {.past = past,
+                   .end_ns = past->last.steady_ns - (past->exited ? EXIT_NS : 0),
+                   .result = result};
+    if (history_seconds(past) < TREND_MIN_SECONDS || past->ticks < MIN_TICKS) {
+        inquiry_miss(&ask, "A trend takes %d s and %d samples at least, and this is %s with %zu.",
+                     TREND_MIN_SECONDS, MIN_TICKS, format_duration(history_seconds(past)).text,
+                     past->ticks);
+    } else {
+        judge_managed_heap(&ask);
+        judge_resources(&ask);
+    }
+    judge_surges(&ask);
+    judge_health(&ask);
+    sum_up(&ask);
+}

@@ -1,0 +1,144 @@
+#include "output/report.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output_file.h"
+#include "cli/streaming.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Some hundreds across a chart, even in the oldest part of a long recording. */
+#define HISTORY_POINTS 2048
+
+static const char *const format_names[] = {"text", "json", NULL};
+static void (*const format_writers[])(buffer *, const report *) = {report_add_text,
+                                                                   report_add_json};
+
+typedef struct {
+    streaming run;
+    const options *chosen;
+    int format;
+    output_file file;
+    history *latest, *longest;
+    size_t processes;
+    bool attached, was_cut, has_written;
+} reporter;
+
+/* Of a service that restarts, the longest life says the most. */
+static void keep_longest(reporter *self) {
+    if (history_seconds(self->latest) < history_seconds(self->longest))
+        return;
+    history swapped = *self->longest;
+    *self->longest = *self->latest;
+    *self->latest = swapped;
+}
+
+static void on_target(void *context, const target_label *label, moment time) {
+    (void)label;
+    (void)time;
+    reporter *self = context;
+    self->processes++;
+    keep_longest(self);
+}
+
+static void subscribe(reporter *self, stream *out) {
+    stream_subscribe(out, (observer){.context = self, .on_target = on_target});
+    stream_subscribe(out, history_observer(self->latest));
+}
+
+static void compose(reporter *self, buffer *text) {
+    keep_longest(self);
+    verdict judged;
+    verdict_judge(self->longest, &judged);
+    report content = {.past = self->longest, .judged = &judged, .file = self->chosen->input};
+    char restarts[100];
+    snprintf(restarts, sizeof restarts,
+             "Of %zu processes, this is the one that was watched longest.", self->processes);
+    if (self->processes > 1)
+        content.remarks[content.remark_count++] = restarts;
+    if (self->longest->exited)
+        content.remarks[content.remark_count++] =
+            "The process exited, so a command below needs the pid of its successor.";
+    if (self->was_cut)
+        content.remarks[content.remark_count++] = "The recording was cut short.";
+    format_writers[self->format](text, &content);
+}
+
+static bool deliver(reporter *self, sink *out, error *err) {
+    if (!output_file_begin(&self->file, err))
+        return false;
+    buffer text = {0};
+    compose(self, &text);
+    self->has_written = true;
+    bool ok = true;
+    if (out)
+        sink_write(out, buffer_span(&text));
+    else if (file_write_all(self->file.fd, text.data, text.size) != text.size && errno != EPIPE)
+        ok = fail(err, ERROR_FAILURE, "cannot write %s: %s", self->file.path.data, strerror(errno));
+    buffer_free(&text);
+    return ok;
+}
+
+static void on_event(void *context, const stream_event *event) {
+    reporter *self = context;
+    double duration_s = self->chosen->watch.duration_s;
+    say_event(event);
+    if (event->kind != EVENT_ATTACHED || self->attached)
+        return;
+    self->attached = true;
+    if (duration_s > 0)
+        say("the report comes in %s, or at Ctrl-C", format_duration(duration_s).text);
+    else
+        say("the report comes at Ctrl-C or when the target exits, since there is no --duration");
+}
+
+static void on_finish(void *context) {
+    reporter *self = context;
+    error failure;
+    if (self->attached && !deliver(self, self->run.data, &failure)) {
+        say_error(&failure);
+        self->run.lost_data = true;
+    }
+}
+
+static int report_on_target(reporter *self, options *chosen) {
+    chosen->watch.also_needed = ALL_VITALS;
+    chosen->watch.maps_memory = true;
+    options_default_counters(chosen, VITALS_PROVIDER);
+    streaming_init(&self->run);
+    self->run.data = sink_new(self->file.fd, false);
+    self->run.data_name = self->file.path.data;
+    subscribe(self, &self->run.out);
+    return streaming_run(
+        &self->run, chosen,
+        (frontend){.observer = {.context = self, .on_event = on_event}, .on_finish = on_finish});
+}
+
+static int report_on_file(reporter *self) {
+    error failure;
+    error_set(&failure, ERROR_FAILURE, "recordings cannot be read yet");
+    (void)self;
+    return say_error(&failure);
+}
+
+int command_report(options *chosen) {
+    error failure;
+    reporter self = {.chosen = chosen,
+                     .format = options_choose_format_or_extension(chosen, format_names, &failure)};
+    if (self.format < 0)
+        return say_error(&failure);
+    self.latest = history_new(HISTORY_POINTS);
+    self.longest = history_new(HISTORY_POINTS);
+    int code =
+        !output_file_open(&self.file, chosen->output ? chosen->output : "-", "", false, &failure)
+            ? say_error(&failure)
+        : chosen->input ? report_on_file(&self)
+                        : report_on_target(&self, chosen);
+    output_file_close(&self.file, self.has_written);
+    history_free(self.latest);
+    history_free(self.longest);
+    return code;
+}

@@ -1,0 +1,75 @@
+#include "output/report.h"
+
+#include "analysis/memory_parts.h"
+#include "base/json.h"
+
+static const char *or_null(const char *text) {
+    return text[0] ? text : NULL;
+}
+
+static void add_time(buffer *out, const char *key, const history *past, int64_t steady_ns) {
+    json_text_member(out, key, format_time_iso(history_unix_ms(past, steady_ns)).text);
+}
+
+static void add_findings(buffer *out, const char *key, const history *past, const finding *all,
+                         size_t count) {
+    json_add_key(out, key);
+    buffer_add_char(out, '[');
+    for (const finding *found = all; found < all + count; found++) {
+        buffer_add_text(out, found == all ? "{" : ",{");
+        json_text_member(out, "kind", finding_kinds[found->kind].name);
+        json_number_member(out, "rate", found->rate);
+        json_text_member(out, "unit", or_null(finding_kinds[found->kind].unit));
+        add_time(out, "from", past, found->from_ns);
+        add_time(out, "to", past, found->to_ns);
+        json_text_member(out, "evidence", found->evidence);
+        json_number_member(out, "seconds_left", found->seconds_left);
+        json_text_member(out, "limit", or_null(found->limit));
+        json_text_member(out, "advice", found->advice);
+        json_text_member(out, "next_step", found->next_step);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void add_memory_map(buffer *out, const history *past) {
+    static const char *const bases[] = {[PARTS_MEASURED] = "measured",
+                                        [PARTS_ESTIMATED] = "estimated",
+                                        [PARTS_UNSPLIT] = "unsplit"};
+    memory_parts parts = memory_parts_of(past);
+    json_add_key(out, "memory_map");
+    if (parts.basis == PARTS_UNKNOWN) {
+        buffer_add_text(out, "null");
+        return;
+    }
+    buffer_add_char(out, '{');
+    json_text_member(out, "basis", bases[parts.basis]);
+    for (map_part part = 0; part < MAP_PART_COUNT; part++)
+        json_number_member(out, map_parts[part].key, parts.bytes[part]);
+    buffer_add_char(out, '}');
+}
+
+void report_add_json(buffer *out, const report *content) {
+    const history *past = content->past;
+    const verdict *judged = content->judged;
+    buffer_add_char(out, '{');
+    json_text_member(out, "verdict", finding_kinds[judged->kind].name);
+    json_text_member(out, "summary", judged->summary);
+    json_text_member(out, "missing", or_null(judged->missing));
+    json_text_member(out, "next_step", or_null(judged->next_step));
+    add_findings(out, "findings", past, judged->findings, judged->finding_count);
+    add_findings(out, "notes", past, judged->notes, judged->note_count);
+    add_memory_map(out, past);
+    json_number_member(out, "pid", past->pid);
+    json_text_member(out, "name", past->name);
+    json_text_member(out, "runtime", or_null(past->runtime));
+    json_text_member(out, "start", format_time_iso(past->first.unix_ms).text);
+    json_number_member(out, "seconds", history_seconds(past));
+    json_add_key(out, "remarks");
+    buffer_add_char(out, '[');
+    for (size_t i = 0; i < content->remark_count; i++) {
+        buffer_add_text(out, i ? "," : "");
+        json_add_text(out, content->remarks[i]);
+    }
+    buffer_add_text(out, "]}\n");
+}
