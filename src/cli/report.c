@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
+#include "cli/recording_file.h"
 #include "cli/streaming.h"
 
 #include <errno.h>
@@ -118,10 +119,23 @@ static int report_on_target(reporter *self, options *chosen) {
 }
 
 static int report_on_file(reporter *self) {
-    error failure;
-    error_set(&failure, ERROR_FAILURE, "recordings cannot be read yet");
-    (void)self;
-    return say_error(&failure);
+    error failure = {0};
+    stream played = {0};
+    subscribe(self, &played);
+    recording_file *input = recording_file_open(self->chosen->input, &failure);
+    if (input && recording_file_is(input, self->file.fd))
+        error_set(&failure, ERROR_USAGE, "%s is the recording itself, and cannot take the report",
+                  self->file.path.data);
+    if (!failure.kind && recording_file_play(input, &played, &failure)) {
+        self->was_cut = recording_file_was_cut(input);
+        if (self->processes)
+            deliver(self, NULL, &failure);
+        else
+            error_set(&failure, ERROR_FAILURE, "%s ends before its first sample",
+                      self->chosen->input);
+    }
+    recording_file_close(input);
+    return failure.kind ? say_error(&failure) : 0;
 }
 
 int command_report(options *chosen) {
