@@ -26,7 +26,7 @@ static size_t next_glyph(const frame *screen, const char **text, uint32_t *glyph
     return width < 0 ? 1 : (size_t)width;
 }
 
-size_t frame_measure(const frame *screen, const char *text) {
+size_t frame_text_width(const frame *screen, const char *text) {
     buffer printable = {0};
     text_add_printable(&printable, text);
     size_t columns = 0;
@@ -47,7 +47,7 @@ void frame_put(frame *screen, size_t row, size_t column, size_t end, const char 
         buffer_add_repeated(&line->text, ' ', column - line->columns);
         line->columns = column;
     }
-    bool is_cut = line->columns + frame_measure(screen, text) > end;
+    bool is_cut = line->columns + frame_text_width(screen, text) > end;
     buffer printable = {0};
     text_add_printable(&printable, text);
     for (const char *at = buffer_text(&printable); *at;) {

@@ -29,4 +29,4 @@ void frame_free(frame *screen);
 void frame_put(frame *screen, size_t row, size_t column, size_t end, const char *text);
 
 /* How many columns frame_put would take for all of it. */
-size_t frame_measure(const frame *screen, const char *text);
+size_t frame_text_width(const frame *screen, const char *text);

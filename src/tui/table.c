@@ -134,7 +134,7 @@ static bool have_same_keys(const tag_list *a, const tag_list *b) {
 static void widen(const painter *paint, size_t widths[MAX_TAGS], const char *const *cells,
                   size_t count) {
     for (size_t i = 0; i < count && paint->screen; i++) {
-        size_t width = frame_measure(paint->screen, cells[i]);
+        size_t width = frame_text_width(paint->screen, cells[i]);
         if (width > widths[i])
             widths[i] = width < MAX_TAG_WIDTH ? width : MAX_TAG_WIDTH;
     }

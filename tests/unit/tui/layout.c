@@ -131,7 +131,7 @@ Test(layout, no_line_is_wider_than_any_screen_or_holds_an_escape) {
         state.show_deltas = width % 3 == 0;
         draw(width, 1 + width % 25, width % 2);
         for (size_t row = 0; row < screen.height; row++)
-            if (frame_measure(&screen, line(row)) > width || strchr(line(row), '\x1b') ||
+            if (frame_text_width(&screen, line(row)) > width || strchr(line(row), '\x1b') ||
                 (!screen.unicode && strchr(line(row), '\xe6')))
                 cr_assert_fail("row %zu at width %zu", row, width);
     }
