@@ -44,6 +44,11 @@ add_executable(clrwatch src/cli/main.c)
 target_compile_options(clrwatch PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch PRIVATE clrwatch_core)
 
+# For the tests and scripts/bench.
+add_executable(stretch_recording EXCLUDE_FROM_ALL tests/tools/stretch_recording.c)
+target_compile_options(stretch_recording PRIVATE ${strict_warnings})
+target_link_libraries(stretch_recording PRIVATE clrwatch_core)
+
 install(TARGETS clrwatch RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES man/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -3,16 +3,6 @@
 #include "cli/messages.h"
 #include "cli/sample_output.h"
 
-static const char *const format_names[] = {[FORMAT_CSV] = "csv",
-                                           [FORMAT_CSV_WIDE] = "csv-wide",
-                                           [FORMAT_JSON] = "json",
-                                           [FORMAT_JSONL] = "jsonl",
-                                           NULL};
-static const char *const extensions[] = {[FORMAT_CSV] = ".csv",
-                                         [FORMAT_CSV_WIDE] = ".csv",
-                                         [FORMAT_JSON] = ".json",
-                                         [FORMAT_JSONL] = ".jsonl"};
-
 static void choose_counters(options *chosen, sample_format format) {
     bool is_wide = format == FORMAT_CSV_WIDE;
     options_default_counters(chosen,
@@ -46,7 +36,7 @@ static bool check_fits_file(const writer_config *config, const output_file *file
     buffer_free(&first_line);
     return fits ||
            fail(err, ERROR_FAILURE, "cannot append to %s: it does not start like %s output%s",
-                file->path.data, format_names[config->format],
+                file->path.data, sample_format_names[config->format],
                 config->format == FORMAT_CSV_WIDE ? " with these columns" : "") ||
            with_remedy(
                err, "give the --format and --counters that it was written with, or another file");
@@ -54,7 +44,7 @@ static bool check_fits_file(const writer_config *config, const output_file *file
 
 int command_collect(options *chosen) {
     error failure;
-    int format = options_choose_format(chosen, format_names, &failure);
+    int format = options_choose_format(chosen, sample_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
     if (format == FORMAT_JSON && chosen->append) {
@@ -67,8 +57,8 @@ int command_collect(options *chosen) {
                             .dotnet_times = chosen->dotnet_times,
                             .columns = chosen->counters.vitals};
     output_file file;
-    if (output_file_open(&file, chosen->output ? chosen->output : "counter", extensions[format],
-                         chosen->append, &failure) &&
+    if (output_file_open(&file, chosen->output ? chosen->output : "counter",
+                         sample_format_extensions[format], chosen->append, &failure) &&
         check_fits_file(&config, &file, &failure))
         return sample_output_run(chosen, &config, &file);
     output_file_close(&file, false);

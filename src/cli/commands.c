@@ -27,5 +27,9 @@ const command_info command_table[] = {
     {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
+    {"export", COMMAND_EXPORT, command_export, "Write a recording's counters as collect would",
+     "FILE [-o FILE] [OPTION]...",
+     "  clrwatch export shop.clrw\n"
+     "  clrwatch export shop.clrw --format csv-wide -o shop.csv\n"},
     {0},
 };

@@ -9,6 +9,7 @@ int command_report(options *chosen);
 int command_collect(options *chosen);
 int command_watch(options *chosen);
 int command_dump(options *chosen);
+int command_export(options *chosen);
 
 typedef struct {
     const char *name;

@@ -1,5 +1,5 @@
-/* The file that collect writes. It is opened before we attach, to fail early, and is changed only
- * afterwards. */
+/* The file that collect or export writes. It is opened before we attach, to fail early, and is
+ * changed only afterwards. */
 #pragma once
 
 #include "base/buffer.h"

@@ -61,7 +61,7 @@ static bool read_header(recording_file *file, error *err) {
         return fail(err, ERROR_FAILURE, "%s is a terminal, not a recording", file->name);
     size_t size = 0;
     while (!file->at_end && file->end < RECORDING_MAX_HEADER &&
-           frame_measure(unplayed(file), &size) == FRAME_PARTIAL)
+           envelope_measure(unplayed(file), &size) == ENVELOPE_PARTIAL)
         if (!read_more(file, err))
             return false;
     error fault = {0};
@@ -135,14 +135,15 @@ static recording_status judge_bad_record(recording_file *file, size_t size) {
 static recording_status play_next(recording_file *file, stream *out) {
     span body = {0};
     size_t size = 0;
-    frame_status found = FRAME_PARTIAL;
-    while ((found = frame_take(unplayed(file), &file->checksum, &body, &size)) == FRAME_PARTIAL) {
+    envelope_status found = ENVELOPE_PARTIAL;
+    while ((found = envelope_take(unplayed(file), &file->checksum, &body, &size)) ==
+           ENVELOPE_PARTIAL) {
         if (file->at_end)
             return unplayed(file).size ? RECORDING_CUT : RECORDING_END;
         if (!read_more(file, &file->failure))
             return RECORDING_ERROR;
     }
-    if (found == FRAME_DAMAGED)
+    if (found == ENVELOPE_DAMAGED)
         return judge_bad_record(file, size);
     const char *fault = recording_decoder_play(file->decoder, body, out);
     if (fault)

@@ -6,6 +6,16 @@
 
 #include <unistd.h>
 
+const char *const sample_format_names[] = {[FORMAT_CSV] = "csv",
+                                           [FORMAT_CSV_WIDE] = "csv-wide",
+                                           [FORMAT_JSON] = "json",
+                                           [FORMAT_JSONL] = "jsonl",
+                                           NULL};
+const char *const sample_format_extensions[] = {[FORMAT_CSV] = ".csv",
+                                                [FORMAT_CSV_WIDE] = ".csv",
+                                                [FORMAT_JSON] = ".json",
+                                                [FORMAT_JSONL] = ".jsonl"};
+
 typedef struct {
     streaming run;
     output_file *file;

@@ -24,6 +24,10 @@ static void finish_frontend(streaming *run) {
 static void leave_at_once(streaming *run) {
     finish_frontend(run);
     sink_wait(run->data, DRAIN_STEP_MS);
+    if (run->recording) {
+        sink_wait(recorder_finish(run->recording), DRAIN_STEP_MS);
+        recorder_close(run->recording);
+    }
     const char *left_behind = NULL;
     int code = watcher_abandon(run->watch, &left_behind);
     say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
@@ -65,8 +69,15 @@ static void on_resize(void *context) {
 
 static void stop_if_output_failed(void *context) {
     streaming *run = context;
-    if (run->watch && sink_failure(run->data))
+    bool lost_recording = run->recording && recorder_check(run->recording, &run->out);
+    if (run->watch && (sink_failure(run->data) || (lost_recording && !run->outlasts_recording)))
         watcher_stop(run->watch, 0);
+}
+
+static void on_event(void *context, const stream_event *event) {
+    streaming *run = context;
+    if (run->recording && event->kind == EVENT_ATTACHED)
+        recorder_begin(run->recording);
 }
 
 static void on_watcher_finished(void *context) {
@@ -74,16 +85,42 @@ static void on_watcher_finished(void *context) {
 }
 
 /* The target is no longer involved, so a slow reader can be waited for like any tool would. */
-static void drain(streaming *run) {
-    size_t backlog = sink_backlog(run->data);
-    for (int idle = 0; idle < DRAIN_PATIENCE_STEPS && !sink_wait(run->data, DRAIN_STEP_MS);) {
+static void drain(streaming *run, sink *out) {
+    size_t backlog = sink_backlog(out);
+    for (int idle = 0; idle < DRAIN_PATIENCE_STEPS && !sink_wait(out, DRAIN_STEP_MS);) {
         uv_run(&run->loop, UV_RUN_NOWAIT);
-        size_t left = sink_backlog(run->data);
+        size_t left = sink_backlog(out);
         idle = run->wants_to_leave && left == backlog ? idle + 1 : 0;
         backlog = left;
     }
+}
+
+static void drain_data(streaming *run) {
+    drain(run, run->data);
     if (sink_backlog(run->data) && !isatty(STDOUT_FILENO))
-        say("the reader has stalled, so the last %zu bytes were not written", backlog);
+        say("the reader has stalled, so the last %zu bytes were not written",
+            sink_backlog(run->data));
+}
+
+static bool start_recording(streaming *run, const options *chosen, watcher_config *config,
+                            error *err) {
+    run->recording = recorder_open(chosen, sink_fd(run->data), err);
+    if (!run->recording)
+        return false;
+    stream_subscribe(&run->out, recorder_observer(run->recording));
+    config->also_needed = ALL_VITALS;
+    config->maps_memory = true;
+    run->outlasts_recording =
+        config->captures.triggers.rule_count || config->captures.baseline || config->dump_on_crash;
+    return true;
+}
+
+static void end_recording(streaming *run) {
+    if (!run->recording)
+        return;
+    drain(run, recorder_finish(run->recording));
+    run->lost_data |= !recorder_close(run->recording);
+    run->recording = NULL;
 }
 
 /* A closed pipe, or a terminal that has gone, is an ordinary end. */
@@ -104,22 +141,38 @@ void streaming_init(streaming *run) {
         &run->loop, (signal_handlers){run, on_stop, on_suspend, on_resume, on_resize});
 }
 
-int streaming_run(streaming *run, const options *chosen, frontend front) {
-    run->front = front;
-    stream_subscribe(&run->out, front.observer);
-    stream_subscribe(&run->out, (observer){.context = run, .on_flush = stop_if_output_failed});
-    watcher *watch = watcher_start(&run->loop, &chosen->watch, &run->out, on_watcher_finished, run);
+static int run_watcher(streaming *run, const watcher_config *config) {
+    stream_subscribe(&run->out, run->front.observer);
+    stream_subscribe(
+        &run->out,
+        (observer){.context = run, .on_event = on_event, .on_flush = stop_if_output_failed});
+    watcher *watch = watcher_start(&run->loop, config, &run->out, on_watcher_finished, run);
     run->watch = watch;
     uv_run(&run->loop, UV_RUN_DEFAULT);
     run->watch = NULL;
     finish_frontend(run);
-    drain(run);
+    end_recording(run);
+    drain_data(run);
 
     error failure;
     int code = watcher_exit_code(watch, report_output_failure(run) || run->lost_data, &failure);
     if (failure.kind)
         say_error(&failure);
     watcher_free(watch);
+    return code;
+}
+
+int streaming_run(streaming *run, const options *chosen, frontend front) {
+    watcher_config config = chosen->watch;
+    error failure;
+    run->front = front;
+    int code = 0;
+    if (!chosen->record || start_recording(run, chosen, &config, &failure)) {
+        code = run_watcher(run, &config);
+    } else {
+        finish_frontend(run);
+        code = say_error(&failure);
+    }
     sink_free(run->data);
     signals_end_with_loop(run->listening, &run->loop);
     return code;

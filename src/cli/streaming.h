@@ -1,8 +1,9 @@
-/* What monitor, collect and watch share: running a watcher to its end, signals, draining the
- * output and the exit code. */
+/* What monitor, collect and watch share: running a watcher to its end, signals, --record, draining
+ * the output and the exit code. */
 #pragma once
 
 #include "cli/options.h"
+#include "cli/recorder.h"
 #include "cli/signals.h"
 #include "output/sink.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     bool lost_data;        /* set by the command when it had to drop some */
     bool wants_to_leave;   /* a reader that has stalled is not waited for */
     frontend front;
+    recorder *recording;     /* NULL without --record */
+    bool outlasts_recording; /* it has captures or gates to see to */
     watcher *watch;
     signals *listening;
     stream out;

@@ -139,6 +139,10 @@ static void start_thread(sink *out) {
     out->started = out->failure == 0;
 }
 
+int sink_fd(const sink *out) {
+    return out->fd;
+}
+
 void sink_write(sink *out, span bytes) {
     if (!bytes.size)
         return;

@@ -16,6 +16,7 @@ sink *sink_new(int fd, bool whole_lines);
 /* What has not been written by now is dropped. Accepts NULL. */
 void sink_free(sink *out);
 
+int sink_fd(const sink *out);
 void sink_write(sink *out, span bytes);
 size_t sink_backlog(sink *out);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "counters/recording/recent.h"
 #include "watcher/dump_notes.h"
 #include "watcher/notice.h"
 #include "watcher/rule_advice.h"
@@ -31,7 +32,9 @@ struct captures {
     double bytes_taken;
     dump_notes notes; /* of the capture that is due or under way; no `rule` while there is none */
     buffer path;
-    error notes_failure;
+    recent_past *recent; /* NULL where no capture is wanted */
+    buffer recording;    /* of that, for the capture that has just been taken */
+    error notes_failure, recording_failure;
 };
 
 static const char baseline_rule[] = "baseline";
@@ -81,14 +84,16 @@ static void end_capture(captures *taker, capture_outcome outcome) {
 
 static void write_notes(void *context) {
     captures *taker = context;
-    buffer path = {0};
+    const char *capture = taker->notes.path;
+    bool overwrite = taker->config.dump.overwrite;
     buffer text = {0};
-    dump_notes_path(&path, taker->notes.path);
     dump_notes_encode(&text, &taker->notes);
-    taker->notes_failure.kind = ERROR_NONE;
-    destination_write(path.data, taker->config.dump.overwrite, buffer_span(&text),
-                      &taker->notes_failure);
-    buffer_free(&path);
+    taker->notes_failure.kind = taker->recording_failure.kind = ERROR_NONE;
+    destination_write_beside(capture, ".json", overwrite, buffer_span(&text),
+                             &taker->notes_failure);
+    destination_write_beside(capture, RECORDING_EXTENSION, overwrite,
+                             buffer_span(&taker->recording), &taker->recording_failure);
+    buffer_free(&taker->recording);
     buffer_free(&text);
 }
 
@@ -96,6 +101,8 @@ static void announce(captures *taker) {
     const dump_notes *notes = &taker->notes;
     if (taker->notes_failure.kind)
         on_warning(taker, &taker->notes_failure);
+    if (taker->recording_failure.kind)
+        on_warning(taker, &taker->recording_failure);
     taker->bytes_taken += notes->bytes;
     notice_event(taker->out, (stream_event){.kind = EVENT_CAPTURED,
                                             .rule = notes->rule,
@@ -132,6 +139,7 @@ static void on_dump_done(void *context, const dump_result *result) {
     taker->notes.path = taker->path.data;
     taker->notes.bytes = result->bytes;
     taker->notes.pause_ms = result->pause_ms;
+    recent_encode(taker->recent, &taker->recording);
     loop_offload(taker->loop, write_notes, on_notes_written, taker);
 }
 
@@ -209,7 +217,13 @@ captures *captures_new(uv_loop_t *loop, const capture_config *config, const stre
     return taker;
 }
 
+observer captures_keep_recent(captures *taker, recording_facts facts) {
+    taker->recent = recent_new(&facts);
+    return recent_observer(taker->recent);
+}
+
 void captures_free(captures *taker) {
+    recent_free(taker->recent);
     triggers_free(taker->rules);
     timer_free(taker->baseline_delay);
     buffer_free(&taker->path);
@@ -267,6 +281,7 @@ static bool collect_crash(captures *taker, const stage *crashes, const char *fil
     if (destination_open(&place, taker->path.data, taker->config.dump.overwrite, &failure) &&
         dump_plan_finish(&place, crashes, file, owner, INFINITY, &taker->notes.bytes, &failure)) {
         taker->notes.path = place.path.data;
+        recent_encode(taker->recent, &taker->recording);
         write_notes(taker);
         announce(taker);
     } else {

@@ -1,7 +1,8 @@
-/* Acts on the rules: takes the dumps that they call for, one at a time, writes the notes beside
- * each, reports it and runs the hook. */
+/* Acts on the rules: takes the dumps that they call for, one at a time, writes the notes and the
+ * last ten minutes beside each, reports it and runs the hook. */
 #pragma once
 
+#include "counters/recording/format.h"
 #include "triggers/triggers.h"
 #include "watcher/dump.h"
 #include "watcher/hooks.h"
@@ -22,6 +23,9 @@ bool captures_are_wanted(const capture_config *config);
 captures *captures_new(uv_loop_t *loop, const capture_config *config, const stream *out,
                        callback on_change, void *context);
 void captures_free(captures *taker);
+
+/* Wherever a capture may be taken, the stream must have this observer from its start. */
+observer captures_keep_recent(captures *taker, recording_facts facts);
 
 /* `watched` must live until captures_disarm, which may be called only while not busy. */
 void captures_arm(captures *taker, const target *watched);

@@ -165,6 +165,18 @@ bool destination_write(const char *path, bool overwrite, span bytes, error *err)
     return ok;
 }
 
+bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
+                              span bytes, error *err) {
+    buffer path = {0};
+    buffer_add_text(&path, capture);
+    if (text_ends_with(capture, ".dmp") || text_ends_with(capture, ".nettrace"))
+        buffer_truncate(&path, (size_t)(strrchr(capture, '.') - capture));
+    buffer_add_text(&path, extension);
+    bool ok = destination_write(path.data, overwrite, bytes, err);
+    buffer_free(&path);
+    return ok;
+}
+
 void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
                            int64_t unix_ms, const char *suffix) {
     buffer_truncate(out, 0);

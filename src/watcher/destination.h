@@ -29,6 +29,10 @@ bool destination_publish(destination *place, const stage *from, const char *name
 /* Writes a small file in one step. */
 bool destination_write(const char *path, bool overwrite, span bytes, error *err);
 
+/* The same, beside a capture: x.dmp or x.nettrace, and ".json", give x.json. */
+bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
+                              span bytes, error *err);
+
 /* FOLDER/NAME-PID-UTCTIME-SUFFIX.dmp, where NAME keeps only A-Za-z0-9._- */
 void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
                            int64_t unix_ms, const char *suffix);

@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 #include "base/json.h"
-#include "base/text.h"
 
 #include <math.h>
 
@@ -32,11 +31,4 @@ void dump_notes_encode(buffer *out, const dump_notes *notes) {
         if (!isnan(notes->vitals[id]))
             json_number_member(out, vitals[id].name, notes->vitals[id]);
     buffer_add_text(out, "}}\n");
-}
-
-void dump_notes_path(buffer *out, const char *dump_path) {
-    buffer_add_text(out, dump_path);
-    if (text_ends_with(dump_path, ".dmp"))
-        buffer_truncate(out, out->size - strlen(".dmp"));
-    buffer_add_text(out, ".json");
 }

@@ -20,7 +20,4 @@ typedef struct {
 
 void dump_notes_encode(buffer *out, const dump_notes *notes);
 
-/* x.dmp gives x.json. */
-void dump_notes_path(buffer *out, const char *dump_path);
-
 const char *dump_type_name(dump_type type);

@@ -290,6 +290,10 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->crash_owner = geteuid();
     watch->table = series_table_new();
     watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
+    if (captures_are_wanted(&config->captures) || config->dump_on_crash)
+        stream_subscribe(
+            out, captures_keep_recent(watch->captures,
+                                      recording_facts_of(config->interval_s, config->shown)));
     watch->step = timer_new(loop, take_step, watch);
     watch->deadline = timer_new(loop, on_deadline, watch);
     watch->held_look = timer_new(loop, on_held_look, watch);

@@ -272,7 +272,7 @@ static const char *play_entry(recording_decoder *self, field_reader in, int64_t 
 
 const char *recording_decoder_play(recording_decoder *decoder, span body, stream *out) {
     msgpack_object unpacked;
-    if (!frame_unpack(body, decoder->zone, &unpacked) || unpacked.type != MSGPACK_OBJECT_ARRAY)
+    if (!envelope_unpack(body, decoder->zone, &unpacked) || unpacked.type != MSGPACK_OBJECT_ARRAY)
         return "a record is not a list of entries";
     decoder->out = out;
     decoder->wants_samples = false;

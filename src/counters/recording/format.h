@@ -1,6 +1,7 @@
 /* What the writer and the reader of a .clrw agree on. docs/recordings.md describes it. */
 #pragma once
 
+#include "counters/selection.h"
 #include "counters/stream.h"
 
 #define RECORDING_VERSION 1
@@ -40,6 +41,10 @@ typedef struct {
     vital_set shown_vitals; /* those that --counters selected */
     bool shows_counters;    /* it selected others too */
 } recording_facts;
+
+static inline recording_facts recording_facts_of(double interval_s, const selection *shown) {
+    return (recording_facts){interval_s, shown->vitals, shown->count > 0};
+}
 
 /* The numbers that the next ones are written as changes to. All start at 0. */
 typedef struct {

@@ -46,8 +46,8 @@ uint32_t recording_header_encode(buffer *out, const recording_facts *facts) {
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         pack_text(&packer, map_part_names[part]);
     pack_text(&packer, "checksum");
-    uint32_t checksum = FRAME_FIRST_CHECKSUM;
-    frame_seal(out, start, &checksum);
+    uint32_t checksum = ENVELOPE_FIRST_CHECKSUM;
+    envelope_seal(out, start, &checksum);
     return checksum;
 }
 
@@ -127,14 +127,14 @@ static bool read_map(span bytes, recording_header *header) {
     if (!zone)
         abort();
     msgpack_object map;
-    bool ok = frame_is_sealed(bytes, &header->checksum) && frame_unpack(bytes, zone, &map) &&
+    bool ok = envelope_is_sealed(bytes, &header->checksum) && envelope_unpack(bytes, zone, &map) &&
               map.type == MSGPACK_OBJECT_MAP && read_members(&map, header);
     msgpack_zone_free(zone);
     return ok;
 }
 
 bool recording_header_decode(span start, recording_header *header, error *err) {
-    *header = (recording_header){.checksum = FRAME_FIRST_CHECKSUM};
+    *header = (recording_header){.checksum = ENVELOPE_FIRST_CHECKSUM};
     if (!start.size)
         return fail(err, ERROR_FAILURE, "is empty");
     if (start.size > RECORDING_MAX_HEADER)
@@ -148,11 +148,11 @@ bool recording_header_decode(span start, recording_header *header, error *err) {
                     "has format version %d, and this clrwatch reads up to version %d", version,
                     RECORDING_VERSION) ||
                with_remedy(err, "open it with a newer clrwatch");
-    frame_status status = frame_measure(start, &header->size);
-    if (status == FRAME_PARTIAL && start.size < RECORDING_MAX_HEADER)
+    envelope_status status = envelope_measure(start, &header->size);
+    if (status == ENVELOPE_PARTIAL && start.size < RECORDING_MAX_HEADER)
         return fail(err, ERROR_FAILURE,
                     "is cut short or damaged inside its header, before any record");
-    return (status == FRAME_WHOLE && version == RECORDING_VERSION &&
+    return (status == ENVELOPE_WHOLE && version == RECORDING_VERSION &&
             read_map((span){start.data, header->size}, header)) ||
            fail(err, ERROR_FAILURE, "is damaged in its header");
 }

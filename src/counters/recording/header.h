@@ -1,8 +1,8 @@
 /* The map that a recording starts with. */
 #pragma once
 
+#include "counters/recording/envelope.h"
 #include "counters/recording/format.h"
-#include "counters/recording/frames.h"
 
 typedef struct {
     recording_facts facts;

@@ -1,4 +1,4 @@
-#include "counters/recording/frames.h"
+#include "counters/recording/envelope.h"
 
 #include "counters/recording/fields.h"
 
@@ -27,50 +27,52 @@ static uint32_t big_endian(const uint8_t *bytes, size_t size) {
     return value;
 }
 
-void frame_seal(buffer *out, size_t start, uint32_t *checksum) {
+void envelope_seal(buffer *out, size_t start, uint32_t *checksum) {
     *checksum = adler32(*checksum, (span){buffer_span(out).data + start, out->size - start});
     msgpack_packer packer = packer_into(out);
     msgpack_pack_fix_uint32(&packer, *checksum);
 }
 
-bool frame_is_sealed(span bytes, uint32_t *checksum) {
-    if (bytes.size < FRAME_TAIL)
+bool envelope_is_sealed(span bytes, uint32_t *checksum) {
+    if (bytes.size < ENVELOPE_TAIL)
         return false;
-    const uint8_t *tail = bytes.data + bytes.size - FRAME_TAIL;
-    uint32_t next = adler32(*checksum, (span){bytes.data, bytes.size - FRAME_TAIL});
+    const uint8_t *tail = bytes.data + bytes.size - ENVELOPE_TAIL;
+    uint32_t next = adler32(*checksum, (span){bytes.data, bytes.size - ENVELOPE_TAIL});
     if (tail[0] != MARK_UINT32 || big_endian(tail + 1, 4) != next)
         return false;
     *checksum = next;
     return true;
 }
 
-void frame_add(buffer *out, span body, uint32_t *checksum) {
+void envelope_add(buffer *out, span body, uint32_t *checksum) {
     size_t start = out->size;
     msgpack_packer packer = packer_into(out);
     msgpack_pack_array(&packer, 3);
     msgpack_pack_fix_uint16(&packer, (uint16_t)body.size);
     buffer_add(out, body.data, body.size);
-    frame_seal(out, start, checksum);
+    envelope_seal(out, start, checksum);
 }
 
-frame_status frame_take(span bytes, uint32_t *checksum, span *body, size_t *size) {
+envelope_status envelope_take(span bytes, uint32_t *checksum, span *body, size_t *size) {
     static const uint8_t marks[] = {MARK_ARRAY_OF_3, MARK_UINT16};
     for (*size = 1; *size <= sizeof marks && *size <= bytes.size; ++*size)
         if (bytes.data[*size - 1] != marks[*size - 1])
-            return FRAME_DAMAGED;
-    if (bytes.size < FRAME_HEAD)
-        return FRAME_PARTIAL;
-    *body = (span){bytes.data + FRAME_HEAD, big_endian(bytes.data + 2, 2)};
-    *size = FRAME_HEAD + body->size + FRAME_TAIL;
+            return ENVELOPE_DAMAGED;
+    if (bytes.size < ENVELOPE_HEAD)
+        return ENVELOPE_PARTIAL;
+    *body = (span){bytes.data + ENVELOPE_HEAD, big_endian(bytes.data + 2, 2)};
+    *size = ENVELOPE_HEAD + body->size + ENVELOPE_TAIL;
     if (*size <= bytes.size)
-        return frame_is_sealed((span){bytes.data, *size}, checksum) ? FRAME_WHOLE : FRAME_DAMAGED;
+        return envelope_is_sealed((span){bytes.data, *size}, checksum) ? ENVELOPE_WHOLE
+                                                                       : ENVELOPE_DAMAGED;
     /* A damaged size can point past the end of the file, but then the body ends sooner. */
     size_t found = 0;
-    frame_status status = frame_measure((span){body->data, bytes.size - FRAME_HEAD}, &found);
+    envelope_status status =
+        envelope_measure((span){body->data, bytes.size - ENVELOPE_HEAD}, &found);
     *size = bytes.size;
-    return status == FRAME_PARTIAL || (status == FRAME_WHOLE && found == body->size)
-               ? FRAME_PARTIAL
-               : FRAME_DAMAGED;
+    return status == ENVELOPE_PARTIAL || (status == ENVELOPE_WHOLE && found == body->size)
+               ? ENVELOPE_PARTIAL
+               : ENVELOPE_DAMAGED;
 }
 
 /* What follows each first byte from 0xc0 to 0xdf: a count of `width` bytes, then `fixed` bytes,
@@ -90,12 +92,12 @@ static const struct {
     {2, 0, 2}, {4, 0, 2},                                   /* map */
 };
 
-frame_status frame_measure(span bytes, size_t *size) {
+envelope_status envelope_measure(span bytes, size_t *size) {
     uint64_t at = 0;
     for (uint64_t values_left = 1; values_left; values_left--) {
         /* Each takes a byte at least. */
         if (at + values_left > bytes.size)
-            return FRAME_PARTIAL;
+            return ENVELOPE_PARTIAL;
         uint8_t first = bytes.data[at++];
         if (first < 0x80 || first >= 0xe0)
             continue;
@@ -104,26 +106,26 @@ frame_status frame_measure(span bytes, size_t *size) {
         } else if (first < 0xc0) {
             at += first & 0x1f;
         } else if (first == 0xc1) {
-            return FRAME_DAMAGED;
+            return ENVELOPE_DAMAGED;
         } else {
             size_t width = layouts[first & 0x1f].width;
             size_t values = layouts[first & 0x1f].values;
             if (at + width > bytes.size)
-                return FRAME_PARTIAL;
+                return ENVELOPE_PARTIAL;
             uint64_t count = big_endian(bytes.data + at, width);
             at += width + layouts[first & 0x1f].fixed + (values ? 0 : count);
             values_left += count * values;
         }
     }
     *size = (size_t)at;
-    return at <= bytes.size ? FRAME_WHOLE : FRAME_PARTIAL;
+    return at <= bytes.size ? ENVELOPE_WHOLE : ENVELOPE_PARTIAL;
 }
 
 /* msgpack-c allocates for whatever count it reads, so the counts are checked first. */
-bool frame_unpack(span bytes, msgpack_zone *zone, msgpack_object *value) {
+bool envelope_unpack(span bytes, msgpack_zone *zone, msgpack_object *value) {
     size_t size = 0;
     msgpack_zone_clear(zone);
-    return frame_measure(bytes, &size) == FRAME_WHOLE && size == bytes.size &&
+    return envelope_measure(bytes, &size) == ENVELOPE_WHOLE && size == bytes.size &&
            msgpack_unpack((const char *)bytes.data, bytes.size, NULL, zone, value) ==
                MSGPACK_UNPACK_SUCCESS;
 }
