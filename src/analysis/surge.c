@@ -64,7 +64,7 @@ static surge steepest_rise(const curve *floor) {
     double slack = (points[last].least - points[first].least) / 20;
     while (first + 1 < last && points[first + 1].least - points[first].least < slack)
         first++;
-    while (last - 1 > first && points[last].least - points[last - 1].least < slack)
+    while (last > first + 1 && points[last].least - points[last - 1].least < slack)
         last--;
     return (surge){.from_ns = points[first].time_ns,
                    .peak_ns = points[last].time_ns,

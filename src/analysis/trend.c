@@ -49,7 +49,7 @@ static trend measure(const curve *floor, int64_t from_ns) {
 }
 
 /* On a slope, each third of the time has at least a third of its even share of the growth. */
-static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns) {
+static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns, double counts_from) {
     double growth[3];
     for (int third = 0; third < 3; third++) {
         int64_t start_ns = time_between(from_ns, curve_end_ns(floor), THIRDS_COVER * third / 3);
@@ -57,10 +57,11 @@ static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns) {
         growth[third] = curve_at(floor, end_ns) - curve_at(floor, start_ns);
     }
     double least = fmin(growth[0], fmin(growth[1], growth[2]));
-    if (least <= 0 || least < (growth[0] + growth[1] + growth[2]) / 9)
+    double all = growth[0] + growth[1] + growth[2];
+    if (all < THIRDS_COVER * counts_from || least < all / 9)
         return TREND_SETTLED;
     bool slows =
-        growth[1] < 0.85 * growth[0] && growth[2] < 0.85 * growth[1] && growth[2] < 0.6 * growth[0];
+        growth[1] < 0.9 * growth[0] && growth[2] < 0.95 * growth[1] && growth[2] < 0.6 * growth[0];
     return slows ? TREND_UNCLEAR : TREND_RISING;
 }
 
@@ -71,13 +72,21 @@ static size_t points_from(const curve *line, int64_t from_ns) {
     return count;
 }
 
+/* A spike has been as high too, but not for as long. */
+static bool repeats_a_tooth(const curve *line, const trend *late) {
+    int64_t high_ns = 0;
+    for (size_t i = 1; i < line->count && line->items[i].time_ns <= late->from_ns; i++)
+        if (line->items[i].most >= (late->from + late->to) / 2)
+            high_ns += line->items[i].time_ns - line->items[i - 1].time_ns;
+    return high_ns >= (late->to_ns - late->from_ns) / 4 &&
+           curve_peak(line, curve_start_ns(line), late->from_ns) >= late->to;
+}
+
 /* A short stretch of any curve looks straight. So one counts only if it is not the end of
  * something that slows down, nor one more tooth. */
 static bool is_new_growth(const curve *line, const curve *floor, const trend *late) {
-    int64_t span_ns = late->to_ns - late->from_ns;
-    double before = late->from - curve_at(floor, late->from_ns - span_ns);
-    return late->to - late->from >= 0.8 * before &&
-           !(curve_peak(line, late->from_ns - 2 * span_ns, late->from_ns) >= late->to);
+    double before = late->from - curve_at(floor, late->from_ns - (late->to_ns - late->from_ns));
+    return late->to - late->from >= 0.8 * before && !repeats_a_tooth(line, late);
 }
 
 /* Two or three steps are neither a jump nor yet a slope. */
@@ -107,7 +116,7 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
             return best;
         if (part.has_stopped || (share < 0.49 && !is_new_growth(line, floor, &part)))
             continue;
-        part.shape = shape_of_thirds(floor, from_ns);
+        part.shape = shape_of_thirds(floor, from_ns, counts_from);
         if (part.shape == TREND_RISING)
             return part;
         if (part.shape > best.shape)

@@ -1,0 +1,227 @@
+/* Histories of a made-up process, at lengths and rates that live runs cannot cover. */
+#include "analysis/verdict.h"
+
+#include "support/expect.h"
+#include "support/seeded.h"
+
+#include <criterion/criterion.h>
+
+#define MB 1e6
+
+/* Rates are per second. */
+typedef struct {
+    int seconds;
+    double base;              /* alive from the start */
+    double kept, kept_cap;    /* what stays alive, and the size at which it stops growing */
+    double promoted, garbage; /* what dies in generation 2, and what dies young */
+    int leak_from_s;          /* before which `kept` is 0 */
+    double native, threads, fds, assemblies, reserved;
+    double limit, busiest, pause;
+    bool no_gen2, no_runtime, no_map, exits;
+} habits;
+
+typedef struct {
+    double live, old, young, gen2_at;
+    uint32_t collections;
+} made_up_heap;
+
+static void run_collections(const stream *out, made_up_heap *heap, const habits *app, moment now) {
+    if (heap->young < 16 * MB)
+        return;
+    bool full = !app->no_gen2 && heap->old > heap->gen2_at;
+    double before = heap->old + heap->young;
+    heap->young = 0;
+    if (full) {
+        heap->old = heap->live;
+        heap->gen2_at = 1.8 * heap->live;
+    }
+    stream_collection(out, &(gc_record){.number = ++heap->collections,
+                                        .generation = full ? 2 : 1,
+                                        .end_ns = now.steady_ns - 1,
+                                        .before = before,
+                                        .after = heap->old,
+                                        .promoted = heap->live});
+}
+
+static void step_heap(made_up_heap *heap, const habits *app, int second) {
+    double kept =
+        second < app->leak_from_s || (app->kept_cap && heap->live >= app->kept_cap) ? 0 : app->kept;
+    heap->live += kept;
+    heap->old += kept + app->promoted;
+    heap->young += kept + app->promoted + app->garbage + 20e3;
+}
+
+static verdict judge(habits app) {
+    history *past = history_new(2048);
+    stream out = {0};
+    stream_subscribe(&out, history_observer(past));
+    stream_target(&out, (target_label){42, "App", "8.0.1"}, (moment){NS_PER_S, 1000});
+    made_up_heap heap = {app.base, app.base, 0, 1.3 * app.base + 30 * MB, 0};
+    for (int second = 0; second <= app.seconds; second++) {
+        moment now = {(1 + second) * NS_PER_S, (1 + second) * INT64_C(1000)};
+        bool is_leaving = app.exits && second == app.seconds;
+        double native =
+            is_leaving
+                ? 0
+                : 10 * MB + second * (app.native + 30e3 * app.threads + 60e3 * app.assemblies);
+        double values[VITAL_COUNT];
+        vitals_clear(values);
+        step_heap(&heap, &app, second);
+        if (!app.no_runtime) {
+            run_collections(&out, &heap, &app, now);
+            values[VITAL_HEAP] =
+                heap.old + heap.young * (1 - (app.kept + app.promoted) /
+                                                 (app.kept + app.promoted + app.garbage + 20e3));
+            values[VITAL_ALLOC] = app.kept + app.promoted + app.garbage;
+            values[VITAL_ASSEMBLIES] = floor(20 + second * app.assemblies);
+            values[VITAL_GC_PAUSE] = app.pause;
+        }
+        values[VITAL_PRIVATE] = values[VITAL_USED] = heap.old + heap.young + native;
+        values[VITAL_THREADS] = floor(12 + second * app.threads);
+        values[VITAL_FDS] = is_leaving ? 0 : floor(40 + second * (app.fds + 2 * app.assemblies));
+        values[VITAL_VIRTUAL] = 270e9 + native + second * (app.reserved + 8 * MB * app.threads);
+        values[VITAL_LIMIT] = app.limit ? app.limit : 64e9;
+        values[VITAL_CPU_THREAD] = app.busiest;
+        stream_vitals(&out, values, now, true);
+        stream_tick(&out, TICK_ALONE, now);
+        if (!app.no_map && second % (2 + app.seconds / 1000) == 0)
+            stream_map(&out,
+                       &(memory_map){{heap.old + heap.young, 5 * MB, MB, native, 20 * MB},
+                                     true,
+                                     {64e9, INFINITY, 1024, INFINITY}},
+                       now);
+    }
+    if (app.exits)
+        stream_emit(&out, (stream_event){.kind = EVENT_EXITED});
+    verdict result;
+    verdict_judge(past, &result);
+    history_free(past);
+    return result;
+}
+
+static verdict expect_kind(int line, finding_kind wanted, habits app) {
+    verdict result = judge(app);
+    cr_expect_eq(result.kind, wanted, "line %d, %d s: %s. %s %s %s", line, app.seconds,
+                 finding_kinds[result.kind].name, result.summary, result.missing,
+                 result.findings[0].evidence);
+    return result;
+}
+#define EXPECT_KIND(wanted, ...) expect_kind(__LINE__, wanted, (habits){__VA_ARGS__})
+
+Test(verdict, a_managed_leak_is_found_at_its_rate_over_any_length_and_under_any_garbage) {
+    seeded random = {5};
+    for (int round = 0; round < 60; round++) {
+        int seconds = 30 << seeded_below(&random, 10);
+        double rate = (300 + (double)seeded_below(&random, 900)) * MB / seconds;
+        verdict result = EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = seconds, .kept = rate,
+                                     .base = (double)seeded_below(&random, 100) * MB,
+                                     .promoted = rate * (double)seeded_below(&random, 4),
+                                     .garbage = (double)seeded_below(&random, 3) * 100 * MB);
+        cr_expect_float_eq(result.findings[0].rate, rate, rate / 4);
+    }
+}
+
+Test(verdict, a_full_cache_is_steady_whether_or_not_it_turns_over) {
+    seeded random = {6};
+    for (int round = 0; round < 60; round++) {
+        int seconds = 30 << seeded_below(&random, 10);
+        double size = (100 + (double)seeded_below(&random, 400)) * MB;
+        double rate = size / (seconds * (0.15 + (double)seeded_below(&random, 15) / 100));
+        EXPECT_KIND(KIND_STEADY, .seconds = seconds, .kept = rate, .kept_cap = size,
+                    .promoted = rate * 2 * (double)seeded_below(&random, 2),
+                    .garbage = (double)seeded_below(&random, 3) * 100 * MB);
+    }
+}
+
+Test(verdict, a_leak_in_the_last_hours_of_a_day_is_found) {
+    EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 86400, .base = 100 * MB, .kept = 100e3,
+                .leak_from_s = 79000, .promoted = MB, .garbage = 20 * MB);
+}
+
+Test(verdict, a_climbing_heap_without_gen_2_is_undecided_and_never_steady) {
+    expect_part(EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .kept = 5 * MB, .no_gen2 = true).missing,
+                "no gen 2 GC");
+    EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .kept = 0.3 * MB);
+    EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .base = 900 * MB, .kept = 2 * MB,
+                .garbage = 50 * MB);
+}
+
+Test(verdict, the_garbage_of_our_own_counters_is_no_climb) {
+    EXPECT_KIND(KIND_STEADY, .seconds = 30);
+    EXPECT_KIND(KIND_STEADY, .seconds = 600);
+    EXPECT_KIND(KIND_STEADY, .seconds = 86400);
+}
+
+Test(verdict, too_little_data_says_what_is_missing) {
+    expect_part(EXPECT_KIND(KIND_UNDECIDED, .seconds = 4, .native = 50 * MB).missing, "8 s");
+    expect_part(EXPECT_KIND(KIND_UNDECIDED, .seconds = 60, .no_runtime = true).missing,
+                "counters were not read");
+}
+
+Test(verdict, a_leak_leads_what_it_brings_with_it) {
+    cr_expect_eq(EXPECT_KIND(KIND_THREAD_LEAK, .seconds = 30, .threads = 10).finding_count, 1);
+    EXPECT_KIND(KIND_ASSEMBLY_LEAK, .seconds = 30, .assemblies = 20);
+    cr_expect_eq(EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .native = 5 * MB).finding_count, 1);
+    cr_expect_eq(
+        EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 30 * MB, .fds = 1).finding_count, 2);
+    EXPECT_KIND(KIND_VIRTUAL_GROWTH, .seconds = 30, .reserved = 5 * MB);
+}
+
+Test(verdict, without_a_map_native_memory_goes_by_what_the_gc_holds_and_says_so) {
+    expect_part(EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .native = MB, .no_map = true)
+                    .findings[0]
+                    .evidence,
+                "GC has committed");
+}
+
+Test(verdict, what_a_process_frees_as_it_exits_hides_no_leak) {
+    EXPECT_KIND(KIND_HANDLE_LEAK, .seconds = 30, .fds = 5, .exits = true);
+    EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .native = MB, .exits = true);
+}
+
+Test(verdict, the_time_left_is_to_the_limit_that_comes_first) {
+    finding found = EXPECT_KIND(KIND_HANDLE_LEAK, .seconds = 30, .fds = 10).findings[0];
+    cr_expect_float_eq(found.seconds_left, (1024 - 340) / 10.0, 1);
+    expect_part(found.limit, "1,024 descriptors");
+    found =
+        EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .limit = 2e9).findings[0];
+    cr_expect_float_eq(found.seconds_left, (1500 - 620) / 20.0, 4);
+    expect_part(found.limit, "GC's default limit of 1.5 GB");
+}
+
+Test(verdict, a_saturated_thread_and_long_pauses_are_notes_and_not_the_verdict) {
+    verdict result = EXPECT_KIND(KIND_STEADY, .seconds = 30, .busiest = 99, .pause = 20);
+    cr_assert_eq(result.note_count, 2);
+    cr_expect_eq(result.notes[0].kind, KIND_SATURATED_THREAD);
+    cr_expect_eq(result.notes[1].kind, KIND_GC_PAUSE);
+    cr_expect_eq(judge((habits){.seconds = 30, .busiest = 60, .pause = 2}).note_count, 0);
+}
+
+Test(verdict, any_values_give_a_whole_verdict) {
+    static const double odd[] = {0, -1, 1e300, -1e300, 1e-300, 5e8, NAN};
+    seeded random = {9};
+    for (int round = 0; round < 300; round++) {
+        history *past = history_new(TRACK_MIN_POINTS << seeded_below(&random, 4));
+        stream out = {0};
+        moment now = {NS_PER_S, 0};
+        stream_subscribe(&out, history_observer(past));
+        stream_target(&out, (target_label){1, "", ""}, now);
+        for (size_t ticks = seeded_below(&random, 60); ticks > 0; ticks--) {
+            double values[VITAL_COUNT];
+            for (vital_id id = 0; id < VITAL_COUNT; id++)
+                values[id] =
+                    odd[seeded_below(&random, 7)] * (round % 2 ? 1 : ns_to_seconds(now.steady_ns));
+            now.steady_ns += (int64_t)seeded_below(&random, 3) * NS_PER_S;
+            stream_vitals(&out, values, now, true);
+            stream_tick(&out, TICK_ALONE, now);
+            stream_collection(&out, &(gc_record){.generation = (uint32_t)seeded_below(&random, 3),
+                                                 .end_ns = now.steady_ns,
+                                                 .after = values[0],
+                                                 .promoted = values[1]});
+        }
+        verdict result;
+        verdict_judge(past, &result);
+        cr_assert(result.kind <= KIND_UNDECIDED && result.summary[0]);
+        history_free(past);
+    }
+}
