@@ -3,6 +3,7 @@
 enum {
     /* Regions are 4 MiB, or 2 or 1 under a low heap limit; large ones are eight times that. */
     SMALLEST_REGION = 1 << 20,
+    REGION = 4 << 20,
     SMALLEST_LARGE_REGION = 8 << 20,
     LARGE_REGION = 32 << 20,
     SHORTEST_RANGE = 32 << 20,
@@ -14,6 +15,10 @@ static uint64_t length_of(address_range range) {
 
 static bool may_start_region(uint64_t address) {
     return address % SMALLEST_REGION == 0;
+}
+
+static bool is_large_region(uint64_t size) {
+    return size == LARGE_REGION || size == LARGE_REGION / 2 || size == SMALLEST_LARGE_REGION;
 }
 
 static void close_run(gc_search *search) {
@@ -41,33 +46,39 @@ static void open_run(gc_search *search, const mapping *area) {
 }
 
 /* The kernel merges the first region with a malloc block right below it. That region is a large
- * one, so the start of the second tells where it begins. */
+ * one, so the start of the second tells where it begins. A reserve of less than a region is not
+ * the rest of the first one, but what the GC has skipped to align it. */
 static void settle_start(gc_candidate *run, uint64_t second_region) {
     run->starts_in_doubt = false;
+    run->may_be_padded = second_region - run->first_end < REGION;
+    if (run->may_be_padded)
+        return;
     for (uint64_t size = LARGE_REGION; size >= SMALLEST_LARGE_REGION; size /= 2) {
         if (second_region >= run->range.start + size && second_region - size < run->first_end) {
             run->range.start = run->last_region = second_region - size;
             return;
         }
     }
-    if (!may_start_region(run->range.start))
-        run->range.start = run->first_end;
 }
 
 static void add_region(gc_candidate *run, uint64_t start) {
+    /* A large region after such padding is the first, however well aligned the mapping below. */
+    if (run->may_be_padded && is_large_region(start - run->last_region))
+        run->range.start = run->last_region;
+    run->may_be_padded = false;
     if (run->starts_in_doubt)
         settle_start(run, start);
+    /* What comes before the first region is not the GC's, or changes as its side tables grow. */
+    if (!run->last_region)
+        run->range.start = start;
     /* Segments, which older runtimes have in place of regions, lie much further apart. */
     run->has_close_regions |= run->last_region && start - run->last_region <= LARGE_REGION;
     run->last_region = start;
 }
 
-static bool may_be_gc_memory(const gc_search *search, const mapping *area) {
-    if (area->backing != BACKING_NONE || area->executable || area->unaccounted ||
-        area->no_huge_pages)
-        return false;
-    /* What the GC has given back is not always marked again. */
-    return area->accessible || area->undumped || (search->in_run && search->run.range.end);
+bool may_be_gc_memory(const mapping *area) {
+    return area->backing == BACKING_NONE && !area->executable && !area->unaccounted &&
+           !area->no_huge_pages && (area->accessible || area->undumped);
 }
 
 void gc_search_add(gc_search *search, const mapping *area) {
@@ -77,7 +88,7 @@ void gc_search_add(gc_search *search, const mapping *area) {
         close_run(search);
     search->previous = *area;
     search->has_segments |= area->backing == BACKING_SEGMENTS_GC;
-    if (!may_be_gc_memory(search, area)) {
+    if (!may_be_gc_memory(area)) {
         close_run(search);
         return;
     }

@@ -9,6 +9,7 @@ enum {
     STACK_SIZE_STEP = 256 << 10,
     LARGEST_PLAIN_STACK = 16 << 20,
     LOADER_BLOCK = 64 << 10,
+    LARGEST_LOADER_HEAP = 16 << 20,
     WIDEST_CODE_GAP = 64 << 20,
     /* Bytes of the GC's range for each byte of its side tables. */
     PER_BRICK_BYTE = 2048,
@@ -42,9 +43,8 @@ static void follow_code_area(map_tally *tally, const mapping *area) {
     bool is_anonymous = area->backing == BACKING_NONE;
     if (is_anonymous && area->executable)
         tally->in_code_area = true;
-    else if (area->start != tally->previous.end || area->unaccounted ||
-             (is_anonymous && !area->accessible &&
-              (!area->undumped || mapping_size(area) > WIDEST_CODE_GAP)))
+    else if (area->start != tally->previous.end || area->unaccounted || area->no_huge_pages ||
+             (is_anonymous && mapping_size(area) > WIDEST_CODE_GAP))
         tally->in_code_area = false;
 }
 
@@ -54,22 +54,34 @@ static void follow_code_area(map_tally *tally, const mapping *area) {
 static void follow_gc_tables(map_tally *tally, const mapping *area) {
     uint64_t range = tally->layout->range.end - tally->layout->range.start;
     uint64_t bricks = range / PER_BRICK_BYTE, slack = bricks / 64 + PAGE;
-    if (area->start != tally->previous.end || area->backing != BACKING_NONE || area->executable ||
-        area->unaccounted || area->no_huge_pages) {
-        tally->last_reserve_end = tally->tables_end = 0;
-        tally->bytes_since_reserve = 0;
+    if (area->start != tally->previous.end || !may_be_gc_memory(area)) {
+        tally->last_reserve = (mapping){0};
+        tally->tables_end = tally->bytes_since_reserve = 0;
     }
     if (!mapping_is_runtime_reserve(area))
         return;
-    uint64_t start = tally->last_reserve_end, length = area->end - start;
-    if (range && start && !tally->tables_end && length + slack >= bricks &&
-        length <= bricks + slack) {
+    /* The first two tables are of one length, and at most half of the range is ever in use. */
+    uint64_t length = area->end - tally->last_reserve.end;
+    bool is_bricks = range && length + slack >= bricks && length <= bricks + slack &&
+                     least(mapping_size(area), mapping_size(&tally->last_reserve)) >= bricks / 2;
+    if (is_bricks && !tally->tables_end) {
         tally->tables_end = area->end + range / PER_MARK_BYTE;
         tally->bytes[MAP_NATIVE] -= tally->bytes_since_reserve;
         tally->bytes[MAP_GC_HEAP] += tally->bytes_since_reserve;
     }
-    tally->last_reserve_end = area->end;
+    tally->last_reserve = *area;
     tally->bytes_since_reserve = 0;
+}
+
+static bool is_loader_heap(const map_tally *tally, const mapping *area) {
+    const mapping *below = &tally->previous;
+    if (!tally->in_code_area || mapping_size(area) > LARGEST_LOADER_HEAP)
+        return false;
+    /* Stubs have their data in the pages after them. */
+    if (below->executable && below->backing == BACKING_NONE)
+        return true;
+    return area->start % LOADER_BLOCK == 0 &&
+           (!below->accessible || tally->previous_part == MAP_CODE);
 }
 
 static map_part part_outside_range(const map_tally *tally, const mapping *area) {
@@ -89,9 +101,9 @@ static map_part part_outside_range(const map_tally *tally, const mapping *area) 
         return MAP_CODE;
     if (area->end <= tally->tables_end)
         return MAP_GC_HEAP;
-    if (is_thread_stack(area, &tally->previous))
-        return MAP_STACKS;
-    return tally->in_code_area && area->start % LOADER_BLOCK == 0 ? MAP_CODE : MAP_NATIVE;
+    if (is_loader_heap(tally, area))
+        return MAP_CODE;
+    return is_thread_stack(area, &tally->previous) ? MAP_STACKS : MAP_NATIVE;
 }
 
 void map_tally_add(void *context, const mapping *area) {
@@ -109,6 +121,7 @@ void map_tally_add(void *context, const mapping *area) {
     if (part == MAP_NATIVE)
         tally->bytes_since_reserve += area->bytes - heap_bytes;
     tally->previous = *area;
+    tally->previous_part = part;
 }
 
 bool map_tally_finish(map_tally *tally, memory_map *map) {

@@ -16,10 +16,12 @@ typedef struct {
     gc_layout *layout;
     gc_search search;
     mapping previous;
+    map_part previous_part;
     uint64_t bytes[MAP_PART_COUNT];
     uint64_t range_seen;
     /* The GC's side tables. */
-    uint64_t last_reserve_end, bytes_since_reserve, tables_end;
+    mapping last_reserve;
+    uint64_t bytes_since_reserve, tables_end;
     bool in_code_area;
 } map_tally;
 
