@@ -1,0 +1,15 @@
+/* One track as SVG paths, of a size that does not grow with the track. */
+#pragma once
+
+#include "output/html/timeline.h"
+
+typedef struct {
+    const char *label;
+    const char *pen; /* its class in the style sheet */
+    const track *values;
+    bool as_dots; /* values at moments, with nothing between them */
+} curve;
+
+/* A line through the means, broken where samples are missing, over a band from the least to the
+ * greatest value wherever one point stands for several. */
+void curve_add(buffer *out, const curve *shown, const timeline *times, const value_axis *axis);

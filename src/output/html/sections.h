@@ -1,0 +1,11 @@
+/* The parts of the page, in its order. */
+#pragma once
+
+#include "output/html/timeline.h"
+#include "output/report.h"
+
+void html_add_style(buffer *out);
+/* The verdict, the findings and the notes. */
+void html_add_verdict(buffer *out, const report *content, const timeline *times);
+void html_add_charts(buffer *out, const verdict *judged, const timeline *times);
+void html_add_script(buffer *out);
