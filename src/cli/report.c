@@ -14,9 +14,9 @@
 /* Some hundreds across a chart, even in the oldest part of a long recording. */
 #define HISTORY_POINTS 2048
 
-static const char *const format_names[] = {"text", "json", NULL};
-static void (*const format_writers[])(buffer *, const report *) = {report_add_text,
-                                                                   report_add_json};
+static const char *const format_names[] = {"text", "json", "html", NULL};
+static void (*const format_writers[])(buffer *, const report *) = {report_add_text, report_add_json,
+                                                                   report_add_html};
 
 typedef struct {
     streaming run;

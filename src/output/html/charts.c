@@ -85,7 +85,7 @@ static const chart_id chart_of_kind[KIND_COUNT] = {
 /* A thread's stack and its malloc arena take about 70 MB, which must not look like a cliff. */
 #define LEAST_ADDRESS_RANGE 500e6
 
-static void offer(figure *chart, curve shown) {
+static void offer(figure *chart, plot shown) {
     if (shown.values->count)
         chart->curves[chart->curve_count++] = shown;
 }
@@ -108,17 +108,17 @@ static figure figure_of(chart_id id, const history *past, const verdict *judged)
     if (!chart.seen)
         chart.seen = first_seen_on(id, judged->notes, judged->note_count);
     if (id == CHART_MEMORY) {
-        offer(&chart, (curve){"Survived gen 2", "ink", &past->gen2_live, true});
+        offer(&chart, (plot){"Survived gen 2", "ink", &past->gen2_live, true});
         chart.limit = past->vitals[VITAL_LIMIT].count ? &past->vitals[VITAL_LIMIT] : NULL;
     }
     for (size_t i = 0; i < ARRAY_LEN(lines); i++)
         if (lines[i].chart == id)
             offer(&chart,
-                  (curve){lines[i].label, lines[i].pen, &past->vitals[lines[i].vital], false});
+                  (plot){lines[i].label, lines[i].pen, &past->vitals[lines[i].vital], false});
     if (id == CHART_MAP) {
         for (map_part part = 0; part < MAP_PART_COUNT; part++)
             offer(&chart,
-                  (curve){map_parts[part].label, map_pens[part], &past->map_parts[part], false});
+                  (plot){map_parts[part].label, map_pens[part], &past->map_parts[part], false});
         if (!past->map_parts[MAP_GC_HEAP].count)
             chart.caveat = "The GC heap and other native memory could not be told apart over time.";
     }

@@ -57,7 +57,7 @@ static void add_legend(buffer *out, const figure *chart) {
     buffer_add_text(out, "<table class=\"legend\"><thead><tr><td></td><th>Last</th><th>Peak</th>"
                          "</tr></thead><tbody>");
     for (size_t i = 0; i < chart->curve_count; i++) {
-        const curve *shown = &chart->curves[i];
+        const plot *shown = &chart->curves[i];
         buffer_printf(out,
                       "<tr><th><svg class=\"key %s\"><path class=\"%s\" d=\"%s\"/></svg>%s</th>"
                       "<td>%s</td><td>%s</td></tr>\n",
@@ -99,7 +99,7 @@ static void add_figure(buffer *out, const figure *chart, const timeline *times) 
         add_span(out, chart->seen, times);
     timeline_begin_curves(out);
     for (size_t i = chart->curve_count; i-- > 0;)
-        curve_add(out, &chart->curves[i], times, &axis);
+        plot_add(out, &chart->curves[i], times, &axis);
     timeline_end_chart(out, times);
     add_legend(out, chart);
     buffer_add_text(out, "</figure>\n");
@@ -108,7 +108,7 @@ static void add_figure(buffer *out, const figure *chart, const timeline *times) 
 void figure_add(buffer *out, const figure *chart, const timeline *times) {
     figure drawn = *chart;
     if (chart->limit && chart->curve_count < FIGURE_MAX_CURVES && is_limit_near(chart)) {
-        drawn.curves[drawn.curve_count++] = (curve){"Limit", "limit", chart->limit, false};
+        drawn.curves[drawn.curve_count++] = (plot){"Limit", "limit", chart->limit, false};
         drawn.limit = NULL;
     }
     add_figure(out, &drawn, times);

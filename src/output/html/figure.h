@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/verdict.h"
-#include "output/html/curve.h"
+#include "output/html/plot.h"
 
 #define FIGURE_MAX_CURVES 6
 
@@ -13,7 +13,7 @@ typedef struct {
     const char *size; /* tall, medium or short */
     /* If above 0, the axis starts near the least value instead of at 0, and spans this or more. */
     double least_range;
-    curve curves[FIGURE_MAX_CURVES]; /* none is empty; the first is drawn on top */
+    plot curves[FIGURE_MAX_CURVES]; /* none is empty; the first is drawn on top */
     size_t curve_count;
     const track *limit;  /* may be NULL */
     const finding *seen; /* whose span is marked; may be NULL */

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Only a damaged recording gives more, and it would overflow when given by the hour. */
+#define LARGEST_RATE 1e30
+
 static void add_fact(buffer *out, const char *name, const char *value) {
     buffer_printf(out, "<div><dt>%s</dt>", name);
     markup_add_element(out, "dd", NULL, value);
@@ -48,7 +51,7 @@ static void add_row(buffer *out, const char *name, const char *tag, const char *
 
 static void add_figures(buffer *out, const finding *found, const timeline *times) {
     buffer_add_text(out, "<dl class=\"figures\">");
-    if (isfinite(found->rate))
+    if (found->rate > 0 && found->rate < LARGEST_RATE)
         add_fact(out, "Rate", finding_rate_text(found).text);
     if (isfinite(found->seconds_left)) {
         buffer_add_text(out, "<div><dt>Time left to ");

@@ -1,4 +1,4 @@
-#include "output/html/curve.h"
+#include "output/html/plot.h"
 
 #include "base/memory.h"
 
@@ -57,7 +57,7 @@ static int y_of(const value_axis *axis, double value) {
     return (int)round((1 - axis_share(axis, value)) * PLOT_HEIGHT);
 }
 
-static column_list columns_of(const curve *shown, const timeline *times, const value_axis *axis) {
+static column_list columns_of(const plot *shown, const timeline *times, const value_axis *axis) {
     const track *values = shown->values;
     int width = PLOT_WIDTH / (shown->as_dots ? DOT_COLUMNS : LINE_COLUMNS);
     /* Rules poll some vitals in bursts; a rest between bursts lasts a tick at most. */
@@ -146,7 +146,7 @@ static void add_dots(buffer *out, const column_list *columns) {
     buffer_add_text(out, "\"/>");
 }
 
-void curve_add(buffer *out, const curve *shown, const timeline *times, const value_axis *axis) {
+void plot_add(buffer *out, const plot *shown, const timeline *times, const value_axis *axis) {
     column_list columns = columns_of(shown, times, axis);
     buffer_printf(out, "<g class=\"%s\">", shown->pen);
     if (shown->as_dots) {

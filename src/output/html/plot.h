@@ -8,8 +8,8 @@ typedef struct {
     const char *pen; /* its class in the style sheet */
     const track *values;
     bool as_dots; /* values at moments, with nothing between them */
-} curve;
+} plot;
 
 /* A line through the means, broken where samples are missing, over a band from the least to the
  * greatest value wherever one point stands for several. */
-void curve_add(buffer *out, const curve *shown, const timeline *times, const value_axis *axis);
+void plot_add(buffer *out, const plot *shown, const timeline *times, const value_axis *axis);
