@@ -127,7 +127,7 @@ static figure figure_of(chart_id id, const history *past, const verdict *judged)
 
 static void add_latest_map(buffer *out, const timeline *times) {
     memory_parts parts = memory_parts_of(times->past);
-    if (parts.basis == PARTS_UNKNOWN)
+    if (parts.basis == PARTS_UNKNOWN || !isfinite(parts.total))
         return;
     const char *caveat = memory_parts_caveat(&parts);
     buffer_printf(out,

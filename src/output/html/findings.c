@@ -52,13 +52,14 @@ static void add_row(buffer *out, const char *name, const char *tag, const char *
 static void add_figures(buffer *out, const finding *found, const timeline *times) {
     buffer_add_text(out, "<dl class=\"figures\">");
     if (found->rate > 0 && found->rate < LARGEST_RATE)
-        add_fact(out, "Rate", finding_rate_text(found).text);
+        add_row(out, "Rate", "strong", finding_rate_text(found).text);
     if (isfinite(found->seconds_left)) {
-        buffer_add_text(out, "<div><dt>Time left to ");
+        buffer_printf(out, "<dt>Time left</dt><dd><strong>%s</strong> to ",
+                      format_duration(found->seconds_left).text);
         markup_add_text(out, found->limit[0] ? found->limit : "the limit");
-        buffer_printf(out, "</dt><dd>%s</dd></div>", format_duration(found->seconds_left).text);
+        buffer_add_text(out, "</dd>");
     }
-    buffer_printf(out, "<div><dt>Seen from %s</dt><dd>for %s</dd></div></dl>\n",
+    buffer_printf(out, "<dt>Seen</dt><dd>from %s for %s</dd></dl>\n",
                   timeline_time(times, found->from_ns).text,
                   format_duration(((double)found->to_ns - (double)found->from_ns) / 1e9).text);
 }
@@ -73,7 +74,7 @@ static void add_findings(buffer *out, const char *id, const char *heading, const
         add_figures(out, found, times);
         buffer_add_text(out, "</div><dl class=\"rows\">");
         add_row(out, "Evidence", "p", found->evidence);
-        add_row(out, "Advice", "p", found->advice);
+        add_row(out, "Look for", "p", found->advice);
         add_row(out, "Run next", "pre", found->next_step);
         buffer_add_text(out, "</dl></article>\n");
     }

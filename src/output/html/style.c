@@ -38,10 +38,10 @@ static const char words[] =
     ".remark { margin-top: 14px; padding-left: 12px; border-left: 2px solid var(--warn) }\n"
     ".rows { display: grid; grid-template-columns: 72px minmax(0, 48em); gap: 10px 12px;\n"
     "  align-items: baseline; align-content: start }\n"
-    "article { display: grid; grid-template-columns: 270px 1fr; gap: 12px 32px }\n"
+    "article { display: grid; grid-template-columns: 300px 1fr; gap: 12px 32px }\n"
     "article + article { margin-top: 18px; padding-top: 18px; border-top: 1px solid var(--rule) }\n"
-    ".figures { display: flex; flex-wrap: wrap; gap: 6px 24px; margin-top: 6px }\n"
-    ".figures dd { font-weight: 600 }\n"
+    ".figures { display: grid; grid-template-columns: 64px 1fr; gap: 2px 8px; margin-top: 6px;\n"
+    "  align-items: baseline; font-size: 14px }\n"
     "table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }\n"
     "th { font-weight: 400; text-align: left }\n"
     "thead th { color: var(--soft); font-size: 12px }\n"
@@ -53,7 +53,7 @@ static const char words[] =
     ".absent, footer { margin-top: 28px }\n";
 
 static const char charts[] =
-    "figure { display: grid; grid-template-columns: minmax(0, 1fr) 280px; gap: 0 8px;\n"
+    "figure { display: grid; grid-template-columns: minmax(0, 1fr) 296px; gap: 0 8px;\n"
     "  align-items: start; margin-top: 22px }\n"
     "figcaption { grid-column: 1 / -1 }\n"
     "figure h3 { display: inline; margin-right: 6px; color: var(--ink); font-size: 15px }\n"
@@ -80,7 +80,7 @@ static const char charts[] =
     ".pen3 { color: var(--pen3); --dash: 10 2 }\n"
     ".pen4 { color: var(--pen4); --dash: 1.5 2.5 }\n"
     ".limit { color: var(--bad); --dash: 6 5 }\n"
-    ".span { fill: var(--span); fill-opacity: .07 } .span-edge { fill: var(--span) }\n"
+    ".span { fill: var(--span); fill-opacity: .05 } .span-edge { fill: var(--span) }\n"
     ".key .span { fill-opacity: .2 }\n"
     ".fired, .captured { stroke: var(--soft); stroke-opacity: .8 }\n"
     ".fired { stroke-dasharray: 3 3 }\n"
@@ -89,7 +89,7 @@ static const char charts[] =
     ".key { width: 22px; height: 12px; margin-right: 8px; vertical-align: -1px }\n"
     ".upright { width: 6px }\n"
     ".legend { width: 100%; white-space: nowrap }\n"
-    ".legend td, .legend thead th { width: 68px; padding-left: 8px; text-align: right }\n"
+    ".legend td, .legend thead th { width: 80px; padding-left: 8px; text-align: right }\n"
     ".bars { grid-column: 1; margin: 8px 24px 0 0; white-space: nowrap }\n"
     ".bars td { padding: 2px 0 2px 16px; text-align: right }\n"
     ".bars td:last-child { width: 100% }\n"
@@ -116,6 +116,7 @@ static const char media[] =
     "  article { grid-template-columns: 190px 1fr; gap: 16px }\n"
     "  figure { grid-template-columns: minmax(0, 1fr) 240px } .legend { font-size: 11px }\n"
     "  figure, article, tr { break-inside: avoid } h2, h2 + p { break-after: avoid }\n"
+    "  .legend td, .legend thead th { width: 60px }\n"
     "  .minor, .cursor { display: none }\n"
     "}\n";
 
