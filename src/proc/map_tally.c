@@ -5,6 +5,7 @@
 enum {
     PAGE = 4 << 10,
     LARGEST_GUARD = 64 << 10,
+    SMALLEST_STACK = 12 << 10,
     LARGEST_SIGNAL_STACK = 64 << 10,
     STACK_SIZE_STEP = 256 << 10,
     LARGEST_PLAIN_STACK = 16 << 20,
@@ -34,8 +35,9 @@ static bool is_thread_stack(const mapping *area, const mapping *below) {
         return has_guard || area->holds_guard;
     /* Before Linux 6.7 a stack merges with a malloc block above it, which spoils its round size.
      * The block then holds most of the bytes. */
-    return has_guard && (size <= LARGEST_SIGNAL_STACK ||
-                         (size % STACK_SIZE_STEP == 0 && size <= LARGEST_PLAIN_STACK));
+    return has_guard && size >= SMALLEST_STACK &&
+           (size <= LARGEST_SIGNAL_STACK ||
+            (size % STACK_SIZE_STEP == 0 && size <= LARGEST_PLAIN_STACK));
 }
 
 /* Without W^X, code and loader heaps are anonymous blocks in one reservation, among images. */

@@ -25,8 +25,8 @@ typedef struct {
     bool in_code_area;
 } map_tally;
 
-/* The callback for a smaps_parser. */
-void map_tally_add(void *tally, const mapping *area);
+/* The callback for a smaps_parser, with the tally as its context. */
+void map_tally_add(void *context, const mapping *area);
 
 /* Fills all of `map` but its limits. False if this pass has changed the layout, so that it takes
  * another to get the figures. */

@@ -73,7 +73,7 @@ LIVE_TEST(full_memory_map, is_measured_without_write_xor_execute) {
 }
 
 LIVE_TEST(full_memory_map, is_estimated_with_the_segments_gc) {
-    check_planted(8, WORDS("DOTNET_GCName=libclrgc.so"), "estimated");
+    check_planted(10, WORDS("DOTNET_GCName=libclrgc.so"), "estimated");
 }
 
 static double status_field(const app *target, const char *key) {

@@ -140,6 +140,8 @@ Test(map_tally, an_unmarked_stack_is_known_by_its_guard_and_size) {
     space_stack(&space, 1536 * KIB, 20 * KIB);
     space_app_reserve(&space, 4 * KIB);
     space_add(&space, MAP_NATIVE, 8 * MIB + BLOCK, BLOCK, "rw-p", "ac", "");
+    space_app_reserve(&space, 4 * KIB);
+    space_used(&space, MAP_NATIVE, 4 * KIB);
     expect_as_planted(&space, NULL);
 }
 
