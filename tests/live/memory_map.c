@@ -73,7 +73,14 @@ LIVE_TEST(full_memory_map, is_measured_without_write_xor_execute) {
 }
 
 LIVE_TEST(full_memory_map, is_estimated_with_the_segments_gc) {
-    check_planted(10, WORDS("DOTNET_GCName=libclrgc.so"), "estimated");
+    app shop = app_start((app_options){.environment = WORDS("DOTNET_GCName=libclrgc.so")});
+    app_do(&shop, "native 50");
+    app_do(&shop, "hold 100");
+    json_t *map = map_of(&shop);
+    CHECK(equal(text_member(map, "basis"), "estimated"));
+    // This GC can overstate its heap, so only the sum is sure.
+    double sum = number_member(map, "gc_heap") + number_member(map, "native");
+    CHECK_MSG(sum >= 150 * MB && sum <= 250 * MB, "the sum is %.0f", sum);
 }
 
 static double status_field(const app *target, const char *key) {
