@@ -49,7 +49,8 @@ static void add_span(buffer *out, const finding *seen, const timeline *times) {
     double width = fmax(timeline_x(times, seen->to_ns) * 100.0 / PLOT_WIDTH - left, 0.4);
     buffer_printf(out,
                   "<rect class=\"span\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\"/>"
-                  "<rect class=\"span-edge\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"2\"/>",
+                  "<rect class=\"span-edge\" x=\"%.2f%%\" y=\"100%%\" width=\"%.2f%%\" "
+                  "height=\"3\"/>",
                   left, width, left, width);
 }
 
@@ -67,11 +68,12 @@ static void add_legend(buffer *out, const figure *chart) {
                       axis_value_text(chart->unit, shown->values->most, digits_of(chart)).text);
     }
     if (chart->seen)
-        buffer_printf(out,
-                      "<tr><th colspan=\"3\"><svg class=\"key\"><rect class=\"span\" width=\"22\" "
-                      "height=\"12\"/><rect class=\"span-edge\" width=\"22\" height=\"2\"/></svg>"
-                      "%s seen</th></tr>",
-                      finding_kinds[chart->seen->kind].title);
+        buffer_printf(
+            out,
+            "<tr><th colspan=\"3\"><svg class=\"key\"><rect class=\"span\" width=\"22\" "
+            "height=\"12\"/><rect class=\"span-edge\" y=\"9\" width=\"22\" height=\"3\"/></svg>"
+            "%s seen</th></tr>",
+            finding_kinds[chart->seen->kind].title);
     buffer_add_text(out, "</tbody></table>");
 }
 

@@ -47,9 +47,13 @@ static double usual_interval(const track *values) {
     return median;
 }
 
-/* The silence before it counts too, since memory maps are taken more rarely as time goes on. */
+/* The silence before it counts too, unless that was a gap, since memory maps may be taken more
+ * rarely as time goes on. */
 static bool is_after_gap(const track *values, size_t index, double usual) {
     double earlier = index > 1 ? silence_before(values, index - 1) : 0;
+    double earliest = index > 2 ? silence_before(values, index - 2) : 0;
+    if (earlier > GAP_INTERVALS * fmax(usual, earliest))
+        earlier = 0;
     return silence_before(values, index) > GAP_INTERVALS * fmax(usual, earlier);
 }
 

@@ -60,7 +60,7 @@ static void add_ticks(buffer *out, const timeline *times) {
         bool is_minor = ticks->count > 4 && unix_ms / ticks->step_ms % 2;
         buffer_printf(out,
                       "<line class=\"grid\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>"
-                      "<text class=\"x%s\" x=\"%.2f%%\" y=\"100%%\" dy=\"16\">%s</text>",
+                      "<text class=\"x%s\" x=\"%.2f%%\" y=\"100%%\" dy=\"18\">%s</text>",
                       x, x, is_minor ? " minor" : "", x, axis_time_label(ticks, i).text);
     }
 }

@@ -56,10 +56,11 @@ static child *load_in_browser(const char *path) {
 
 LIVE_TEST(full_report_html, runs_in_a_browser_and_a_hostile_name_stays_text) {
     app shop = app_start((app_options){.alias = HOSTILE});
-    EXPECT_EXIT(CLRWATCH("report", "-p", shop.pid, QUICKLY, "--duration", "2s", "--record",
-                         HOSTILE ".clrw"),
-                DONE);
-    child *reporter = EXPECT_EXIT(CLRWATCH("report", HOSTILE ".clrw", "--format", "html"), DONE);
+    const char *recording = format("%s.clrw", HOSTILE);
+    EXPECT_EXIT(
+        CLRWATCH("report", "-p", shop.pid, QUICKLY, "--duration", "2s", "--record", recording),
+        DONE);
+    child *reporter = EXPECT_EXIT(CLRWATCH("report", recording, "--format", "html"), DONE);
     write_file("page.html", format("%s%s", child_stdout(reporter), probe));
 
     child *browser = load_in_browser(scratch_path("work/page.html"));

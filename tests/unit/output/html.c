@@ -132,12 +132,12 @@ Test(html, leads_with_the_chart_of_the_leading_finding) {
 }
 
 Test(html, breaks_a_line_at_a_gap_but_not_at_a_late_sample) {
-    const double seconds[] = {0, 1, 2, 4, 5, 6, 18, 19, 20};
+    const double seconds[] = {0, 1, 2, 4, 5, 6, 12, 18, 19, 20};
     for (size_t i = 0; i < ARRAY_LEN(seconds); i++)
         add_vital(VITAL_THREADS, seconds[i], 10);
     render();
     expect_text(between("\"line\" d=\"", "\""),
-                "M0,0 500,0 1000,0 2000,0 2500,0 3000,0M9000,0 9500,0 10000,0");
+                "M0,0 500,0 1000,0 2000,0 2500,0 3000,0M6000,0M9000,0 9500,0 10000,0");
 }
 
 Test(html, keeps_a_peak_of_one_second_in_a_day) {
