@@ -83,8 +83,7 @@ static void write_rows(exporter *self, recording_file *input, const writer_confi
     while (!self->failure.kind && !sink_failure(self->out) &&
            recording_file_next(input, &rows, &self->failure) == RECORDING_PLAYED)
         continue;
-    if (!self->file.has_content)
-        begin_file(self);
+    begin_file(self);
     sample_writer_finish(self->writer);
     on_flush(self);
     wait_for_reader(self, 0);

@@ -5,6 +5,7 @@
 #include "cli/recording_file.h"
 #include "counters/recording/encoder.h"
 #include "counters/recording/header.h"
+#include "watcher/mapper.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ typedef struct {
     stream out;
     uint32_t checksum;
     buffer bytes;
-    int64_t interval_ns, shift_ns, last_tick_ns;
+    int64_t interval_ns, shift_ns, last_tick_ns, next_map_ns;
     size_t ticks_of_pass, ticks;
     bool has_target;
 } stretcher;
@@ -40,10 +41,10 @@ static moment shifted(const stretcher *self, moment time) {
     return (moment){time.steady_ns + self->shift_ns, time.unix_ms + self->shift_ns / NS_PER_MS};
 }
 
-static void on_target(void *context, const target_label *target, moment time) {
+static void on_target(void *context, const target_label *label, moment time) {
     stretcher *self = context;
     if (!self->has_target)
-        stream_target(&self->out, *target, time);
+        stream_target(&self->out, *label, time);
     self->has_target = true;
 }
 
@@ -69,10 +70,15 @@ static void on_collection(void *context, const gc_record *collection) {
         stream_collection(&self->out, &later);
 }
 
+/* A long run takes maps less often than its first minute does. */
 static void on_map(void *context, const memory_map *map, moment time) {
     stretcher *self = context;
-    if (is_passing(self))
-        stream_map(&self->out, map, shifted(self, time));
+    moment later = shifted(self, time);
+    if (!is_passing(self) || later.steady_ns < self->next_map_ns)
+        return;
+    stream_map(&self->out, map, later);
+    self->next_map_ns =
+        later.steady_ns + mapper_gap_ns(MAPS_OFTEN, (int64_t)self->ticks * self->interval_ns, 0);
 }
 
 static void on_tick(void *context, tick_kind kind, moment time) {

@@ -138,16 +138,21 @@ static bool play_samples(recording_decoder *self, field_reader *in) {
     taken.at_our_pace = fields_flag(in);
     size_t at = (size_t)fields_integer(in, 0, SERIES_MAX_COUNT);
     field_reader list = fields_of(fields_next(in));
-    if (in->failed || list.failed || at + list.left > self->known.count ||
-        !isfinite(taken.span_s) || taken.span_s < 0)
+    if (in->failed || !isfinite(taken.span_s) || taken.span_s < 0)
         return false;
-    for (; list.left; at++) {
-        if (!read_sample(&list, &self->known.items[at], &taken))
+    while (list.left && !list.failed) {
+        if (list.at->type == MSGPACK_OBJECT_ARRAY && list.at->via.array.size == 1) {
+            field_reader jump = fields_of(fields_next(&list));
+            at = (size_t)fields_integer(&jump, 0, SERIES_MAX_COUNT);
+            list.failed |= jump.failed;
+        } else if (at >= self->known.count ||
+                   !read_sample(&list, &self->known.items[at++], &taken)) {
             return false;
-        if (self->wants_samples)
+        } else if (self->wants_samples) {
             stream_sample(self->out, &taken);
+        }
     }
-    return true;
+    return !list.failed;
 }
 
 /* NaN where it is unknown. */

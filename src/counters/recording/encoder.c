@@ -15,10 +15,11 @@ typedef struct {
     double value, total;
 } known_series;
 
-/* Samples of one millisecond whose series follow each other, which share an entry. */
+/* Samples of one millisecond and one span, which share an entry. */
 typedef struct {
     sample first;
-    uint32_t first_number, count;
+    uint32_t first_number, next_number;
+    uint32_t count; /* of `values` */
     buffer values;
 } sample_run;
 
@@ -202,10 +203,24 @@ static known_series *introduce(recording_encoder *self, const series *measured) 
     return known;
 }
 
-static bool continues_run(const sample_run *run, const sample *taken, uint32_t number) {
-    return number == run->first_number + run->count &&
-           taken->time.unix_ms == run->first.time.unix_ms && taken->span_s == run->first.span_s &&
-           taken->at_our_pace == run->first.at_our_pace;
+/* Makes the run ready for a value of the series with this number. */
+static msgpack_packer join_run(recording_encoder *self, const sample *taken, uint32_t number) {
+    sample_run *run = &self->run;
+    msgpack_packer out = packer_into(&run->values);
+    if (taken->time.unix_ms != run->first.time.unix_ms || taken->span_s != run->first.span_s ||
+        taken->at_our_pace != run->first.at_our_pace)
+        end_run(self);
+    if (!run->count) {
+        run->first = *taken;
+        run->first_number = number;
+    } else if (number != run->next_number) {
+        msgpack_pack_array(&out, 1);
+        msgpack_pack_uint32(&out, number);
+        run->count++;
+    }
+    run->count++;
+    run->next_number = number + 1;
+    return out;
 }
 
 static void on_sample(void *context, const sample *taken) {
@@ -214,16 +229,8 @@ static void on_sample(void *context, const sample *taken) {
         return;
     begin(self, taken->time);
     known_series *known = introduce(self, taken->series);
-    sample_run *run = &self->run;
-    if (!continues_run(run, taken, known->number - 1))
-        end_run(self);
-    if (run->count++ == 0) {
-        run->first = *taken;
-        run->first_number = known->number - 1;
-    }
-    msgpack_packer out = packer_into(&run->values);
-    bool total_follows =
-        isnan(known->total) ? isnan(taken->total) : known->total + taken->value == taken->total;
+    msgpack_packer out = join_run(self, taken, known->number - 1);
+    bool total_follows = is_same_number(known->total + taken->value, taken->total);
     if (!total_follows)
         msgpack_pack_array(&out, 2);
     pack_change(&out, taken->value, &known->value);

@@ -45,8 +45,7 @@ void pack_number(msgpack_packer *out, double value) {
 
 void pack_change(msgpack_packer *out, double value, double *last) {
     int32_t change = fabs(value - *last) < INT32_MAX ? (int32_t)(value - *last) : 0;
-    double sum = *last + change;
-    if (sum == value && !signbit(sum) == !signbit(value))
+    if (is_same_number(*last + change, value))
         msgpack_pack_int32(out, change);
     else
         pack_number(out, value);

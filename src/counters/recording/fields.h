@@ -15,6 +15,11 @@ void pack_text_start(msgpack_packer *out, const char *text, size_t most);
 /* NaN is nil. A float where that is exact, else a double. */
 void pack_number(msgpack_packer *out, double value);
 
+/* Unlike ==, it tells 0 from -0 and takes NaN for NaN. */
+static inline bool is_same_number(double one, double other) {
+    return isnan(one) ? isnan(other) : one == other && !signbit(one) == !signbit(other);
+}
+
 /* As an integer to add to `*last` where that is short and exact, else as pack_number. */
 void pack_change(msgpack_packer *out, double value, double *last);
 

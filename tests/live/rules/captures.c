@@ -79,6 +79,8 @@ static void check_crash(int runtime) {
     json_t *captured = await_event(watcher, "captured", 0);
     CHECK(matches(text_member(captured, "path"), "Spike-[0-9]+-.*-crash\\.dmp$"));
     CHECK(equal(text_member(notes_of(captured), "rule"), "crash"));
+    child *exporter = EXPECT_EXIT(CLRWATCH("export", first_file("*-crash.clrw")), DONE);
+    CHECK(contains(child_stdout(exporter), "rss (B)"));
     check_dumps_in(".", 1);
 }
 
