@@ -24,12 +24,11 @@ short_text finding_rate_text(const finding *found) {
     double least = is_size ? 100e3 : 1;
     double per_s = found->rate >= least ? 1 : found->rate * 60 >= least ? 60 : 3600;
     const char *period = per_s == 1 ? "s" : per_s == 60 ? "min" : "h";
-    double amount = found->rate * per_s;
+    double amount = fmin(fmax(found->rate * per_s, 0), 1e17);
     short_text text;
     if (is_size)
         snprintf(text.text, sizeof text.text, "%.30s/%s", format_size(amount).text, period);
     else
-        snprintf(text.text, sizeof text.text, "%.*f %s/%s", amount < 10, fmin(amount, 1e15), unit,
-                 period);
+        snprintf(text.text, sizeof text.text, "%.*f %s/%s", amount < 10, amount, unit, period);
     return text;
 }

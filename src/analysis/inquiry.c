@@ -23,6 +23,13 @@ short_text inquiry_time(const inquiry *ask, int64_t time_ns) {
     return format_duration(fmax(round(ns_to_seconds(time_ns - ask->past->first.steady_ns)), 1));
 }
 
+double inquiry_rate_of(const inquiry *ask, finding_kind kind) {
+    for (size_t i = 0; i < ask->result->finding_count; i++)
+        if (ask->result->findings[i].kind == kind)
+            return ask->result->findings[i].rate;
+    return 0;
+}
+
 finding *inquiry_add(inquiry *ask, finding_kind kind, int64_t from_ns, int64_t to_ns, double rate) {
     verdict *result = ask->result;
     finding *found = kind < KIND_STEADY ? &result->findings[result->finding_count++]

@@ -21,6 +21,8 @@ double inquiry_least_bytes(double level);
 /* How long after the start, as in "12 s". */
 short_text inquiry_time(const inquiry *ask, int64_t time_ns);
 
+/* 0 unless there is such a finding. */
+double inquiry_rate_of(const inquiry *ask, finding_kind kind);
 /* Adds a finding or a note, with no limit yet. */
 finding *inquiry_add(inquiry *ask, finding_kind kind, int64_t from_ns, int64_t to_ns, double rate);
 /* Keeps the limit that is reached first. What is unknown or infinite is ignored. */

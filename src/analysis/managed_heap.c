@@ -6,6 +6,8 @@
 
 /* What a tick of counters allocates in the target, with room to spare. */
 #define GARBAGE_PER_TICK 64e3
+/* The GC lets what survives grow up to 4.5-fold before its next gen 2. */
+#define GEN2_GROWTH 5
 /* The GC's own limit in a container. */
 #define HEAP_SHARE_OF_LIMIT 0.75
 
@@ -101,6 +103,21 @@ static bool grew_until_last_mark(const curve *live, const curve *kept, const tre
     return earlier_rate >= rate / 3 && rate >= earlier_rate * 2 / 3;
 }
 
+/* A background GC also counts as alive some of the young garbage that it starts with. */
+static bool rests_on_young_garbage(const inquiry *ask, const curve *live, const trend *growth,
+                                   double least) {
+    const history *past = ask->past;
+    const gc_record *last = history_collection(past, 0);
+    for (size_t back = 1; last && last->generation != 2; back++)
+        last = history_collection(past, back);
+    const track_point *young = track_at(&past->vitals[VITAL_GEN1], growth->to_ns);
+    bool grew_earlier = live->count > 2 && live->items[live->count - 2].time_ns > growth->from_ns &&
+                        live->items[live->count - 2].least - growth->from >=
+                            fmax(least, (growth->to - growth->from) / 2);
+    return (!last || last->background) && !grew_earlier && young &&
+           growth->to - growth->from <= young->most;
+}
+
 static void set_limits(const inquiry *ask, finding *found, double size) {
     const history *past = ask->past;
     double limit = track_latest(&past->vitals[VITAL_LIMIT]);
@@ -184,6 +201,12 @@ static bool climbs_unproven(const heap_curves *heap, const trend *kept) {
     return kept->shape >= TREND_UNCLEAR && kept->to > earlier;
 }
 
+/* A floor may be level only because a late gen 2 GC cut it off. */
+static bool was_seen_level(const curve *kept, const trend *kept_growth, const trend *live_growth) {
+    return curve_end_ns(kept) >= time_between(live_growth->from_ns, live_growth->to_ns, 1.5) ||
+           curve_peak(kept, kept_growth->to_ns, live_growth->to_ns) <= 1.25 * live_growth->to;
+}
+
 static void miss_gen2(inquiry *ask, const heap_curves *heap, const trend *climb) {
     short_text rate = finding_rate_text(&(finding){.kind = KIND_MANAGED_LEAK, .rate = climb->rate});
     if (heap->live.count)
@@ -203,17 +226,17 @@ static void judge(inquiry *ask, const heap_curves *heap, const curve *live, cons
     trend kept_growth = trend_of_marks(heap, kept);
     trend growth = trend_of_marks(heap, live);
     bool stopped = sizes.has_stopped || kept_growth.has_stopped;
-    bool is_recent = curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, 4);
+    bool is_recent =
+        curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, GEN2_GROWTH);
     if (growth.shape == TREND_RISING && !stopped && is_recent &&
-        grew_until_last_mark(live, kept, &growth)) {
+        grew_until_last_mark(live, kept, &growth) &&
+        !rests_on_young_garbage(ask, live, &growth, heap->least_growth)) {
         add_leak(ask, heap, &growth);
         return;
     }
     trend climb;
-    /* A floor may be level only because a late GC cut it off. */
-    bool was_level = curve_peak(kept, growth.from_ns, growth.to_ns) <= 1.25 * growth.to;
-    if (growth.shape >= TREND_UNCLEAR && !sizes.has_stopped && (!stopped || !was_level) &&
-        is_recent)
+    if (growth.shape >= TREND_UNCLEAR && is_recent && !sizes.has_stopped &&
+        !(kept_growth.has_stopped && was_seen_level(kept, &kept_growth, &growth)))
         miss_gen2(ask, heap, &growth);
     else if (!sizes.has_stopped && climbs_unproven(heap, &kept_growth))
         miss_gen2(ask, heap, &kept_growth);
@@ -228,7 +251,8 @@ static void judge(inquiry *ask, const heap_curves *heap, const curve *live, cons
 
 void judge_managed_heap(inquiry *ask) {
     const track *sizes = &ask->past->vitals[VITAL_HEAP];
-    if (sizes->count < TREND_MIN_POINTS) {
+    /* Some runtimes report no size at all while much is pinned. */
+    if (sizes->count + ask->past->gc_after.count < TREND_MIN_POINTS) {
         inquiry_miss(ask,
                      sizes->count
                          ? "The runtime gave too few sizes of its heap."

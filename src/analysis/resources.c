@@ -65,8 +65,8 @@ static finding *add_growth(inquiry *ask, finding_kind kind, const char *what, co
     if (growth->shape != TREND_RISING)
         return NULL;
     finding *found = inquiry_add(ask, kind, growth->from_ns, growth->to_ns, growth->rate);
-    WRITE(found->evidence, "%s grew by %s in %s, to %s, with no sign of an end.", what, gain.text,
-          format_duration(seconds_of(growth)).text, amount(round(growth->to)).text);
+    WRITE(found->evidence, "%s grew by %s in %s, with no sign of an end.", what, gain.text,
+          format_duration(seconds_of(growth)).text);
     return found;
 }
 
@@ -76,6 +76,7 @@ static finding *judge_count(inquiry *ask, const counted *thing, trend *growth) {
     finding *found = add_growth(ask, thing->kind, thing->what, growth);
     if (!found)
         return NULL;
+    WRITE(found->evidence, "There are %s now.", format_grouped(round(growth->to)).text);
     WRITE(found->advice, "%s", thing->advice);
     WRITE(found->next_step,
           thing == &descriptors ? "ls -l /proc/%d/fd" : "clrwatch dump -p %d --type heap",
@@ -112,17 +113,13 @@ static double vital_at(const history *past, vital_id id, int64_t time_ns) {
     return point ? point->most : NAN;
 }
 
-/* What the GC has committed is as of its last run, so all that was allocated since is added. */
 static curve private_beyond_gc(const inquiry *ask) {
-    const history *past = ask->past;
-    curve heap = inquiry_curve(ask, &past->vitals[VITAL_HEAP]);
-    curve all = inquiry_curve(ask, &past->vitals[VITAL_PRIVATE]);
+    curve heap = inquiry_curve(ask, &ask->past->vitals[VITAL_HEAP]);
+    curve all = inquiry_curve(ask, &ask->past->vitals[VITAL_PRIVATE]);
     curve rest = {0};
     for (size_t i = 0; i < heap.count && all.count; i++) {
         int64_t time_ns = heap.items[i].time_ns;
-        double since_gc = heap.items[i].most - vital_at(past, VITAL_HEAP_AFTER, time_ns);
-        double gc = fmax(vital_at(past, VITAL_HEAP_COMMITTED, time_ns) + fmax(since_gc, 0),
-                         heap.items[i].most);
+        double gc = fmax(vital_at(ask->past, VITAL_HEAP_COMMITTED, time_ns), heap.items[i].most);
         double beyond = curve_at(&all, time_ns) - gc;
         curve_add(&rest, time_ns, beyond, beyond);
     }
@@ -131,18 +128,26 @@ static curve private_beyond_gc(const inquiry *ask) {
     return rest;
 }
 
+/* What the GC has committed is as of its last run. Until the heap outgrows that figure, its growth
+ * may be in new pages that would pass for native. */
+static double hidden_heap_growth(const inquiry *ask, const trend *growth) {
+    const history *past = ask->past;
+    track_point committed =
+        track_between(&past->vitals[VITAL_HEAP_COMMITTED], growth->from_ns, INT64_MAX);
+    double slack = committed.least - vital_at(past, VITAL_HEAP, growth->from_ns);
+    bool was_renewed =
+        track_between(&past->gc_after, time_between(growth->from_ns, growth->to_ns, 0.5), INT64_MAX)
+            .count;
+    return was_renewed
+               ? 0
+               : fmin(growth_beside(ask, &past->vitals[VITAL_HEAP], growth), fmax(slack, 0));
+}
+
 static trend trend_beyond_gc(const inquiry *ask) {
     curve rest = private_beyond_gc(ask);
     trend found = trend_of(&rest, inquiry_least_bytes(ask->past->vitals[VITAL_PRIVATE].least));
     curve_free(&rest);
     return found;
-}
-
-static double rate_of(const verdict *result, finding_kind kind) {
-    for (size_t i = 0; i < result->finding_count; i++)
-        if (result->findings[i].kind == kind)
-            return result->findings[i].rate;
-    return 0;
 }
 
 static void judge_native_memory(inquiry *ask) {
@@ -164,7 +169,9 @@ static void judge_native_memory(inquiry *ask) {
     double brought =
         GC_BOOKKEEPING_SHARE * gc_growth +
         BYTES_PER_LEAKED_THING * seconds_of(&growth) *
-            (rate_of(ask->result, KIND_ASSEMBLY_LEAK) + rate_of(ask->result, KIND_THREAD_LEAK));
+            (inquiry_rate_of(ask, KIND_ASSEMBLY_LEAK) + inquiry_rate_of(ask, KIND_THREAD_LEAK));
+    if (!is_mapped && !is_code)
+        brought += hidden_heap_growth(ask, &growth);
     if (growth.to - growth.from <= brought)
         return;
     finding *found = add_growth(

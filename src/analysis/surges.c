@@ -80,8 +80,11 @@ static void add_surge(inquiry *ask, const surge *rise, const char *what, const c
 }
 
 void judge_surges(inquiry *ask) {
+    /* A heap that grows has ever higher teeth. */
+    bool grows =
+        inquiry_rate_of(ask, KIND_MANAGED_LEAK) > 0 || inquiry_rate_of(ask, KIND_FRAGMENTATION) > 0;
     surge rise = find_in_heap(ask);
-    if (rise.found) {
+    if (rise.found && !grows) {
         add_surge(ask, &rise, "The heap", "heap");
         return;
     }

@@ -89,12 +89,25 @@ static bool is_new_growth(const curve *line, const curve *floor, const trend *la
     return late->to - late->from >= 0.8 * before && !repeats_a_tooth(line, late);
 }
 
-/* Two or three steps are neither a jump nor yet a slope. */
-static bool grows_in_steps(const curve *floor, const trend *whole, double counts_from) {
+static double largest_fall(const curve *line) {
+    double peak = -INFINITY;
+    double fall = 0;
+    for (size_t i = 0; i < line->count; i++) {
+        peak = fmax(peak, line->items[i].most);
+        fall = fmax(fall, peak - line->items[i].least);
+    }
+    return fall;
+}
+
+/* Two or three steps are neither a jump nor yet a slope. One that is no higher than an earlier fall
+ * may be a tooth. */
+static bool grows_in_steps(const curve *line, const curve *floor, const trend *whole,
+                           double counts_from) {
     double middle = curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.5));
     double late = whole->to - middle;
     double early = middle - curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.1));
-    return !whole->has_stopped && late >= counts_from && early >= late / 3;
+    return !whole->has_stopped && late >= counts_from && late > 1.5 * largest_fall(line) &&
+           early >= late / 3;
 }
 
 static trend find_trend(const curve *line, const curve *floor, double counts_from) {
@@ -103,7 +116,7 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
     trend best = measure(floor, start_ns);
     if (!(best.to - best.from >= counts_from))
         return best;
-    best.shape = grows_in_steps(floor, &best, counts_from) ? TREND_UNCLEAR : TREND_SETTLED;
+    best.shape = grows_in_steps(line, floor, &best, counts_from) ? TREND_UNCLEAR : TREND_SETTLED;
     /* All of it, then ever less of its end: a leak may follow warm-up, or start late. */
     for (int window = 0;; window++) {
         double share = pow(M_SQRT1_2, window);

@@ -14,6 +14,7 @@ void help_overview(buffer *out) {
              "  clrwatch monitor -n Shop\n"
              "  clrwatch collect -n Shop -o shop.csv\n"
              "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
+             "  clrwatch report -n Shop --duration 2m\n"
              "  clrwatch dump -n Shop\n\n"
              "More: clrwatch COMMAND --help, clrwatch help rules, clrwatch help vitals,\n"
              "clrwatch --version, man clrwatch\n\n"

@@ -120,14 +120,21 @@ namespace Leaky
             Marshal.FreeHGlobal(block);
         }
 
-        // Each large array outgrows the holes before it, which small survivors keep apart.
+        // Each batch of arrays outgrows the holes of the last, which small pinned objects keep apart.
         static void Fragment(double rate)
         {
-            int size = 10 * Megabyte;
-            Repeat(rate / 10, () =>
+            int size = 20 * 1000;
+            Repeat(1, () =>
             {
-                Touched(new byte[size += 200 * 1000]);
-                Keep(new byte[90 * 1000]);
+                var batch = new List<byte[]>();
+                for (size += 2000; batch.Count * size < rate * Megabyte;)
+                {
+                    batch.Add(new byte[size]);
+                    GCHandle.Alloc(new byte[1], GCHandleType.Pinned);
+                }
+                GC.Collect();
+                GC.Collect();
+                batch.Clear();
             });
         }
     }

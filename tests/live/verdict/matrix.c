@@ -1,6 +1,9 @@
 /* Each kind of leak, and what only looks like one, on real runtimes. */
 #include "support/live.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 typedef struct {
     const char *verdict;
     const char *const *habits;
@@ -26,20 +29,22 @@ static void check_verdict(child *reporter, const scenario *run) {
               join_words(run->habits), run->verdict, child_stdout(reporter));
 }
 
-/* The apps mostly sleep, so they run side by side. */
+/* The apps of one matrix mostly sleep. Those of several would starve each other, and a spike that
+ * takes ten seconds to rise is none. The lock goes with the test's process. */
+static void wait_for_turn(void) {
+    int app_file = open(dependency("apps/Leaky"), O_RDONLY | O_CLOEXEC);
+    CHECK(app_file >= 0 && flock(app_file, LOCK_EX) == 0);
+}
+
 static void check_matrix(setting on) {
+    wait_for_turn();
     const scenario runs[] = {
-        {"managed-leak", WORDS("cache:50")},
-        {"native-leak", WORDS("malloc:3")},
-        {"assembly-leak", WORDS("assemblies:5")},
-        {"thread-leak", WORDS("threads:3")},
-        {"handle-leak", WORDS("files:10")},
-        {"virtual-growth", WORDS("reserve:50")},
-        {"spike", WORDS("spike-gc:200:12:2")},
-        {"spike", WORDS("spike:200:12:2")},
-        {"steady", WORDS(NULL)},
-        {"steady", WORDS("churn:200:1")},
-        {"steady", WORDS("fill:20:150")},
+        {"managed-leak", WORDS("cache:25")},      {"native-leak", WORDS("malloc:3")},
+        {"assembly-leak", WORDS("assemblies:5")}, {"thread-leak", WORDS("threads:3")},
+        {"handle-leak", WORDS("files:10")},       {"virtual-growth", WORDS("reserve:50")},
+        {"fragmentation", WORDS("fragment:10")},  {"spike", WORDS("spike-gc:200:12:2")},
+        {"spike", WORDS("spike:100:12:2")},       {"steady", WORDS(NULL)},
+        {"steady", WORDS("churn:200:1")},         {"steady", WORDS("fill:20:150")},
     };
     enum {
         COUNT = sizeof runs / sizeof *runs
