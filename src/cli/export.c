@@ -115,7 +115,8 @@ int command_export(options *chosen) {
                             .columns = choose_vitals(facts, (sample_format)format)};
     if (output_file_open(&self.file, chosen->output ? chosen->output : "-",
                          sample_format_extensions[format], false, &self.failure) &&
-        check_is_not_input(&self.file, input, &self.failure))
+        check_is_not_input(&self.file, input, &self.failure) &&
+        recording_file_verify(input, &self.failure))
         write_rows(&self, input, &config);
     output_file_close(&self.file, self.flowing);
     recording_file_close(input);

@@ -132,6 +132,7 @@ static recording_status judge_bad_record(recording_file *file, size_t size) {
     return refuse_damage(file, "a record does not match its size or its checksum");
 }
 
+/* With no stream, it only steps over the record. */
 static recording_status play_next(recording_file *file, stream *out) {
     span body = {0};
     size_t size = 0;
@@ -145,7 +146,7 @@ static recording_status play_next(recording_file *file, stream *out) {
     }
     if (found == ENVELOPE_DAMAGED)
         return judge_bad_record(file, size);
-    const char *fault = recording_decoder_play(file->decoder, body, out);
+    const char *fault = out ? recording_decoder_play(file->decoder, body, out) : NULL;
     if (fault)
         return refuse_damage(file, fault);
     file->start += size;
@@ -161,7 +162,27 @@ recording_status recording_file_next(recording_file *file, stream *out, error *e
     return file->status;
 }
 
+bool recording_file_verify(recording_file *file, error *err) {
+    off_t position = lseek(file->fd, 0, SEEK_CUR) - (off_t)unplayed(file).size;
+    if (position < 0 || file->status != RECORDING_PLAYED)
+        return true;
+    uint64_t offset = file->offset;
+    uint32_t checksum = file->checksum;
+    while (recording_file_next(file, NULL, err) == RECORDING_PLAYED)
+        continue;
+    if (file->status == RECORDING_ERROR)
+        return false;
+    file->status = RECORDING_PLAYED;
+    file->offset = offset;
+    file->checksum = checksum;
+    file->start = file->end = 0;
+    file->at_end = false;
+    return lseek(file->fd, position, SEEK_SET) == position || cannot_read(file, err);
+}
+
 bool recording_file_play(recording_file *file, stream *out, error *err) {
+    if (!recording_file_verify(file, err))
+        return false;
     while (recording_file_next(file, out, err) == RECORDING_PLAYED)
         continue;
     recording_file_warn_if_cut(file);

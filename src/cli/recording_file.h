@@ -29,10 +29,14 @@ bool recording_file_is(const recording_file *file, int fd);
 /* Which vitals also come as samples; at first, those that did in the run. */
 void recording_file_show_vitals(recording_file *file, vital_set shown);
 
+/* Checks the checksums of all that is left, which is far quicker than playing it. A pipe passes
+ * unseen, and its damage is found when it is played. */
+bool recording_file_verify(recording_file *file, error *err);
+
 /* Plays one record. After any other status, every call repeats that. */
 recording_status recording_file_next(recording_file *file, stream *out, error *err);
 
-/* Plays all that is left, and warns if the file is cut short. */
+/* Verifies and plays all that is left, and warns if the file is cut short. */
 bool recording_file_play(recording_file *file, stream *out, error *err);
 
 bool recording_file_was_cut(const recording_file *file);

@@ -1,10 +1,13 @@
 #include "counters/gauges.h"
 #include "rules/watching.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#define STORED(name) CLRWATCH_SOURCE_DIR "/tests/formats/1/" name
+#define STORED(name) format("%s/tests/formats/1/%s", CLRWATCH_SOURCE_DIR, name)
 #define ALL_KINDS "System.Runtime,Test-Shop,Test.Shop,clrwatch"
 
 static const char *exported(const char *path, const char *file_format) {
@@ -108,6 +111,21 @@ LIVE_TEST(export, a_file_that_is_no_recording_leaves_the_output_alone) {
     CHECK(equal(read_file("out.csv"), "precious"));
     EXPECT_EXIT_SAYING(CLRWATCH("export", STORED("run.clrw"), "-o", "out"), DONE, "replacing");
     CHECK(equal(read_file("out.csv"), read_file(STORED("run.csv"))));
+}
+
+LIVE_TEST(export, a_damaged_file_is_refused_before_any_row_and_its_sound_part_can_be_saved) {
+    copy_tree(STORED("run.clrw"), "run.clrw");
+    int fd = open("run.clrw", O_WRONLY | O_CLOEXEC);
+    CHECK(pwrite(fd, "damage", 6, file_status("run.clrw").st_size - 20) == 6 && close(fd) == 0);
+    write_file("out.csv", "precious");
+    child *exporter = CLRWATCH("export", "run.clrw", "-o", "out.csv");
+    EXPECT_EXIT_SAYING(exporter, FAILED, "is damaged at byte");
+    CHECK(equal(read_file("out.csv"), "precious"));
+
+    const char *size = strstr(child_stderr(exporter), "head -c ") + strlen("head -c ");
+    CHECK(truncate("run.clrw", strtol(size, NULL, 10)) == 0);
+    const char *rows = exported("run.clrw", "csv");
+    CHECK(count_of(rows, "\n") > 100 && contains(read_file(STORED("run.csv")), rows));
 }
 
 LIVE_TEST(export, does_not_write_over_its_input) {
