@@ -86,6 +86,8 @@ static double rate_between(const curve *line, int64_t from_ns, int64_t to_ns) {
  * GC in the gap found the heap still well below its end, or if the gap before grew no faster. */
 static bool grew_until_last_mark(const curve *live, const curve *kept, const trend *growth) {
     int64_t end_ns = curve_end_ns(live);
+    if (!live->count)
+        return false;
     size_t gap = live->count - 1;
     while (gap > 0 && live->items[gap].time_ns > time_between(growth->from_ns, end_ns, 0.9))
         gap--;

@@ -6,14 +6,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Plain comparisons: fmin and fmax are calls, and this runs for every sample of a recording. */
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
 static void merge_into(track_point *earlier, const track_point *later) {
     double count = (double)earlier->count + later->count;
     earlier->mean =
         (float)(((double)earlier->mean * earlier->count + (double)later->mean * later->count) /
                 count);
-    earlier->count = (uint32_t)fmin(count, UINT32_MAX);
-    earlier->least = fminf(earlier->least, later->least);
-    earlier->most = fmaxf(earlier->most, later->most);
+    earlier->count = (uint32_t)LESSER(count, UINT32_MAX);
+    earlier->least = LESSER(earlier->least, later->least);
+    earlier->most = GREATER(earlier->most, later->most);
     earlier->last_ns = later->last_ns;
 }
 
@@ -22,11 +26,11 @@ static void merge_into(track_point *earlier, const track_point *later) {
 static size_t thin(track *values, double share, bool apply) {
     track_point *points = values->items;
     int64_t now_ns = points[values->count - 1].last_ns;
-    double oldest_age = (double)(now_ns - points[0].first_ns) / 4;
+    int64_t oldest_age = (now_ns - points[0].first_ns) / 4;
     int64_t first_ns = points[0].first_ns;
     size_t kept = 1;
     for (size_t i = 1; i < values->count; i++) {
-        double age = fmin((double)(now_ns - points[i].last_ns), oldest_age);
+        double age = (double)LESSER(now_ns - points[i].last_ns, oldest_age);
         bool merges = (double)(points[i].last_ns - first_ns) <= age * share;
         if (!merges) {
             first_ns = points[i].first_ns;
@@ -41,10 +45,12 @@ static size_t thin(track *values, double share, bool apply) {
 }
 
 static void make_room(track *values) {
-    double share = 4.0 / (double)values->count;
+    /* The last share is most likely right again, or nearly. */
+    double share = GREATER(4.0 / (double)values->count, values->thinned_by / 1.5);
     while (thin(values, share, false) > values->count * 3 / 4)
         share *= 1.5;
     values->count = thin(values, share, true);
+    values->thinned_by = share;
 }
 
 void track_add(track *values, size_t max_points, int64_t time_ns, double value) {
@@ -52,10 +58,10 @@ void track_add(track *values, size_t max_points, int64_t time_ns, double value) 
         time_ns = values->items[values->count - 1].last_ns;
     if (values->count >= max_points && values->count >= TRACK_MIN_POINTS)
         make_room(values);
-    values->least = values->count ? fmin(values->least, value) : value;
-    values->most = values->count ? fmax(values->most, value) : value;
+    values->least = values->count ? LESSER(values->least, value) : value;
+    values->most = values->count ? GREATER(values->most, value) : value;
     values->latest = value;
-    float narrow = (float)fmax(-FLT_MAX, fmin(FLT_MAX, value));
+    float narrow = (float)(fabs(value) < FLT_MAX ? value : copysign(FLT_MAX, value));
     *(track_point *)ARRAY_PUSH(values) = (track_point){time_ns, time_ns, narrow, narrow, narrow, 1};
 }
 

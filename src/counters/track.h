@@ -19,9 +19,10 @@ typedef struct {
     track_point *items;
     size_t count, capacity;
     double latest, least, most; /* exact, over all time; unset while it is empty */
+    double thinned_by;
 } track;
 
-/* A time before the last one counts as the last one. */
+/* `value` is finite. A time before the last one counts as the last one. */
 void track_add(track *values, size_t max_points, int64_t time_ns, double value);
 void track_free(track *values);
 

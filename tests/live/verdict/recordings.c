@@ -26,9 +26,9 @@ LIVE_TEST(verdict, each_recorded_run_gets_its_verdict_and_no_other_finding) {
 }
 
 LIVE_TEST(verdict, the_example_recording_shows_its_leak_at_its_rate) {
-    json_t *report = json_parse(child_stdout(EXPECT_EXIT(
-        CLRWATCH("report", CLRWATCH_SOURCE_DIR "/examples/shop-leak.clrw", "--format", "json"),
-        DONE)));
+    const char *example = CLRWATCH_SOURCE_DIR "/examples/shop-leak.clrw";
+    json_t *report = json_parse(
+        child_stdout(EXPECT_EXIT(CLRWATCH("report", example, "--format", "json"), DONE)));
     double rate = number_member(json_array_get(json_object_get(report, "findings"), 0), "rate");
     CHECK(equal(text_member(report, "verdict"), "managed-leak"));
     CHECK_MSG(rate > 15e6 && rate < 25e6, "the rate is %g", rate);
