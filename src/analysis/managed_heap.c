@@ -266,7 +266,8 @@ void judge_managed_heap(inquiry *ask) {
     curve kept = anchored(&heap.kept, &heap.sizes);
     if (!add_fragmentation(ask, &heap))
         judge(ask, &heap, &live, &kept);
-    int64_t silent_ns = ask->end_ns - curve_end_ns(&heap.sizes);
+    int64_t silent_ns =
+        ask->end_ns - (heap.sizes.count ? curve_end_ns(&heap.sizes) : ask->past->first.steady_ns);
     if (silent_ns > (ask->end_ns - ask->past->first.steady_ns) / 3)
         inquiry_miss(ask, "The runtime was silent for the last %s.",
                      format_duration(ns_to_seconds(silent_ns)).text);

@@ -41,6 +41,8 @@ int options_choose_format(const options *chosen, const char *const *names, error
 int options_choose_format_or_extension(const options *chosen, const char *const *names,
                                        error *err) {
     const char *dot = chosen->output && !chosen->format ? strrchr(chosen->output, '.') : NULL;
+    if (dot && strcasecmp(dot, ".htm") == 0)
+        dot = ".html";
     for (int place = 0; dot && names[place]; place++)
         if (strcasecmp(dot + 1, names[place]) == 0)
             return place;
@@ -110,7 +112,8 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
         return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
     bool is_for_targets = (info->commands & STREAMING_COMMANDS) == STREAMING_COMMANDS;
-    if (is_for_targets && !chosen->live_option && strcmp(info->name, "overwrite") != 0)
+    if (is_for_targets && !chosen->live_option && strcmp(info->name, "overwrite") != 0 &&
+        info->letter != 'p')
         chosen->live_option = info->name;
     if (info->apply(chosen, value, err))
         return true;
@@ -120,6 +123,11 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
 
 static bool take_command(parser *in, options *chosen, error *err) {
     target_spec *spec = &chosen->watch.target;
+    if (!(in->command & TARGET_COMMANDS) && (in->command & FILE_COMMANDS) && !chosen->input &&
+        optind + 2 == in->count) {
+        chosen->input = in->arguments[optind + 1];
+        return true;
+    }
     if (!(in->command & TARGET_COMMANDS))
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]);
     if (!(in->command & STREAMING_COMMANDS))
@@ -176,7 +184,8 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
 }
 
 static bool check_file_stands_alone(const options *chosen, error *err) {
-    if (chosen->watch.target.kind != TARGET_UNSET)
+    /* A pid picks one of the file's processes. */
+    if (chosen->watch.target.kind != TARGET_UNSET && chosen->watch.target.kind != TARGET_PID)
         return fail(err, ERROR_USAGE, "give a target or a file, and not both: '%s' is a file here",
                     chosen->input);
     return !chosen->live_option || fail(err, ERROR_USAGE, "--%s needs a target, and '%s' is a file",
@@ -185,6 +194,9 @@ static bool check_file_stands_alone(const options *chosen, error *err) {
 
 static bool check_together(const parser *in, const options *chosen, error *err) {
     const target_spec *spec = &chosen->watch.target;
+    if ((in->command & FILE_COMMANDS) && chosen->output && text_ends_with(chosen->output, ".clrw"))
+        return fail(err, ERROR_USAGE, "-o does not write a recording, and could replace one") ||
+               with_remedy(err, "--record FILE makes a recording");
     if (chosen->input)
         return check_file_stands_alone(chosen, err);
     if ((in->command & FILE_COMMANDS) && !(in->command & TARGET_COMMANDS))

@@ -196,6 +196,7 @@ bool recorder_check(recorder *self, const stream *out) {
 
 sink *recorder_finish(recorder *self) {
     recording_encoder_drain(self->encoder);
+    write_record(self, &(recording_record){.body = RECORDING_END_BODY});
     return self->out;
 }
 

@@ -26,8 +26,8 @@ struct recording_file {
     uint64_t offset; /* of the next record */
     recording_status status;
     error failure;
-    bool at_end;
-    size_t start, end; /* of what is read and not yet played */
+    bool at_end, is_closed; /* the latter while the last record was the closing one */
+    size_t start, end;      /* of what is read and not yet played */
     uint8_t window[WINDOW_BYTES];
 };
 
@@ -140,7 +140,7 @@ static recording_status play_next(recording_file *file, stream *out) {
     while ((found = envelope_take(unplayed(file), &file->checksum, &body, &size)) ==
            ENVELOPE_PARTIAL) {
         if (file->at_end)
-            return unplayed(file).size ? RECORDING_CUT : RECORDING_END;
+            return unplayed(file).size || !file->is_closed ? RECORDING_CUT : RECORDING_END;
         if (!read_more(file, &file->failure))
             return RECORDING_ERROR;
     }
@@ -149,6 +149,8 @@ static recording_status play_next(recording_file *file, stream *out) {
     const char *fault = out ? recording_decoder_play(file->decoder, body, out) : NULL;
     if (fault)
         return refuse_damage(file, fault);
+    span closing = RECORDING_END_BODY;
+    file->is_closed = body.size == closing.size && memcmp(body.data, closing.data, body.size) == 0;
     file->start += size;
     file->offset += size;
     return RECORDING_PLAYED;
@@ -195,6 +197,7 @@ bool recording_file_was_cut(const recording_file *file) {
 
 void recording_file_warn_if_cut(const recording_file *file) {
     if (recording_file_was_cut(file))
-        say("warning: %s is cut short, and was read up to its last whole record (byte %" PRIu64 ")",
+        say("warning: %s is cut short or still being written, and was read up to its last whole "
+            "record (byte %" PRIu64 ")",
             file->name, file->offset);
 }

@@ -11,7 +11,7 @@ typedef struct recording_file recording_file;
 typedef enum {
     RECORDING_PLAYED, /* one record */
     RECORDING_END,
-    RECORDING_CUT, /* the end, inside a record */
+    RECORDING_CUT, /* the end, with no closing record */
     RECORDING_ERROR,
 } recording_status;
 

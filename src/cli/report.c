@@ -9,10 +9,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Some hundreds across a chart, even in the oldest part of a long recording. */
 #define HISTORY_POINTS 2048
+#define MAX_LISTED_PIDS 20
+#define CLOCK_STEP_MS 5000
 
 static const char *const format_names[] = {"text", "json", "html", NULL};
 static void (*const format_writers[])(buffer *, const report *) = {report_add_text, report_add_json,
@@ -23,26 +26,38 @@ typedef struct {
     const options *chosen;
     int format;
     output_file file;
-    history *latest, *longest;
+    history *latest, *judged;
     size_t processes;
+    buffer pids;
     bool attached, was_cut, has_written;
 } reporter;
 
-/* Of a service that restarts, the longest life says the most. */
-static void keep_longest(reporter *self) {
-    if (history_seconds(self->latest) < history_seconds(self->longest))
+/* Of a service that restarts: the one asked for, else the last on which a rule fired, else the one
+ * that was watched longest. */
+static bool latest_says_more(const reporter *self) {
+    const history *latest = self->latest;
+    const history *chosen = self->judged;
+    if (self->chosen->input && self->chosen->watch.target.pid)
+        return latest->pid == self->chosen->watch.target.pid;
+    return latest->mark_count ||
+           (!chosen->mark_count && history_seconds(latest) >= history_seconds(chosen));
+}
+
+static void choose_process(reporter *self) {
+    if (!latest_says_more(self))
         return;
-    history swapped = *self->longest;
-    *self->longest = *self->latest;
+    history swapped = *self->judged;
+    *self->judged = *self->latest;
     *self->latest = swapped;
 }
 
 static void on_target(void *context, const target_label *label, moment time) {
-    (void)label;
     (void)time;
     reporter *self = context;
+    if (self->processes < MAX_LISTED_PIDS)
+        buffer_printf(&self->pids, "%s%d", self->processes ? ", " : "", label->pid);
     self->processes++;
-    keep_longest(self);
+    choose_process(self);
 }
 
 static void subscribe(reporter *self, stream *out) {
@@ -51,24 +66,35 @@ static void subscribe(reporter *self, stream *out) {
 }
 
 static void compose(reporter *self, buffer *text) {
-    keep_longest(self);
     verdict judged;
-    verdict_judge(self->longest, &judged);
-    report content = {.past = self->longest, .judged = &judged, .file = self->chosen->input};
-    char restarts[100];
-    snprintf(restarts, sizeof restarts,
-             "Of %zu processes, this is the one that was watched longest.", self->processes);
+    verdict_judge(self->judged, &judged);
+    report content = {.past = self->judged, .judged = &judged, .file = self->chosen->input};
+    char restarts[400];
+    snprintf(restarts, sizeof restarts, "This is one of %zu processes (%s%s)%s.", self->processes,
+             buffer_text(&self->pids), self->processes > MAX_LISTED_PIDS ? "..." : "",
+             self->chosen->input ? "; -p PID chooses another" : "");
     if (self->processes > 1)
         content.remarks[content.remark_count++] = restarts;
-    if (self->longest->exited)
+    if (self->judged->exited)
         content.remarks[content.remark_count++] =
             "The process exited, so a command below needs the pid of its successor.";
+    if (llabs(history_unix_ms(self->judged, self->judged->last.steady_ns) -
+              self->judged->last.unix_ms) > CLOCK_STEP_MS)
+        content.remarks[content.remark_count++] =
+            "The wall clock was changed during the run, and times go by its start.";
     if (self->was_cut)
         content.remarks[content.remark_count++] = "The recording was cut short.";
     format_writers[self->format](text, &content);
 }
 
 static bool deliver(reporter *self, sink *out, error *err) {
+    choose_process(self);
+    if (self->chosen->input && self->chosen->watch.target.pid && !self->judged->pid)
+        return fail(err, ERROR_FAILURE, "the recording holds no process %d",
+                    self->chosen->watch.target.pid) ||
+               with_remedy(err, "it holds %s", buffer_text(&self->pids));
+    if (self->file.has_content)
+        say("warning: replacing %s", self->file.path.data);
     if (!output_file_begin(&self->file, err))
         return false;
     buffer text = {0};
@@ -131,9 +157,10 @@ static int report_on_file(reporter *self) {
         if (self->processes)
             deliver(self, NULL, &failure);
         else
-            error_set(&failure, ERROR_FAILURE, "%s ends before its first sample",
-                      self->chosen->input);
+            error_set(&failure, ERROR_FAILURE, "the recording ends before its first sample");
     }
+    if (!input && !strpbrk(self->chosen->input, "./-") && access(self->chosen->input, F_OK) != 0)
+        error_set_remedy(&failure, "a process is chosen with -n NAME or -p PID");
     recording_file_close(input);
     return failure.kind ? say_error(&failure) : 0;
 }
@@ -145,14 +172,15 @@ int command_report(options *chosen) {
     if (self.format < 0)
         return say_error(&failure);
     self.latest = history_new(HISTORY_POINTS);
-    self.longest = history_new(HISTORY_POINTS);
+    self.judged = history_new(HISTORY_POINTS);
     int code =
         !output_file_open(&self.file, chosen->output ? chosen->output : "-", "", false, &failure)
             ? say_error(&failure)
         : chosen->input ? report_on_file(&self)
                         : report_on_target(&self, chosen);
     output_file_close(&self.file, self.has_written);
+    buffer_free(&self.pids);
     history_free(self.latest);
-    history_free(self.longest);
+    history_free(self.judged);
     return code;
 }

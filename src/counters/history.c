@@ -74,6 +74,10 @@ static void on_collection(void *context, const gc_record *collection) {
         note(past, &past->gen2_after, collection->end_ns, collection->after);
         note(past, &past->gen2_live, collection->end_ns, collection->promoted);
     }
+    if (!past->collections || collection->number < past->lowest_gc_number)
+        past->lowest_gc_number = collection->number;
+    if (collection->number > past->highest_gc_number)
+        past->highest_gc_number = collection->number;
     if (!past->collections)
         past->collections = must_realloc(NULL, HISTORY_MAX_COLLECTIONS, sizeof(gc_record));
     past->collections[past->collection_count++ % HISTORY_MAX_COLLECTIONS] = *collection;
@@ -119,10 +123,16 @@ const gc_record *history_collection(const history *past, size_t back) {
     return &past->collections[(past->collection_count - 1 - back) % HISTORY_MAX_COLLECTIONS];
 }
 
+uint64_t history_collections_run(const history *past) {
+    uint64_t numbered = (uint64_t)(past->highest_gc_number - past->lowest_gc_number) + 1;
+    return past->collections && numbered > past->collection_count ? numbered
+                                                                  : past->collection_count;
+}
+
 double history_seconds(const history *past) {
     return ns_to_seconds(past->last.steady_ns - past->first.steady_ns);
 }
 
 int64_t history_unix_ms(const history *past, int64_t steady_ns) {
-    return past->last.unix_ms + (steady_ns - past->last.steady_ns) / NS_PER_MS;
+    return past->first.unix_ms + (steady_ns - past->first.steady_ns) / NS_PER_MS;
 }

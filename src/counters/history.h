@@ -29,6 +29,7 @@ typedef struct {
     track gc_before, gc_after, gen2_after, gen2_live;
     uint64_t collection_count; /* the latest HISTORY_MAX_COLLECTIONS of them are kept */
     gc_record *collections;
+    uint32_t lowest_gc_number, highest_gc_number;
 
     track map_parts[MAP_PART_COUNT];
     memory_map map; /* the latest, as it came; unset while `map_time` is 0 */
@@ -45,5 +46,7 @@ observer history_observer(history *past);
 
 /* 0 is the latest; NULL past the oldest that is kept. */
 const gc_record *history_collection(const history *past, size_t back);
+/* Going by their numbers, so also those that were not listened to or not recorded. */
+uint64_t history_collections_run(const history *past);
 double history_seconds(const history *past);
 int64_t history_unix_ms(const history *past, int64_t steady_ns);

@@ -3,6 +3,8 @@
 #include "analysis/memory_parts.h"
 #include "base/json.h"
 
+#include <math.h>
+
 static const char *or_null(const char *text) {
     return text[0] ? text : NULL;
 }
@@ -44,6 +46,9 @@ static void add_memory_map(buffer *out, const history *past) {
     }
     buffer_add_char(out, '{');
     json_text_member(out, "basis", bases[parts.basis]);
+    json_text_member(out, "time", format_time_iso(past->map_time.unix_ms).text);
+    if (parts.basis == PARTS_UNSPLIT)
+        parts.bytes[MAP_GC_HEAP] = NAN;
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         json_number_member(out, map_parts[part].key, parts.bytes[part]);
     buffer_add_char(out, '}');

@@ -51,8 +51,9 @@ static void add_memory_map(buffer *out, const history *past) {
     memory_parts parts = memory_parts_of(past);
     if (parts.basis == PARTS_UNKNOWN)
         return;
-    buffer_add_text(out, "\nResident memory, at the last look\n");
-    for (map_part part = 0; part < MAP_PART_COUNT; part++)
+    buffer_printf(out, "\nResident memory at %s\n", format_time_iso(past->map_time.unix_ms).text);
+    for (map_part part = parts.basis == PARTS_UNSPLIT ? MAP_CODE : MAP_GC_HEAP;
+         part < MAP_PART_COUNT; part++)
         buffer_printf(out, "  %-16s%9s\n", map_parts[part].label,
                       format_size(parts.bytes[part]).text);
     if (memory_parts_caveat(&parts))

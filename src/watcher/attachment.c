@@ -99,6 +99,7 @@ static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], mo
                              bool is_tick) {
     attachment *link = context;
     stream_vitals(link->config.out, values, time, is_tick);
+    mapper_note_size(link->maps, values[VITAL_USED]);
     pass_vitals(link, values, time, is_tick);
     captures_start_due(link->config.captures);
     if (is_tick) {

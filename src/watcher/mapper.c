@@ -7,11 +7,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
 #define SHORTEST_GAP_NS (2 * NS_PER_S)
 #define LONGEST_GAP_NS (60 * NS_PER_S)
+#define OUTDATED_SHARE 0.2
 
 enum {
     GAPS_SINCE_ATTACH = 8,
@@ -28,6 +30,7 @@ struct mapper {
     const stream *out;
     timer *next;
     int64_t start_ns;
+    double mapped_bytes; /* in the last map */
     bool is_reading, said_unreadable;
     atomic_bool is_freed;
     /* While it reads, the rest is the pool's. */
@@ -69,6 +72,9 @@ static void release(mapper *maps) {
 static void on_read(void *context) {
     mapper *maps = context;
     if (!maps->is_freed && maps->outcome == MAP_TAKEN) {
+        maps->mapped_bytes = 0;
+        for (map_part part = 0; part < MAP_PART_COUNT; part++)
+            maps->mapped_bytes += fmax(maps->map.bytes[part], 0);
         stream_map(maps->out, &maps->map, maps->time);
         stream_flush(maps->out);
     } else if (!maps->is_freed && maps->outcome == MAP_UNREADABLE && !maps->said_unreadable) {
@@ -112,6 +118,15 @@ mapper *mapper_new(uv_loop_t *loop, const target *watched, map_pace pace, const 
     maps->next = timer_new(loop, on_due, maps);
     timer_start(maps->next, 0);
     return maps;
+}
+
+void mapper_note_size(mapper *maps, double bytes) {
+    if (!maps || maps->is_reading || !maps->mapped_bytes ||
+        !(fabs(bytes - maps->mapped_bytes) > maps->mapped_bytes * OUTDATED_SHARE))
+        return;
+    int64_t due_ns = maps->time.steady_ns + mapper_gap_ns(MAPS_OFTEN, 0, maps->cost_ns);
+    maps->mapped_bytes = 0;
+    timer_start(maps->next, ns_to_delay_ms(due_ns - clock_steady_ns()));
 }
 
 void mapper_free(mapper *maps) {

@@ -15,6 +15,9 @@ typedef struct mapper mapper;
 mapper *mapper_new(uv_loop_t *loop, const target *watched, map_pace pace, const captures *dumps,
                    const stream *out);
 
+/* Brings the next map forward once the size has moved far from the last. Accepts NULL and NaN. */
+void mapper_note_size(mapper *maps, double bytes);
+
 /* Accepts NULL. A read under way is called off, and not waited for. */
 void mapper_free(mapper *maps);
 

@@ -139,6 +139,7 @@ int main(int count, char **arguments) {
     while (seconds_written(&self) < seconds && play_once(&self, arguments[1], seconds, &failure))
         continue;
     recording_encoder_drain(encoder);
+    write_record(&self, &(recording_record){.body = RECORDING_END_BODY});
     recording_encoder_free(encoder);
     buffer_free(&self.bytes);
     if (fflush(stdout) != 0 || ferror(stdout))

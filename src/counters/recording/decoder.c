@@ -268,7 +268,7 @@ static const char *play_entry(recording_decoder *self, field_reader in, int64_t 
     time->unix_ms += fields_integer(&in, -time->unix_ms, RECORDING_MAX_MS - time->unix_ms);
     if (in.failed)
         return "an entry has no kind, or no possible time";
-    if (*kind >= ENTRY_KIND_COUNT)
+    if (*kind >= ENTRY_KIND_COUNT || *kind == ENTRY_END)
         return NULL;
     if (players[*kind].needs_target && !self->has_target)
         return "it has data before any target";
@@ -290,7 +290,7 @@ const char *recording_decoder_play(recording_decoder *decoder, span body, stream
             return fault;
     }
     /* An event has flushed already. */
-    if (kind != ENTRY_EVENT)
+    if (kind != ENTRY_EVENT && kind != ENTRY_END)
         stream_flush(out);
     return NULL;
 }

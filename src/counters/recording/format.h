@@ -26,8 +26,12 @@ typedef enum {
     ENTRY_COLLECTION,
     ENTRY_MAP,
     ENTRY_EVENT,
+    ENTRY_END,
     ENTRY_KIND_COUNT,
 } entry_kind;
+
+/* The body of a whole file's last record: [[ENTRY_END, 0, 0]]. */
+#define RECORDING_END_BODY ((span){(const uint8_t[]){0x91, 0x93, ENTRY_END, 0, 0}, 5})
 
 _Static_assert(TICK_ALONE == 0 && TICK_OF_KERNEL == 1 && TICK_OF_RUNTIME == 2 &&
                    SOURCE_EVENT_COUNTER == 1 && SOURCE_METER == 2 && SERIES_LEVEL == 0 &&

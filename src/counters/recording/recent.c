@@ -74,4 +74,5 @@ void recent_encode(recent_past *past, buffer *out) {
             envelope_add(out, cursor_take(&in, size), &checksum);
         }
     }
+    envelope_add(out, RECORDING_END_BODY, &checksum);
 }

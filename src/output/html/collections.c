@@ -56,9 +56,14 @@ void figure_add_collections(buffer *out, const timeline *times) {
     int64_t oldest_ns = fill_lanes(lanes, times);
     uint64_t total = times->past->collection_count;
     bool is_partial = total > HISTORY_MAX_COLLECTIONS;
+    /* A background GC under way leaves one number out. */
+    bool is_thinned = history_collections_run(times->past) > total + 1;
 
     buffer_add_text(out, "<figure id=\"collections\"><figcaption><h3>Collections</h3> "
                          "A mark for each GC; close ones share a mark.");
+    if (is_thinned)
+        buffer_printf(out, " There were so many that only %s were kept.",
+                      format_grouped((double)total).text);
     if (is_partial)
         buffer_printf(out, " Gen 0 and 1 are not kept for the grey part, before %s.",
                       timeline_time(times, oldest_ns).text);
@@ -78,10 +83,13 @@ void figure_add_collections(buffer *out, const timeline *times) {
 
     buffer_add_text(out, "<table class=\"legend\"><thead><tr><td></td><th>Count</th></tr></thead>"
                          "<tbody>");
-    add_count(out, "Gen 2", lanes[2].count);
-    if (is_partial) {
+    if (is_thinned) {
+        add_count(out, "All", (double)history_collections_run(times->past));
+    } else if (is_partial) {
+        add_count(out, "Gen 2", lanes[2].count);
         add_count(out, "Gen 0 and 1", (double)total - lanes[2].count);
     } else {
+        add_count(out, "Gen 2", lanes[2].count);
         add_count(out, "Gen 1", lanes[1].count);
         add_count(out, "Gen 0", lanes[0].count);
     }

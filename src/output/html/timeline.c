@@ -12,8 +12,8 @@
 #define MARK_LABEL_WIDTH (PLOT_WIDTH / 10)
 
 static int64_t unix_ms_at(const history *past, double steady_ns) {
-    return axis_calendar_ms((double)past->last.unix_ms +
-                            (steady_ns - (double)past->last.steady_ns) / 1e6);
+    return axis_calendar_ms((double)past->first.unix_ms +
+                            (steady_ns - (double)past->first.steady_ns) / 1e6);
 }
 
 timeline timeline_of(const history *past) {

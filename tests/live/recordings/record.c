@@ -7,6 +7,10 @@
 #define NO_SUCH_PID "4194303"
 #define COLLECT(target, ...) CLRWATCH("collect", "-p", (target).pid, "-o", "-", __VA_ARGS__)
 
+static const char *cut_export(const char *path) {
+    return child_stdout(EXPECT_EXIT_SAYING(CLRWATCH("export", path), DONE, "is cut short"));
+}
+
 static const char *whole_export(const char *path) {
     CHECK(path != NULL);
     child *exporter = EXPECT_EXIT(CLRWATCH("export", path), DONE);
@@ -45,15 +49,15 @@ LIVE_TEST(record, a_killed_run_leaves_its_rows) {
     WAIT_FOR(collector, count_of(child_stdout(collector), "heap (B)") >= 4);
     child_signal(collector, SIGKILL);
     child_wait(collector);
-    CHECK(count_of(whole_export("run.clrw"), "heap (B)") >= 3);
+    CHECK(count_of(cut_export("run.clrw"), "heap (B)") >= 3);
 }
 
-LIVE_TEST(record, a_full_disk_ends_the_run_and_leaves_the_file_whole) {
+LIVE_TEST(record, a_full_disk_ends_the_run_and_leaves_the_file_readable) {
     const char *path = format("%s/run.clrw", mount_memory_folder("8k"));
     app shop = app_start((app_options){0});
     EXPECT_EXIT_SAYING(COLLECT(shop, "--record", path, "--refresh-interval", "0.05"), FAILED,
                        "No space");
-    CHECK(file_status(path).st_size > 7000 && contains(whole_export(path), "heap (B)"));
+    CHECK(file_status(path).st_size > 7000 && contains(cut_export(path), "heap (B)"));
     EXPECT_EXIT_SAYING(COLLECT(shop, "--record", format("%s.2", path)), FAILED, "No space");
     CHECK(!exists(format("%s.2", path)));
 }

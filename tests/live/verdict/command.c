@@ -1,5 +1,7 @@
 #include "support/live.h"
 
+#include <unistd.h>
+
 LIVE_TEST(report, a_run_too_short_is_undecided_and_says_why_and_what_to_run) {
     app shop = app_start((app_options){0});
     const char *text =
@@ -39,8 +41,11 @@ LIVE_TEST(report, of_its_own_recording_is_the_live_one) {
     CHECK(json_equal(json_object_get(live, "memory_map"), json_object_get(later, "memory_map")));
 
     off_t size = file_status("shop.clrw").st_size;
-    EXPECT_EXIT_SAYING(CLRWATCH("report", "shop.clrw", "-o", "shop.clrw"), BAD_USAGE,
+    CHECK(link("shop.clrw", "twin") == 0);
+    EXPECT_EXIT_SAYING(CLRWATCH("report", "shop.clrw", "-o", "twin"), BAD_USAGE,
                        "the recording itself");
+    EXPECT_EXIT_SAYING(CLRWATCH("report", "-p", shop.pid, "-o", "shop.clrw"), BAD_USAGE,
+                       "--record");
     CHECK(file_status("shop.clrw").st_size == size);
 }
 
@@ -55,10 +60,33 @@ LIVE_TEST(report, a_failure_leaves_the_output_file_as_it_was) {
 
 LIVE_TEST(report, refuses_what_does_not_go_together) {
     EXPECT_EXIT_SAYING(CLRWATCH("report"), BAD_USAGE, "needs a target or a file");
-    EXPECT_EXIT_SAYING(CLRWATCH("report", "a.clrw", "-p", "1"), BAD_USAGE, "not both");
+    EXPECT_EXIT_SAYING(CLRWATCH("report", "a.clrw", "-n", "Shop"), BAD_USAGE, "not both");
     EXPECT_EXIT_SAYING(CLRWATCH("report", "a.clrw", "b.clrw"), BAD_USAGE, "only one file");
     EXPECT_EXIT_SAYING(CLRWATCH("report", "a.clrw", "--duration", "5"), BAD_USAGE,
                        "--duration needs a target");
     EXPECT_EXIT_SAYING(CLRWATCH("report", "a.clrw", "--format", "xml"), BAD_USAGE,
                        "'xml' is not one of");
+}
+
+LIVE_TEST(report, on_the_recording_beside_a_dump_is_about_the_dumped_process_as_it_was_then) {
+    const char *name = unique_name("Twice");
+    app first = app_start((app_options){.alias = name});
+    child *watcher = CLRWATCH("watch", "-n", name, "--follow", "--dump-when", "rss > 120MB for 3s",
+                              "--dump-type", "mini");
+    WAIT_FOR(watcher, contains(child_stdout(watcher), "armed"));
+    app_do(&first, "spike 1 6000");
+    app_exit(&first);
+    app second = app_start((app_options){.alias = name});
+    WAIT_FOR(watcher, count_of(child_stdout(watcher), "armed") == 2);
+    app_do(&second, "native 150");
+    EXPECT_EXIT(watcher, DONE);
+
+    const char *file = first_file("*.clrw");
+    json_t *report =
+        json_parse(child_stdout(EXPECT_EXIT(CLRWATCH("report", file, "--format", "json"), DONE)));
+    CHECK(number_member(report, "pid") == second.process->pid);
+    CHECK(number_member(json_object_get(report, "memory_map"), "native") > 50e6);
+    CHECK(contains(child_stdout(EXPECT_EXIT(CLRWATCH("report", file, "-p", first.pid), DONE)),
+                   format("(pid %s", first.pid)));
+    EXPECT_EXIT_SAYING(CLRWATCH("report", file, "-p", "1"), FAILED, "holds no process 1");
 }

@@ -225,3 +225,13 @@ Test(verdict, any_values_give_a_whole_verdict) {
         history_free(past);
     }
 }
+
+Test(verdict, history_counts_the_collections_that_it_was_not_told_of) {
+    history *past = history_new(TRACK_MIN_POINTS);
+    observer in = history_observer(past);
+    cr_expect_eq(history_collections_run(past), 0);
+    for (uint32_t number = 900; number >= 100; number -= 100)
+        in.on_collection(past, &(gc_record){.number = number});
+    cr_expect_eq(history_collections_run(past), 801);
+    history_free(past);
+}

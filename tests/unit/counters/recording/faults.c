@@ -50,11 +50,12 @@ Test(recording_faults, a_cut_at_any_byte_gives_every_whole_record) {
         cr_assert(play_counting(start_of_file(size), &records) == RECORDING_ERROR);
         expect_part(failure.cause, size ? "cut short" : "is empty");
     }
-    for (size_t size = made.ends.items[0]; size <= made.file.size; size++) {
-        recording_status status = play_counting(start_of_file(size), &records);
+    rig_close(&made);
+    for (size_t size = made.ends.items[0]; size < made.file.size; size++) {
+        cr_assert(play_counting(start_of_file(size), &records) == RECORDING_CUT);
         cr_assert(records == records_within(size), "at %zu", size);
-        cr_assert(status == (made.ends.items[records] == size ? RECORDING_END : RECORDING_CUT));
     }
+    cr_expect(play_counting(buffer_span(&made.file), &records) == RECORDING_END);
 }
 
 Test(recording_faults, zeros_from_any_byte_on_are_a_cut_unless_something_follows) {
@@ -117,6 +118,7 @@ static recording_status play_with(span body, observer listener) {
     uint32_t checksum = made.checksum;
     size_t size = made.file.size;
     envelope_add(&made.file, body, &checksum);
+    envelope_add(&made.file, RECORDING_END_BODY, &checksum);
     recording_status status = play_bytes(buffer_span(&made.file), listener, &failure);
     buffer_truncate(&made.file, size);
     return status;
@@ -163,6 +165,7 @@ Test(recording_faults, a_vital_from_a_later_release_is_passed_over) {
     envelope_seal(&file, 0, &checksum);
     envelope_add(&file, target, &checksum);
     envelope_add(&file, BYTES("\x91\x95\x02\x00\x00\x00\x92\x05\x06"), &checksum);
+    envelope_add(&file, RECORDING_END_BODY, &checksum);
     history *past = history_new(100);
     cr_expect(play_bytes(buffer_span(&file), history_observer(past), &failure) == RECORDING_END);
     cr_expect(past->vitals[VITAL_HEAP].count == 0 && past->vitals[VITAL_HEAP_BEFORE].latest == 6);

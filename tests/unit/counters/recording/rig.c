@@ -104,6 +104,11 @@ void rig_start(rig *made) {
     stream_flush(&made->in);
 }
 
+void rig_close(rig *made) {
+    recording_encoder_drain(made->encoder);
+    rig_add_body(made, RECORDING_END_BODY);
+}
+
 void rig_free(rig *made) {
     recording_encoder_free(made->encoder);
     series_table_free(made->table);

@@ -23,6 +23,8 @@ typedef struct {
 
 /* The rig may not move afterwards. Its stream has a target. */
 void rig_start(rig *made);
+/* Drains it, and adds the closing record. */
+void rig_close(rig *made);
 void rig_free(rig *made);
 
 /* Adds a body as it is, with the right checksum. */

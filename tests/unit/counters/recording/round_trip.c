@@ -7,6 +7,7 @@
 static void check_plays_as_given(rig *made) {
     buffer played = {0};
     error failure = {0};
+    rig_close(made);
     recording_status status = play_bytes(buffer_span(&made->file), transcriber(&played), &failure);
     cr_expect(status == RECORDING_END, "%s", failure.cause);
     size_t same = 0;
@@ -56,6 +57,7 @@ Test(recording, splits_a_tick_of_many_series_and_cuts_long_texts) {
             .kind = EVENT_FAILED, .rule = y, .unit = y, .path = y, .reason = y, .remedy = y});
     size_t count = 0;
     error failure;
+    rig_close(&made);
     cr_expect(play_bytes(buffer_span(&made.file), (observer){&count, .on_sample = count_sample},
                          &failure) == RECORDING_END);
     cr_expect(count == 40000);
@@ -94,7 +96,7 @@ Test(recording, a_storm_keeps_to_the_budget_and_loses_no_extreme_and_no_rare_gen
         if (n % PER_SECOND == 0)
             rig_tick(&made, 1e6);
     }
-    recording_encoder_drain(made.encoder);
+    rig_close(&made);
     history *past = history_of(buffer_span(&made.file));
     cr_expect(past->collection_count <=
               THINNING_COLLECTION_BURST + SECONDS * THINNING_COLLECTIONS_PER_S + 5);
@@ -125,6 +127,7 @@ Test(recording, keeps_the_polls_that_moved_and_the_one_that_fired_a_rule) {
     poll_rss(&made, 2001);
     poll_rss(&made, 2002);
     stream_emit(&made.in, (stream_event){EVENT_FIRED, made.now, .rule = "r", .unit = "B"});
+    rig_add_body(&made, RECORDING_END_BODY);
     history *past = history_of(buffer_span(&made.file));
     cr_expect(past->vitals[VITAL_RSS].count == 3 && past->vitals[VITAL_RSS].most == 2002);
     history_free(past);
@@ -132,6 +135,7 @@ Test(recording, keeps_the_polls_that_moved_and_the_one_that_fired_a_rule) {
     for (int i = 0; i < 3000; i++)
         poll_rss(&made, i % 2 ? 100 : 200);
     rig_tick(&made, 1000);
+    rig_add_body(&made, RECORDING_END_BODY);
     past = history_of(buffer_span(&made.file));
     cr_expect(past->vitals[VITAL_RSS].count <= THINNING_POLL_BURST + 4);
     history_free(past);
