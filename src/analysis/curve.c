@@ -23,12 +23,18 @@ static int by_time(const void *left, const void *right) {
     return (a->least < b->least) - (a->least > b->least);
 }
 
-void curve_add_track(curve *line, const track *values, int64_t end_ns) {
-    bool mixes = line->count > 0;
+curve curve_of_track(const track *values, int64_t end_ns) {
+    curve line = {0};
     /* Of values that rise, a merged point's least is the first. */
     for (size_t i = 0; i < values->count && values->items[i].first_ns <= end_ns; i++)
-        curve_add(line, values->items[i].first_ns, values->items[i].least, values->items[i].most);
-    if (mixes)
+        curve_add(&line, values->items[i].first_ns, values->items[i].least, values->items[i].most);
+    return line;
+}
+
+void curve_mix(curve *line, const curve *other) {
+    for (size_t i = 0; i < other->count; i++)
+        *(curve_point *)ARRAY_PUSH(line) = other->items[i];
+    if (other->count)
         qsort(line->items, line->count, sizeof *line->items, by_time);
 }
 
@@ -146,4 +152,14 @@ int64_t curve_start_ns(const curve *line) {
 
 int64_t curve_end_ns(const curve *line) {
     return line->count ? line->items[line->count - 1].time_ns : 0;
+}
+
+double curve_largest_fall(const curve *line) {
+    double peak = -INFINITY;
+    double fall = 0;
+    for (size_t i = 0; i < line->count; i++) {
+        peak = fmax(peak, line->items[i].most);
+        fall = fmax(fall, peak - line->items[i].least);
+    }
+    return fall;
 }

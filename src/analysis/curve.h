@@ -16,8 +16,9 @@ typedef struct {
 
 /* `time_ns` may not be before the last point's. */
 void curve_add(curve *line, int64_t time_ns, double least, double most);
-/* Mixes in the points of `values` up to `end_ns`. */
-void curve_add_track(curve *line, const track *values, int64_t end_ns);
+/* The points of `values` up to `end_ns`. */
+curve curve_of_track(const track *values, int64_t end_ns);
+void curve_mix(curve *line, const curve *other);
 void curve_free(curve *line);
 
 /* The least that the line will be from each point on. It never falls, and neither a saw-tooth nor
@@ -36,6 +37,9 @@ double curve_median(const curve *line, int64_t from_ns, int64_t to_ns);
 double curve_spread(const curve *line, double middle);
 /* Per second: the median of the slopes between all pairs of evenly spaced values (Theil-Sen). */
 double curve_slope(const curve *line, int64_t from_ns, int64_t to_ns);
+
+/* From any point to a later one; 0 if it never falls. */
+double curve_largest_fall(const curve *line);
 
 /* Both are 0 while it is empty. */
 int64_t curve_start_ns(const curve *line);

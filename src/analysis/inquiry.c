@@ -8,11 +8,10 @@
 /* The JIT, malloc's arenas and our own trace sessions move a quiet process by up to a megabyte. */
 #define LEAST_BYTES 2e6
 #define LEAST_SHARE 0.01
+#define START_UP_NS (3 * NS_PER_S)
 
 curve inquiry_curve(const inquiry *ask, const track *values) {
-    curve line = {0};
-    curve_add_track(&line, values, ask->end_ns);
-    return line;
+    return curve_of_track(values, ask->end_ns);
 }
 
 double inquiry_least_bytes(double level) {
@@ -84,7 +83,7 @@ void inquiry_miss(inquiry *ask, const char *format, ...) {
 }
 
 void inquiry_note_settled(inquiry *ask, const char *what, const char *amount, const trend *growth) {
-    if (growth->has_stopped)
+    if (growth->has_stopped && growth->to_ns - ask->past->first.steady_ns > START_UP_NS)
         WRITE(ask->settled, "%s grew by %s until %s, and then held.", what, amount,
               inquiry_time(ask, growth->to_ns).text);
 }

@@ -4,6 +4,8 @@
 #include "analysis/trend.h"
 #include "analysis/verdict.h"
 
+/* More than a thread pool, a connection pool or late loading comes and goes by. */
+#define LEAST_COUNT 8
 /* The most memory that a leaked assembly, thread or handle is taken to bring with it. */
 #define BYTES_PER_LEAKED_THING 500e3
 
@@ -12,6 +14,7 @@ typedef struct {
     int64_t end_ns; /* what comes later is left out */
     verdict *result;
     char settled[200]; /* growth that has ended, for the summary */
+    char doubt[80];    /* on a managed leak, for the summary */
 } inquiry;
 
 /* The caller frees it. */

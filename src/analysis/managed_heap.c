@@ -34,15 +34,34 @@ static void drop_impossible_sizes(curve *sizes, const curve *live) {
     sizes->count = count;
 }
 
+/* A background GC of the server kind may leave generation 1 out of what survived. If the heap never
+ * fell, all of it did. */
+static void trust_sizes_that_never_fell(const inquiry *ask, heap_curves *heap) {
+    int64_t from_ns = curve_start_ns(&heap->sizes);
+    int64_t to_ns = curve_end_ns(&heap->sizes);
+    double growth = curve_at(&heap->sizes, to_ns) - curve_at(&heap->sizes, from_ns);
+    if (!(curve_largest_fall(&heap->sizes) < growth / 50))
+        return;
+    curve swept = inquiry_curve(ask, &ask->past->gen2_after);
+    for (size_t i = 0; i < heap->live.count; i++) {
+        curve_point *point = &heap->live.items[i];
+        double size =
+            fmin(curve_at(&swept, point->time_ns), curve_at(&heap->sizes, point->time_ns));
+        point->least = fmax(point->least, size);
+        point->most = fmax(point->most, size);
+    }
+    curve_free(&swept);
+}
+
 static heap_curves gather(const inquiry *ask) {
     const history *past = ask->past;
     heap_curves heap = {.sizes = inquiry_curve(ask, &past->vitals[VITAL_HEAP]),
                         .kept = inquiry_curve(ask, &past->gc_after),
                         .live = inquiry_curve(ask, &past->gen2_live)};
     drop_impossible_sizes(&heap.sizes, &heap.live);
-    curve_add_track(&heap.sizes, &past->gc_after, ask->end_ns);
-    curve_add_track(&heap.sizes, &past->gen2_live, ask->end_ns);
-    curve_add_track(&heap.kept, &past->gen2_live, ask->end_ns);
+    trust_sizes_that_never_fell(ask, &heap);
+    curve_mix(&heap.kept, &heap.live);
+    curve_mix(&heap.sizes, &heap.kept);
     double level = INFINITY;
     for (size_t i = 0; i < heap.sizes.count; i++)
         level = fmin(level, heap.sizes.items[i].least);
@@ -120,6 +139,18 @@ static bool rests_on_young_garbage(const inquiry *ask, const curve *live, const 
            growth->to - growth->from <= young->most;
 }
 
+/* Gen 2 GCs that fall at ever later points of a batch look like a slope. But a leak sets new highs,
+ * and no later GC finds most of it gone. */
+static bool is_refuted(const heap_curves *heap, const trend *growth) {
+    curve floor = curve_floor(&heap->sizes);
+    double left = curve_at(&floor, growth->to_ns);
+    curve_free(&floor);
+    int64_t half_ns = time_between(growth->from_ns, growth->to_ns, 0.5);
+    return left < (growth->from + growth->to) / 2 ||
+           curve_peak(&heap->live, half_ns + 1, growth->to_ns) <
+               curve_peak(&heap->live, growth->from_ns, half_ns) + heap->least_growth / 2;
+}
+
 static void set_limits(const inquiry *ask, finding *found, double size) {
     const history *past = ask->past;
     double limit = track_latest(&past->vitals[VITAL_LIMIT]);
@@ -148,6 +179,8 @@ static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth)
     WRITE(found->next_step,
           "clrwatch watch -p %d --baseline --dump-when 'heap.live grows %.0fMB in 1d'",
           ask->past->pid, ceil(fmin(fmax(growth->rate * 60, growth->to / 4), 1e12) / 1e6));
+    if (end_ns > time_between(growth->from_ns, growth->to_ns, 2))
+        WRITE(ask->doubt, "No gen 2 GC has confirmed the later half of it.");
     set_limits(ask, found, growth->to + growth->rate * ns_to_seconds(end_ns - growth->to_ns));
 }
 
@@ -195,6 +228,14 @@ static bool climbs_uncollected(const inquiry *ask, const heap_curves *heap, tren
     return climb->shape >= TREND_UNCLEAR && climb->to > earlier;
 }
 
+/* It has only just begun to, or it goes up in steps and no GC has brought it down. */
+static bool climbs_past_all_teeth(const inquiry *ask, const heap_curves *heap, const trend *sizes) {
+    double ticks = track_between(&ask->past->vitals[VITAL_HEAP], sizes->from_ns, INT64_MAX).count;
+    double climb = sizes->to - sizes->from;
+    return sizes->shape >= TREND_UNCLEAR && climb > GARBAGE_PER_TICK * ticks &&
+           (sizes->is_new || climb > 4 * curve_largest_fall(&heap->sizes));
+}
+
 /* What young GCs leave is higher than it ever was before a gen 2 GC. */
 static bool climbs_unproven(const heap_curves *heap, const trend *kept) {
     double earlier = heap->live.count ? curve_peak(&heap->kept, curve_start_ns(&heap->kept),
@@ -210,23 +251,24 @@ static bool was_seen_level(const curve *kept, const trend *kept_growth, const tr
 }
 
 static void miss_gen2(inquiry *ask, const heap_curves *heap, const trend *climb) {
-    short_text rate = finding_rate_text(&(finding){.kind = KIND_MANAGED_LEAK, .rate = climb->rate});
+    inquiry_miss(ask, "The heap has climbed from %s to %s, and not stopped.",
+                 format_size(climb->from).text,
+                 format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
     if (heap->live.count)
         inquiry_miss(ask,
-                     "The heap is still climbing, by %s, and it takes another gen 2 GC to tell "
-                     "a leak from garbage or a full cache: the last was at %s.",
-                     rate.text, inquiry_time(ask, curve_end_ns(&heap->live)).text);
+                     "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
+                     "last was at %s.",
+                     inquiry_time(ask, curve_end_ns(&heap->live)).text);
     else
-        inquiry_miss(ask,
-                     "The heap is still climbing, by %s, and no gen 2 GC has run to show how "
-                     "much of that is alive.",
-                     rate.text);
+        inquiry_miss(ask, "There has been no gen 2 GC to show how much of that is alive.");
 }
 
 static void judge(inquiry *ask, const heap_curves *heap, const curve *live, const curve *kept) {
     trend sizes = trend_of(&heap->sizes, heap->least_growth);
     trend kept_growth = trend_of_marks(heap, kept);
     trend growth = trend_of_marks(heap, live);
+    if (growth.shape >= TREND_UNCLEAR && is_refuted(heap, &growth))
+        growth.shape = TREND_SETTLED;
     bool stopped = sizes.has_stopped || kept_growth.has_stopped;
     bool is_recent =
         curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, GEN2_GROWTH);
@@ -244,6 +286,8 @@ static void judge(inquiry *ask, const heap_curves *heap, const curve *live, cons
         miss_gen2(ask, heap, &kept_growth);
     else if (climbs_uncollected(ask, heap, &climb))
         miss_gen2(ask, heap, &climb);
+    else if (climbs_past_all_teeth(ask, heap, &sizes))
+        miss_gen2(ask, heap, &sizes);
     else if (sizes.shape == TREND_SETTLED && sizes.has_stopped)
         inquiry_note_settled(ask, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
     else if (kept_growth.shape == TREND_SETTLED)

@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-/* More than a thread pool, a connection pool or late loading comes and goes by. */
-#define LEAST_COUNT 8
 #define LEAST_ADDRESS_SPACE 16e6
 /* A thread's stack, and a malloc arena of its own. */
 #define ADDRESS_SPACE_PER_THREAD 80e6
+/* The runtime's own structures for a small assembly or a thread. */
+#define NATIVE_PER_LEAKED_THING 100e3
 /* Card tables, mark arrays and the like, with room to spare. */
 #define GC_BOOKKEEPING_SHARE 0.1
 #define USER_ADDRESS_SPACE 0x1p47
@@ -58,10 +58,9 @@ static finding *add_growth(inquiry *ask, finding_kind kind, const char *what, co
     if (growth->shape == TREND_SETTLED && kind != KIND_VIRTUAL_GROWTH)
         inquiry_note_settled(ask, what, gain.text, growth);
     if (growth->shape == TREND_UNCLEAR)
-        inquiry_miss(ask,
-                     "%s grew by %s, ever more slowly or in a few steps: it takes longer to see "
-                     "whether that ends.",
-                     what, gain.text);
+        inquiry_miss(ask, "%s grew by %s, %s: it takes longer to see whether that goes on.", what,
+                     gain.text,
+                     growth->is_new ? "only just now" : "ever more slowly or in a few steps");
     if (growth->shape != TREND_RISING)
         return NULL;
     finding *found = inquiry_add(ask, kind, growth->from_ns, growth->to_ns, growth->rate);
@@ -168,7 +167,7 @@ static void judge_native_memory(inquiry *ask) {
                             growth_beside(ask, &past->vitals[VITAL_HEAP], &growth));
     double brought =
         GC_BOOKKEEPING_SHARE * gc_growth +
-        BYTES_PER_LEAKED_THING * seconds_of(&growth) *
+        NATIVE_PER_LEAKED_THING * seconds_of(&growth) *
             (inquiry_rate_of(ask, KIND_ASSEMBLY_LEAK) + inquiry_rate_of(ask, KIND_THREAD_LEAK));
     if (!is_mapped && !is_code)
         brought += hidden_heap_growth(ask, &growth);

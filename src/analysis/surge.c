@@ -6,7 +6,7 @@
 
 #define LEAST_BYTES 16e6
 #define LEAST_SHARE 0.2
-/* The teeth of a saw are twice their spread high, and noise is seldom more than four times. */
+/* The even teeth of a saw are twice their spread high, and noise is seldom more than four times. */
 #define LEAST_SPREADS 6
 /* What rises from the very start is warm-up. */
 #define CALM_BEFORE_NS (3 * NS_PER_S / 2)
@@ -20,31 +20,51 @@ static bool follows_calm(const curve *line, const surge *rise) {
     return rise->from_ns - curve_start_ns(line) >= CALM_BEFORE_NS;
 }
 
-static surge find_spike(const curve *line) {
+/* The stretch around the highest point that stands out from `usual`. */
+static surge around_top(const curve *line, double usual) {
     const curve_point *points = line->items;
     size_t top = 0;
     for (size_t i = 1; i < line->count; i++)
         if (points[i].most > points[top].most)
             top = i;
-    double usual = curve_median(line, curve_start_ns(line), curve_end_ns(line));
     double height = points[top].most - usual;
-    if (!is_high(usual, points[top].most) || height < LEAST_SPREADS * curve_spread(line, usual))
-        return (surge){0};
     size_t first = top;
     size_t last = top;
     while (first > 0 && points[first].most > usual + height / 4)
         first--;
     while (last + 1 < line->count && points[last].most > usual + height / 2)
         last++;
-    surge rise = {.came_back = true,
+    size_t high = first;
+    while (high < top && points[high].most < usual + 0.75 * height)
+        high++;
+    surge rise = {.came_back = points[last].most <= usual + height / 2,
                   .from_ns = points[first].time_ns,
-                  .peak_ns = points[top].time_ns,
+                  .peak_ns = points[high].time_ns,
                   .to_ns = points[last].time_ns,
                   .base = curve_median(line, curve_start_ns(line), points[first].time_ns),
                   .peak = points[top].most};
+    rise.found = rise.came_back && is_high(usual, rise.peak) && follows_calm(line, &rise);
+    return rise;
+}
+
+static surge find_short_spike(const curve *line) {
+    double usual = curve_median(line, curve_start_ns(line), curve_end_ns(line));
+    surge rise = around_top(line, usual);
+    double height = rise.peak - usual;
     /* Something that fills and overshoots was not at its usual level before. */
-    rise.found = follows_calm(line, &rise) && rise.base >= usual - height / 4 &&
-                 points[last].most <= usual + height / 2;
+    rise.found &=
+        height >= LEAST_SPREADS * curve_spread(line, usual) && rise.base >= usual - height / 4;
+    return rise;
+}
+
+/* One that lasts is itself the median, so it goes by the level at the start. */
+static surge find_long_spike(const curve *line) {
+    int64_t start_ns = curve_start_ns(line);
+    double usual = curve_peak(line, start_ns, start_ns + CALM_BEFORE_NS);
+    surge rise = around_top(line, usual);
+    double others = fmax(curve_peak(line, start_ns, rise.from_ns),
+                         curve_peak(line, rise.to_ns, curve_end_ns(line)));
+    rise.found &= rise.peak_ns - rise.from_ns <= JUMP_NS && others <= (usual + rise.peak) / 2;
     return rise;
 }
 
@@ -73,6 +93,22 @@ static surge steepest_rise(const curve *floor) {
                    .peak = points[last].least};
 }
 
+static bool follows_a_step(const curve *floor, const surge *rise) {
+    curve before = *floor;
+    while (before.count > 1 && curve_end_ns(&before) > rise->from_ns)
+        before.count--;
+    surge step = steepest_rise(&before);
+    return follows_calm(floor, &step) && step.peak - step.base >= (rise->peak - rise->base) / 2;
+}
+
+static bool precedes_a_step(const curve *floor, const surge *rise) {
+    curve after = *floor;
+    for (; after.count > 1 && curve_start_ns(&after) < rise->peak_ns; after.count--)
+        after.items++;
+    surge step = steepest_rise(&after);
+    return step.peak - step.base >= (rise->peak - rise->base) / 2;
+}
+
 static surge find_jump(const curve *line) {
     curve floor = curve_floor(line);
     surge rise = steepest_rise(&floor);
@@ -82,7 +118,8 @@ static surge find_jump(const curve *line) {
         curve_at(&floor, rise.peak_ns + span_ns) - curve_at(&floor, rise.from_ns - span_ns);
     /* A slope goes on beside it, and a tooth has been as high before. */
     rise.found = is_high(rise.base, rise.peak) && follows_calm(line, &rise) &&
-                 height >= 0.75 * around &&
+                 height >= 0.75 * around && !follows_a_step(&floor, &rise) &&
+                 !precedes_a_step(&floor, &rise) &&
                  curve_peak(line, curve_start_ns(line), rise.from_ns) < rise.peak - height / 2;
     curve_free(&floor);
     return rise;
@@ -91,6 +128,8 @@ static surge find_jump(const curve *line) {
 surge surge_find(const curve *line) {
     if (line->count < 3)
         return (surge){0};
-    surge rise = find_spike(line);
+    surge rise = find_short_spike(line);
+    if (!rise.found)
+        rise = find_long_spike(line);
     return rise.found ? rise : find_jump(line);
 }

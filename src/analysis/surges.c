@@ -4,27 +4,46 @@
 
 #include <math.h>
 
-/* A tick reports what was allocated before it. */
+/* A tick reports what came before it. */
+static int64_t reported_by(const surge *rise) {
+    return rise->peak_ns + (rise->peak_ns - rise->from_ns) / 2 + NS_PER_S;
+}
+
 static double peak_around(const inquiry *ask, vital_id id, const surge *rise) {
     curve line = inquiry_curve(ask, &ask->past->vitals[id]);
-    int64_t slack_ns = (rise->peak_ns - rise->from_ns) / 2 + NS_PER_S;
-    double peak = curve_peak(&line, rise->from_ns, rise->peak_ns + slack_ns);
+    double peak = curve_peak(&line, rise->from_ns, reported_by(rise));
     curve_free(&line);
     return peak;
 }
 
-/* Garbage also piles up at the usual rate, whenever the GC gives itself more room. */
+/* Garbage also piles up whenever the GC gives itself more room. So a good part of the rise must be
+ * allocation beyond the usual. Where such bursts are routine, the heap must rest between them. */
 static bool came_with_burst(const inquiry *ask, const surge *rise) {
-    curve line = inquiry_curve(ask, &ask->past->vitals[VITAL_ALLOC]);
-    double usual = curve_median(&line, curve_start_ns(&line), curve_end_ns(&line));
-    curve_free(&line);
-    return !(peak_around(ask, VITAL_ALLOC, rise) < 2 * usual);
+    const track *rates = &ask->past->vitals[VITAL_ALLOC];
+    int64_t end_ns = reported_by(rise);
+    track_point all = track_between(rates, INT64_MIN, INT64_MAX);
+    track_point during = track_between(rates, rise->from_ns + 1, end_ns);
+    if (!during.count || during.count == all.count)
+        return true;
+    double usual = ((double)all.mean * all.count - (double)during.mean * during.count) /
+                   (all.count - during.count);
+    double tick_s = history_seconds(ask->past) / all.count;
+    double height = rise->peak - rise->base;
+    double others =
+        fmax(track_between(rates, ask->past->first.steady_ns + 2 * NS_PER_S, rise->from_ns).most,
+             track_between(rates, end_ns, INT64_MAX).most);
+    bool is_routine = others - usual >= 0.6 * (during.most - usual);
+    double least = track_between(&ask->past->gc_after, INT64_MIN, INT64_MAX).least;
+    /* A merged point has only its peak to tell of a burst. */
+    double excess = fmax((during.mean - usual) * during.count, during.most - usual) * tick_s;
+    return excess >= height / 3 && (!is_routine || rise->base - least <= height / 8);
 }
 
 static surge surge_in(const inquiry *ask, const track *values, const track *more) {
     curve line = inquiry_curve(ask, values);
-    if (more)
-        curve_add_track(&line, more, ask->end_ns);
+    curve other = more ? inquiry_curve(ask, more) : (curve){0};
+    curve_mix(&line, &other);
+    curve_free(&other);
     surge rise = surge_find(&line);
     curve_free(&line);
     return rise;
@@ -40,7 +59,7 @@ static surge find_in_heap(const inquiry *ask) {
     if (rise.found && came_with_burst(ask, &rise) && rise.came_back)
         return rise;
     rise = surge_in(ask, &past->gen2_live, NULL);
-    rise.found &= rise.came_back && past->gen2_live.count >= TREND_MIN_POINTS;
+    rise.found = rise.found && rise.came_back && came_with_burst(ask, &rise);
     return rise;
 }
 
@@ -61,7 +80,7 @@ static void add_surge(inquiry *ask, const surge *rise, const char *what, const c
     double rise_s = fmax(ns_to_seconds(rise->peak_ns - rise->from_ns), 0.001);
     finding *found = inquiry_add(ask, KIND_SPIKE, rise->from_ns,
                                  rise->came_back ? rise->to_ns : rise->peak_ns, height / rise_s);
-    WRITE(found->evidence, "%s went from %s to %s at %s, within %s.", what,
+    WRITE(found->evidence, "%s went from %s to %s at %s, most of it within %s.", what,
           format_size(rise->base).text, format_size(rise->peak).text,
           inquiry_time(ask, rise->from_ns).text, format_duration(rise_s).text);
     if (rise->came_back)
@@ -89,6 +108,7 @@ void judge_surges(inquiry *ask) {
         return;
     }
     rise = surge_in(ask, &ask->past->vitals[VITAL_PRIVATE], NULL);
-    if (rise.found && gc_growth_in(ask, &rise) < (rise.peak - rise.base) / 2)
+    if (rise.found && inquiry_rate_of(ask, KIND_NATIVE_LEAK) == 0 &&
+        gc_growth_in(ask, &rise) < (rise.peak - rise.base) / 2)
         add_surge(ask, &rise, "Private memory", "private");
 }

@@ -89,16 +89,6 @@ static bool is_new_growth(const curve *line, const curve *floor, const trend *la
     return late->to - late->from >= 0.8 * before && !repeats_a_tooth(line, late);
 }
 
-static double largest_fall(const curve *line) {
-    double peak = -INFINITY;
-    double fall = 0;
-    for (size_t i = 0; i < line->count; i++) {
-        peak = fmax(peak, line->items[i].most);
-        fall = fmax(fall, peak - line->items[i].least);
-    }
-    return fall;
-}
-
 /* Two or three steps are neither a jump nor yet a slope. One that is no higher than an earlier fall
  * may be a tooth. */
 static bool grows_in_steps(const curve *line, const curve *floor, const trend *whole,
@@ -106,7 +96,7 @@ static bool grows_in_steps(const curve *line, const curve *floor, const trend *w
     double middle = curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.5));
     double late = whole->to - middle;
     double early = middle - curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.1));
-    return !whole->has_stopped && late >= counts_from && late > 1.5 * largest_fall(line) &&
+    return !whole->has_stopped && late >= counts_from && late > 1.5 * curve_largest_fall(line) &&
            early >= late / 3;
 }
 
@@ -137,9 +127,29 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
     }
 }
 
+/* Too short to be a slope, yet no jump, and well above all that came before. */
+static void look_for_new_climb(const curve *line, const curve *floor, double counts_from,
+                               trend *found) {
+    int64_t end_ns = curve_end_ns(floor);
+    int64_t from_ns = end_ns - TREND_MIN_SECONDS * NS_PER_S;
+    double climb = curve_at(floor, end_ns) - curve_peak(line, curve_start_ns(line), from_ns);
+    double middle = curve_at(floor, time_between(from_ns, end_ns, 0.75));
+    double first = middle - curve_at(floor, time_between(from_ns, end_ns, 0.5));
+    double second = curve_at(floor, end_ns) - middle;
+    if (!(climb >= fmax(counts_from, 2 * curve_largest_fall(line))) ||
+        fmin(first, second) < climb / 10)
+        return;
+    *found = measure(floor, from_ns);
+    found->shape = TREND_UNCLEAR;
+    found->is_new = true;
+    found->rate = (first + second) / (TREND_MIN_SECONDS / 2.0);
+}
+
 trend trend_of(const curve *line, double counts_from) {
     curve floor = curve_floor(line);
     trend found = find_trend(line, &floor, counts_from);
+    if (found.shape == TREND_SETTLED && !found.has_stopped)
+        look_for_new_climb(line, &floor, counts_from, &found);
     curve_free(&floor);
     if (found.shape >= TREND_UNCLEAR && !(found.rate > 0))
         found.rate = (found.to - found.from) / fmax(ns_to_seconds(found.to_ns - found.from_ns), 1);

@@ -10,13 +10,14 @@
 typedef enum {
     TREND_FLAT,    /* it has not grown by as much as counts */
     TREND_SETTLED, /* it grew, in a jump or on a slope, and no longer does */
-    TREND_UNCLEAR, /* it still grows, but ever more slowly or in a few steps */
+    TREND_UNCLEAR, /* it still grows, but ever more slowly, in a few steps or only of late */
     TREND_RISING,
 } trend_shape;
 
 typedef struct {
     trend_shape shape;
     bool has_stopped;       /* for twice as long as it ever paused while it grew */
+    bool is_new;            /* unclear because it has only just begun */
     int64_t from_ns, to_ns; /* of the growth */
     double from, to;        /* the floor at those times */
     double rate;            /* per second */

@@ -43,7 +43,7 @@ static void sum_up_finding(verdict *result) {
     result->kind = leading->kind;
     WRITE(result->next_step, "%s", leading->next_step);
     if (leading->kind == KIND_SPIKE)
-        WRITE(result->summary, "Memory rose all at once, and not on a slope.");
+        WRITE(result->summary, "Memory rose sharply, and is on no lasting slope.");
     else
         WRITE(result->summary, "%s %s.", claims[leading->kind], finding_rate_text(leading).text);
     if (!isnan(leading->seconds_left))
@@ -57,19 +57,22 @@ static void sum_up(const inquiry *ask) {
     qsort(result->findings, result->finding_count, sizeof(finding), by_weight);
     if (result->finding_count) {
         sum_up_finding(result);
+        if (result->kind == KIND_MANAGED_LEAK && ask->doubt[0])
+            WRITE(result->summary, "%s", ask->doubt);
     } else if (result->missing[0]) {
         result->kind = KIND_UNDECIDED;
-        WRITE(result->summary, "The data shows no leak, and does not rule one out.");
+        WRITE(result->summary, "The data neither proves a leak nor rules one out.");
         WRITE(result->next_step, "clrwatch report -p %d --duration %.0fm", ask->past->pid,
               ceil(fmin(seconds * 4 / 60, 1e6)));
     } else {
         double least = inquiry_least_bytes(ask->past->vitals[VITAL_HEAP].least);
         result->kind = KIND_STEADY;
         WRITE(result->summary,
-              "Nothing keeps growing.%s%s A leak of less than about %s would not show in %s.",
+              "Nothing keeps growing.%s%s A leak of less than about %s would not show in %s, nor "
+              "would one of fewer than %d threads, descriptors or assemblies.",
               ask->settled[0] ? " " : "", ask->settled,
               finding_rate_text(&(finding){.rate = least / seconds}).text,
-              format_duration(seconds).text);
+              format_duration(seconds).text, LEAST_COUNT);
     }
 }
 

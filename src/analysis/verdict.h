@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     finding_kind kind;
-    char summary[400];             /* the verdict in a sentence or two */
+    char summary[480];             /* the verdict in a sentence or two */
     char missing[640];             /* what could not be judged, and why; else empty */
     char next_step[200];           /* the leading finding's, or how to decide; may be empty */
     finding findings[KIND_STEADY]; /* the leading one first */

@@ -1,4 +1,4 @@
-/* tests/recordings holds real runs of the Leaky app, named VERDICT.HABIT.RUNTIME.clrw. */
+/* tests/recordings holds real runs, named VERDICT.HABIT.RUNTIME.clrw. */
 #include "support/live.h"
 
 #include <glob.h>
