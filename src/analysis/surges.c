@@ -30,8 +30,8 @@ static bool came_with_burst(const inquiry *ask, const surge *rise) {
     double tick_s = history_seconds(ask->past) / all.count;
     double height = rise->peak - rise->base;
     double others =
-        fmax(track_between(rates, ask->past->first.steady_ns + 2 * NS_PER_S, rise->from_ns).most,
-             track_between(rates, end_ns, INT64_MAX).most);
+        fmaxf(track_between(rates, ask->past->first.steady_ns + 2 * NS_PER_S, rise->from_ns).most,
+              track_between(rates, end_ns, INT64_MAX).most);
     bool is_routine = others - usual >= 0.6 * (during.most - usual);
     double least = track_between(&ask->past->gc_after, INT64_MIN, INT64_MAX).least;
     /* A merged point has only its peak to tell of a burst. */
