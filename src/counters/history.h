@@ -22,6 +22,7 @@ typedef struct {
     moment first, last; /* of the vitals; `first` is also that of the attach */
     size_t ticks;       /* of the kernel */
     bool exited;
+    int64_t started_ms;
 
     track vitals[VITAL_COUNT];
 
@@ -35,11 +36,15 @@ typedef struct {
     memory_map map; /* the latest, as it came; unset while `map_time` is 0 */
     moment map_time;
 
+    request_load requests; /* the latest; unset while `requests_time` is 0 */
+    moment requests_time;
+
     history_mark marks[HISTORY_MAX_MARKS]; /* the latest, oldest first */
     size_t mark_count;
 } history;
 
 history *history_new(size_t max_points);
+history *history_copy(const history *past);
 void history_free(history *past);
 /* Takes in a stream. A new target starts it afresh. */
 observer history_observer(history *past);

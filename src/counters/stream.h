@@ -10,7 +10,14 @@ typedef struct {
     int pid;
     const char *name;
     const char *runtime; /* its version; empty if unknown */
+    int64_t started_ms;  /* in Unix time; 0 if unknown */
 } target_label;
+
+/* What an ASP.NET Core app served in one interval. What is unknown is NaN. */
+typedef struct {
+    double per_second, active;
+    double median_s, p95_s; /* of the latency */
+} request_load;
 
 typedef enum {
     EVENT_ATTACHED,
@@ -57,6 +64,7 @@ typedef struct {
     void (*on_vitals)(void *context, const double values[VITAL_COUNT], moment time, bool is_tick);
     void (*on_collection)(void *context, const gc_record *collection);
     void (*on_map)(void *context, const memory_map *map, moment time);
+    void (*on_requests)(void *context, const request_load *load, moment time);
     /* After the vitals that it stands for. */
     void (*on_tick)(void *context, tick_kind kind, moment time);
     void (*on_event)(void *context, const stream_event *event);

@@ -24,6 +24,7 @@ typedef struct {
 
 /* `value` is finite. A time before the last one counts as the last one. */
 void track_add(track *values, size_t max_points, int64_t time_ns, double value);
+track track_copy(const track *values);
 void track_free(track *values);
 
 /* All that reaches into [from_ns, to_ns) as one point, whose `count` is 0 if nothing does. */

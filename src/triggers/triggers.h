@@ -59,6 +59,31 @@ bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent onl
 bool triggers_missed_a_capture(const triggers *set);
 bool triggers_has_value(const triggers *set, size_t rule_index, bool ever);
 
+typedef enum {
+    RULE_HAS_NO_VALUE,
+    RULE_WATCHES,
+    RULE_HOLDS, /* it is true, and waits for its "for" */
+    RULE_CAPTURES,
+    RULE_RESTS, /* for its cooldown or a retry, or until it has been false */
+    RULE_IS_SPENT,
+} rule_phase;
+
+/* Of the rung that would fire next, or of the last once all are spent; and of the series that is
+ * nearest to it. */
+typedef struct {
+    const rule *rule;
+    rule_phase phase;
+    const char *unit;        /* of these two; empty while there is no value */
+    double value, threshold; /* for "grows", the value is the growth */
+    double held_s;           /* while it holds */
+    double rest_s;           /* what is left of the rest; 0 if it only has to be false */
+} rule_status;
+
+/* Borrows the rule. There may be RULES_MAX_COUNT in all. */
+void triggers_add(triggers *set, const rule *condition);
+size_t triggers_count(const triggers *set);
+rule_status triggers_status(const triggers *set, size_t rule_index, int64_t now_ns);
+
 /* The kernel's memory figures that rules can still fire on, and how soon to read them again:
  * the nearer a threshold, the sooner. */
 typedef struct {

@@ -15,6 +15,12 @@ typedef struct {
     hook_config hook;
 } capture_config;
 
+typedef struct {
+    bool is_running;
+    int64_t since_ns;
+    double written, expected; /* bytes; NaN while unknown, and `expected` is an upper estimate */
+} capture_progress;
+
 typedef struct captures captures;
 
 bool captures_are_wanted(const capture_config *config);

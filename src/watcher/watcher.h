@@ -12,6 +12,7 @@ typedef struct {
     const selection *shown;
     vital_set also_needed;
     bool maps_memory; /* often enough for a verdict on a short run */
+    bool is_viewed;   /* maps memory at little cost, and follows an ASP.NET Core app's requests */
     double interval_s;
     double duration_s; /* from the first attach; 0 for no end */
     int max_time_series, max_histograms;
@@ -35,6 +36,13 @@ void watcher_stop(watcher *watch, int signal);
 
 /* For leaving without waiting: gives the exit code, and says what is left, if anything. */
 int watcher_abandon(watcher *watch, const char **left_behind);
+
+/* A rule for a dump, from now on. Errors are the parser's, or say why no dump can be had. */
+bool watcher_add_rule(watcher *watch, const char *text, error *err);
+/* One dump, outside every budget. Its outcome comes as an event, with the rule "manual". */
+bool watcher_dump_now(watcher *watch, error *err);
+const triggers *watcher_rules(const watcher *watch);
+capture_progress watcher_capture_progress(const watcher *watch);
 
 /* Around our own suspension. */
 void watcher_pause(watcher *watch);
