@@ -5,7 +5,7 @@ const command_info command_table[] = {
      "  clrwatch ps\n"
      "  clrwatch ps --format json\n"},
     {"monitor", COMMAND_MONITOR, command_monitor,
-     "Show counters live; p pauses, r resumes, q quits", "TARGET [OPTION]...",
+     "Show memory, counters, GCs and events live; ? lists the keys", "TARGET [OPTION]...",
      "  clrwatch monitor -n Shop\n"
      "  clrwatch monitor -p 4242 --counters 'System.Runtime,Microsoft.AspNetCore.Hosting'\n"
      "  clrwatch monitor -n Shop --dump-when 'heap > 500MB'\n"},
@@ -27,6 +27,8 @@ const command_info command_table[] = {
     {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
+    {"replay", COMMAND_REPLAY, command_replay, "Show a recording as monitor would", "FILE",
+     "  clrwatch replay shop.clrw\n"},
     {"export", COMMAND_EXPORT, command_export, "Write a recording's counters as collect would",
      "FILE [-o FILE] [OPTION]...",
      "  clrwatch export shop.clrw\n"

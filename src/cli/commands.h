@@ -6,10 +6,14 @@
 int command_ps(options *chosen);
 int command_monitor(options *chosen);
 int command_report(options *chosen);
+int command_replay(options *chosen);
 int command_collect(options *chosen);
 int command_watch(options *chosen);
 int command_dump(options *chosen);
 int command_export(options *chosen);
+
+/* Lets the user choose a process: gives its pid, 0 if none was, and -1 without a terminal. */
+int pick_process(void);
 
 typedef struct {
     const char *name;

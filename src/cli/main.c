@@ -1,3 +1,4 @@
+#include "base/format.h"
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/messages.h"
@@ -58,6 +59,14 @@ static int run_help(const char *topic, buffer *text) {
 }
 
 static int run(int count, char **arguments, buffer *text) {
+    int picked = count < 2 ? pick_process() : -1;
+    if (picked == 0)
+        return 0;
+    if (picked > 0) {
+        short_text pid = format_exact(picked);
+        char *words[] = {(char[]){"monitor"}, (char[]){"-p"}, pid.text, NULL};
+        return run_command(find_command(words[0]), 3, words, text);
+    }
     if (count < 2) {
         help_overview(text);
         sink_write(messages_sink(), buffer_span(text));

@@ -1,178 +1,151 @@
 #include "cli/commands.h"
+#include "cli/display.h"
 #include "cli/messages.h"
 #include "cli/sample_output.h"
 #include "cli/streaming.h"
 #include "output/event_text.h"
 #include "tui/layout.h"
-#include "tui/table.h"
-#include "tui/terminal.h"
+#include "watcher/dump_notes.h"
+#include "watcher/feed.h"
 
-#include <fcntl.h>
-#include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
     /* Gathers the bursts of one tick into one picture. */
     DRAW_DELAY_MS = 20,
-    RETRY_MS = 200,
-    LEAVE_WAIT_MS = 300,
+    /* The runtime's part of a tick comes about 100 ms after the kernel's. */
+    RUNTIME_WAIT_MS = 300,
+    PROGRESS_MS = 200,
+    OUTPUT_DELAY_MS = 100,
 };
 
 typedef struct {
     streaming run;
-    terminal *tty;
+    const options *chosen;
+    display *shown;
     view state;
-    fd_watch *keys;
-    timer *painter;
-    bool on_screen, draw_planned, found;
-    buffer bytes;
+    bool has_news;
 } monitor;
 
-static void send_bytes(monitor *self) {
-    sink_write(self->run.data, buffer_span(&self->bytes));
-    buffer_truncate(&self->bytes, 0);
-}
-
-static void plan_drawing(monitor *self, uint64_t delay_ms) {
-    if (!self->draw_planned || delay_ms == 0)
-        timer_start(self->painter, delay_ms);
-    self->draw_planned = true;
-}
-
-static void stop_keys(monitor *self) {
-    fd_watch_free(self->keys);
-    self->keys = NULL;
-}
-
-static void on_keys(void *context) {
+static void paint(void *context, frame *screen) {
     monitor *self = context;
-    view_command command = VIEW_RESUME;
-    struct pollfd input = {.fd = terminal_input(self->tty), .events = POLLIN};
-    if (poll(&input, 1, 0) > 0 && (input.revents & (POLLHUP | POLLERR))) {
-        stop_keys(self);
-        streaming_quit(&self->run);
-        return;
+    view *state = &self->state;
+    state->dump.is_running = false;
+    state->is_leaving = self->run.wants_to_leave;
+    if (self->run.watch) {
+        capture_progress dump = watcher_capture_progress(self->run.watch);
+        int64_t now_ns = clock_steady_ns();
+        model_note_rules(state->live, watcher_rules(self->run.watch), now_ns);
+        state->dump = (view_progress){dump.is_running, ns_to_seconds(now_ns - dump.since_ns), dump.written, dump.expected};
     }
-    for (input_kind kind = terminal_read_key(self->tty, &command); kind != INPUT_NONE;
-         kind = terminal_read_key(self->tty, &command)) {
-        if (kind == INPUT_QUIT) {
-            streaming_quit(&self->run);
-        } else if (kind == INPUT_COMMAND) {
-            view_apply(&self->state, command);
-        }
-        plan_drawing(self, 0);
-    }
+    if (state->dump.is_running)
+        display_plan(self->shown, PROGRESS_MS);
+    layout_view(state, screen);
 }
 
-/* libuv makes the descriptor non-blocking, which the shell that shares it would not expect. */
-static void start_keys(monitor *self) {
-    int input = terminal_input(self->tty);
-    if (input < 0)
-        return;
-    int flags = fcntl(input, F_GETFL);
-    self->keys = fd_watch_new(&self->run.loop, input, on_keys, self);
-    fcntl(input, F_SETFL, flags);
+static void quit(void *context) {
+    streaming_quit(&((monitor *)context)->run);
 }
 
-/* Frames are skipped while the terminal is behind, and while we are in the background. */
-static void draw(void *context) {
+static const char *explain(error *failure) {
+    size_t length = strlen(failure->cause);
+    if (failure->remedy[0])
+        snprintf(failure->cause + length, sizeof failure->cause - length, "; %s", failure->remedy);
+    return failure->cause;
+}
+
+static void on_key(void *context, keypress key) {
     monitor *self = context;
-    self->draw_planned = false;
-    if (sink_backlog(self->run.data) || !terminal_enter(self->tty, &self->bytes)) {
-        plan_drawing(self, RETRY_MS);
-        return;
-    }
-    if (!self->on_screen)
-        start_keys(self);
-    self->on_screen = true;
-    frame screen = terminal_new_frame(self->tty);
-    layout_view(&self->state, &screen);
-    terminal_draw(self->tty, &screen, &self->bytes);
-    frame_free(&screen);
-    send_bytes(self);
+    view *state = &self->state;
+    error failure = {.cause = "the process has exited"};
+    view_wish wish = view_press(state, key);
+    watcher *watch = self->run.watch;
+    if (wish == WISH_QUIT)
+        quit(self);
+    else if (wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure)))
+        view_remark(state, explain(&failure));
+    else if (wish == WISH_RULE)
+        view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure) ? NULL : explain(&failure));
 }
 
 static void redraw(void *context) {
     monitor *self = context;
-    if (self->found)
-        plan_drawing(self, 0);
+    if (self->state.live->found)
+        display_plan(self->shown, 0);
 }
 
 static void leave_screen(void *context) {
-    monitor *self = context;
-    stop_keys(self);
-    self->on_screen = false;
-    terminal_leave(self->tty, &self->bytes);
-    send_bytes(self);
-    sink_wait(self->run.data, LEAVE_WAIT_MS);
-}
-
-static void on_target(void *context, const target_label *label, moment time) {
-    (void)time;
-    monitor *self = context;
-    self->found = true;
-    view_note_target(&self->state, label);
+    display_leave(((monitor *)context)->shown);
 }
 
 static void on_sample(void *context, const sample *taken) {
-    view_note_sample(&((monitor *)context)->state, taken);
+    monitor *self = context;
+    self->has_news |= self->state.tab == TAB_COUNTERS && taken->series->source != SOURCE_VITAL;
 }
 
 static void on_tick(void *context, tick_kind kind, moment time) {
-    view_note_tick(&((monitor *)context)->state, kind, time);
+    (void)kind;
+    (void)time;
+    ((monitor *)context)->has_news = true;
 }
 
 static void on_event(void *context, const stream_event *event) {
     monitor *self = context;
     buffer text = {0};
-    event_describe(&text, event);
-    if (self->found) {
-        view_note_message(&self->state, event->kind, buffer_text(&text));
-        if (event->remedy)
-            view_note_message(&self->state, EVENT_NOTE, event->remedy);
-    } else if (event->kind == EVENT_OUTPUT) {
+    event_describe_fully(&text, event);
+    if (self->state.live->found)
+        model_note_event(self->state.live, event, buffer_text(&text));
+    else if (event->kind == EVENT_OUTPUT)
         say_verbatim(buffer_text(&text));
-    } else {
+    else
         say_event(event);
-    }
     buffer_free(&text);
+    if (event->kind != EVENT_OUTPUT)
+        redraw(self);
+    else if (self->state.live->found && self->state.tab == TAB_EVENTS && !self->state.paused)
+        display_plan(self->shown, OUTPUT_DELAY_MS);
 }
 
+/* One picture for each tick, once all of it has come. */
 static void on_flush(void *context) {
     monitor *self = context;
-    if (self->found && self->state.changed)
-        plan_drawing(self, DRAW_DELAY_MS);
+    const model *known = self->state.live;
+    bool is_first = known->past->ticks <= 1;
+    if (known->found && self->has_news && !self->state.paused)
+        display_plan(self->shown, known->awaits_runtime && !is_first ? RUNTIME_WAIT_MS : DRAW_DELAY_MS);
+    self->has_news = false;
 }
 
-/* The figures of a process that has died are worth keeping in sight. */
-static void print_last_table(monitor *self) {
-    frame size = terminal_new_frame(self->tty);
-    view_apply(&self->state, VIEW_RESUME);
-    view_refresh(&self->state);
-    size_t lines = table_count_lines(&self->state);
-    frame page = frame_new(size.width, lines + 1, size.unicode);
-    table_draw(&self->state, &page, 0, 0, lines);
-    for (size_t row = 0; row < page.height; row++)
-        buffer_printf(&self->bytes, "%s\n", buffer_text(&page.lines[row].text));
-    frame_free(&page);
-    frame_free(&size);
-    send_bytes(self);
-    sink_wait(self->run.data, LEAVE_WAIT_MS);
+/* The figures of a process that has died are worth keeping in sight. With --duration or a gate,
+ * nobody may be there to press a key. */
+static bool lingers(void *context) {
+    monitor *self = context;
+    const trigger_config *rules = &self->chosen->watch.captures.triggers;
+    self->state.has_ended = true;
+    bool stays = self->state.live->past->exited && display_has_keys(self->shown) && !(self->chosen->watch.duration_s > 0);
+    for (size_t i = 0; i < rules->rule_count; i++)
+        stays &= rules->rules[i].action != ACTION_FAIL;
+    redraw(self);
+    return stays;
 }
 
 /* What was said on the screen goes with it, so it is said again. */
 static void on_finish(void *context) {
     monitor *self = context;
-    leave_screen(self);
-    timer_free(self->painter);
-    if (self->state.exited && !self->run.wants_to_leave)
-        print_last_table(self);
-    for (size_t i = 0; i < self->state.message_count; i++) {
-        const view_message *message = &self->state.messages[i];
-        if (message->kind == EVENT_OUTPUT)
-            say_verbatim(message->text);
-        else
-            say("%s", message->text);
+    const model *known = self->state.live;
+    if (known->past->exited && !self->run.wants_to_leave) {
+        view_press(&self->state, PRESS_ESCAPE);
+        view_press(&self->state, 'r');
+        display_print(self->shown, 2);
+    }
+    display_free(self->shown);
+    for (size_t i = 0; i < known->message_count; i++) {
+        const message *said = &known->messages[i];
+        if (said->kind == EVENT_OUTPUT)
+            say_verbatim(said->text);
+        else if (said->kind != EVENT_ATTACHED)
+            say("%s", said->text);
     }
     self->run.wants_to_leave = true;
 }
@@ -188,29 +161,31 @@ static int monitor_in_lines(const options *chosen) {
 }
 
 int command_monitor(options *chosen) {
+    watcher_config *config = &chosen->watch;
     options_default_counters(chosen, RUNTIME_PROVIDER "," VITALS_PROVIDER);
-    monitor self = {
-        .tty = terminal_open(),
-        .state = {.interval_s = chosen->watch.interval_s, .show_deltas = chosen->show_deltas}};
-    if (!self.tty)
+    terminal *tty = terminal_open();
+    if (!tty)
         return monitor_in_lines(chosen);
-    chosen->watch.keeps_output = chosen->watch.captures.hook.keeps_output = true;
+    config->keeps_output = config->captures.hook.keeps_output = config->is_viewed = true;
+    /* One who asks only for the kernel's vitals may have no runtime to reach. */
+    config->also_needed = feed_is_needed(config->shown) ? ALL_VITALS : vitals_from(FROM_KERNEL);
+    monitor self = {.chosen = chosen,
+                    .state = {.live = model_new(config->interval_s),
+                              .tab = chosen->has_counters ? TAB_COUNTERS : TAB_OVERVIEW,
+                              .table.shows_deltas = chosen->show_deltas,
+                              .dump_type = dump_type_name(config->captures.dump.type),
+                              .dump_folder = config->captures.folder}};
     streaming_init(&self.run);
     self.run.data = sink_new(STDOUT_FILENO, false);
-    self.painter = timer_new(&self.run.loop, draw, &self);
+    self.shown = display_new(&self.run.loop, tty, self.run.data, (display_callbacks){&self, paint, on_key, quit});
+    model_subscribe(self.state.live, &self.run.out);
     int code = streaming_run(&self.run, chosen,
-                             (frontend){.observer = {.context = &self,
-                                                     .on_target = on_target,
-                                                     .on_sample = on_sample,
-                                                     .on_tick = on_tick,
-                                                     .on_event = on_event,
-                                                     .on_flush = on_flush},
+                             (frontend){.observer = {.context = &self, .on_sample = on_sample, .on_tick = on_tick, .on_event = on_event, .on_flush = on_flush},
                                         .on_suspend = leave_screen,
                                         .on_resume = redraw,
                                         .on_resize = redraw,
+                                        .lingers = lingers,
                                         .on_finish = on_finish});
-    terminal_close(self.tty);
     view_free(&self.state);
-    buffer_free(&self.bytes);
     return code;
 }

@@ -26,7 +26,7 @@ struct recorder {
     int fd;
     bool created, replaces;
     bool flowing; /* until then bytes are held, so that a failed attach damages no file */
-    bool attached;
+    bool attached, is_finished;
     sink *out;
     recording_encoder *encoder;
     uint32_t checksum;
@@ -195,6 +195,9 @@ bool recorder_check(recorder *self, const stream *out) {
 }
 
 sink *recorder_finish(recorder *self) {
+    if (self->is_finished)
+        return self->out;
+    self->is_finished = true;
     recording_encoder_drain(self->encoder);
     write_record(self, &(recording_record){.body = RECORDING_END_BODY});
     return self->out;

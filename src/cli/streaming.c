@@ -42,6 +42,8 @@ static void on_stop(void *context, int signal, bool insists) {
         leave_at_once(run);
     if (run->watch)
         watcher_stop(run->watch, signal);
+    else if (run->is_lingering)
+        uv_stop(&run->loop);
 }
 
 void streaming_quit(streaming *run) {
@@ -141,6 +143,15 @@ void streaming_init(streaming *run) {
         &run->loop, (signal_handlers){run, on_stop, on_suspend, on_resume, on_resize});
 }
 
+/* The recording is whole by then, however we are ended. */
+static void linger(streaming *run) {
+    if (run->recording)
+        recorder_finish(run->recording);
+    run->is_lingering = true;
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    run->is_lingering = false;
+}
+
 static int run_watcher(streaming *run, const watcher_config *config) {
     stream_subscribe(&run->out, run->front.observer);
     stream_subscribe(
@@ -150,6 +161,8 @@ static int run_watcher(streaming *run, const watcher_config *config) {
     run->watch = watch;
     uv_run(&run->loop, UV_RUN_DEFAULT);
     run->watch = NULL;
+    if (run->front.lingers && !run->wants_to_leave && run->front.lingers(run->front.observer.context))
+        linger(run);
     finish_frontend(run);
     end_recording(run);
     drain_data(run);

@@ -11,6 +11,8 @@
 typedef struct {
     observer observer;
     callback on_suspend, on_resume, on_resize;
+    /* Nothing more will come. True keeps the loop running, until streaming_quit or a signal. */
+    bool (*lingers)(void *context);
     callback on_finish; /* the last chance to write; the series are still there */
 } frontend;
 
@@ -20,6 +22,7 @@ typedef struct {
     const char *data_name; /* for that error */
     bool lost_data;        /* set by the command when it had to drop some */
     bool wants_to_leave;   /* a reader that has stalled is not waited for */
+    bool is_lingering;
     frontend front;
     recorder *recording;     /* NULL without --record */
     bool outlasts_recording; /* it has captures or gates to see to */

@@ -1,4 +1,4 @@
-/* A screenful of text, line by line. No terminal is involved. */
+/* A screenful of cells. No terminal is involved, and what falls outside it is dropped. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,27 +6,62 @@
 typedef enum {
     STYLE_PLAIN,
     STYLE_BOLD,
+    STYLE_FAINT,
     STYLE_REVERSE,
-} line_style;
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_ALERT,
+    STYLE_FIRST_CURVE,
+    STYLE_SECOND_CURVE,
+    STYLE_THIRD_CURVE,
+    STYLE_COUNT,
+} cell_style;
 
 typedef struct {
-    buffer text; /* printable, and no wider than the frame */
-    size_t columns;
-    line_style style;
-} frame_line;
+    uint32_t glyph; /* printable; 0 in the right half of a wide one */
+    cell_style style;
+} cell;
 
 typedef struct {
-    size_t width, height;
+    int width, height;
     bool unicode; /* if not, what is not ASCII shows as '?' */
-    frame_line *lines;
+    cell *cells;
 } frame;
 
-frame frame_new(size_t width, size_t height, bool unicode);
+typedef struct {
+    int top, left, height, width;
+} area;
+
+frame frame_new(int width, int height, bool unicode);
 void frame_free(frame *screen);
 
-/* Writes at `column` or, if the line is longer already, at its end. Text that would pass `end` is
- * cut, and marked so. */
-void frame_put(frame *screen, size_t row, size_t column, size_t end, const char *text);
+/* A blank for what is outside. */
+cell frame_get(const frame *screen, int row, int column);
+/* One column wide. `ascii` stands in for it where it cannot be shown. */
+void frame_set(frame *screen, int row, int column, uint32_t glyph, char ascii, cell_style style);
+void frame_clear(frame *screen, area part);
+void frame_restyle(frame *screen, int row, int column, int end, cell_style style);
 
-/* How many columns frame_put would take for all of it. */
-size_t frame_text_width(const frame *screen, const char *text);
+/* Writes from left to right along one row. Text that would pass `end` is cut, and marked so. */
+typedef struct {
+    frame *screen;
+    int row, column, end;
+} pen;
+
+pen pen_at(frame *screen, area part, int line);
+void pen_text(pen *at, cell_style style, const char *text);
+void pen_printf(pen *at, cell_style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void pen_glyph(pen *at, uint32_t glyph, char ascii, cell_style style);
+/* Each takes exactly `width` columns. A long name loses its middle, since its end tells it apart. */
+void pen_left(pen *at, int width, cell_style style, const char *text);
+void pen_right(pen *at, int width, cell_style style, const char *text);
+void pen_name(pen *at, int width, cell_style style, const char *text);
+/* At the pen's end, which moves left to make room. Nothing if it would touch what is written. */
+bool pen_at_end(pen *at, cell_style style, const char *text);
+
+int frame_text_width(const frame *screen, const char *text);
+/* Breaks printable text into lines, at spaces where it can: gives the next, and steps past it. */
+void frame_next_line(const frame *screen, const char **text, int width, buffer *line);
+/* Without the blanks at its end. */
+void frame_add_row_text(const frame *screen, int row, buffer *out);

@@ -1,97 +1,102 @@
 #include "tui/layout.h"
 
-#include "base/format.h"
-#include "base/memory.h"
-#include "tui/table.h"
+#include "tui/footer.h"
+#include "tui/tabs.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum {
-    ROOMY_HEIGHT = 12,
-    MAX_MESSAGE_LINES = 3,
+    LEAST_HEIGHT_FOR_TABS = 7,
+    LEAST_NAME = 8,
 };
 
-static void put_status(const view *state, frame *screen, size_t row, size_t column) {
-    buffer text = {0};
-    buffer_add_text(&text, "Status: ");
-    if (state->paused)
-        buffer_add_text(&text, "Paused");
-    else if (state->exited)
-        buffer_add_text(&text, "Exited");
-    else if (state->silent_s)
-        buffer_printf(&text, "Runtime silent for %d s", state->silent_s);
+static const struct {
+    const char *name;
+    void (*draw)(view *state, frame *screen, area part);
+} tabs[TAB_COUNT] = {
+    [TAB_OVERVIEW] = {"Overview", draw_overview},
+    [TAB_COUNTERS] = {"Counters", draw_table},
+    [TAB_COLLECTIONS] = {"GCs", draw_collections},
+    [TAB_EVENTS] = {"Events", draw_events},
+};
+
+static cell_style describe_state(const view *state, bool is_narrow, short_text *out) {
+    const model *known = state->live;
+    double silent_s = model_silent_seconds(known);
+    const char *word = state->is_leaving ? "Quitting" : known->past->exited ? "Exited"
+                       : state->paused ? "Paused" : state->dump.is_running ? "Dumping"
+                       : state->has_ended ? "Ended" : silent_s > 0 ? "Silent"
+                       : state->replay.is_on ? "Playing" : known->attached ? "Running" : "Attaching";
+    if (known->past->exited && !is_narrow && !state->is_leaving)
+        snprintf(out->text, sizeof out->text, "Exited at %.8s UTC", time_of_day(known->now.unix_ms).text);
+    else if (strcmp(word, "Silent") == 0 && !is_narrow)
+        snprintf(out->text, sizeof out->text, "runtime silent for %.20s", format_duration(silent_s).text);
     else
-        buffer_add_text(&text, state->attached ? "Running" : "Waiting");
-    buffer_printf(&text, "    %s", state->title);
-    frame_put(screen, row, column, screen->width, text.data);
-    buffer_free(&text);
+        snprintf(out->text, sizeof out->text, "%s", word);
+    return known->past->exited ? STYLE_ALERT : strcmp(word, "Running") == 0 || strcmp(word, "Playing") == 0 ? STYLE_GOOD : STYLE_WARNING;
 }
 
-/* The vitals come last in the table, so those that matter most stand here too. */
-static void put_summary(const view *state, frame *screen, size_t row) {
-    static const vital_id chosen[] = {VITAL_HEAP, VITAL_RSS, VITAL_LIMIT, VITAL_CPU,
-                                      VITAL_GC_PAUSE};
+static void draw_title(const view *state, frame *screen) {
+    const model *known = view_shown(state);
+    const history *past = known->past;
+    pen at = {screen, 0, -1, screen->width};
+    short_text status;
+    cell_style style = describe_state(state, screen->width < 60, &status);
+    pen_at_end(&at, style, status.text);
+    at.column = 0;
+    buffer facts = {0};
+    buffer_printf(&facts, "  pid %d", past->pid);
+    size_t ends[3] = {facts.size};
+    buffer_printf(&facts, "%s%s", past->runtime[0] ? "  .NET " : "", past->runtime);
+    ends[1] = facts.size;
+    if (past->started_ms)
+        buffer_printf(&facts, "  up %s", format_duration(fmax(floor((double)(known->now.unix_ms - past->started_ms) / 1000), 1)).text);
+    int name_width = frame_text_width(screen, past->name);
+    for (int kept = 2; kept >= 0 && frame_text_width(screen, facts.data) + fmin(name_width, LEAST_NAME) > at.end; kept--)
+        buffer_truncate(&facts, kept ? ends[kept - 1] : 0);
+    pen_name(&at, (int)fmin(name_width, at.end - frame_text_width(screen, facts.data)), STYLE_BOLD, past->name);
+    pen_text(&at, STYLE_PLAIN, facts.data);
+    buffer_free(&facts);
+}
+
+static void pen_replay_position(const view *state, pen *at) {
     buffer text = {0};
-    for (size_t i = 0; i < ARRAY_LEN(chosen); i++) {
-        vital_id id = chosen[i];
-        if (id >= state->row_capacity || !state->rows[id].series ||
-            isnan(state->rows[id].shown.value))
-            continue;
-        double value = state->rows[id].shown.value;
-        buffer_printf(&text, "%s%s ", text.size ? "   " : "", vitals[id].name);
-        if (vital_is_size(id))
-            buffer_add_text(&text, format_size(value).text);
-        else
-            buffer_printf(&text, "%.1f%%", value);
-    }
-    frame_put(screen, row, 4, screen->width, buffer_text(&text));
+    buffer_printf(&text, "%s UTC  %s of %s  %gx", time_of_day(state->live->now.unix_ms).text,
+                  format_duration(fmax(round(state->replay.position_s), 1)).text, format_duration(round(state->replay.length_s)).text, state->replay.speed);
+    if (!pen_at_end(at, STYLE_PLAIN, text.data))
+        pen_at_end(at, STYLE_PLAIN, strstr(text.data, "  ") + 2);
     buffer_free(&text);
+    int width = (int)fmin(at->end - at->column - 2, 40);
+    at->column = at->end - width - 1;
+    if (width >= 8)
+        pen_bar(at, width, state->replay.position_s / state->replay.length_s, true, STYLE_FAINT);
 }
 
-static void put_position(const view *state, frame *screen, size_t row, size_t lines) {
-    buffer text = {0};
-    buffer_printf(&text,
-                  " Lines %zu-%zu of %zu. Scroll with the arrows, PgUp, PgDn, Home and End. ",
-                  state->scroll + 1, state->scroll + state->page, lines);
-    frame_put(screen, row, 0, screen->width, text.data);
-    screen->lines[row].style = STYLE_REVERSE;
-    buffer_free(&text);
-}
-
-static void put_messages(const view *state, frame *screen, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const view_message *message = &state->messages[state->message_count - count + i];
-        size_t row = screen->height - count + i;
-        frame_put(screen, row, 0, screen->width, message->text);
-        if (message->kind >= EVENT_FIRED && message->kind <= EVENT_FAILED)
-            screen->lines[row].style = STYLE_BOLD;
+static void draw_tab_names(const view *state, frame *screen) {
+    pen at = {screen, 1, 0, screen->width};
+    uint64_t unseen = view_shown(state)->news_count - state->news_seen;
+    for (view_tab tab = 0; tab < TAB_COUNT; tab++) {
+        bool is_open = tab == state->tab;
+        bool has_name = is_open || screen->width >= 12 * TAB_COUNT;
+        /* Brackets, for a terminal that has no reverse video. */
+        pen_printf(&at, is_open ? STYLE_REVERSE : STYLE_PLAIN, "%c%d%s%s%c", is_open ? '[' : ' ', tab + 1,
+                   has_name ? " " : "", has_name ? tabs[tab].name : "", is_open ? ']' : ' ');
+        if (tab == TAB_EVENTS && has_name && !is_open && unseen > 0 && unseen < INT32_MAX)
+            pen_printf(&at, STYLE_FAINT, "(%d) ", (int)unseen);
     }
+    if (state->replay.is_on)
+        pen_replay_position(state, &at);
 }
 
 void layout_view(view *state, frame *screen) {
-    view_refresh(state);
-    bool roomy = screen->height >= ROOMY_HEIGHT;
-    size_t heading_row = roomy ? 3 : 1;
-    size_t messages = !roomy                                     ? 0
-                      : state->message_count < MAX_MESSAGE_LINES ? state->message_count
-                                                                 : MAX_MESSAGE_LINES;
-    if (roomy) {
-        frame_put(screen, 0, 0, screen->width, "Press p to pause, r to resume, q to quit.");
-        put_summary(state, screen, 2);
-    }
-    put_status(state, screen, roomy ? 1 : 0, roomy ? 4 : 0);
-    put_messages(state, screen, messages);
-
-    size_t lines = table_count_lines(state);
-    size_t room =
-        screen->height > heading_row + 1 ? screen->height - heading_row - 1 - messages : 0;
-    bool shows_position = roomy && lines > room;
-    state->page = room - shows_position;
-    size_t last_scroll = lines > state->page ? lines - state->page : 0;
-    if (state->scroll > last_scroll)
-        state->scroll = last_scroll;
-    table_draw(state, screen, heading_row, state->scroll, state->page);
-    if (shows_position)
-        put_position(state, screen, heading_row + room, lines);
-    state->changed = false;
+    int top = screen->height >= LEAST_HEIGHT_FOR_TABS ? 2 : 1;
+    area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
+    if (body.height > 0)
+        (state->mode == MODE_HELP ? draw_help : state->mode == MODE_CHART ? draw_counter_chart : tabs[state->tab].draw)(state, screen, body);
+    if (top > 1)
+        draw_tab_names(state, screen);
+    if (screen->height > 1)
+        draw_footer(state, screen);
+    draw_title(state, screen);
 }

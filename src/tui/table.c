@@ -1,7 +1,8 @@
-#include "tui/table.h"
-
-#include "base/format.h"
+/* The counters: dotnet-counters' table, with each one's least and greatest value and its course. */
 #include "counters/labels.h"
+#include "tui/table_lines.h"
+#include "tui/tabs.h"
+#include "tui/tags.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,141 +10,91 @@
 enum {
     INDENT = 4,
     TAG_INDENT = 8,
-    MAX_TAGS = 8,
     MAX_TAG_WIDTH = 40,
-    WHOLE_WIDTH = 15, /* 999,999,999,999 */
+    BRIEF_WIDTH = 10,
+    VALUE_WIDTH = 14,
     FRACTION_WIDTH = 4,
-    FIGURE_WIDTH = 1 + WHOLE_WIDTH + FRACTION_WIDTH,
-    NARROW_FIGURE_WIDTH = 12,
-    MAX_TABLE_WIDTH = 120, /* beyond this the eye loses the line between a name and its value */
+    EXACT_WIDTH = 16 + FRACTION_WIDTH, /* 999,999,999,999.999 */
+    LEAST_NAMES = 34,
+    MOST_NAMES = 72, /* beyond this the eye loses the line between a name and its value */
+    LEAST_TREND = 10,
 };
 
 typedef struct {
-    buffer text;
-    const char *keys[MAX_TAGS], *values[MAX_TAGS];
-    size_t count;
-} tag_list;
-
-typedef struct {
     const view *state;
-    frame *screen; /* NULL when only counting */
-    size_t top, first, count;
-    size_t line; /* of the whole table */
-    size_t figure_width, names_end;
+    const model *known;
+    frame *screen;
+    int names, value, delta, extreme, trend; /* widths; 0 for what is left out */
+    int tag_widths[MAX_TAGS];
+    tag_list tags;
     buffer name;
 } painter;
 
-/* The runtime does not escape tags, so a comma counts only if a key seems to follow it. */
-static void split_tags(tag_list *tags, const series *measured) {
-    buffer_truncate(&tags->text, 0);
-    label_add_tags(&tags->text, measured);
-    tags->count = 0;
-    /* An EventCounter's metadata is "k:v,k:v". */
-    const char *stops = measured->source == SOURCE_EVENT_COUNTER ? ",:" : ",=";
-    for (char *at = tags->text.size ? tags->text.data : NULL; at;) {
-        char *equals = strchr(at, stops[1]);
-        tags->keys[tags->count] = equals ? at : "";
-        if (equals) {
-            *equals = '\0';
-            at = equals + 1;
-        }
-        tags->values[tags->count++] = at;
-        at = tags->count < MAX_TAGS ? strchr(at, ',') : NULL;
-        while (at && at[1 + strcspn(at + 1, stops)] != stops[1])
-            at = strchr(at + 1, ',');
-        if (at)
-            *at++ = '\0';
-    }
+void add_series_name(buffer *out, const model *known, const series *measured, bool with_tags) {
+    buffer tags = {0};
+    label_add_name(out, measured, measured->source == SOURCE_METER ? 0 : known->interval_s);
+    if (with_tags)
+        label_add_tags(&tags, measured);
+    if (tags.size)
+        buffer_printf(out, " [%s]", tags.data);
+    buffer_free(&tags);
 }
 
-static const view_row *row_at(const view *state, size_t place) {
-    return &state->rows[state->order.items[place]];
+static void choose_widths(painter *paint, int width) {
+    const table_state *table = &paint->state->table;
+    bool is_narrow = width < LEAST_NAMES + VALUE_WIDTH;
+    paint->value = table->exact && width >= 2 * EXACT_WIDTH ? EXACT_WIDTH : is_narrow ? BRIEF_WIDTH : VALUE_WIDTH;
+    paint->delta = !table->shows_deltas || is_narrow ? 0 : table->exact ? paint->value : BRIEF_WIDTH + 1;
+    int spare = width - paint->value - paint->delta - LEAST_NAMES;
+    paint->trend = spare > LEAST_TREND + 1 ? LEAST_TREND + 2 : 0;
+    paint->extreme = table->exact ? EXACT_WIDTH : BRIEF_WIDTH;
+    paint->extreme = spare - paint->trend >= 2 * paint->extreme ? paint->extreme : 0;
+    spare -= paint->trend + 2 * paint->extreme;
+    paint->names = LEAST_NAMES + (int)fmin(spare > 0 ? spare * 0.7 : spare, MOST_NAMES - LEAST_NAMES);
+    if (paint->trend)
+        paint->trend += spare - (paint->names - LEAST_NAMES);
 }
 
-/* Takes the next line of the table, and says whether it is on screen, and where. */
-static bool next_line(painter *paint, size_t *row) {
-    size_t line = paint->line++;
-    *row = paint->top + line - paint->first;
-    return paint->screen && line >= paint->first && line < paint->first + paint->count;
-}
-
-static void put_figure(const painter *paint, size_t row, size_t column, double value) {
-    if (isnan(value))
+static void pen_figure(const painter *paint, pen *at, int width, cell_style style, double value, const char *unit) {
+    if (!width)
         return;
-    short_text figure = format_grouped(value);
+    short_text figure = isnan(value) ? (short_text){""} : brief_value(value, unit_is_bytes(unit) ? unit : strcmp(unit, "B/s") == 0 ? "B" : "");
+    size_t whole = strcspn(format_grouped(value).text, ".e");
     /* A number cut short would read as a smaller one. */
-    bool is_roomy = paint->figure_width == FIGURE_WIDTH;
-    if (is_roomy ? strcspn(figure.text, ".") > WHOLE_WIDTH
-                 : strlen(figure.text) >= NARROW_FIGURE_WIDTH)
-        snprintf(figure.text, sizeof figure.text, "%.4g", value);
-    size_t whole = strchr(figure.text, 'e') ? strlen(figure.text) : strcspn(figure.text, ".");
-    size_t point = column + paint->figure_width;
-    if (is_roomy)
-        point -= FRACTION_WIDTH;
+    if (paint->state->table.exact && width == EXACT_WIDTH && isfinite(value) && fabs(value) < 1e12)
+        snprintf(figure.text, sizeof figure.text, "%-*.40s", (int)whole + FRACTION_WIDTH, format_grouped(value).text);
+    pen_right(at, width, style, figure.text);
+}
+
+static void paint_figures(const painter *paint, pen *at, const counter_row *row) {
+    const model *known = paint->known;
+    const track *past = model_past_of(known, row);
+    const char *unit = row->series->unit;
+    vital_id id = series_vital(row->series);
+    bool is_old = model_silent_seconds(known) > 0 && (id == VITAL_NONE || vitals[id].source != FROM_KERNEL);
+    if (row_is_stale(&known->rows, row))
+        pen_right(at, paint->value, STYLE_FAINT, "no data");
     else
-        whole = strlen(figure.text);
-    frame_put(paint->screen, row, point > column + whole ? point - whole : column + 1,
-              paint->screen->width, figure.text);
-}
-
-static void put_figures(const painter *paint, size_t row, const view_row *shown) {
-    if (shown->shown.is_stale) {
-        frame_put(paint->screen, row, paint->names_end + paint->figure_width - strlen("no data"),
-                  paint->screen->width, "no data");
+        pen_figure(paint, at, paint->value, is_old ? STYLE_FAINT : STYLE_BOLD, row->value, unit);
+    pen_figure(paint, at, paint->delta, STYLE_PLAIN, row_is_stale(&known->rows, row) ? NAN : row->delta, unit);
+    pen_figure(paint, at, paint->extreme, STYLE_PLAIN, past->count ? past->least : NAN, unit);
+    pen_figure(paint, at, paint->extreme, STYLE_PLAIN, past->count ? past->most : NAN, unit);
+    if (!paint->trend)
         return;
-    }
-    put_figure(paint, row, paint->names_end, shown->shown.value);
-    if (paint->state->show_deltas)
-        put_figure(paint, row, paint->names_end + paint->figure_width, shown->shown.delta);
+    time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(paint->state), known->interval_s, paint->trend - 2);
+    at->column += 2;
+    pen_sparkline(at, &grid, past, false, STYLE_FIRST_CURVE);
 }
 
-static void paint_provider(painter *paint, const series *measured) {
-    size_t row = 0;
-    if (!next_line(paint, &row))
-        return;
-    buffer_truncate(&paint->name, 0);
-    buffer_printf(&paint->name, "[%s]", measured->provider);
-    frame_put(paint->screen, row, 0, paint->screen->width, paint->name.data);
-    paint->screen->lines[row].style = STYLE_BOLD;
-}
-
-static void paint_name(painter *paint, const view_row *shown, bool with_figures) {
-    size_t row = 0;
-    if (!next_line(paint, &row))
-        return;
-    buffer_truncate(&paint->name, 0);
-    label_add_name(&paint->name, shown->series,
-                   shown->series->source == SOURCE_METER ? 0 : paint->state->interval_s);
-    frame_put(paint->screen, row, paint->names_end > 30 ? INDENT : 1,
-              with_figures ? paint->names_end : paint->screen->width, buffer_text(&paint->name));
-    if (with_figures)
-        put_figures(paint, row, shown);
-}
-
-static bool is_same_counter(const series *a, const series *b) {
-    return strcmp(a->provider, b->provider) == 0 && strcmp(a->display_name, b->display_name) == 0;
-}
-
-static bool have_same_keys(const tag_list *a, const tag_list *b) {
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++)
-        same = strcmp(a->keys[i], b->keys[i]) == 0;
-    return same;
-}
-
-static void widen(const painter *paint, size_t widths[MAX_TAGS], const char *const *cells,
-                  size_t count) {
-    for (size_t i = 0; i < count && paint->screen; i++) {
-        size_t width = frame_text_width(paint->screen, cells[i]);
-        if (width > widths[i])
-            widths[i] = width < MAX_TAG_WIDTH ? width : MAX_TAG_WIDTH;
-    }
+static void widen(painter *paint, const char *const *cells) {
+    for (size_t i = 0; i < paint->tags.count; i++)
+        paint->tag_widths[i] = (int)fmax(paint->tag_widths[i], fmin(frame_text_width(paint->screen, cells[i]), MAX_TAG_WIDTH));
 }
 
 /* The widest column gives way first, so that the last one, often the percentile, stays in sight. */
-static void squeeze(size_t widths[MAX_TAGS], size_t count, size_t room) {
+static void squeeze(int widths[MAX_TAGS], size_t count, int room) {
     for (;;) {
-        size_t total = TAG_INDENT + count - 1;
+        int total = TAG_INDENT + (int)count - 1;
         size_t widest = 0;
         for (size_t i = 0; i < count; i++) {
             total += widths[i];
@@ -155,89 +106,91 @@ static void squeeze(size_t widths[MAX_TAGS], size_t count, size_t room) {
     }
 }
 
-/* With no `cells`, a rule under each heading. */
-static void paint_cells(painter *paint, const size_t widths[MAX_TAGS], const char *const *cells,
-                        size_t count, const view_row *shown) {
-    static const char dashes[MAX_TAG_WIDTH + 1] = "----------------------------------------";
-    size_t row = 0;
-    if (!next_line(paint, &row))
-        return;
-    for (size_t i = 0, column = TAG_INDENT; i < count; column += widths[i++] + 1) {
-        size_t end = column + widths[i] < paint->names_end ? column + widths[i] : paint->names_end;
-        frame_put(paint->screen, row, column, end,
-                  cells ? cells[i] : dashes + MAX_TAG_WIDTH - widths[i]);
+/* Of the table of tags that `line` is in, all of it, so that they stay put while it scrolls. */
+static void measure_tags(painter *paint, const table_line *line) {
+    const table_line *end = paint->state->table.lines.items + paint->state->table.lines.count;
+    while (line->kind != LINE_KEYS)
+        line--;
+    memset(paint->tag_widths, 0, sizeof paint->tag_widths);
+    tags_split(&paint->tags, paint->known->rows.by_id[line->id].series);
+    widen(paint, paint->tags.keys);
+    size_t count = paint->tags.count;
+    for (line += 2; line < end && line->kind == LINE_SERIES && paint->tags.count; line++) {
+        tags_split(&paint->tags, paint->known->rows.by_id[line->id].series);
+        widen(paint, paint->tags.values);
     }
-    if (shown)
-        put_figures(paint, row, shown);
+    squeeze(paint->tag_widths, count, paint->names);
 }
 
-/* Paints the series from `start` that share its counter and keys; returns the place after them. */
-static size_t paint_tagged(painter *paint, size_t start, const tag_list *heading) {
-    const view *state = paint->state;
-    size_t widths[MAX_TAGS] = {0};
-    tag_list tags = {0};
-    size_t end = start;
-    widen(paint, widths, heading->keys, heading->count);
-    for (; end < state->order.count; end++) {
-        split_tags(&tags, row_at(state, end)->series);
-        if (!is_same_counter(row_at(state, start)->series, row_at(state, end)->series) ||
-            !have_same_keys(heading, &tags))
-            break;
-        widen(paint, widths, tags.values, tags.count);
+static void paint_tags(const painter *paint, pen *at, const table_line *line) {
+    pen cells = {at->screen, at->row, at->column + TAG_INDENT, at->column + paint->names};
+    for (size_t i = 0; i < paint->tags.count; i++, cells.column++) {
+        if (line->kind == LINE_DASHES)
+            for (int dash = 0; dash < paint->tag_widths[i]; dash++)
+                pen_glyph(&cells, '-', '-', STYLE_FAINT);
+        else
+            pen_name(&cells, paint->tag_widths[i], line->kind == LINE_KEYS ? STYLE_FAINT : STYLE_PLAIN,
+                     line->kind == LINE_KEYS ? paint->tags.keys[i] : paint->tags.values[i]);
     }
-    squeeze(widths, heading->count, paint->names_end);
-    paint_cells(paint, widths, heading->keys, heading->count, NULL);
-    paint_cells(paint, widths, NULL, heading->count, NULL);
-    for (size_t place = start; place < end; place++) {
-        split_tags(&tags, row_at(state, place)->series);
-        paint_cells(paint, widths, tags.values, tags.count, row_at(state, place));
+    at->column += paint->names;
+}
+
+static void paint_line(painter *paint, pen *at, const table_line *line, bool is_first) {
+    const counter_row *row = &paint->known->rows.by_id[line->id];
+    tags_split(&paint->tags, row->series);
+    bool has_tags = paint->tags.count && line->kind > LINE_COUNTER;
+    int indent = paint->names > 30 ? INDENT : 1;
+    buffer_truncate(&paint->name, 0);
+    if (has_tags && (is_first || line->kind == LINE_KEYS)) {
+        measure_tags(paint, line);
+        tags_split(&paint->tags, row->series);
     }
-    buffer_free(&tags.text);
-    return end;
-}
-
-static void paint_all(painter *paint) {
-    const view *state = paint->state;
-    tag_list tags = {0};
-    for (size_t place = 0; place < state->order.count;) {
-        const view_row *shown = row_at(state, place);
-        const series *before = place ? row_at(state, place - 1)->series : NULL;
-        split_tags(&tags, shown->series);
-        if (!before || strcmp(before->provider, shown->series->provider) != 0)
-            paint_provider(paint, shown->series);
-        if (!tags.count || !before || !is_same_counter(before, shown->series))
-            paint_name(paint, shown, !tags.count);
-        place = tags.count ? paint_tagged(paint, place, &tags) : place + 1;
+    if (has_tags) {
+        paint_tags(paint, at, line);
+    } else if (line->kind == LINE_PROVIDER) {
+        pen_printf(at, STYLE_BOLD, "[%s]", row->series->provider);
+    } else {
+        add_series_name(&paint->name, paint->known, row->series, false);
+        at->column += indent;
+        if (line->kind == LINE_COUNTER)
+            pen_text(at, STYLE_PLAIN, buffer_text(&paint->name));
+        else
+            pen_name(at, paint->names - indent, STYLE_PLAIN, buffer_text(&paint->name));
     }
-    buffer_free(&tags.text);
-    buffer_free(&paint->name);
+    if (line->kind == LINE_SERIES)
+        paint_figures(paint, at, row);
+    else if (line->kind <= LINE_COUNTER && table_is_folded(&paint->state->table, row->series, line->kind == LINE_PROVIDER))
+        pen_text(at, STYLE_FAINT, " + folded");
 }
 
-size_t table_count_lines(const view *state) {
-    painter paint = {.state = state};
-    paint_all(&paint);
-    return paint.line;
+static void paint_heading(const painter *paint, pen *at) {
+    pen_left(at, paint->names, STYLE_FAINT, "Name");
+    pen_right(at, paint->value, STYLE_FAINT, paint->value >= VALUE_WIDTH ? "Current Value" : "Value");
+    pen_right(at, paint->delta, STYLE_FAINT, "Last Delta");
+    pen_right(at, paint->extreme, STYLE_FAINT, "Min");
+    pen_right(at, paint->extreme, STYLE_FAINT, "Max");
+    if (paint->trend)
+        pen_printf(at, STYLE_FAINT, "  %s%s", paint->trend > 16 ? "Last " : "", format_duration(view_window_seconds(paint->state)).text);
 }
 
-static void put_heading(const painter *paint, size_t row, size_t column, const char *text) {
-    size_t end = column + paint->figure_width;
-    frame_put(paint->screen, row, end - strlen(text), end, text);
-}
-
-void table_draw(const view *state, frame *screen, size_t row, size_t first, size_t count) {
-    size_t width = screen->width < MAX_TABLE_WIDTH ? screen->width : MAX_TABLE_WIDTH;
-    size_t figures = state->show_deltas ? 2 : 1;
-    painter paint = {
-        .state = state, .screen = screen, .top = row + 1, .first = first, .count = count};
-    paint.figure_width = width >= 36 + figures * FIGURE_WIDTH ? FIGURE_WIDTH : NARROW_FIGURE_WIDTH;
-    paint.names_end =
-        width > figures * paint.figure_width + 8 ? width - figures * paint.figure_width : 8;
-    frame_put(screen, row, 0, paint.names_end, "Name");
-    put_heading(&paint, row, paint.names_end,
-                paint.figure_width == FIGURE_WIDTH ? "Current Value" : "Value");
-    if (state->show_deltas)
-        put_heading(&paint, row, paint.names_end + paint.figure_width, "Last Delta");
-    if (row < screen->height)
-        screen->lines[row].style = STYLE_BOLD;
-    paint_all(&paint);
+void draw_table(view *state, frame *screen, area part) {
+    table_state *table = &state->table;
+    painter paint = {.state = state, .known = view_shown(state), .screen = screen};
+    int heading = part.height > 2;
+    table_lines_update(table, view_shown(state));
+    scroll_fit_cursor(&table->place, (int)table->lines.count, part.height - heading);
+    choose_widths(&paint, part.width);
+    pen at = pen_at(screen, part, heading - 1);
+    paint_heading(&paint, &at);
+    at = pen_at(screen, part, heading);
+    if (!table->lines.count)
+        pen_text(&at, STYLE_FAINT, table->filter.size ? "No counter matches." : "No counter has reported yet.");
+    for (int i = 0; i < table->place.page && table->place.top + i < table->place.count; i++) {
+        at = pen_at(screen, part, heading + i);
+        paint_line(&paint, &at, &table->lines.items[table->place.top + i], i == 0);
+        if (table->place.top + i == table->place.cursor && heading + i < part.height)
+            frame_restyle(screen, at.row, part.left, part.left + part.width - (paint.trend ? paint.trend - 1 : 0), STYLE_REVERSE);
+    }
+    buffer_free(&paint.tags.text);
+    buffer_free(&paint.name);
 }

@@ -17,7 +17,6 @@
 enum {
     MAX_SIDE = 1000,
     ESCAPE_DELAY_MS = 10,
-    CONTROL_L = 12,
 };
 
 struct terminal {
@@ -25,6 +24,8 @@ struct terminal {
     FILE *input;
     bool has_keys, unicode, entered;
     SCREEN *screen;
+    attr_t styles[STYLE_COUNT];
+    frame shown; /* empty while all must be drawn anew */
 };
 
 static void take_output(terminal *tty, buffer *out) {
@@ -49,6 +50,34 @@ static void do_nothing(int signal) {
 
 static bool can_move_cursor(void) {
     return tigetstr("cup") != NULL;
+}
+
+/* The terminal's own background stays, so of 256 colours these are mid-tones that read on both a
+ * light and a dark one. */
+static void choose_styles(terminal *tty) {
+    static const struct {
+        attr_t attributes;
+        short of_8, of_256; /* -1 for the terminal's own colour */
+    } looks[STYLE_COUNT] = {
+        [STYLE_PLAIN] = {A_NORMAL, -1, -1},
+        [STYLE_BOLD] = {A_BOLD, -1, -1},
+        [STYLE_FAINT] = {A_NORMAL, -1, 244},
+        [STYLE_REVERSE] = {A_REVERSE, -1, -1},
+        [STYLE_GOOD] = {A_BOLD, COLOR_GREEN, 28},
+        [STYLE_WARNING] = {A_BOLD, COLOR_MAGENTA, 166},
+        [STYLE_ALERT] = {A_BOLD, COLOR_RED, 197},
+        [STYLE_FIRST_CURVE] = {A_NORMAL, COLOR_BLUE, 32},
+        [STYLE_SECOND_CURVE] = {A_NORMAL, COLOR_MAGENTA, 134},
+        [STYLE_THIRD_CURVE] = {A_NORMAL, COLOR_GREEN, 36},
+    };
+    const char *refusal = getenv("NO_COLOR");
+    bool colours = !(refusal && *refusal) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    for (short style = 0; style < STYLE_COUNT; style++) {
+        short colour = COLORS == 256 ? looks[style].of_256 : looks[style].of_8;
+        tty->styles[style] = looks[style].attributes;
+        if (colours && colour >= 0 && init_pair(style, colour, -1) == OK)
+            tty->styles[style] |= (attr_t)COLOR_PAIR(style);
+    }
 }
 
 terminal *terminal_open(void) {
@@ -78,6 +107,7 @@ terminal *terminal_open(void) {
         terminal_close(tty);
         return NULL;
     }
+    choose_styles(tty);
     noecho();
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
@@ -94,6 +124,7 @@ void terminal_close(terminal *tty) {
         fclose(tty->output);
     if (tty->input)
         fclose(tty->input);
+    frame_free(&tty->shown);
     free(tty);
 }
 
@@ -114,6 +145,7 @@ bool terminal_enter(terminal *tty, buffer *out) {
     tty_modes_enter(STDOUT_FILENO, buffer_text(&farewell));
     buffer_free(&farewell);
     tty->entered = true;
+    frame_free(&tty->shown);
     clear();
     refresh();
     keypad(stdscr, TRUE);
@@ -134,52 +166,75 @@ void terminal_leave(terminal *tty, buffer *out) {
 frame terminal_new_frame(const terminal *tty) {
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    size_t width = size.ws_col ? size.ws_col : 80;
-    size_t height = size.ws_row ? size.ws_row : 24;
+    int width = size.ws_col ? size.ws_col : 80;
+    int height = size.ws_row ? size.ws_row : 24;
     return frame_new(width < MAX_SIDE ? width : MAX_SIDE, height < MAX_SIDE ? height : MAX_SIDE,
                      tty->unicode);
 }
 
+/* In runs of one style, and without the blanks at its end. */
+static void draw_row(const terminal *tty, const frame *screen, int row) {
+    wchar_t run[MAX_SIDE];
+    int end = screen->width;
+    const cell *cells = screen->cells + (size_t)row * (size_t)screen->width;
+    while (end > 0 && cells[end - 1].glyph == ' ' && cells[end - 1].style != STYLE_REVERSE)
+        end--;
+    for (int first = 0, next = 0; first < end; first = next) {
+        int count = 0;
+        for (; next < end && (cells[next].style == cells[first].style || !cells[next].glyph); next++)
+            if (cells[next].glyph)
+                run[count++] = (wchar_t)cells[next].glyph;
+        attrset(tty->styles[cells[first].style]);
+        mvaddnwstr(row, first, run, count);
+    }
+    attrset(A_NORMAL);
+    if (end < screen->width && move(row, end) == OK)
+        clrtoeol();
+}
+
 void terminal_draw(terminal *tty, const frame *screen, buffer *out) {
-    static const attr_t styles[] = {
-        [STYLE_PLAIN] = A_NORMAL, [STYLE_BOLD] = A_BOLD, [STYLE_REVERSE] = A_REVERSE};
-    if (is_term_resized((int)screen->height, (int)screen->width)) {
-        resize_term((int)screen->height, (int)screen->width);
+    if (is_term_resized(screen->height, screen->width)) {
+        resize_term(screen->height, screen->width);
         clearok(curscr, TRUE);
+        frame_free(&tty->shown);
     }
-    erase();
-    for (size_t row = 0; row < screen->height; row++) {
-        attr_set(styles[screen->lines[row].style], 0, NULL);
-        mvaddstr((int)row, 0, buffer_text(&screen->lines[row].text));
+    size_t row_bytes = (size_t)screen->width * sizeof(cell);
+    bool is_new = !tty->shown.cells;
+    bool has_changed = is_new;
+    if (is_new)
+        tty->shown = frame_new(screen->width, screen->height, screen->unicode);
+    for (int row = 0; row < screen->height; row++) {
+        size_t first = (size_t)row * (size_t)screen->width;
+        if (!is_new && memcmp(screen->cells + first, tty->shown.cells + first, row_bytes) == 0)
+            continue;
+        memcpy(tty->shown.cells + first, screen->cells + first, row_bytes);
+        draw_row(tty, screen, row);
+        has_changed = true;
     }
+    if (!has_changed)
+        return;
     refresh();
     take_output(tty, out);
 }
 
-input_kind terminal_read_key(terminal *tty, view_command *command) {
+keypress terminal_read_key(terminal *tty) {
     static const struct {
-        int key;
-        view_command command;
-    } keys[] = {{'p', VIEW_PAUSE},           {'P', VIEW_PAUSE},
-                {'r', VIEW_RESUME},          {'R', VIEW_RESUME},
-                {KEY_UP, VIEW_UP},           {'k', VIEW_UP},
-                {KEY_DOWN, VIEW_DOWN},       {'j', VIEW_DOWN},
-                {KEY_PPAGE, VIEW_PAGE_UP},   {' ', VIEW_PAGE_DOWN},
-                {KEY_NPAGE, VIEW_PAGE_DOWN}, {KEY_HOME, VIEW_TOP},
-                {KEY_END, VIEW_BOTTOM}};
-    for (int key = tty->entered ? getch() : ERR; key != ERR; key = getch()) {
-        if (key == 'q' || key == 'Q')
-            return INPUT_QUIT;
-        if (key == CONTROL_L) {
+        wint_t code;
+        keypress key;
+    } named[] = {{KEY_UP, PRESS_UP}, {KEY_DOWN, PRESS_DOWN}, {KEY_LEFT, PRESS_LEFT}, {KEY_RIGHT, PRESS_RIGHT},
+                 {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_HOME, PRESS_HOME}, {KEY_END, PRESS_END},
+                 {KEY_BTAB, PRESS_BACK_TAB}, {KEY_ENTER, PRESS_ENTER}, {KEY_BACKSPACE, PRESS_BACKSPACE}};
+    wint_t code = 0;
+    for (int kind = tty->entered ? get_wch(&code) : ERR; kind != ERR; kind = get_wch(&code)) {
+        if (kind == OK && code == PRESS_REDRAW) {
             clearok(curscr, TRUE);
-            return INPUT_REDRAW;
+            frame_free(&tty->shown);
         }
-        for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-            if (keys[i].key == key) {
-                *command = keys[i].command;
-                return INPUT_COMMAND;
-            }
-        }
+        if (kind == OK && code)
+            return code == '\r' ? PRESS_ENTER : code == '\b' ? PRESS_BACKSPACE : code;
+        for (size_t i = 0; i < ARRAY_LEN(named); i++)
+            if (named[i].code == code)
+                return named[i].key;
     }
-    return INPUT_NONE;
+    return PRESS_NONE;
 }

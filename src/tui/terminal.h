@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tui/frame.h"
-#include "tui/view.h"
+#include "tui/keys.h"
 
 typedef struct terminal terminal;
 
@@ -22,11 +22,5 @@ void terminal_draw(terminal *tty, const frame *screen, buffer *out);
 /* An empty frame of the terminal's present size. */
 frame terminal_new_frame(const terminal *tty);
 
-typedef enum {
-    INPUT_NONE,
-    INPUT_COMMAND,
-    INPUT_QUIT,
-    INPUT_REDRAW,
-} input_kind;
-
-input_kind terminal_read_key(terminal *tty, view_command *command);
+/* PRESS_NONE once there is none left. */
+keypress terminal_read_key(terminal *tty);

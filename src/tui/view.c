@@ -1,129 +1,192 @@
 #include "tui/view.h"
 
 #include "base/memory.h"
+#include "base/text.h"
+#include "tui/table_lines.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
-#define STALE_AFTER_TICKS 3.5
+#define HOUR_S 3600.0
+#define DAY_S (24 * HOUR_S)
+
+static const double windows_s[] = {10, 20, 40, 60, 120, 240, 480, 1200, 2400, HOUR_S, 2 * HOUR_S, 4 * HOUR_S,
+                                   8 * HOUR_S, 16 * HOUR_S, DAY_S, 2 * DAY_S, 4 * DAY_S, 8 * DAY_S, 16 * DAY_S, 64 * DAY_S};
 
 void view_free(view *state) {
-    for (size_t i = 0; i < state->message_count; i++)
-        free(state->messages[i].text);
-    free(state->rows);
-    free(state->order.items);
+    table_state_free(&state->table);
+    model_free(state->live);
+    model_free(state->frozen);
+    buffer_free(&state->typed);
+    buffer_free(&state->remark);
     *state = (view){0};
 }
 
-void view_note_target(view *state, const target_label *target) {
-    snprintf(state->title, sizeof state->title, "%s (pid %d%s%s)", target->name, target->pid,
-             target->runtime[0] ? ", .NET " : "", target->runtime);
-    /* Another process: the figures of the last one must not pass for its own. */
-    if (state->rows)
-        memset(state->rows, 0, state->row_capacity * sizeof *state->rows);
-    state->order.count = 0;
-    state->runtime_tick_ns = state->silent_s = 0;
-    state->exited = state->attached = false;
-    state->changed = true;
+static size_t window_holding(double seconds) {
+    size_t step = 0;
+    while (step + 1 < ARRAY_LEN(windows_s) && windows_s[step] < seconds)
+        step++;
+    return step;
 }
 
-void view_note_sample(view *state, const sample *taken) {
-    const series *measured = taken->series;
-    state->rows = array_reserve(state->rows, &state->row_capacity, (size_t)measured->id + 1,
-                                sizeof *state->rows);
-    view_row *row = &state->rows[measured->id];
-    if (!row->series)
-        *row = (view_row){.series = measured, .latest.value = NAN, .shown.value = NAN};
-    double value = sample_per_interval(taken, state->interval_s);
-    /* A Meter's counter is shown as its total, which .NET 6 and 7 leave to us. */
-    if (measured->source == SOURCE_METER && measured->kind == SERIES_INCREASE)
-        value = !isnan(taken->total)
-                    ? taken->total
-                    : taken->value + (isnan(row->latest.value) ? 0 : row->latest.value);
-    row->latest = (view_figure){.value = value, .delta = value - row->latest.value};
-    row->fresh_until_ns =
-        taken->time.steady_ns +
-        seconds_to_ns(STALE_AFTER_TICKS * fmin(fmax(state->interval_s, taken->span_s), 1e6));
-    /* A vital is reported only at the ticks of its own source. */
-    if (measured->source != SOURCE_VITAL &&
-        taken->time.steady_ns > state->newest_ns[measured->source]) {
-        state->newest_ns[measured->source] = taken->time.steady_ns;
-        state->changed |= !state->paused;
-    }
-    state->changed |= !state->paused && (value != row->shown.value || state->show_deltas);
+static size_t window_fitting_all(const view *state) {
+    const model *known = view_shown(state);
+    return window_holding(fmax(history_seconds(known->past), 40 * known->interval_s));
 }
 
-void view_note_tick(view *state, tick_kind kind, moment time) {
-    if (kind == TICK_OF_RUNTIME)
-        state->runtime_tick_ns = time.steady_ns;
-    double silent_s = ns_to_seconds(time.steady_ns - state->runtime_tick_ns);
-    int shown_s =
-        state->runtime_tick_ns && silent_s > 1.5 * state->interval_s + 1 ? (int)silent_s : 0;
-    state->changed |= shown_s != state->silent_s;
-    state->silent_s = shown_s;
+double view_window_seconds(const view *state) {
+    return state->window_s > 0 ? state->window_s : windows_s[window_fitting_all(state)];
 }
 
-void view_note_message(view *state, event_kind kind, const char *text) {
-    state->attached |= kind == EVENT_ATTACHED;
-    state->exited |= kind == EVENT_EXITED;
-    state->changed = true;
-    if (kind == EVENT_ATTACHED)
+/* Zooming out to all of it makes the window grow with the run again. */
+static void zoom(view *state, bool closer) {
+    size_t step = window_holding(view_window_seconds(state));
+    step = closer ? step - (step > 0) : step + (step + 1 < ARRAY_LEN(windows_s));
+    state->window_s = step == window_fitting_all(state) ? 0 : windows_s[step];
+}
+
+void view_remark(view *state, const char *text) {
+    buffer_truncate(&state->remark, 0);
+    text_add_printable(&state->remark, text);
+}
+
+void view_answer_rule(view *state, const char *refusal) {
+    view_remark(state, refusal ? refusal : "");
+    if (!refusal)
+        state->mode = MODE_NORMAL;
+}
+
+static void set_paused(view *state, bool paused) {
+    if (paused == state->paused)
         return;
-    if (state->message_count == VIEW_MAX_MESSAGES) {
-        /* A chatty command must not push the path of a dump out. */
-        size_t oldest = 0;
-        while (oldest < VIEW_MAX_MESSAGES / 2 && state->messages[oldest].kind != EVENT_OUTPUT)
-            oldest++;
-        oldest %= VIEW_MAX_MESSAGES / 2;
-        free(state->messages[oldest].text);
-        memmove(state->messages + oldest, state->messages + oldest + 1,
-                (--state->message_count - oldest) * sizeof *state->messages);
-    }
-    state->messages[state->message_count++] = (view_message){kind, must_strdup(text)};
+    state->paused = paused;
+    model_free(state->frozen);
+    state->frozen = paused && !state->replay.is_on ? model_copy(state->live) : NULL;
 }
 
-void view_apply(view *state, view_command command) {
-    size_t step = command == VIEW_UP || command == VIEW_DOWN ? 1 : state->page;
-    if (command == VIEW_PAUSE || command == VIEW_RESUME)
-        state->paused = command == VIEW_PAUSE;
-    else if (command == VIEW_UP || command == VIEW_PAGE_UP)
-        state->scroll -= step < state->scroll ? step : state->scroll;
-    else if (command == VIEW_DOWN || command == VIEW_PAGE_DOWN)
-        state->scroll += step;
+static void edit(buffer *text, keypress key) {
+    size_t size = text->size;
+    if (key == PRESS_BACKSPACE && size) {
+        while (--size > 0 && (text->data[size] & 0xc0) == 0x80)
+            continue;
+        buffer_truncate(text, size);
+    } else if (key == PRESS_CLEAR_LINE) {
+        buffer_truncate(text, 0);
+    } else if (key < PRESS_UP && !text_is_control(key) && size < RULE_MAX_LENGTH) {
+        text_add_codepoint(text, key);
+    }
+}
+
+static view_wish press_while_typing(view *state, keypress key) {
+    bool is_filter = state->mode == MODE_FILTER;
+    buffer *text = is_filter ? &state->table.filter : &state->typed;
+    if (key == PRESS_ENTER && !is_filter && text->size)
+        return WISH_RULE;
+    edit(text, key == PRESS_ESCAPE ? PRESS_CLEAR_LINE : key);
+    if (key == PRESS_ENTER || key == PRESS_ESCAPE)
+        state->mode = MODE_NORMAL;
+    return WISH_NONE;
+}
+
+static void begin_asking(view *state, view_mode mode) {
+    buffer_truncate(&state->typed, 0);
+    if (state->replay.is_on)
+        view_remark(state, "This is a recording: there is no process to dump.");
+    else if (state->live->past->exited || state->has_ended)
+        view_remark(state, "The process has exited.");
+    else if (mode == MODE_CONFIRM_DUMP && state->dump.is_running)
+        view_remark(state, "A dump is under way.");
     else
-        state->scroll = command == VIEW_TOP ? 0 : SIZE_MAX / 2;
-    state->changed = true;
+        state->mode = mode;
 }
 
-/* Providers in byte order, which puts the vitals after System.Runtime; then by name and tags. */
-static int compare_rows(const void *left, const void *right, void *context) {
-    const view_row *rows = context;
-    const series *a = rows[*(const uint32_t *)left].series;
-    const series *b = rows[*(const uint32_t *)right].series;
-    int order = strcmp(a->provider, b->provider);
-    if (!order && a->source != SOURCE_VITAL)
-        order = strcasecmp(a->display_name, b->display_name);
-    if (!order)
-        order = strverscmp(a->tags, b->tags);
-    return order ? order : (a->id > b->id) - (a->id < b->id);
+static void show_tab(view *state, unsigned tab) {
+    state->tab = tab % TAB_COUNT;
+    state->mode = MODE_NORMAL;
 }
 
-void view_refresh(view *state) {
-    if (state->paused)
-        return;
-    size_t known = state->order.count;
-    for (size_t id = 0; id < state->row_capacity; id++) {
-        view_row *row = &state->rows[id];
-        if (row->series && isnan(row->shown.value))
-            *(uint32_t *)ARRAY_PUSH(&state->order) = (uint32_t)id;
-        row->shown = row->latest;
-        row->shown.is_stale =
-            row->series && row->fresh_until_ns < state->newest_ns[row->series->source];
+static void press_in_counters(view *state, keypress key) {
+    table_state *table = &state->table;
+    table_lines_update(table, view_shown(state));
+    const table_line *line = table_cursor_line(table);
+    if (key == PRESS_ENTER && state->mode == MODE_CHART)
+        state->mode = MODE_NORMAL;
+    else if (key == PRESS_ENTER && line && line->kind == LINE_SERIES)
+        state->mode = MODE_CHART;
+    else if ((key == PRESS_ENTER || key == 'f') && line && state->mode != MODE_CHART)
+        table_toggle_fold(table, view_shown(state));
+    else
+        table_move_cursor(table, scroll_step(&table->place, key), state->mode == MODE_CHART);
+}
+
+static void press_in_tab(view *state, keypress key) {
+    if (state->tab == TAB_COUNTERS)
+        press_in_counters(state, key);
+    else if (state->tab == TAB_COLLECTIONS)
+        state->collections.top += scroll_step(&state->collections, key);
+    else if (state->tab == TAB_EVENTS) /* counted from its end */
+        state->events.top -= scroll_step(&state->events, key);
+}
+
+static view_wish press_in_replay(view *state, keypress key) {
+    bool scrolls = state->tab != TAB_OVERVIEW;
+    static const struct {
+        keypress key;
+        view_wish wish;
+    } wishes[] = {{PRESS_LEFT, WISH_BACK}, {PRESS_RIGHT, WISH_FORWARD}, {'<', WISH_SLOWER}, {',', WISH_SLOWER},
+                  {'>', WISH_FASTER}, {'.', WISH_FASTER}, {'[', WISH_START}, {']', WISH_END}};
+    for (size_t i = 0; i < ARRAY_LEN(wishes); i++)
+        if (wishes[i].key == key)
+            return wishes[i].wish;
+    return scrolls ? WISH_NONE : key == PRESS_HOME ? WISH_START : key == PRESS_END ? WISH_END : WISH_NONE;
+}
+
+static view_wish press_anywhere(view *state, keypress key) {
+    if (key == 'q')
+        return WISH_QUIT;
+    if (key >= '1' && key < '1' + TAB_COUNT) {
+        show_tab(state, key - '1');
+    } else if (key == PRESS_TAB || key == PRESS_BACK_TAB) {
+        show_tab(state, state->tab + (key == PRESS_TAB ? 1 : TAB_COUNT - 1));
+    } else if (key == 'p' || key == 'r' || (key == ' ' && state->replay.is_on)) {
+        set_paused(state, key == ' ' ? !state->paused : key == 'p');
+    } else if (key == '+' || key == '=' || key == '-') {
+        zoom(state, key != '-');
+    } else if (key == '?') {
+        state->mode = MODE_HELP;
+        state->help.top = 0;
+    } else if (key == 'd' || key == 't') {
+        begin_asking(state, key == 'd' ? MODE_CONFIRM_DUMP : MODE_RULE);
+    } else if (key == 'x') {
+        state->table.exact = !state->table.exact;
+    } else if (key == '/') {
+        state->tab = TAB_COUNTERS;
+        state->mode = MODE_FILTER;
+    } else if (key == PRESS_ESCAPE) {
+        if (state->mode == MODE_NORMAL)
+            buffer_truncate(&state->table.filter, 0);
+        state->mode = MODE_NORMAL;
+    } else {
+        press_in_tab(state, key);
+        return state->replay.is_on ? press_in_replay(state, key) : WISH_NONE;
     }
-    if (state->order.count > known)
-        qsort_r(state->order.items, state->order.count, sizeof(uint32_t), compare_rows,
-                state->rows);
+    return WISH_NONE;
+}
+
+view_wish view_press(view *state, keypress key) {
+    buffer_truncate(&state->remark, 0);
+    if (state->mode == MODE_FILTER || state->mode == MODE_RULE)
+        return press_while_typing(state, key);
+    key = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
+    if (state->mode == MODE_CONFIRM_DUMP) {
+        state->mode = MODE_NORMAL;
+        return key == 'y' ? WISH_DUMP : WISH_NONE;
+    }
+    if (state->mode != MODE_HELP)
+        return press_anywhere(state, key);
+    int step = scroll_step(&state->help, key);
+    state->help.top += step;
+    if (!step)
+        state->mode = MODE_NORMAL;
+    return step || key == '?' || key == PRESS_ESCAPE || key == PRESS_ENTER ? WISH_NONE : press_anywhere(state, key);
 }

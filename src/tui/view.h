@@ -1,69 +1,104 @@
-/* What the terminal view knows and where it is scrolled to. No terminal is involved. */
+/* What the user has done to the view: its tab, its places, what is being typed. No terminal is
+ * involved. */
 #pragma once
 
-#include "counters/stream.h"
-
-#define VIEW_MAX_MESSAGES 200
-
-typedef struct {
-    double value; /* NaN until there is one */
-    double delta;
-    bool is_stale; /* others of its kind have gone on reporting, and it has not */
-} view_figure;
-
-typedef struct {
-    const series *series; /* NULL for an id that we have not seen */
-    int64_t fresh_until_ns;
-    view_figure latest;
-    view_figure shown; /* stands still while the view is paused */
-} view_row;
-
-typedef struct {
-    event_kind kind;
-    char *text; /* printable */
-} view_message;
+#include "base/buffer.h"
+#include "tui/model.h"
+#include "tui/scroll.h"
 
 typedef enum {
-    VIEW_PAUSE,
-    VIEW_RESUME,
-    VIEW_UP,
-    VIEW_DOWN,
-    VIEW_PAGE_UP,
-    VIEW_PAGE_DOWN,
-    VIEW_TOP,
-    VIEW_BOTTOM,
-} view_command;
+    TAB_OVERVIEW,
+    TAB_COUNTERS,
+    TAB_COLLECTIONS,
+    TAB_EVENTS,
+    TAB_COUNT,
+} view_tab;
+
+typedef enum {
+    MODE_NORMAL,
+    MODE_HELP,
+    MODE_CHART, /* of the counter under the cursor */
+    MODE_FILTER,
+    MODE_RULE,
+    MODE_CONFIRM_DUMP,
+} view_mode;
+
+/* A line of the counters' table. A heading names its first series. */
+typedef struct {
+    enum {
+        LINE_PROVIDER,
+        LINE_COUNTER, /* over its table of tags */
+        LINE_KEYS,
+        LINE_DASHES,
+        LINE_SERIES,
+    } kind;
+    uint32_t id;
+} table_line;
 
 typedef struct {
-    double interval_s;
-    bool show_deltas;
-    char title[400];
-    bool attached, exited, paused;
-    bool changed;                        /* since it was last drawn */
-    int64_t runtime_tick_ns;             /* 0 until the runtime has reported */
-    int64_t newest_ns[SOURCE_METER + 1]; /* the latest sample from each source */
-    int silent_s;   /* how long the runtime has been silent, once that is unusual */
-    view_row *rows; /* by series id */
-    size_t row_capacity;
+    scroll place;
     struct {
-        uint32_t *items;
+        table_line *items;
         size_t count, capacity;
-    } order; /* of the rows that are shown */
-    view_message messages[VIEW_MAX_MESSAGES];
-    size_t message_count;
-    size_t scroll, page; /* in lines; the layout keeps them in range */
+    } lines; /* as last drawn */
+    struct {
+        char **items;
+        size_t count, capacity;
+    } folded; /* providers, and counters after theirs and a line break */
+    buffer filter;
+    bool exact, shows_deltas;
+} table_state;
+
+typedef struct {
+    bool is_running;
+    double seconds, written, expected;
+} view_progress;
+
+typedef struct {
+    model *live;
+    model *frozen; /* what is shown while a live view is paused */
+    view_tab tab;
+    view_mode mode;
+    bool paused;
+    double window_s; /* of charts; 0 fits all */
+    table_state table;
+    scroll collections, events, help;
+    uint64_t collections_seen, news_seen;
+    buffer typed;
+    buffer remark; /* the answer to the last key */
+
+    /* The command keeps the rest up to date. */
+    const char *dump_type, *dump_folder;
+    view_progress dump;
+    bool has_ended;  /* nothing more will come */
+    bool is_leaving; /* once a dump or a command has ended */
+    struct {
+        bool is_on;
+        double speed, position_s, length_s;
+    } replay;
 } view;
 
+/* What a key asks of the command. */
+typedef enum {
+    WISH_NONE,
+    WISH_QUIT,
+    WISH_DUMP,
+    WISH_RULE, /* the one in `typed`; answer with view_answer_rule */
+    WISH_BACK,
+    WISH_FORWARD,
+    WISH_START,
+    WISH_END,
+    WISH_SLOWER,
+    WISH_FASTER,
+} view_wish;
+
 void view_free(view *state);
+view_wish view_press(view *state, keypress key);
+/* With a `refusal`, the rule stays there to be corrected. */
+void view_answer_rule(view *state, const char *refusal);
+void view_remark(view *state, const char *text);
 
-void view_note_target(view *state, const target_label *target);
-void view_note_sample(view *state, const sample *taken);
-void view_note_tick(view *state, tick_kind kind, moment time);
-
-/* Keeps the latest VIEW_MAX_MESSAGES. */
-void view_note_message(view *state, event_kind kind, const char *text);
-
-void view_apply(view *state, view_command command);
-
-/* Brings the shown figures and their order up to date, unless paused. */
-void view_refresh(view *state);
+static inline model *view_shown(const view *state) {
+    return state->frozen ? state->frozen : state->live;
+}
+double view_window_seconds(const view *state);
