@@ -14,6 +14,6 @@ function(add_suite name)
 endfunction()
 
 add_suite(unit clrwatch_core)
-add_suite(live Threads::Threads m)
+add_suite(live clrwatch_core Threads::Threads m)
 add_dependencies(live_tests stretch_recording)
 target_compile_definitions(live_tests PRIVATE STRETCH_BINARY="$<TARGET_FILE:stretch_recording>")

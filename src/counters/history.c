@@ -12,6 +12,35 @@ history *history_new(size_t max_points) {
     return past;
 }
 
+static char *copy_text(const char *text) {
+    return text ? must_strdup(text) : NULL;
+}
+
+history *history_copy(const history *past) {
+    history *copy = must_alloc(sizeof *copy);
+    *copy = *past;
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        copy->vitals[id] = track_copy(&past->vitals[id]);
+    for (map_part part = 0; part < MAP_PART_COUNT; part++)
+        copy->map_parts[part] = track_copy(&past->map_parts[part]);
+    copy->gc_before = track_copy(&past->gc_before);
+    copy->gc_after = track_copy(&past->gc_after);
+    copy->gen2_after = track_copy(&past->gen2_after);
+    copy->gen2_live = track_copy(&past->gen2_live);
+    for (size_t i = 0; i < past->mark_count; i++) {
+        copy->marks[i].rule = copy_text(past->marks[i].rule);
+        copy->marks[i].path = copy_text(past->marks[i].path);
+    }
+    if (past->collections) {
+        size_t kept = past->collection_count < HISTORY_MAX_COLLECTIONS
+                          ? (size_t)past->collection_count
+                          : HISTORY_MAX_COLLECTIONS;
+        copy->collections = must_realloc(NULL, HISTORY_MAX_COLLECTIONS, sizeof(gc_record));
+        memcpy(copy->collections, past->collections, kept * sizeof(gc_record));
+    }
+    return copy;
+}
+
 static void free_mark(history_mark *mark) {
     free(mark->rule);
     free(mark->path);
@@ -47,6 +76,7 @@ static void on_target(void *context, const target_label *target, moment time) {
     history *past = context;
     forget(past);
     past->pid = target->pid;
+    past->started_ms = target->started_ms;
     text_copy(past->name, sizeof past->name, target->name);
     text_copy(past->runtime, sizeof past->runtime, target->runtime);
     past->first = past->last = time;
@@ -93,6 +123,12 @@ static void on_map(void *context, const memory_map *map, moment time) {
     past->map_time = time;
 }
 
+static void on_requests(void *context, const request_load *load, moment time) {
+    history *past = context;
+    past->requests = *load;
+    past->requests_time = time;
+}
+
 static void on_event(void *context, const stream_event *event) {
     history *past = context;
     past->exited |= event->kind == EVENT_EXITED;
@@ -103,8 +139,7 @@ static void on_event(void *context, const stream_event *event) {
         memmove(past->marks, past->marks + 1, --past->mark_count * sizeof *past->marks);
     }
     past->marks[past->mark_count++] =
-        (history_mark){event->kind, event->time, event->rule ? must_strdup(event->rule) : NULL,
-                       event->path ? must_strdup(event->path) : NULL};
+        (history_mark){event->kind, event->time, copy_text(event->rule), copy_text(event->path)};
 }
 
 observer history_observer(history *past) {
@@ -113,6 +148,7 @@ observer history_observer(history *past) {
                       .on_vitals = on_vitals,
                       .on_collection = on_collection,
                       .on_map = on_map,
+                      .on_requests = on_requests,
                       .on_tick = on_tick,
                       .on_event = on_event};
 }

@@ -20,6 +20,7 @@ enum {
     TEXT_COUNT,
     SESSION = TEXT_COUNT,
     INSTRUMENT_ID,
+    COUNT,
     RATE,
     VALUE,
     LAST_VALUE,
@@ -44,6 +45,7 @@ static const char *const field_names[FIELD_COUNT] = {
     [ERROR_MESSAGE] = "errorMessage",
     [SESSION] = "sessionId",
     [INSTRUMENT_ID] = "instrumentId",
+    [COUNT] = "count",
     [RATE] = "rate",
     [VALUE] = "value",
     [LAST_VALUE] = "lastValue",
@@ -96,6 +98,7 @@ struct meter_decoder {
     field_value fields[FIELD_COUNT];
     buffer texts[TEXT_COUNT];
     buffer scratch;
+    meter_histogram histogram;
 };
 
 bool meters_may_serve(const selection_entry *entry, unsigned runtime_major) {
@@ -229,6 +232,8 @@ static void publish_quantiles(meter_decoder *decoder) {
     buffer *tags = &decoder->texts[TAGS];
     buffer *quantiles = &decoder->texts[QUANTILES];
     size_t own_tags = tags->size;
+    decoder->histogram = (meter_histogram){text_of(decoder, METER), text_of(decoder, INSTRUMENT),
+                                           number_of(decoder, COUNT), NAN, NAN};
     for (size_t i = 0; i < quantiles->size; i++)
         if (quantiles->data[i] == ',')
             quantiles->data[i] = '.';
@@ -240,6 +245,10 @@ static void publish_quantiles(meter_decoder *decoder) {
         double value = *equals == '=' ? strtod(equals + 1, &end) : NAN;
         if (!end || *end || end == equals + 1)
             continue;
+        if (quantile == 0.5)
+            decoder->histogram.median = value;
+        else if (quantile == 0.95)
+            decoder->histogram.p95 = value;
         buffer_truncate(tags, own_tags);
         buffer_printf(tags, "%sPercentile=%g", own_tags ? "," : "", quantile * 100);
         sample taken;
@@ -293,7 +302,7 @@ static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, momen
         break;
     case EVENT_HISTOGRAM:
         publish_quantiles(decoder);
-        break;
+        return METER_HISTOGRAM;
     case EVENT_INSTRUMENT:
         note_instrument(decoder);
         return METER_ANNOUNCED;
@@ -328,5 +337,6 @@ meter_news meter_decode(meter_decoder *decoder, const nettrace_event *event, mom
         return nothing;
     meter_news_kind kind = read_own_event(decoder, id, time);
     return (meter_news){.kind = kind,
-                        .text = text_of(decoder, kind == METER_ERROR ? ERROR_MESSAGE : METER)};
+                        .text = text_of(decoder, kind == METER_ERROR ? ERROR_MESSAGE : METER),
+                        .histogram = decoder->histogram};
 }

@@ -33,6 +33,7 @@ typedef enum {
     METER_NOTHING,
     METER_ANNOUNCED,     /* the Meter called `text` has an instrument */
     METER_ALL_ANNOUNCED, /* those that existed when we came */
+    METER_HISTOGRAM,     /* `histogram` tells, besides its samples */
     METER_TICK_ENDED,
     METER_SERIES_LIMIT, /* the runtime's limits, from the settings */
     METER_HISTOGRAM_LIMIT,
@@ -41,10 +42,17 @@ typedef enum {
     METER_OTHER_SETTINGS, /* they can be shared, with `settings` */
 } meter_news_kind;
 
+/* One series of a histogram, over one tick. What the runtime does not give is NaN. */
+typedef struct {
+    const char *meter, *instrument;
+    double count, median, p95;
+} meter_histogram;
+
 typedef struct {
     meter_news_kind kind;
     const char *text; /* borrowed until the next call */
     meter_settings settings;
+    meter_histogram histogram;
 } meter_news;
 
 typedef struct meter_decoder meter_decoder;

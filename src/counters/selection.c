@@ -117,6 +117,18 @@ bool selection_entry_matches(const selection_entry *entry, const series *measure
            selection_entry_covers_provider(entry, measured->provider);
 }
 
+bool selection_covers(const selection *chosen, const selection_entry *entry) {
+    for (size_t i = 0; i < chosen->count; i++) {
+        const selection_entry *own = &chosen->items[i];
+        /* A provider's EventCounters come all together, and a Meter's instruments by name. */
+        bool has_name = !own->name || (entry->name && strcmp(own->name, entry->name) == 0);
+        if (strcmp(own->provider, entry->provider) == 0 &&
+            (entry->event_counters_only || (has_name && !own->event_counters_only)))
+            return true;
+    }
+    return false;
+}
+
 bool selection_includes(const selection *chosen, const series *measured, bool has_meter) {
     if (measured->source == SOURCE_VITAL)
         return chosen->vitals & VITAL_BIT(series_vital(measured));

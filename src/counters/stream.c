@@ -33,6 +33,10 @@ void stream_map(const stream *out, const memory_map *map, moment time) {
     NOTIFY(out, on_map, each->context, map, time);
 }
 
+void stream_requests(const stream *out, const request_load *load, moment time) {
+    NOTIFY(out, on_requests, each->context, load, time);
+}
+
 void stream_tick(const stream *out, tick_kind kind, moment time) {
     NOTIFY(out, on_tick, each->context, kind, time);
 }

@@ -89,6 +89,7 @@ void stream_sample(const stream *out, const sample *taken);
 void stream_vitals(const stream *out, const double values[VITAL_COUNT], moment time, bool is_tick);
 void stream_collection(const stream *out, const gc_record *collection);
 void stream_map(const stream *out, const memory_map *map, moment time);
+void stream_requests(const stream *out, const request_load *load, moment time);
 void stream_tick(const stream *out, tick_kind kind, moment time);
 void stream_flush(const stream *out);
 

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Plain comparisons: fmin and fmax are calls, and this runs for every sample of a recording. */
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
@@ -63,6 +64,17 @@ void track_add(track *values, size_t max_points, int64_t time_ns, double value) 
     values->latest = value;
     float narrow = (float)(fabs(value) < FLT_MAX ? value : copysign(FLT_MAX, value));
     *(track_point *)ARRAY_PUSH(values) = (track_point){time_ns, time_ns, narrow, narrow, narrow, 1};
+}
+
+track track_copy(const track *values) {
+    track copy = *values;
+    copy.capacity = values->count;
+    copy.items = NULL;
+    if (values->count) {
+        copy.items = must_realloc(NULL, values->count, sizeof *copy.items);
+        memcpy(copy.items, values->items, values->count * sizeof *copy.items);
+    }
+    return copy;
 }
 
 void track_free(track *values) {

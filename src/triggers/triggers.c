@@ -1,75 +1,61 @@
 #include "triggers/triggers.h"
 
 #include "base/memory.h"
-#include "triggers/trough.h"
+#include "triggers/state.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    enum {
-        WATCHING,
-        DUE,
-        CAPTURING,
-    } state;
-    budget account;
-    int64_t last_met_ns; /* by any series */
-    double distance;     /* of the last value from the threshold */
-} rung_state;
-
-/* What one rule remembers of one series. */
-typedef struct {
-    int64_t met_since_ns[RULE_MAX_RUNGS]; /* 0 while not met */
-    trough *window;
-} track;
-
-typedef struct {
-    const rule *rule;
-    rung_state *rungs; /* its part of the set's */
-    track **tracks;    /* by series id */
-    size_t track_capacity, track_count;
-    bool armed, ever_armed;
-} rule_state;
-
-struct triggers {
-    trigger_config config;
-    trigger_callbacks callbacks;
-    double limit;
-    bool capturing, stopped_capturing, gate_fired;
-    int64_t capture_ended_ns;
-    rung_state *rungs;
-    size_t rung_count;
-    rule_state rules[];
-};
-
 triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks) {
-    triggers *set = must_alloc(sizeof *set + config->rule_count * sizeof(rule_state));
+    triggers *set = must_alloc(sizeof *set);
     set->config = *config;
     set->callbacks = callbacks;
     set->limit = NAN;
-    set->rungs = must_alloc(config->rule_count * RULE_MAX_RUNGS * sizeof(rung_state));
-    for (size_t i = 0; i < config->rule_count; i++) {
-        const rule *condition = &config->rules[i];
-        set->rules[i] = (rule_state){.rule = condition, .rungs = set->rungs + set->rung_count};
-        for (size_t rung = 0; rung < condition->rung_count; rung++)
-            set->rungs[set->rung_count++].account.left =
-                condition->action == ACTION_FAIL ? 1 : config->max_dumps;
-    }
+    for (size_t i = 0; i < config->rule_count; i++)
+        triggers_add(set, &config->rules[i]);
     return set;
+}
+
+void triggers_add(triggers *set, const rule *condition) {
+    assert(set->rule_count < RULES_MAX_COUNT);
+    set->rules = must_realloc(set->rules, set->rule_count + 1, sizeof *set->rules);
+    set->rules[set->rule_count++] = (rule_state){.rule = condition};
+    set->rungs =
+        must_realloc(set->rungs, set->rung_count + condition->rung_count, sizeof *set->rungs);
+    for (size_t i = 0; i < condition->rung_count; i++)
+        set->rungs[set->rung_count++] = (rung_state){
+            .account.left = condition->action == ACTION_FAIL ? 1 : set->config.max_dumps};
+    rung_state *next = set->rungs;
+    for (size_t i = 0; i < set->rule_count; i++) {
+        set->rules[i].rungs = next;
+        next += set->rules[i].rule->rung_count;
+    }
+}
+
+size_t triggers_count(const triggers *set) {
+    return set->rule_count;
+}
+
+const rule *triggers_rule(const triggers *set, size_t rule_index) {
+    return set->rules[rule_index].rule;
 }
 
 void triggers_restart(triggers *set) {
     set->limit = NAN;
-    for (size_t i = 0; i < set->config.rule_count; i++) {
+    for (size_t i = 0; i < set->rule_count; i++) {
         rule_state *state = &set->rules[i];
         for (size_t id = 0; id < state->track_capacity; id++) {
-            if (state->tracks[id])
-                free(state->tracks[id]->window);
+            if (!state->tracks[id])
+                continue;
+            free(state->tracks[id]->window);
+            free(state->tracks[id]->unit);
             free(state->tracks[id]);
         }
         free(state->tracks);
         state->tracks = NULL;
         state->track_capacity = state->track_count = 0;
+        state->latest_ns = 0;
         state->armed = false;
     }
     for (size_t i = 0; i < set->rung_count; i++)
@@ -79,6 +65,7 @@ void triggers_restart(triggers *set) {
 void triggers_free(triggers *set) {
     triggers_restart(set);
     free(set->rungs);
+    free(set->rules);
     free(set);
 }
 
@@ -92,6 +79,7 @@ static track *find_track(rule_state *state, const series *measured) {
     track **found = &state->tracks[measured->id];
     if (!*found) {
         *found = must_alloc(sizeof(track));
+        (*found)->unit = must_strdup(measured->unit);
         if (state->rule->window_s > 0)
             (*found)->window = must_alloc(sizeof(trough));
         state->track_count++;
@@ -152,6 +140,8 @@ static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
     if (history->window)
         reading.value -= trough_add(history->window, seconds_to_ns(condition->window_s),
                                     taken->time.steady_ns, reading.value);
+    history->value = reading.value;
+    history->time_ns = state->latest_ns = taken->time.steady_ns;
     for (size_t i = 0; i < condition->rung_count; i++) {
         reading.threshold = rule_threshold(condition->rungs[i], taken->series->unit, set->limit);
         if (isnan(reading.threshold))
@@ -168,7 +158,7 @@ static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
 void triggers_observe(triggers *set, const sample *taken) {
     if (series_vital(taken->series) == VITAL_LIMIT)
         set->limit = taken->value;
-    for (size_t i = 0; i < set->config.rule_count; i++)
+    for (size_t i = 0; i < set->rule_count; i++)
         if (rule_is_about(set->rules[i].rule, taken->series))
             judge_rule(set, &set->rules[i], taken);
 }
@@ -189,7 +179,7 @@ void triggers_begin_capture(triggers *set) {
 
 /* What a dump paged in is no growth of the target's. */
 static void restart_kernel_windows(triggers *set) {
-    for (size_t i = 0; i < set->config.rule_count; i++) {
+    for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
         if (is_about_kernel(state->rule) && vital_is_size(id) && state->track_count &&
@@ -243,7 +233,7 @@ static double poll_delay_ms(const rule *condition, const rung_state *rung, int64
 poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
     poll_plan plan = {0};
     double delay_ms = POLL_LONGEST_MS;
-    for (size_t i = 0; i < set->config.rule_count; i++) {
+    for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
         if (!is_about_kernel(state->rule) || id == VITAL_LIMIT || !vital_is_size(id) ||

@@ -82,6 +82,7 @@ typedef struct {
 /* Borrows the rule. There may be RULES_MAX_COUNT in all. */
 void triggers_add(triggers *set, const rule *condition);
 size_t triggers_count(const triggers *set);
+const rule *triggers_rule(const triggers *set, size_t rule_index);
 rule_status triggers_status(const triggers *set, size_t rule_index, int64_t now_ns);
 
 /* The kernel's memory figures that rules can still fire on, and how soon to read them again:

@@ -19,6 +19,7 @@ enum {
     /* For delivery, and for an app that is still starting. */
     SILENCE_GRACE_MS = 500,
     START_POLL_MS = 100,
+    WIDEN_LOOK_MS = 250,
 };
 
 struct attachment {
@@ -31,7 +32,11 @@ struct attachment {
     sampler *kernel;
     mapper *maps;
     feed *runtime;
-    timer *grace, *reopen, *silence;
+    timer *grace, *reopen, *silence, *widen;
+    bool lacks_feed;  /* of something that a new rule needs */
+    bool is_renewing; /* the feed is closing, to be opened with that */
+    bool said_silence;
+    size_t rules_checked; /* for having no data */
     uint64_t reopen_ms;
     double patience_s;
     error failure;
@@ -47,7 +52,7 @@ static void drop_feed(attachment *link) {
     link->question = NULL;
     feed_free(link->runtime);
     link->runtime = NULL;
-    link->broken = false;
+    link->broken = link->is_renewing = false;
     timer_stop(link->grace);
     timer_stop(link->reopen);
 }
@@ -116,7 +121,7 @@ static poll_plan plan_poll(void *context) {
 
 static void on_silence(void *context) {
     attachment *link = context;
-    if (link->state != ATTACHMENT_LIVE || link->awaits_start)
+    if (link->state != ATTACHMENT_LIVE || link->awaits_start || link->lacks_feed)
         return;
     /* Sharing the Meters may have slowed them down since the timer was set. */
     double more_s = link->runtime ? feed_patience_s(link->runtime) - link->patience_s : 0;
@@ -125,10 +130,17 @@ static void on_silence(void *context) {
         timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(more_s)));
         return;
     }
-    if (link->runtime)
+    if (link->runtime && !link->said_silence)
         feed_warn_of_silence(link->runtime);
-    rules_warn_of_no_data(link->config.out, link->config.rules,
-                          captures_triggers(link->config.captures));
+    link->said_silence = true;
+    const triggers *rules = captures_triggers(link->config.captures);
+    rules_warn_of_no_data(link->config.out, rules, link->rules_checked);
+    link->rules_checked = triggers_count(rules);
+}
+
+static void listen_for_silence(attachment *link) {
+    link->patience_s = 3 * link->config.feed.interval_s;
+    timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(link->patience_s)) + SILENCE_GRACE_MS);
 }
 
 static void on_feed_ready(void *context) {
@@ -137,16 +149,17 @@ static void on_feed_ready(void *context) {
     if (link->state > ATTACHMENT_LIVE)
         return;
     sampler_align(link->kernel);
-    if (link->was_live)
+    if (link->was_live) {
+        listen_for_silence(link);
         return;
+    }
     link->was_live = true;
     if (watched->may_be_suspended && link->config.resume_runtime && watched->runtime.major >= 5)
         ipc_resume_runtime(watched->channel);
     set_state(link, ATTACHMENT_LIVE);
     notice_event(link->config.out, (stream_event){.kind = EVENT_ATTACHED});
     captures_arm(link->config.captures, watched);
-    link->patience_s = 3 * link->config.feed.interval_s;
-    timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(link->patience_s)) + SILENCE_GRACE_MS);
+    listen_for_silence(link);
     sampler_poll_now(link->kernel);
 }
 
@@ -167,11 +180,14 @@ static void settle(void *context) {
     /* Of a process that we cannot see, a stream that ends is the only sign of its exit. */
     link->exited |=
         watched->visible ? !process_is_alive(&watched->process) : link->broken && link->was_live;
+    bool renews = link->is_renewing;
     drop_feed(link);
     if (link->exited)
         set_state(link, ATTACHMENT_EXITED);
     else if (link->state == ATTACHMENT_CLOSING)
         set_state(link, ATTACHMENT_CLOSED);
+    else if (renews)
+        timer_start(link->reopen, 0);
     else if (link->was_live)
         plan_to_reopen(link);
     else
@@ -185,7 +201,7 @@ static void on_feed_close(void *context, bool broken, const error *failure) {
         link->failure = failure ? *failure : (error){0};
         timer_start(link->grace, EXIT_GRACE_MS);
     }
-    if (link->state == ATTACHMENT_CLOSING && feed_is_closed(link->runtime))
+    if ((link->state == ATTACHMENT_CLOSING || link->is_renewing) && feed_is_closed(link->runtime))
         timer_start(link->grace, 0);
 }
 
@@ -219,11 +235,37 @@ static void open_feed(void *context) {
         link->question = ipc_ask_runtime_info(link->watched->channel, on_start_answer, link);
         return;
     }
+    link->lacks_feed = false;
     link->runtime =
         feed_start(link->watched, &link->config.feed, link->config.table, link->config.out,
                    (feed_callbacks){link, on_feed_ready, on_counter, on_runtime_vitals, on_batch,
                                     on_feed_close});
     link->config.feed.reopens = true;
+}
+
+/* A session that ends before its runtime has started crashes that runtime when it does. */
+static bool must_await_start(const attachment *link) {
+    return link->watched->may_be_suspended && !link->config.resume_runtime &&
+           !link->watched->runtime.has_started;
+}
+
+/* A session cannot be given more to send, so the feed is stopped in good order and opened again. */
+static void widen(void *context) {
+    attachment *link = context;
+    if (link->state > ATTACHMENT_LIVE)
+        return;
+    sampler_poll_now(link->kernel);
+    if (!link->lacks_feed || !link->runtime || link->is_renewing || link->broken ||
+        link->state > ATTACHMENT_LIVE)
+        return;
+    if (link->state == ATTACHMENT_OPENING || captures_are_busy(link->config.captures) ||
+        process_is_stopped(&link->watched->process)) {
+        timer_start(link->widen, WIDEN_LOOK_MS);
+        return;
+    }
+    link->is_renewing = true;
+    feed_stop(link->runtime);
+    timer_start(link->grace, STOP_GRACE_MS);
 }
 
 static void begin_closing(attachment *link, uint64_t grace_ms) {
@@ -247,6 +289,7 @@ attachment *attachment_start(const target *watched, const attachment_config *con
     link->grace = timer_new(config->loop, settle, link);
     link->reopen = timer_new(config->loop, open_feed, link);
     link->silence = timer_new(config->loop, on_silence, link);
+    link->widen = timer_new(config->loop, widen, link);
     link->kernel = sampler_new(
         config->loop, watched, config->feed.needed->vitals & vitals_from(FROM_KERNEL),
         config->feed.interval_s, (sampler_callbacks){link, on_kernel_vitals, plan_poll, on_gone});
@@ -254,10 +297,8 @@ attachment *attachment_start(const target *watched, const attachment_config *con
     if (link->exited)
         return link;
     link->maps = mapper_new(config->loop, watched, config->maps, config->captures, config->out);
-    /* A session that ends before its runtime has started crashes that runtime when it does. */
     bool needs_feed = feed_is_needed(config->feed.needed);
-    link->awaits_start = needs_feed && watched->may_be_suspended && !config->resume_runtime &&
-                         !watched->runtime.has_started;
+    link->awaits_start = needs_feed && must_await_start(link);
     if (needs_feed)
         open_feed(link);
     if (!needs_feed || link->awaits_start)
@@ -272,7 +313,24 @@ void attachment_free(attachment *link) {
     timer_free(link->grace);
     timer_free(link->reopen);
     timer_free(link->silence);
+    timer_free(link->widen);
     free(link);
+}
+
+void attachment_need_more(attachment *link, const selection *more) {
+    if (link->state > ATTACHMENT_LIVE)
+        return;
+    sampler_want(link->kernel, more->vitals & vitals_from(FROM_KERNEL));
+    if (link->runtime) {
+        link->lacks_feed |= !feed_covers(link->runtime, more);
+    } else if (feed_is_needed(more) && !feed_is_needed(link->config.feed.needed)) {
+        link->lacks_feed = true;
+        link->awaits_start = must_await_start(link);
+        timer_start(link->reopen, 0);
+    }
+    if (link->state == ATTACHMENT_LIVE)
+        listen_for_silence(link);
+    timer_start(link->widen, 0);
 }
 
 void attachment_stop(attachment *link) {

@@ -11,7 +11,6 @@ typedef struct attachment attachment;
 typedef struct {
     uv_loop_t *loop;
     feed_config feed;
-    const trigger_config *rules;
     bool resume_runtime;
     map_pace maps;
     series_table *table;
@@ -33,6 +32,10 @@ typedef enum {
 /* `watched` must outlive the attachment. */
 attachment *attachment_start(const target *watched, const attachment_config *config);
 void attachment_free(attachment *link);
+
+/* For a new rule. Call it before `more` joins what the feed's config says is needed; it calls
+ * nothing back. */
+void attachment_need_more(attachment *link, const selection *more);
 
 /* It may have to become live first: call again at each change. */
 void attachment_stop(attachment *link);

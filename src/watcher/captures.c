@@ -28,7 +28,13 @@ struct captures {
     timer *baseline_delay;
     bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
     bool rehearsing, dumping, stopped, missed_crash;
-    int dumps_taken;
+    struct {
+        rule **items;
+        size_t count, capacity;
+    } added;
+    dump_job *job;             /* until it is done, after which the notes are still to write */
+    capture_progress progress; /* but for what the job knows */
+    int dumps_taken, manual_dumps_taken;
     double bytes_taken;
     dump_notes notes; /* of the capture that is due or under way; no `rule` while there is none */
     buffer path;
@@ -38,6 +44,7 @@ struct captures {
 };
 
 static const char baseline_rule[] = "baseline";
+static const char manual_rule[] = "manual";
 
 bool captures_are_wanted(const capture_config *config) {
     bool wanted = config->baseline;
@@ -116,6 +123,8 @@ static void on_notes_written(void *context) {
     captures *taker = context;
     if (taker->notes.rule == baseline_rule)
         taker->baseline_taken = true;
+    else if (taker->notes.rule == manual_rule)
+        taker->manual_dumps_taken++;
     else
         taker->dumps_taken++;
     announce(taker);
@@ -128,6 +137,9 @@ static void report_miss(const captures *taker, event_kind kind, const error *fai
 
 static void on_dump_done(void *context, const dump_result *result) {
     captures *taker = context;
+    taker->progress.written = result->bytes;
+    taker->progress.expected = dump_expected_bytes(taker->job);
+    taker->job = NULL;
     if (result->status != DUMP_WRITTEN) {
         report_miss(taker, result->status == DUMP_SKIPPED ? EVENT_SKIPPED : EVENT_FAILED,
                     result->failure);
@@ -160,7 +172,20 @@ static void describe_dump(captures *taker, int pid, const char *suffix) {
 static dump_options options_now(const captures *taker) {
     dump_options options = taker->config.dump;
     options.most_bytes = fmax(options.most_bytes - taker->bytes_taken, 0);
+    /* The run did not start with dumps in mind, so nothing has made their folder. */
+    if (!captures_are_wanted(&taker->config))
+        options.folder_to_make = taker->config.folder;
     return options;
+}
+
+static void start_dump(captures *taker, const char *suffix) {
+    taker->dumping = true;
+    taker->progress = (capture_progress){true, clock_steady_ns(), NAN, NAN};
+    triggers_begin_capture(taker->rules);
+    describe_dump(taker, taker->watched->process.pid, suffix);
+    dump_options options = options_now(taker);
+    taker->job = dump_take(taker->watched, taker->path.data, &options,
+                           (dump_callbacks){taker, on_warning, on_dump_done});
 }
 
 void captures_start_due(captures *taker) {
@@ -176,12 +201,37 @@ void captures_start_due(captures *taker) {
     } else {
         return;
     }
-    taker->dumping = true;
-    triggers_begin_capture(taker->rules);
-    describe_dump(taker, taker->watched->process.pid, suffix);
-    dump_options options = options_now(taker);
-    dump_take(taker->watched, taker->path.data, &options,
-              (dump_callbacks){taker, on_warning, on_dump_done});
+    start_dump(taker, suffix);
+}
+
+bool captures_start_manual(captures *taker, error *err) {
+    if (!taker->watched)
+        return fail(err, ERROR_TARGET, "there is no process to dump: none is attached");
+    captures_start_due(taker);
+    if (taker->dumping)
+        return fail(err, ERROR_CAPTURE, "a dump is already under way");
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, "%s%d", manual_rule, taker->manual_dumps_taken + 1);
+    taker->notes = (dump_notes){.rule = manual_rule, .threshold = NAN, .value = NAN};
+    start_dump(taker, suffix);
+    return true;
+}
+
+bool captures_is_taking_manual(const captures *taker) {
+    return taker->dumping && taker->notes.rule == manual_rule;
+}
+
+capture_progress captures_progress(const captures *taker) {
+    if (!taker->dumping)
+        return (capture_progress){.written = NAN, .expected = NAN};
+    capture_progress progress = taker->progress;
+    if (taker->job) {
+        progress.written = dump_written_bytes(taker->job);
+        progress.expected = dump_expected_bytes(taker->job);
+    }
+    if (progress.written > progress.expected)
+        progress.expected = progress.written;
+    return progress;
 }
 
 static void on_baseline_time(void *context) {
@@ -200,6 +250,25 @@ static void on_rehearsed(void *context, const dump_result *result) {
     }
     taker->rehearsing = false;
     taker->on_change(taker->context);
+}
+
+static void rehearse(captures *taker) {
+    dump_options options = options_now(taker);
+    describe_dump(taker, taker->watched->process.pid, "0");
+    taker->rehearsing = true;
+    dump_rehearse(taker->watched, taker->path.data, &options,
+                  (dump_callbacks){taker, on_warning, on_rehearsed});
+}
+
+void captures_add_rule(captures *taker, const rule *condition) {
+    rule *own = must_alloc(sizeof *own);
+    *own = *condition;
+    taker->added.items = array_reserve(taker->added.items, &taker->added.capacity,
+                                       taker->added.count + 1, sizeof(rule *));
+    taker->added.items[taker->added.count++] = own;
+    triggers_add(taker->rules, own);
+    if (taker->watched && !captures_are_busy(taker))
+        rehearse(taker);
 }
 
 captures *captures_new(uv_loop_t *loop, const capture_config *config, const stream *out,
@@ -225,6 +294,11 @@ observer captures_keep_recent(captures *taker, recording_facts facts) {
 void captures_free(captures *taker) {
     recent_free(taker->recent);
     triggers_free(taker->rules);
+    for (size_t i = 0; i < taker->added.count; i++) {
+        rule_free(taker->added.items[i]);
+        free(taker->added.items[i]);
+    }
+    free(taker->added.items);
     timer_free(taker->baseline_delay);
     buffer_free(&taker->path);
     free(taker);
@@ -241,13 +315,8 @@ void captures_arm(captures *taker, const target *watched) {
     }
     if (taker->baseline_pending)
         timer_start(taker->baseline_delay, BASELINE_AFTER_START_MS);
-    if (!captures_are_wanted(&taker->config))
-        return;
-    dump_options options = options_now(taker);
-    describe_dump(taker, watched->process.pid, "0");
-    taker->rehearsing = true;
-    dump_rehearse(watched, taker->path.data, &options,
-                  (dump_callbacks){taker, on_warning, on_rehearsed});
+    if (captures_are_wanted(&taker->config) || taker->added.count)
+        rehearse(taker);
 }
 
 void captures_disarm(captures *taker) {

@@ -45,6 +45,14 @@ void captures_observe(captures *taker, const sample *taken);
 /* Starts a capture if one is due. Call it after each run of samples, so that they share it. */
 void captures_start_due(captures *taker);
 
+/* Takes the rule over. */
+void captures_add_rule(captures *taker, const rule *condition);
+
+/* Fails without a target, and while a dump is under way. */
+bool captures_start_manual(captures *taker, error *err);
+bool captures_is_taking_manual(const captures *taker);
+capture_progress captures_progress(const captures *taker);
+
 /* No rule asks for a capture from now on. */
 void captures_stop(captures *taker);
 

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "ipc/commands.h"
+#include "watcher/draft_gauge.h"
 #include "watcher/lookup.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -12,7 +14,7 @@ enum {
     LOOK_AFTER_ANSWER_MS = 100,
 };
 
-typedef struct {
+struct dump_job {
     const target *watched;
     uv_loop_t *loop;
     char *path;
@@ -22,13 +24,14 @@ typedef struct {
     dump_plan plan;
     bool planned;
     ipc_request *request;
+    draft_gauge *gauge; /* from the request on */
     timer *look;
     int looks_without_writer;
     int64_t asked_ns;
     bool may_be_whole, target_died;
     dump_result result;
     error failure;
-} dump_job;
+};
 
 static void report(void *context) {
     dump_job *job = context;
@@ -40,6 +43,7 @@ static void report(void *context) {
         job->callbacks.on_warning(job->callbacks.context, &warning);
     }
     job->callbacks.on_done(job->callbacks.context, &job->result);
+    draft_gauge_free(job->gauge);
     timer_free(job->look);
     free(job->path);
     free(job);
@@ -143,14 +147,15 @@ static void on_planned(void *context) {
         return;
     }
     job->result.status = DUMP_FAILED;
+    job->gauge = draft_gauge_new(job->loop, job->plan.draft.folder);
     job->asked_ns = clock_steady_ns();
     job->request = ipc_ask_for_dump(job->watched->channel, job->plan.inner_path.data,
                                     job->options.type, on_answer, job, &job->failure);
     timer_start(job->look, job->request ? LOOK_MS : 0);
 }
 
-static void start(const target *watched, const char *path, const dump_options *options,
-                  dump_callbacks callbacks, bool rehearsal) {
+static dump_job *start(const target *watched, const char *path, const dump_options *options,
+                       dump_callbacks callbacks, bool rehearsal) {
     dump_job *job = must_alloc(sizeof *job);
     job->watched = watched;
     job->loop = ipc_channel_loop(watched->channel);
@@ -161,11 +166,20 @@ static void start(const target *watched, const char *path, const dump_options *o
     job->look = timer_new(job->loop, on_look, job);
     job->result.status = DUMP_SKIPPED;
     loop_offload(job->loop, make_plan, on_planned, job);
+    return job;
 }
 
-void dump_take(const target *watched, const char *path, const dump_options *options,
-               dump_callbacks callbacks) {
-    start(watched, path, options, callbacks, false);
+dump_job *dump_take(const target *watched, const char *path, const dump_options *options,
+                    dump_callbacks callbacks) {
+    return start(watched, path, options, callbacks, false);
+}
+
+double dump_written_bytes(dump_job *job) {
+    return job->gauge ? draft_gauge_read(job->gauge) : NAN;
+}
+
+double dump_expected_bytes(const dump_job *job) {
+    return job->gauge && job->plan.expected_bytes > 0 ? job->plan.expected_bytes : NAN;
 }
 
 void dump_rehearse(const target *watched, const char *path, const dump_options *options,

@@ -27,9 +27,16 @@ typedef struct {
     void (*on_done)(void *context, const dump_result *result);
 } dump_callbacks;
 
-/* `watched` must live until `on_done`, which never comes before this returns. */
-void dump_take(const target *watched, const char *path, const dump_options *options,
-               dump_callbacks callbacks);
+typedef struct dump_job dump_job;
+
+/* `watched` must live until `on_done`, which never comes before this returns. The job lasts as
+ * long. */
+dump_job *dump_take(const target *watched, const char *path, const dump_options *options,
+                    dump_callbacks callbacks);
+
+/* NaN while unknown. Neither blocks: what is written is as of the call before. */
+double dump_written_bytes(dump_job *job);
+double dump_expected_bytes(const dump_job *job);
 
 /* Runs the checks alone: the result is DUMP_SKIPPED, with a `failure` if one failed. */
 void dump_rehearse(const target *watched, const char *path, const dump_options *options,

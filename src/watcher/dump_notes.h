@@ -11,7 +11,7 @@ typedef struct {
     target_label target;
     moment time;
     dump_type type;
-    const char *rule; /* the first that fired; "baseline" or "crash" where none did */
+    const char *rule; /* the first that fired; "baseline", "manual" or "crash" where none did */
     double threshold, value;
     double vitals[VITAL_COUNT]; /* the latest of each before the dump; NaN where there is none */
     const char *path;

@@ -124,8 +124,14 @@ static bool check_room(planner *work, error *err) {
 bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
                     const dump_options *options, error *err) {
     *plan = (dump_plan){.draft = NO_STAGE};
-    if (!destination_open(&plan->place, path, options->overwrite, err))
+    error unmade;
+    bool has_folder =
+        !options->folder_to_make || destination_prepare_folder(options->folder_to_make, &unmade);
+    if (!destination_open(&plan->place, path, options->overwrite, err)) {
+        if (!has_folder)
+            *err = unmade;
         return false;
+    }
     if (watched->visible && !process_is_alive(&watched->process))
         return fail(err, ERROR_TARGET, "process %d has exited", watched->process.pid);
     if (watched->visible && cgroup_is_frozen(&watched->process))
@@ -145,6 +151,7 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
                     .options = options,
                     .needs = dump_estimate(watched, &files, options->type),
                     .root = root_open(&watched->process)};
+    plan->expected_bytes = work.needs.size;
     fstat(plan->place.folder, &work.destination);
     bool ok = check_room(&work, err) && stage_anywhere(&work, err);
     file_close(&work.root);

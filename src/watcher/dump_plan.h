@@ -11,13 +11,15 @@ typedef struct {
     dump_type type;
     bool overwrite;
     bool skip_room_checks;
-    double most_bytes; /* infinite for no cap */
+    double most_bytes;          /* infinite for no cap */
+    const char *folder_to_make; /* if it is missing; may be NULL */
 } dump_options;
 
 typedef struct {
     destination place;
     stage draft;
-    buffer inner_path; /* of the draft, as the target sees it */
+    buffer inner_path;     /* of the draft, as the target sees it */
+    double expected_bytes; /* an upper estimate; 0 if there is none */
     bool over_cap;
     error warning; /* its kind is set if there is one */
 } dump_plan;

@@ -6,6 +6,7 @@
 #include "watcher/gc_feed.h"
 #include "watcher/meter_feed.h"
 #include "watcher/notice.h"
+#include "watcher/request_feed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,6 +30,8 @@ struct feed {
     runtime_vitals state;
     gc_feed *collections;
     meter_feed *meters;
+    request_feed *requests;
+    bool adds_hosting; /* its counters are for the requests alone */
     size_t opening;
     bool stopping, said_table_is_full, said_loss;
     bool *heard; /* for each entry of the shown selection */
@@ -102,6 +105,10 @@ static void on_counter_event(void *context, const nettrace_event *event) {
     double values[VITAL_COUNT];
     if (!event_counters_decode(&source->decoder, event, clock_moment_at(event->time_ns), &taken))
         return;
+    if (source->requests)
+        request_feed_note_counter(source->requests, &taken);
+    if (source->adds_hosting && strcmp(taken.series->provider, HOSTING_PROVIDER) == 0)
+        return;
     on_sample(source, &taken);
     if (strcmp(taken.series->provider, RUNTIME_PROVIDER) == 0 &&
         runtime_vitals_note_counter(&source->state, &taken, values))
@@ -135,7 +142,7 @@ static void open_counters(counter_session *part, const selection *needed, bool w
     const feed_link *link = &part->owner->link;
     buffer arguments = {0};
     event_counters_arguments(&arguments, link->config.interval_s);
-    trace_provider *providers = must_realloc(NULL, needed->count + 1, sizeof *providers);
+    trace_provider *providers = must_realloc(NULL, needed->count + 2, sizeof *providers);
     size_t count = 0;
     for (size_t i = 0; i <= needed->count; i++) {
         const char *name = i ? needed->items[i - 1].provider : RUNTIME_PROVIDER;
@@ -146,6 +153,9 @@ static void open_counters(counter_session *part, const selection *needed, bool w
         if (!skip)
             providers[count++] = (trace_provider){name, 0, level_for(name), arguments.data};
     }
+    if (with_runtime && part->owner->adds_hosting)
+        providers[count++] =
+            (trace_provider){HOSTING_PROVIDER, 0, level_for(HOSTING_PROVIDER), arguments.data};
     trace_config config = {
         .providers = providers, .provider_count = count, .buffer_mb = FEED_BUFFER_MB};
     if (count)
@@ -183,6 +193,15 @@ static bool needs_gc_events(const selection *needed, unsigned runtime_major) {
            ((needed->vitals & VITAL_BIT(VITAL_GC_PAUSE)) && runtime_major < 8);
 }
 
+static void follow_requests(feed *source, bool has_meters) {
+    source->requests = request_feed_new(&source->link, has_meters);
+    source->link.requests = request_feed_tally(source->requests);
+    selection_entry hosting = selection_entry_make(HOSTING_PROVIDER, NULL);
+    hosting.event_counters_only = true;
+    source->adds_hosting = !selection_covers(source->link.config.needed, &hosting);
+    selection_entry_free(&hosting);
+}
+
 feed *feed_start(const target *watched, const feed_config *config, series_table *table,
                  const stream *out, feed_callbacks callbacks) {
     feed *source = must_alloc(sizeof *source);
@@ -203,6 +222,8 @@ feed *feed_start(const target *watched, const feed_config *config, series_table 
         (event_counter_decoder){.table = table, .pace.interval_s = config->interval_s};
     source->heard = must_alloc(config->shown->count * sizeof(bool));
     runtime_vitals_init(&source->state);
+    if (config->follows_requests)
+        follow_requests(source, needs_meters);
     if (needs_meters)
         source->meters = meter_feed_start(&source->link, on_sample);
     if (needs_gc_events(config->needed, watched->runtime.major))
@@ -221,11 +242,24 @@ feed *feed_start(const target *watched, const feed_config *config, series_table 
     return source;
 }
 
+bool feed_covers(const feed *source, const selection *more) {
+    unsigned major = source->link.watched->runtime.major;
+    for (size_t i = 0; i < more->count; i++) {
+        const selection_entry *entry = &more->items[i];
+        bool always_comes =
+            strcmp(entry->provider, RUNTIME_PROVIDER) == 0 && !meters_may_serve(entry, major);
+        if (!always_comes && !selection_covers(source->link.config.needed, entry))
+            return false;
+    }
+    return source->collections || !needs_gc_events(more, major);
+}
+
 void feed_stop(feed *source) {
     source->stopping = true;
     /* First, since it picks its moment, and each stop holds the next one up by 100 ms. */
     if (source->meters)
         meter_feed_stop(source->meters);
+    request_feed_stop(source->requests);
     if (source->counters.session)
         session_stop(source->counters.session);
     if (source->held.session)
@@ -236,6 +270,7 @@ void feed_stop(feed *source) {
 
 bool feed_is_closed(const feed *source) {
     return !source->counters.session && !source->held.session &&
+           request_feed_is_closed(source->requests) &&
            (!source->meters || meter_feed_is_closed(source->meters)) &&
            (!source->collections || gc_feed_is_closed(source->collections));
 }
@@ -248,6 +283,7 @@ void feed_free(feed *source) {
     timer_free(source->hold);
     gc_feed_free(source->collections);
     meter_feed_free(source->meters);
+    request_feed_free(source->requests);
     event_counters_free(&source->decoder);
     free(source->heard);
     free(source);

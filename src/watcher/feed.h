@@ -24,6 +24,9 @@ bool feed_is_needed(const selection *needed);
 feed *feed_start(const target *watched, const feed_config *config, series_table *table,
                  const stream *out, feed_callbacks callbacks);
 
+/* Whether it already brings all of `more`. */
+bool feed_covers(const feed *source, const selection *more);
+
 /* Asks the runtime to end every session; what it still holds is delivered. */
 void feed_stop(feed *source);
 bool feed_is_closed(const feed *source);

@@ -1,8 +1,7 @@
 /* What the trace sessions of one feed have in common, and how each reports to the feed. */
 #pragma once
 
-#include "counters/meters.h"
-#include "counters/stream.h"
+#include "counters/requests.h"
 #include "ipc/session.h"
 #include "watcher/target.h"
 
@@ -15,6 +14,7 @@ typedef struct {
     double interval_s;
     int max_time_series, max_histograms;
     bool reopens; /* this is not the process's first feed */
+    bool follows_requests;
 } feed_config;
 
 typedef struct {
@@ -23,6 +23,8 @@ typedef struct {
     series_table *table;
     const stream *out;
     bool holds_runtime_counters; /* no session may ask for them at first */
+    request_tally *requests;     /* NULL unless they are followed */
+    bool is_for_latency; /* the user asked for no Meter, so what befalls them is no warning */
     void *context;
     callback on_open;                                  /* once for each part */
     callback on_meters_heard;                          /* the runtime has set its Meters up */

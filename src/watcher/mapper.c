@@ -19,6 +19,10 @@ enum {
     GAPS_SINCE_ATTACH = 8,
     /* Reading holds the process's mmap lock. */
     GAP_PER_COST = 300,
+    CHEAP_GAP_PER_COST = 2500,
+    MAPS_BEFORE_THRIFT = 3,
+    /* Of the timer, the pool and the loop, which the thread's clock does not count. */
+    WAKE_UPS_NS = 300000,
     AFTER_DUMP_LOOK_MS = 500,
     FIRST_MAJOR_WITH_REGIONS = 7,
 };
@@ -31,6 +35,7 @@ struct mapper {
     timer *next;
     int64_t start_ns;
     double mapped_bytes; /* in the last map */
+    int64_t reads;
     bool is_reading, said_unreadable;
     atomic_bool is_freed;
     /* While it reads, the rest is the pool's. */
@@ -44,9 +49,15 @@ struct mapper {
 };
 
 int64_t mapper_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns) {
-    int64_t gap = pace == MAPS_OFTEN ? attached_ns / GAPS_SINCE_ATTACH : LONGEST_GAP_NS;
+    int64_t gap = pace == MAPS_RARELY ? LONGEST_GAP_NS : attached_ns / GAPS_SINCE_ATTACH;
     gap = gap < SHORTEST_GAP_NS ? SHORTEST_GAP_NS : gap > LONGEST_GAP_NS ? LONGEST_GAP_NS : gap;
-    return gap > cost_ns * GAP_PER_COST ? gap : cost_ns * GAP_PER_COST;
+    int64_t least = pace == MAPS_CHEAPLY ? (cost_ns + WAKE_UPS_NS) * CHEAP_GAP_PER_COST
+                                         : cost_ns * GAP_PER_COST;
+    return gap > least ? gap : least;
+}
+
+static map_pace pace_now(const mapper *maps) {
+    return maps->pace == MAPS_CHEAPLY && maps->reads < MAPS_BEFORE_THRIFT ? MAPS_OFTEN : maps->pace;
 }
 
 static int64_t thread_cpu_ns(void) {
@@ -83,12 +94,14 @@ static void on_read(void *context) {
                maps->process.pid, strerror(maps->cause));
     }
     maps->is_reading = false;
+    maps->reads++;
     if (maps->is_freed) {
         release(maps);
         return;
     }
     int64_t attached_ns = clock_steady_ns() - maps->start_ns;
-    timer_start(maps->next, ns_to_delay_ms(mapper_gap_ns(maps->pace, attached_ns, maps->cost_ns)));
+    timer_start(maps->next,
+                ns_to_delay_ms(mapper_gap_ns(pace_now(maps), attached_ns, maps->cost_ns)));
 }
 
 static void on_due(void *context) {
@@ -124,7 +137,8 @@ void mapper_note_size(mapper *maps, double bytes) {
     if (!maps || maps->is_reading || !maps->mapped_bytes ||
         !(fabs(bytes - maps->mapped_bytes) > maps->mapped_bytes * OUTDATED_SHARE))
         return;
-    int64_t due_ns = maps->time.steady_ns + mapper_gap_ns(MAPS_OFTEN, 0, maps->cost_ns);
+    map_pace pace = maps->pace == MAPS_RARELY ? MAPS_OFTEN : pace_now(maps);
+    int64_t due_ns = maps->time.steady_ns + mapper_gap_ns(pace, 0, maps->cost_ns);
     maps->mapped_bytes = 0;
     timer_start(maps->next, ns_to_delay_ms(due_ns - clock_steady_ns()));
 }

@@ -6,7 +6,8 @@
 typedef enum {
     MAPS_NEVER,
     MAPS_RARELY,
-    MAPS_OFTEN, /* at first, for a verdict on a short run */
+    MAPS_OFTEN,   /* at first, for a verdict on a short run */
+    MAPS_CHEAPLY, /* as often, but after the first few within 0.04% of a core */
 } map_pace;
 
 typedef struct mapper mapper;

@@ -44,7 +44,12 @@ static bool was_announced(const meter_feed *part, const char *name) {
 
 static void warn_of_limit(meter_feed *part, bool *said, int limit, const char *what,
                           const char *option) {
-    if (!*said)
+    if (!*said && part->link->is_for_latency)
+        notice(part->link->out, EVENT_NOTE,
+               "the runtime has reached its limit of %d %s, so the latency leaves some routes out; "
+               "raise %s",
+               limit, what, option);
+    else if (!*said)
         notice(part->link->out, EVENT_WARNING,
                "the runtime has reached its limit of %d %s, and drops the rest; raise %s", limit,
                what, option);
@@ -52,13 +57,16 @@ static void warn_of_limit(meter_feed *part, bool *said, int limit, const char *w
 }
 
 static void warn_of_error(meter_feed *part, const char *message) {
-    if (!part->said_error)
+    if (!part->said_error && !part->link->is_for_latency)
         notice(part->link->out, EVENT_WARNING, "a Meter in the target failed: %.*s",
                (int)strcspn(message, "\r\n"), message);
     part->said_error = true;
 }
 
-static void note_tick(meter_feed *part) {
+static void note_tick(meter_feed *part, int64_t time_ns) {
+    if (part->link->requests)
+        request_tally_end_meter_tick(part->link->requests, time_ns,
+                                     part->client.settings.interval_s);
     part->has_ticked = true;
     if (part->stopping)
         session_stop(part->session);
@@ -67,9 +75,12 @@ static void note_tick(meter_feed *part) {
 static void give_way(meter_feed *part) {
     part->refused = true;
     session_stop(part->session);
-    notice(part->link->out, EVENT_WARNING,
+    bool is_for_latency = part->link->is_for_latency;
+    notice(part->link->out, is_for_latency ? EVENT_NOTE : EVENT_WARNING,
            "another tool has this process's Meters, and the runtime will not share them; "
-           "going on with the vitals and EventCounters");
+           "going on %s",
+           is_for_latency ? "without the latency of requests"
+                          : "with the vitals and EventCounters");
 }
 
 static void rejoin(meter_feed *part, meter_settings settings) {
@@ -96,7 +107,9 @@ static void on_event(void *context, const nettrace_event *event) {
         !was_announced(part, news.text))
         *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.text, SERIES_MAX_TEXT);
     else if (news.kind == METER_TICK_ENDED)
-        note_tick(part);
+        note_tick(part, event->time_ns);
+    else if (news.kind == METER_HISTOGRAM && part->link->requests)
+        request_tally_note_histogram(part->link->requests, &news.histogram);
     else if (news.kind == METER_ERROR)
         warn_of_error(part, news.text);
     else if (news.kind == METER_ALL_ANNOUNCED)
@@ -137,6 +150,21 @@ static void on_close(void *context, const error *failure) {
         part->link->on_close(part->link->context, !part->stopping && !part->refused, failure);
 }
 
+static void write_arguments(buffer *out, const meter_feed *part) {
+    const feed_link *link = part->link;
+    unsigned major = link->watched->runtime.major;
+    selection wanted = {0};
+    for (size_t i = 0; i < link->config.needed->count && !link->is_for_latency; i++)
+        selection_add(&wanted, &link->config.needed->items[i]);
+    selection_entry latency = selection_entry_make(HOSTING_PROVIDER, HOSTING_DURATION);
+    if (link->requests && major >= HOSTING_FIRST_MAJOR_WITH_METER &&
+        !selection_covers(&wanted, &latency))
+        selection_add(&wanted, &latency);
+    meters_arguments(out, &part->client, &wanted, major);
+    selection_entry_free(&latency);
+    selection_free(&wanted);
+}
+
 static void open_session(meter_feed *part) {
     static const session_callbacks callbacks = {on_open, on_event, on_batch, on_close};
     const feed_link *link = part->link;
@@ -153,7 +181,7 @@ static void open_session(meter_feed *part) {
 
     buffer meters = {0};
     buffer counters = {0};
-    meters_arguments(&meters, client, link->config.needed, major);
+    write_arguments(&meters, part);
     event_counters_arguments(&counters, link->config.interval_s);
     const trace_provider providers[] = {{METERS_PROVIDER, METERS_KEYWORDS, 4, meters.data},
                                         {RUNTIME_PROVIDER, 0, 2, counters.data}};

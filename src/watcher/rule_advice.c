@@ -29,11 +29,11 @@ static const char *likely_cause(const rule *condition) {
     return "the runtime sends its first counters one interval after we attach";
 }
 
-void rules_warn_of_no_data(const stream *out, const trigger_config *config, const triggers *set) {
-    for (size_t i = 0; i < config->rule_count; i++)
+void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_rule) {
+    for (size_t i = first_rule; i < triggers_count(set); i++)
         if (!triggers_has_value(set, i, false))
             notice(out, EVENT_WARNING, "the rule '%s' has no data so far: %s",
-                   config->rules[i].text, likely_cause(&config->rules[i]));
+                   triggers_rule(set, i)->text, likely_cause(triggers_rule(set, i)));
 }
 
 bool rules_check_gates_were_seen(const trigger_config *config, const triggers *set, error *err) {

@@ -8,7 +8,7 @@
 #define GC_SHARE_OF_LIMIT 0.75
 
 void rule_advise_on_heap_limit(const stream *out, const rule *condition, double limit);
-void rules_warn_of_no_data(const stream *out, const trigger_config *config, const triggers *set);
+void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_rule);
 
 /* Fails if a --fail-when rule never had a value: a gate must not pass unseen. */
 bool rules_check_gates_were_seen(const trigger_config *config, const triggers *set, error *err);

@@ -91,6 +91,10 @@ void sampler_free(sampler *reader) {
     free(reader);
 }
 
+void sampler_want(sampler *reader, vital_set more) {
+    reader->wanted |= more;
+}
+
 void sampler_tick_now(sampler *reader) {
     moment now = clock_now();
     reader->next_tick_ns = now.steady_ns + reader->interval_ns;

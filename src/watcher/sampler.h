@@ -20,6 +20,8 @@ sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, d
                      sampler_callbacks callbacks);
 void sampler_free(sampler *reader);
 
+void sampler_want(sampler *reader, vital_set more);
+
 /* Each of these reads before it returns. */
 void sampler_tick_now(sampler *reader);
 void sampler_poll_now(sampler *reader);

@@ -35,6 +35,7 @@ struct watcher {
     char name[256], runtime[64]; /* of the latest process; the stream's label points here */
     timer *step, *deadline, *held_look;
     bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
+    bool reaches_runtime, keeps_recent;
     int stop_signal;
     int looks_for_heirs;
     uid_t crash_owner;
@@ -78,7 +79,13 @@ static void note_limits_of_sight(const watcher *watch, const target *found) {
 static map_pace pace_of_maps(const watcher_config *config) {
     if (config->maps_memory)
         return MAPS_OFTEN;
+    if (config->is_viewed)
+        return MAPS_CHEAPLY;
     return captures_are_wanted(&config->captures) ? MAPS_RARELY : MAPS_NEVER;
+}
+
+static int64_t start_ms_of(const target *found, moment now) {
+    return found->visible ? now.unix_ms - llround(process_age_seconds(&found->process) * 1000) : 0;
 }
 
 static void on_found(void *context, target *found) {
@@ -86,16 +93,19 @@ static void on_found(void *context, target *found) {
     const watcher_config *config = &watch->config;
     text_copy(watch->name, sizeof watch->name, found->who.name);
     text_copy(watch->runtime, sizeof watch->runtime, found->runtime.version);
-    stream_target(watch->out, (target_label){found->process.pid, watch->name, watch->runtime},
-                  clock_now());
+    moment now = clock_now();
+    stream_target(
+        watch->out,
+        (target_label){found->process.pid, watch->name, watch->runtime, start_ms_of(found, now)},
+        now);
     note_limits_of_sight(watch, found);
     if (config->dump_on_crash && stage_lend(launch_crash_stage(watch->command), &found->process))
         watch->crash_owner = found->process.uid;
     captures_forget_vitals(watch->captures);
     attachment_config link = {.loop = watch->loop,
                               .feed = {config->shown, &watch->needed, config->interval_s,
-                                       config->max_time_series, config->max_histograms, false},
-                              .rules = &config->captures.triggers,
+                                       config->max_time_series, config->max_histograms, false,
+                                       config->is_viewed},
                               .resume_runtime = config->resume_runtime,
                               .maps = pace_of_maps(config),
                               .table = watch->table,
@@ -266,7 +276,8 @@ static bool begin(watcher *watch, error *err) {
             return false;
         spec.text = launch_port(watch->command);
     }
-    watch->search = finder_new(watch->loop, &spec, wants_dumps || feed_is_needed(&watch->needed),
+    watch->reaches_runtime = wants_dumps || feed_is_needed(&watch->needed);
+    watch->search = finder_new(watch->loop, &spec, watch->reaches_runtime,
                                (finder_callbacks){watch, on_found, on_waiting, stop_with}, err);
     if (!watch->search)
         return false;
@@ -277,6 +288,17 @@ static bool begin(watcher *watch, error *err) {
     }
     finder_search(watch->search);
     return true;
+}
+
+static void keep_recent(watcher *watch) {
+    if (watch->keeps_recent)
+        return;
+    watch->keeps_recent = true;
+    observer recent = captures_keep_recent(
+        watch->captures, recording_facts_of(watch->config.interval_s, watch->config.shown));
+    stream_subscribe(watch->out, recent);
+    if (watch->link)
+        recent.on_target(recent.context, &watch->out->target, clock_now());
 }
 
 watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
@@ -290,10 +312,8 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->crash_owner = geteuid();
     watch->table = series_table_new();
     watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
-    if (captures_are_wanted(&config->captures) || config->dump_on_crash)
-        stream_subscribe(
-            out, captures_keep_recent(watch->captures,
-                                      recording_facts_of(config->interval_s, config->shown)));
+    if (captures_are_wanted(&config->captures) || config->dump_on_crash || config->is_viewed)
+        keep_recent(watch);
     watch->step = timer_new(loop, take_step, watch);
     watch->deadline = timer_new(loop, on_deadline, watch);
     watch->held_look = timer_new(loop, on_held_look, watch);
@@ -334,7 +354,54 @@ int watcher_abandon(watcher *watch, const char **left_behind) {
                                                                          : NULL;
     if (watch->command)
         launch_remove_port(watch->command);
-    return is_dumping && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
+    bool misses_one = is_dumping && !captures_is_taking_manual(watch->captures);
+    return misses_one && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
+}
+
+static bool check_may_dump(const watcher *watch, error *err) {
+    if (watch->stopping)
+        return fail(err, ERROR_TARGET, "no dump can be taken: %s",
+                    watch->target_exited && !watch->link ? "the process has exited"
+                                                         : "the run is ending");
+    return watch->reaches_runtime ||
+           fail(err, ERROR_CAPTURE,
+                "no dump can be taken: this run reads only the kernel's figures, and has no "
+                "connection to the runtime") ||
+           with_remedy(err, "start it again with --dump-when, or with 'heap' among its vitals");
+}
+
+bool watcher_add_rule(watcher *watch, const char *text, error *err) {
+    if (!check_may_dump(watch, err))
+        return false;
+    if (triggers_count(watcher_rules(watch)) == RULES_MAX_COUNT)
+        return fail(err, ERROR_USAGE, "there can be at most %d rules", RULES_MAX_COUNT);
+    rule parsed;
+    if (!rule_parse(text, ACTION_DUMP, &parsed, err))
+        return false;
+    selection more = {0};
+    rule_add_needs(&parsed, &more);
+    if (watch->link)
+        attachment_need_more(watch->link, &more);
+    selection_free(&more);
+    rule_add_needs(&parsed, &watch->needed);
+    keep_recent(watch);
+    captures_add_rule(watch->captures, &parsed);
+    return true;
+}
+
+bool watcher_dump_now(watcher *watch, error *err) {
+    if (!check_may_dump(watch, err))
+        return false;
+    keep_recent(watch);
+    return captures_start_manual(watch->captures, err);
+}
+
+const triggers *watcher_rules(const watcher *watch) {
+    return captures_triggers(watch->captures);
+}
+
+capture_progress watcher_capture_progress(const watcher *watch) {
+    return captures_progress(watch->captures);
 }
 
 void watcher_pause(watcher *watch) {

@@ -37,13 +37,15 @@ static bool play_label(recording_decoder *self, field_reader *in, bool is_new) {
     int pid = (int)fields_integer(in, 0, INT_MAX);
     const char *name = fields_text(in, &self->texts[0]);
     const char *runtime = fields_text(in, &self->texts[1]);
+    int64_t started_ms = in->left ? fields_integer(in, 0, RECORDING_MAX_MS) : 0;
     if (in->failed || (!is_new && self->has_target && pid == self->pid))
         return !in->failed;
     self->has_target = true;
     self->pid = pid;
     text_copy(self->name, sizeof self->name, name);
     text_copy(self->runtime, sizeof self->runtime, runtime);
-    stream_target(self->out, (target_label){pid, self->name, self->runtime}, self->last.time);
+    stream_target(self->out, (target_label){pid, self->name, self->runtime, started_ms},
+                  self->last.time);
     return true;
 }
 
@@ -203,6 +205,18 @@ static bool play_map(recording_decoder *self, field_reader *in) {
     return true;
 }
 
+static bool play_requests(recording_decoder *self, field_reader *in) {
+    request_load load;
+    double *numbers[] = {&load.per_second, &load.active, &load.median_s, &load.p95_s};
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
+        *numbers[i] = fields_number(in);
+        in->failed |= isinf(*numbers[i]) != 0;
+    }
+    if (!in->failed)
+        stream_requests(self->out, &load, self->last.time);
+    return !in->failed;
+}
+
 static bool has_what_it_needs(const stream_event *event, bool has_target) {
     switch (event->kind) {
     case EVENT_ATTACHED:
@@ -255,6 +269,7 @@ static const struct {
     [ENTRY_COLLECTION] = {play_collection, true, "a collection is malformed"},
     [ENTRY_MAP] = {play_map, true, "a memory map is malformed"},
     [ENTRY_EVENT] = {play_event, false, "an event is malformed"},
+    [ENTRY_REQUESTS] = {play_requests, true, "requests are malformed"},
 };
 
 static const char *play_entry(recording_decoder *self, field_reader in, int64_t *kind) {

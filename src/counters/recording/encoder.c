@@ -34,6 +34,7 @@ struct recording_encoder {
     recording_baseline last;
     moment now;
     int pid;
+    int64_t started_ms;
     char name[256], runtime[64];
     bool has_target;
     known_series *known; /* by series id */
@@ -102,10 +103,11 @@ static void end_record(recording_encoder *self) {
 }
 
 static void add_target(recording_encoder *self, entry_kind kind) {
-    msgpack_packer *out = add_entry(self, kind, self->now, 3);
+    msgpack_packer *out = add_entry(self, kind, self->now, 4);
     msgpack_pack_int(out, self->pid);
     pack_text(out, self->name);
     pack_text(out, self->runtime);
+    msgpack_pack_int64(out, clamp(self->started_ms, RECORDING_MAX_MS));
 }
 
 /* Starts each call: the only place where a record is split or the baseline is forgotten. */
@@ -168,6 +170,7 @@ static void on_target(void *context, const target_label *target, moment time) {
     self->unwritten_poll_time = (moment){0};
     self->has_target = true;
     self->pid = target->pid;
+    self->started_ms = target->started_ms;
     text_copy(self->name, sizeof self->name, target->name);
     text_copy(self->runtime, sizeof self->runtime, target->runtime);
     add_target(self, ENTRY_TARGET);
@@ -261,6 +264,15 @@ static void on_map(void *context, const memory_map *map, moment time) {
     pack_change(out, map->limits.threads, &self->last.limits[3]);
 }
 
+static void on_requests(void *context, const request_load *load, moment time) {
+    recording_encoder *self = context;
+    begin(self, time);
+    double numbers[] = {load->per_second, load->active, load->median_s, load->p95_s};
+    msgpack_packer *out = add_entry(self, ENTRY_REQUESTS, time, ARRAY_LEN(numbers));
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+        pack_number(out, isfinite(numbers[i]) ? numbers[i] : NAN);
+}
+
 static void on_tick(void *context, tick_kind kind, moment time) {
     recording_encoder *self = context;
     begin(self, time);
@@ -315,8 +327,8 @@ void recording_encoder_free(recording_encoder *encoder) {
 }
 
 observer recording_encoder_observer(recording_encoder *encoder) {
-    return (observer){encoder, on_target, on_sample, on_vitals, on_collection,
-                      on_map,  on_tick,   on_event,  on_flush};
+    return (observer){encoder, on_target,   on_sample, on_vitals, on_collection,
+                      on_map,  on_requests, on_tick,   on_event,  on_flush};
 }
 
 void recording_encoder_restart(recording_encoder *encoder) {

@@ -27,6 +27,7 @@ typedef enum {
     ENTRY_MAP,
     ENTRY_EVENT,
     ENTRY_END,
+    ENTRY_REQUESTS,
     ENTRY_KIND_COUNT,
 } entry_kind;
 

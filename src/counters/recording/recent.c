@@ -28,8 +28,19 @@ static void forget_oldest(recent_past *past) {
     memmove(past->items, past->items + 1, --past->count * sizeof *past->items);
 }
 
+/* A buffer grows by half at a time, and a stretch that is over needs none of that room. */
+static void trim(buffer *bodies) {
+    buffer exact = {
+        .data = must_alloc(bodies->size + 1), .size = bodies->size, .capacity = bodies->size + 1};
+    memcpy(exact.data, bodies->data, bodies->size);
+    buffer_free(bodies);
+    *bodies = exact;
+}
+
 static void keep_record(void *context, const recording_record *record) {
     recent_past *past = context;
+    if (record->stands_alone && past->count)
+        trim(&past->items[past->count - 1].bodies);
     if (record->stands_alone)
         *(stretch *)ARRAY_PUSH(past) = (stretch){.start_ns = record->time_ns};
     stretch *latest = &past->items[past->count - 1];

@@ -13,7 +13,7 @@ static void begin(void) {
     cr_assert_not_null(setlocale(LC_CTYPE, "C.UTF-8"));
     table = series_table_new();
     state.interval_s = 1;
-    view_note_target(&state, &(target_label){7, "Shop", "8.0.15"});
+    view_note_target(&state, &(target_label){7, "Shop", "8.0.15", 0});
 }
 
 static void end(void) {

@@ -30,7 +30,8 @@ static void add_texts(buffer *calls, const char *const *texts, size_t count) {
 
 static void on_target(void *calls, const target_label *target, moment time) {
     add_time(calls, "target", time);
-    buffer_printf(calls, " %d '%s' '%s'\n", target->pid, target->name, target->runtime);
+    buffer_printf(calls, " %d '%s' '%s' %" PRId64 "\n", target->pid, target->name, target->runtime,
+                  target->started_ms);
 }
 
 static void on_sample(void *calls, const sample *taken) {
@@ -61,6 +62,11 @@ static void on_map(void *calls, const memory_map *map, moment time) {
                 map->limits.fds, map->limits.threads);
 }
 
+static void on_requests(void *calls, const request_load *load, moment time) {
+    add_time(calls, "requests", time);
+    ADD_NUMBERS(calls, load->per_second, load->active, load->median_s, load->p95_s);
+}
+
 static void on_tick(void *calls, tick_kind kind, moment time) {
     add_time(calls, "tick", time);
     ADD_NUMBERS(calls, kind);
@@ -79,8 +85,8 @@ static void on_flush(void *calls) {
 }
 
 observer transcriber(buffer *calls) {
-    return (observer){calls,  on_target, on_sample, on_vitals, on_collection,
-                      on_map, on_tick,   on_event,  on_flush};
+    return (observer){calls,  on_target,   on_sample, on_vitals, on_collection,
+                      on_map, on_requests, on_tick,   on_event,  on_flush};
 }
 
 void rig_add_body(rig *made, span body) {
@@ -100,7 +106,7 @@ void rig_start(rig *made) {
     *(size_t *)ARRAY_PUSH(&made->ends) = made->file.size;
     stream_subscribe(&made->in, recording_encoder_observer(made->encoder));
     stream_subscribe(&made->in, transcriber(&made->calls));
-    stream_target(&made->in, (target_label){42, "Shop", "8.0.1"}, made->now);
+    stream_target(&made->in, (target_label){42, "Shop", "8.0.1", 0}, made->now);
     stream_flush(&made->in);
 }
 
@@ -186,7 +192,8 @@ void rig_add_second(rig *made, seeded *random) {
     if (!seeded_below(random, 10))
         made->now.unix_ms -= 3600000;
     if (!seeded_below(random, 10))
-        stream_target(&made->in, (target_label){43, any_text(random), ""}, made->now);
+        stream_target(&made->in, (target_label){43, any_text(random), "", made->now.unix_ms - 5000},
+                      made->now);
     stream_collection(&made->in,
                       &(gc_record){(uint32_t)seeded_next(random), (uint32_t)seeded_below(random, 3),
                                    7, seeded_below(random, 2), made->now.steady_ns - 12345, 678,
@@ -196,6 +203,8 @@ void rig_add_second(rig *made, seeded *random) {
                       seeded_below(random, 2),
                       {any_value(random), INFINITY, NAN, 100}};
     stream_map(&made->in, &map, made->now);
+    stream_requests(&made->in, &(request_load){any_value(random), 2, value_or_nan(random), 0.25},
+                    made->now);
     double values[VITAL_COUNT];
     for (vital_id id = 0; id < VITAL_COUNT; id++)
         values[id] = value_or_nan(random);
