@@ -87,7 +87,7 @@ bool ignores_hangups(void) {
     return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-child *child_start(uv_loop_t *loop, const child_config *config, error *err) {
+child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
     int ends[2] = {-1, -1};
     if (config->lines && pipe2(ends, O_CLOEXEC) != 0) {
         error_set(err, ERROR_FAILURE, "cannot start %s: %s", config->arguments[0], strerror(errno));
@@ -129,6 +129,6 @@ pid_t child_pid(const child *started) {
     return started->handle.pid;
 }
 
-void child_signal(child *started, int signal) {
+void child_send_signal(child *started, int signal) {
     kill(started->config.own_group ? -started->handle.pid : started->handle.pid, signal);
 }

@@ -22,6 +22,6 @@ typedef struct {
 /* Whether we ourselves were started as under nohup. */
 bool ignores_hangups(void);
 
-child *child_start(uv_loop_t *loop, const child_config *config, error *err);
+child *child_spawn(uv_loop_t *loop, const child_config *config, error *err);
 pid_t child_pid(const child *started);
-void child_signal(child *started, int signal);
+void child_send_signal(child *started, int signal);

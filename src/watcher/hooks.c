@@ -20,7 +20,7 @@ struct hook {
 
 static void tell_to_end(hook *running, const char *why) {
     running->told_to_end = true;
-    child_signal(running->shell, SIGTERM);
+    child_send_signal(running->shell, SIGTERM);
     timer_start(running->deadline, KILL_AFTER_MS);
     notice(running->owner->out, EVENT_WARNING, "ending the --exec command: %s", why);
 }
@@ -28,7 +28,7 @@ static void tell_to_end(hook *running, const char *why) {
 static void on_deadline(void *context) {
     hook *running = context;
     if (running->told_to_end)
-        child_signal(running->shell, SIGKILL);
+        child_send_signal(running->shell, SIGKILL);
     else
         tell_to_end(running, "its time is up");
 }
@@ -37,7 +37,7 @@ static void on_hook_exit(void *context, int code, int signal) {
     hook *ended = context;
     hook_runner *hooks = ended->owner;
     if (ended->told_to_end)
-        child_signal(ended->shell, SIGKILL); /* what the shell left in its group */
+        child_send_signal(ended->shell, SIGKILL); /* what the shell left in its group */
     else if (code || signal)
         notice(hooks->out, EVENT_WARNING, "the --exec command failed with %s %d",
                signal ? "signal" : "exit code", signal ? signal : code);
@@ -66,7 +66,7 @@ void hooks_run(hook_runner *hooks, const char *path, int pid, const char *rule) 
                            .on_exit = on_hook_exit,
                            .context = started};
     error failure;
-    started->shell = child_start(hooks->loop, &config, &failure);
+    started->shell = child_spawn(hooks->loop, &config, &failure);
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         buffer_free(&texts[i]);
     if (!started->shell) {

@@ -132,7 +132,7 @@ bool launch_start(launch *command, uv_loop_t *loop, const stream *out, callback 
                            .lines = command->config.keeps_output ? out : NULL,
                            .on_exit = on_command_exit,
                            .context = command};
-    command->running = child_start(loop, &config, err);
+    command->running = child_spawn(loop, &config, err);
     for (size_t i = 0; i < count; i++)
         buffer_free(&settings[i]);
     command->pid = command->running ? child_pid(command->running) : 0;
@@ -169,8 +169,8 @@ void launch_end(launch *command, int interrupted_by) {
     if (!command->running || command->told_to_end)
         return;
     command->told_to_end = true;
-    child_signal(command->running, SIGTERM);
-    child_signal(command->running, SIGCONT);
+    child_send_signal(command->running, SIGTERM);
+    child_send_signal(command->running, SIGCONT);
 }
 
 int launch_exit_code(const launch *command) {

@@ -86,6 +86,8 @@ Test(map_reader, maps_grow_rarer_with_time_and_with_their_cost) {
     cr_expect(mapper_gap_ns(MAPS_OFTEN, 0, NS_PER_MS) == 2 * NS_PER_S);
     cr_expect(mapper_gap_ns(MAPS_OFTEN, 80 * NS_PER_S, NS_PER_MS) == 10 * NS_PER_S);
     cr_expect(mapper_gap_ns(MAPS_OFTEN, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
+    cr_expect(mapper_gap_ns(MAPS_CHEAPLY, 0, 4 * NS_PER_MS) >= 10 * NS_PER_S);
+    cr_expect(mapper_gap_ns(MAPS_CHEAPLY, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
     cr_expect(mapper_gap_ns(MAPS_RARELY, 0, NS_PER_MS) == 60 * NS_PER_S);
     cr_expect(mapper_gap_ns(MAPS_OFTEN, 0, NS_PER_S) == 300 * NS_PER_S);
 }

@@ -168,6 +168,89 @@ Test(triggers, polls_sooner_the_nearer_the_threshold) {
     cr_expect_eq(triggers_plan_poll(set, 4 * NS_PER_S).vitals, 0);
 }
 
+static void expect_status(size_t index, double at_s, rule_phase phase, double value,
+                          double threshold) {
+    rule_status status = triggers_status(set, index, seconds_to_ns(at_s));
+    cr_expect(status.phase == phase && status.value == value && status.threshold == threshold,
+              "at %g s: phase %d, %g against %g", at_s, status.phase, status.value,
+              status.threshold);
+}
+
+Test(triggers, status_climbs_a_ladder_and_ends_on_its_last_rung) {
+    arm("heap > 1kB then 2kB", NULL, 1);
+    rule_status status = triggers_status(set, 0, 0);
+    cr_expect(status.phase == RULE_HAS_NO_VALUE && isnan(status.value) && !status.unit[0]);
+    see(VITAL_HEAP, 1, 500);
+    expect_status(0, 1, RULE_WATCHES, 500, 1000);
+    expect_text(triggers_status(set, 0, 0).unit, "B");
+    see(VITAL_HEAP, 2, 1500);
+    expect_status(0, 2, RULE_CAPTURES, 1500, 1000);
+    capture(CAPTURE_TAKEN, 3);
+    expect_status(0, 3, RULE_WATCHES, 1500, 2000);
+    see(VITAL_HEAP, 4, 2500);
+    capture(CAPTURE_TAKEN, 5);
+    expect_status(0, 5, RULE_IS_SPENT, 2500, 2000);
+}
+
+Test(triggers, status_counts_down_a_retry_and_a_cooldown) {
+    arm("heap > 100B", NULL, 2);
+    see(VITAL_HEAP, 1, 200);
+    capture(CAPTURE_MISSED, 2);
+    expect_status(0, 5, RULE_RESTS, 200, 100);
+    expect_near(triggers_status(set, 0, 5 * NS_PER_S).rest_s, 7);
+    see(VITAL_HEAP, 12, 200);
+    capture(CAPTURE_TAKEN, 13);
+    expect_near(triggers_status(set, 0, 14 * NS_PER_S).rest_s, 9);
+    expect_status(0, 30, RULE_RESTS, 200, 100);
+    expect_near(triggers_status(set, 0, 30 * NS_PER_S).rest_s, 0);
+    see(VITAL_HEAP, 31, 50);
+    expect_status(0, 31, RULE_WATCHES, 50, 100);
+}
+
+Test(triggers, status_gives_growth_and_a_share_in_bytes) {
+    arm("heap grows 100B in 10s", "container > 50%", 1);
+    see(VITAL_HEAP, 1, 1000);
+    see(VITAL_HEAP, 2, 1040);
+    expect_status(0, 2, RULE_WATCHES, 40, 100);
+    see(VITAL_CONTAINER, 2, 600);
+    cr_expect_eq(triggers_status(set, 1, 0).phase, RULE_HAS_NO_VALUE);
+    see(VITAL_LIMIT, 3, 2000);
+    expect_status(1, 3, RULE_WATCHES, 600, 1000);
+    see(VITAL_CONTAINER, 4, 1200);
+    expect_status(1, 4, RULE_IS_SPENT, 1200, 1000);
+}
+
+Test(triggers, status_is_of_the_series_nearest_to_firing) {
+    arm("Shop[stock] below 5 for 10s", NULL, 1);
+    series described = {.source = SOURCE_METER, .provider = "Shop", .name = "stock", .tags = "a=1"};
+    const series *one = series_intern(table, &described);
+    described.tags = "a=2";
+    const series *other = series_intern(table, &described);
+    is_due_after(one, 1, 9);
+    is_due_after(other, 1, 7);
+    expect_status(0, 1, RULE_WATCHES, 7, 5);
+    is_due_after(one, 2, 4);
+    is_due_after(other, 3, 1);
+    expect_status(0, 4, RULE_HOLDS, 4, 5);
+    expect_near(triggers_status(set, 0, 4 * NS_PER_S).held_s, 2);
+    is_due_after(other, 9, 8);
+    expect_status(0, 9, RULE_WATCHES, 8, 5);
+}
+
+Test(triggers, an_added_rule_leaves_the_others_as_they_were) {
+    arm("heap > 100B", NULL, 1);
+    see(VITAL_HEAP, 1, 200);
+    triggers_begin_capture(set);
+    error err;
+    cr_assert(rule_parse("rss > 1kB then 2kB", ACTION_DUMP, &rules[1], &err));
+    triggers_add(set, &rules[1]);
+    triggers_end_capture(set, CAPTURE_TAKEN, 2 * NS_PER_S);
+    expect_status(0, 2, RULE_IS_SPENT, 200, 100);
+    cr_expect(triggers_count(set) == 2 && !triggers_are_spent(set) && !see(VITAL_RSS, 3, 10));
+    cr_expect(armed == 2 && triggers_plan_poll(set, 0).vitals == VITAL_BIT(VITAL_RSS));
+    cr_expect(see(VITAL_RSS, 4, 1500));
+}
+
 Test(trough, agrees_with_brute_force_to_within_one_slice) {
     static int64_t times[2000];
     static double values[2000];

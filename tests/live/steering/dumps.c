@@ -1,0 +1,133 @@
+#include "steering/bench.h"
+
+#include <math.h>
+
+LIVE_TEST(steering, an_added_rule_gets_its_vital_read_and_dumps) {
+    app shop = app_start((app_options){0});
+    bench run;
+    watcher_config config = bench_config(&run, &shop, "clrwatch[heap]");
+    bench_start(&run, &config);
+    CHECK(run.past->started_ms <= run.past->first.unix_ms &&
+          run.past->started_ms > run.past->first.unix_ms - 180000);
+    bench_add_rule(&run, "rss > 300MB");
+    RUN_UNTIL(&run, bench_count(&run, "armed: rss > 300MB") && exists("dumps"));
+    CHECK(triggers_status(watcher_rules(run.watch), 0, clock_steady_ns()).phase == RULE_WATCHES);
+    app_do(&shop, "native 300");
+    RUN_UNTIL(&run, bench_count(&run, "captured: rss > 300MB"));
+    check_dumps_in("dumps", 1);
+    CHECK(!bench_count(&run, "warning:") && run.past->map_time.steady_ns && !run.loads);
+    CHECK(bench_end(&run) == DONE);
+}
+
+static void check_feed_widens(int runtime) {
+    app shop = app_start((app_options){.runtime = runtime});
+    bench run;
+    watcher_config config = bench_config(&run, &shop, "clrwatch[heap]");
+    bench_start(&run, &config);
+    bench_add_rule(&run, runtime >= 9 ? "System.Runtime[dotnet.assembly.count] > 9000"
+                                      : "System.Runtime[assembly-count] > 9000");
+    RUN_UNTIL(&run, bench_count(&run, "armed: System.Runtime"));
+    bench_add_rule(&run, "heap.live > 9GB");
+    RUN_UNTIL(&run, (app_do(&shop, "collect"), bench_count(&run, "armed: heap.live")));
+    CHECK(!bench_count(&run, "lost the") && !bench_count(&run, "sample:"));
+    CHECK(bench_end(&run) == DONE);
+    app_exit(&shop);
+}
+
+LIVE_TEST(steering, added_rules_get_counters_and_gc_events_on_net6) {
+    check_feed_widens(6);
+}
+
+LIVE_TEST(steering, added_rules_get_meters_and_gc_events_on_net10) {
+    check_feed_widens(10);
+}
+
+LIVE_TEST(steering, an_added_rule_opens_the_first_feed_and_survives_a_restart) {
+    const char *name = unique_name("Shop");
+    app first = app_start((app_options){.alias = name});
+    bench run;
+    watcher_config config = bench_config(&run, &first, "clrwatch[rss]");
+    config.target = (target_spec){.kind = TARGET_NAME, .text = name, .follow = true};
+    config.captures.baseline = true;
+    bench_start(&run, &config);
+    bench_add_rule(&run, "heap > 9GB");
+    bench_add_rule(&run, "Nobody[nothing] > 1");
+    RUN_UNTIL(&run, bench_count(&run, "armed: heap") &&
+                        bench_count(&run, "'Nobody[nothing] > 1' has no data"));
+    child_signal(first.process, SIGKILL);
+    RUN_UNTIL(&run, bench_count(&run, "exited:"));
+    error failure;
+    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "no process"));
+    app_start((app_options){.alias = name});
+    RUN_UNTIL(&run, bench_count(&run, "armed: heap") == 2);
+    CHECK(bench_end(&run) == DONE);
+}
+
+LIVE_TEST(steering, bad_rules_and_too_many_are_refused) {
+    app shop = app_start((app_options){0});
+    bench run;
+    error failure;
+    watcher_config config = bench_config(&run, &shop, "clrwatch");
+    bench_start(&run, &config);
+    CHECK(!watcher_add_rule(run.watch, "heap >", &failure) && failure.kind == ERROR_USAGE);
+    for (int i = 0; i < RULES_MAX_COUNT; i++)
+        bench_add_rule(&run, "rss > 90GB then 91GB");
+    CHECK(!watcher_add_rule(run.watch, "rss > 1GB", &failure) &&
+          contains(failure.cause, "at most 64"));
+    RUN_UNTIL(&run, bench_count(&run, "armed:") == RULES_MAX_COUNT);
+    CHECK(bench_end(&run) == DONE);
+}
+
+LIVE_TEST(steering, a_run_without_the_runtime_says_that_it_cannot_dump) {
+    app shop = app_start((app_options){0});
+    bench run;
+    error failure;
+    watcher_config config = bench_config(&run, &shop, "clrwatch[rss]");
+    bench_start(&run, &config);
+    CHECK(!watcher_add_rule(run.watch, "rss > 1MB", &failure) && contains(failure.cause, "kernel"));
+    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "kernel"));
+    CHECK(bench_end(&run) == DONE);
+}
+
+LIVE_TEST(steering, a_manual_dump_shows_progress_and_has_all_that_a_rules_has) {
+    app shop = app_start((app_options){0});
+    app_do(&shop, "native 200");
+    bench run;
+    error failure;
+    watcher_config config = bench_config(&run, &shop, "clrwatch");
+    config.captures.dump.type = DUMP_FULL;
+    config.captures.hook.command = "touch hooked";
+    bench_start(&run, &config);
+    CHECK(!watcher_capture_progress(run.watch).is_running && !exists("dumps"));
+    CHECK(watcher_dump_now(run.watch, &failure));
+    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "under way"));
+    capture_progress seen;
+    RUN_UNTIL(&run, (seen = watcher_capture_progress(run.watch)).written > 0);
+    CHECK(seen.is_running && seen.expected > 200e6 && seen.written <= seen.expected);
+    RUN_UNTIL(&run, bench_count(&run, "captured: manual") && exists("hooked"));
+    CHECK(!watcher_capture_progress(run.watch).is_running);
+    check_dumps_in("dumps", 1);
+    CHECK(contains(read_file(first_file("dumps/*-manual1.json")), "\"manual\""));
+    CHECK(bench_end(&run) == DONE);
+    CHECK(contains(child_stdout(EXPECT_EXIT(CLRWATCH("export", first_file("dumps/*.clrw")), DONE)),
+                   "rss"));
+}
+
+static void check_manual_dump_is_skipped(const char *folder, double most_bytes, const char *cause) {
+    app shop = app_start((app_options){0});
+    bench run;
+    error failure;
+    watcher_config config = bench_config(&run, &shop, "clrwatch");
+    config.captures.folder = folder;
+    config.captures.dump.most_bytes = most_bytes;
+    bench_start(&run, &config);
+    CHECK(watcher_dump_now(run.watch, &failure));
+    RUN_UNTIL(&run, bench_count(&run, "skipped: manual"));
+    CHECK(bench_count(&run, cause));
+    CHECK(bench_end(&run) == DONE);
+}
+
+LIVE_TEST(steering, a_manual_dump_that_is_skipped_leaves_the_exit_code_alone) {
+    check_manual_dump_is_skipped("dumps", 1000, "--max-dump-bytes");
+    check_manual_dump_is_skipped("no/such/folder", INFINITY, "no/such/folder");
+}
