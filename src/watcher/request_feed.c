@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "watcher/meter_feed.h"
+#include "watcher/notice.h"
 
 #include <stdlib.h>
 
@@ -29,8 +30,10 @@ static void on_batch(void *context, bool lost_events) {
 
 /* Losing the latency is no reason to open the other sessions anew. */
 static void on_close(void *context, bool broken, const error *failure) {
-    (void)broken, (void)failure;
     const feed_link *owner = ((request_feed *)context)->owner;
+    if (broken && failure)
+        notice(owner->out, EVENT_NOTE, "going on without the latency of requests: %s",
+               failure->cause);
     owner->on_close(owner->context, false, NULL);
 }
 
