@@ -54,7 +54,8 @@ static void on_keys(void *context) {
         return;
     }
     keypress key = PRESS_NONE;
-    for (int count = 0; count < MAX_KEYS && (key = terminal_read_key(shown->tty)) != PRESS_NONE; count++) {
+    for (int count = 0; count < MAX_KEYS && (key = terminal_read_key(shown->tty)) != PRESS_NONE;
+         count++) {
         if (key != PRESS_REDRAW)
             shown->callbacks.on_key(shown->callbacks.context, key);
         display_plan(shown, 0);

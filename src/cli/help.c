@@ -3,10 +3,11 @@
 #include <stdio.h>
 
 void help_overview(buffer *out) {
-    buffer_add_text(out,
-                    "clrwatch watches a .NET process, and dumps it when a threshold is crossed.\n\n"
-                    "Usage: clrwatch COMMAND [OPTION]...\n"
-"       clrwatch            choose a process from a list, and monitor it\n\nCommands:\n");
+    buffer_add_text(
+        out,
+        "clrwatch watches a .NET process, and dumps it when a threshold is crossed.\n\n"
+        "Usage: clrwatch COMMAND [OPTION]...\n"
+        "       clrwatch            choose a process from a list, and monitor it\n\nCommands:\n");
     for (const command_info *command = command_table; command->name; command++)
         buffer_printf(out, "  %-9s %s\n", command->name, command->summary);
     buffer_add_text(

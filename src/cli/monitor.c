@@ -37,7 +37,8 @@ static void paint(void *context, frame *screen) {
         capture_progress dump = watcher_capture_progress(self->run.watch);
         int64_t now_ns = clock_steady_ns();
         model_note_rules(state->live, watcher_rules(self->run.watch), now_ns);
-        state->dump = (view_progress){dump.is_running, ns_to_seconds(now_ns - dump.since_ns), dump.written, dump.expected};
+        state->dump = (view_progress){dump.is_running, ns_to_seconds(now_ns - dump.since_ns),
+                                      dump.written, dump.expected};
     }
     if (state->dump.is_running)
         display_plan(self->shown, PROGRESS_MS);
@@ -66,7 +67,9 @@ static void on_key(void *context, keypress key) {
     else if (wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure)))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
-        view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure) ? NULL : explain(&failure));
+        view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)
+                                    ? NULL
+                                    : explain(&failure));
 }
 
 static void redraw(void *context) {
@@ -113,7 +116,8 @@ static void on_flush(void *context) {
     const model *known = self->state.live;
     bool is_first = known->past->ticks <= 1;
     if (known->found && self->has_news && !self->state.paused)
-        display_plan(self->shown, known->awaits_runtime && !is_first ? RUNTIME_WAIT_MS : DRAW_DELAY_MS);
+        display_plan(self->shown,
+                     known->awaits_runtime && !is_first ? RUNTIME_WAIT_MS : DRAW_DELAY_MS);
     self->has_news = false;
 }
 
@@ -123,7 +127,8 @@ static bool lingers(void *context) {
     monitor *self = context;
     const trigger_config *rules = &self->chosen->watch.captures.triggers;
     self->state.has_ended = true;
-    bool stays = self->state.live->past->exited && display_has_keys(self->shown) && !(self->chosen->watch.duration_s > 0);
+    bool stays = self->state.live->past->exited && display_has_keys(self->shown) &&
+                 !(self->chosen->watch.duration_s > 0);
     for (size_t i = 0; i < rules->rule_count; i++)
         stays &= rules->rules[i].action != ACTION_FAIL;
     redraw(self);
@@ -177,10 +182,15 @@ int command_monitor(options *chosen) {
                               .dump_folder = config->captures.folder}};
     streaming_init(&self.run);
     self.run.data = sink_new(STDOUT_FILENO, false);
-    self.shown = display_new(&self.run.loop, tty, self.run.data, (display_callbacks){&self, paint, on_key, quit});
+    self.shown = display_new(&self.run.loop, tty, self.run.data,
+                             (display_callbacks){&self, paint, on_key, quit});
     model_subscribe(self.state.live, &self.run.out);
     int code = streaming_run(&self.run, chosen,
-                             (frontend){.observer = {.context = &self, .on_sample = on_sample, .on_tick = on_tick, .on_event = on_event, .on_flush = on_flush},
+                             (frontend){.observer = {.context = &self,
+                                                     .on_sample = on_sample,
+                                                     .on_tick = on_tick,
+                                                     .on_event = on_event,
+                                                     .on_flush = on_flush},
                                         .on_suspend = leave_screen,
                                         .on_resume = redraw,
                                         .on_resize = redraw,

@@ -32,8 +32,10 @@ static void on_looked(void *context) {
     self->entries = must_realloc(self->entries, self->listed.count + 1, sizeof *self->entries);
     for (size_t i = 0; i < self->listed.count; i++) {
         const survey_entry *found = &self->listed.items[i];
-        self->entries[i] = (picker_entry){found->pid, found->who.name, found->runtime, found->user.text,
-                                          found->container.text, found->who.command, found->rss};
+        self->entries[i] =
+            (picker_entry){found->pid,       found->who.name,       found->runtime,
+                           found->user.text, found->container.text, found->who.command,
+                           found->rss};
     }
     picker_show(&self->state, self->entries, self->listed.count);
     display_plan(self->window.shown, 0);
@@ -73,8 +75,10 @@ int pick_process(void) {
     struct sigaction hang_up;
     pthread_sigmask(SIG_SETMASK, NULL, &mask);
     sigaction(SIGHUP, NULL, &hang_up);
-    chooser self = {.state.hint = geteuid() ? "No .NET process is in sight; root also sees other users'. One that starts will show here."
-                                            : "No .NET process is in sight. One that starts will show here."};
+    chooser self = {.state.hint =
+                        geteuid() ? "No .NET process is in sight; root also sees other users'. One "
+                                    "that starts will show here."
+                                  : "No .NET process is in sight. One that starts will show here."};
     viewer_init(&self.window, tty, (display_callbacks){&self, paint, on_key, leave});
     self.next_look = timer_new(&self.window.loop, start_looking, &self);
     start_looking(&self);

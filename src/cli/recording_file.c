@@ -182,6 +182,20 @@ bool recording_file_verify(recording_file *file, error *err) {
     return lseek(file->fd, position, SEEK_SET) == position || cannot_read(file, err);
 }
 
+bool recording_file_rewind(recording_file *file, error *err) {
+    if (lseek(file->fd, (off_t)file->header.size, SEEK_SET) < 0)
+        return fail(err, ERROR_FAILURE, "cannot seek in %s: %s", file->name, strerror(errno)) ||
+               with_remedy(err, "save it as a file first");
+    recording_decoder_free(file->decoder);
+    file->decoder = recording_decoder_new(&file->header);
+    file->offset = file->header.size;
+    file->checksum = file->header.checksum;
+    file->start = file->end = 0;
+    file->at_end = file->is_closed = false;
+    file->status = RECORDING_PLAYED;
+    return true;
+}
+
 bool recording_file_play(recording_file *file, stream *out, error *err) {
     if (!recording_file_verify(file, err))
         return false;

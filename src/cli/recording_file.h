@@ -39,5 +39,8 @@ recording_status recording_file_next(recording_file *file, stream *out, error *e
 /* Verifies and plays all that is left, and warns if the file is cut short. */
 bool recording_file_play(recording_file *file, stream *out, error *err);
 
+/* Back to its first record. Frees the series that it has lent. Fails on a pipe. */
+bool recording_file_rewind(recording_file *file, error *err);
+
 bool recording_file_was_cut(const recording_file *file);
 void recording_file_warn_if_cut(const recording_file *file);

@@ -60,7 +60,8 @@ static bool start_over(replayer *self) {
     self->played = (stream){0};
     model_subscribe(self->state.live, &self->played);
     stream_subscribe(&self->played, replayed_rules_observer(self->rules));
-    stream_subscribe(&self->played, (observer){.context = self, .on_tick = on_tick, .on_event = on_event});
+    stream_subscribe(&self->played,
+                     (observer){.context = self, .on_tick = on_tick, .on_event = on_event});
     if (!recording_file_rewind(self->file, &self->failure))
         return false;
     if (!facts->shown_vitals && !facts->shows_counters)
@@ -69,17 +70,21 @@ static bool start_over(replayer *self) {
 }
 
 static bool is_behind(const replayer *self) {
-    return !self->state.has_ended && (self->played_ns < self->wanted_ns || self->wanted_ns == self->last_ns || !self->played_ns);
+    return !self->state.has_ended && (self->played_ns < self->wanted_ns ||
+                                      self->wanted_ns == self->last_ns || !self->played_ns);
 }
 
 static void play_a_slice(replayer *self) {
     int64_t end_ns = clock_steady_ns() + SLICE_MS * NS_PER_MS;
     for (unsigned count = 1; is_behind(self) && (count % 64 || clock_steady_ns() < end_ns); count++)
-        self->state.has_ended = recording_file_next(self->file, &self->played, &self->failure) != RECORDING_PLAYED;
+        self->state.has_ended =
+            recording_file_next(self->file, &self->played, &self->failure) != RECORDING_PLAYED;
 }
 
 static void move_to(replayer *self, double time_ns) {
-    self->wanted_ns = time_ns >= (double)self->last_ns ? self->last_ns : time_ns > (double)self->first_ns ? (int64_t)time_ns : self->first_ns;
+    self->wanted_ns = time_ns >= (double)self->last_ns   ? self->last_ns
+                      : time_ns > (double)self->first_ns ? (int64_t)time_ns
+                                                         : self->first_ns;
 }
 
 static void step(void *context) {
@@ -151,11 +156,13 @@ static void paint(void *context, frame *screen) {
 static bool measure(replayer *self) {
     stream ticks = {0};
     stream_subscribe(&ticks, (observer){.context = self, .on_tick = on_tick});
-    if (!recording_file_rewind(self->file, &self->failure) || !recording_file_play(self->file, &ticks, &self->failure))
+    if (!recording_file_rewind(self->file, &self->failure) ||
+        !recording_file_play(self->file, &ticks, &self->failure))
         return false;
     self->last_ns = self->played_ns;
     self->wanted_ns = self->first_ns;
-    return self->last_ns || fail(&self->failure, ERROR_FAILURE, "the recording ends before its first sample");
+    return self->last_ns ||
+           fail(&self->failure, ERROR_FAILURE, "the recording ends before its first sample");
 }
 
 static void show(replayer *self) {
@@ -163,7 +170,8 @@ static void show(replayer *self) {
     terminal *tty = terminal_open();
     if (!tty) {
         error_set(&self->failure, ERROR_USAGE, "replay needs a terminal");
-        error_set_remedy(&self->failure, "'clrwatch export' and 'clrwatch report' give a recording as text");
+        error_set_remedy(&self->failure,
+                         "'clrwatch export' and 'clrwatch report' give a recording as text");
         return;
     }
     viewer_init(&self->window, tty, (display_callbacks){self, paint, on_key, leave});
@@ -176,7 +184,8 @@ static void show(replayer *self) {
 }
 
 int command_replay(options *chosen) {
-    replayer self = {.speed = NORMAL_SPEED, .state = {.replay.is_on = true, .table.shows_deltas = chosen->show_deltas}};
+    replayer self = {.speed = NORMAL_SPEED,
+                     .state = {.replay.is_on = true, .table.shows_deltas = chosen->show_deltas}};
     self.file = recording_file_open(chosen->input, &self.failure);
     if (self.file && measure(&self) && start_over(&self))
         show(&self);

@@ -161,7 +161,8 @@ static int run_watcher(streaming *run, const watcher_config *config) {
     run->watch = watch;
     uv_run(&run->loop, UV_RUN_DEFAULT);
     run->watch = NULL;
-    if (run->front.lingers && !run->wants_to_leave && run->front.lingers(run->front.observer.context))
+    if (run->front.lingers && !run->wants_to_leave &&
+        run->front.lingers(run->front.observer.context))
         linger(run);
     finish_frontend(run);
     end_recording(run);

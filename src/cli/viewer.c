@@ -18,7 +18,8 @@ static void redraw(void *context) {
 
 void viewer_init(viewer *self, terminal *tty, display_callbacks callbacks) {
     uv_loop_init(&self->loop);
-    self->listening = signals_start(&self->loop, (signal_handlers){self, on_stop, on_suspend, redraw, redraw});
+    self->listening =
+        signals_start(&self->loop, (signal_handlers){self, on_stop, on_suspend, redraw, redraw});
     self->out = sink_new(STDOUT_FILENO, false);
     self->shown = display_new(&self->loop, tty, self->out, callbacks);
 }

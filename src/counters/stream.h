@@ -72,7 +72,7 @@ typedef struct {
     void (*on_flush)(void *context);
 } observer;
 
-#define STREAM_MAX_OBSERVERS 6
+#define STREAM_MAX_OBSERVERS 8
 
 /* Passes each call on to every observer. */
 typedef struct {

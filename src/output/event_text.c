@@ -66,13 +66,17 @@ void event_describe(buffer *out, const stream_event *event) {
     buffer_free(&text);
 }
 
-void event_add_line(buffer *out, const stream_event *event) {
-    buffer_printf(out, "%s ", format_time_iso(event->time.unix_ms).text);
+void event_describe_fully(buffer *out, const stream_event *event) {
     event_describe(out, event);
     if (event->remedy) {
         buffer_add_text(out, "; ");
         text_add_printable(out, event->remedy);
     }
+}
+
+void event_add_line(buffer *out, const stream_event *event) {
+    buffer_printf(out, "%s ", format_time_iso(event->time.unix_ms).text);
+    event_describe_fully(out, event);
     buffer_add_char(out, '\n');
 }
 

@@ -10,6 +10,9 @@ bool event_is_data(const stream_event *event);
 /* Printable, with no time, remedy or line end. */
 void event_describe(buffer *out, const stream_event *event);
 
+/* The same, and then its remedy. */
+void event_describe_fully(buffer *out, const stream_event *event);
+
 /* Whole lines. */
 void event_add_line(buffer *out, const stream_event *event);
 void event_add_json_line(buffer *out, const stream_event *event);

@@ -27,7 +27,8 @@ static cell_style style_of(curve_shape shape) {
 
 /* In rows above the axis. */
 static double height_of(const canvas *on, double value) {
-    return fmin(fmax((value - on->axis.low) / on->axis.step * on->rows_per_step, 0), on->plot.height);
+    return fmin(fmax((value - on->axis.low) / on->axis.step * on->rows_per_step, 0),
+                on->plot.height);
 }
 
 static int row_of(const canvas *on, double value) {
@@ -38,8 +39,11 @@ static void find_range(const canvas *on, const chart *content, double *least, do
     *least = INFINITY;
     *most = -INFINITY;
     for (curve_shape shape = 0; shape < CURVE_SHAPES; shape++) {
-        int64_t from_ns = on->grid.end_ns - on->grid.columns * on->grid.column_ns - on->grid.hold_ns;
-        track_point all = content->curves[shape] ? track_between(content->curves[shape], from_ns, INT64_MAX) : (track_point){0};
+        int64_t from_ns =
+            on->grid.end_ns - on->grid.columns * on->grid.column_ns - on->grid.hold_ns;
+        track_point all = content->curves[shape]
+                              ? track_between(content->curves[shape], from_ns, INT64_MAX)
+                              : (track_point){0};
         *least = all.count ? fmin(*least, all.least) : *least;
         *most = all.count ? fmax(*most, all.most) : *most;
     }
@@ -58,12 +62,15 @@ static void choose_axis(canvas *on, const chart *content) {
     double least = 0;
     double most = 0;
     find_range(on, content, &least, &most);
-    axis_unit unit = unit_is_bytes(content->unit) ? AXIS_SIZE : strcmp(content->unit, "B/s") == 0 ? AXIS_SIZE_RATE
-                     : strcmp(content->unit, "%") == 0 || most - least < 5 ? AXIS_PERCENT : AXIS_COUNT;
+    axis_unit unit = unit_is_bytes(content->unit)                          ? AXIS_SIZE
+                     : strcmp(content->unit, "B/s") == 0                   ? AXIS_SIZE_RATE
+                     : strcmp(content->unit, "%") == 0 || most - least < 5 ? AXIS_PERCENT
+                                                                           : AXIS_COUNT;
     double best_top = INFINITY;
     for (int steps = 2; steps == 2 || (steps <= on->plot.height / 2 + 1 && steps <= 8); steps++) {
         value_axis axis = axis_of_values(unit, least, most, (size_t)steps);
-        double used_steps = most > axis.low ? fmax((most - axis.low) / axis.step, 1) : (double)axis.steps;
+        double used_steps =
+            most > axis.low ? fmax((most - axis.low) / axis.step, 1) : (double)axis.steps;
         double rows = fmax(floor(on->plot.height / used_steps), 1);
         double top = axis.low + axis.step * on->plot.height / rows;
         if (steps == 2 || (rows >= 2 && top - axis.low <= 1.1 * (best_top - axis.low))) {
@@ -75,10 +82,12 @@ static void choose_axis(canvas *on, const chart *content) {
 }
 
 static void draw_value_axis(const canvas *on, const chart *content) {
-    area labels = {on->plot.top, on->plot.left - LABEL_WIDTH - 1, on->plot.height + 1, LABEL_WIDTH + 1};
+    area labels = {on->plot.top, on->plot.left - LABEL_WIDTH - 1, on->plot.height + 1,
+                   LABEL_WIDTH + 1};
     for (int up = 0; up <= on->plot.height; up++) {
         bool is_tick = up % on->rows_per_step == 0;
-        short_text label = is_tick ? axis_label(&on->axis, (size_t)(up / on->rows_per_step)) : (short_text){""};
+        short_text label =
+            is_tick ? axis_label(&on->axis, (size_t)(up / on->rows_per_step)) : (short_text){""};
         if (is_tick && on->axis.unit == AXIS_PERCENT && strcmp(content->unit, "%") != 0)
             label = format_grouped(axis_tick(&on->axis, (size_t)(up / on->rows_per_step)));
         pen at = pen_at(on->screen, labels, on->plot.height - up);
@@ -96,7 +105,8 @@ static void draw_time_axis(const canvas *on, const chart *content) {
     pen_at_end(&at, STYLE_FAINT, content->known->past->exited ? "exit" : "now");
     for (int part = 0; part < parts; part++) {
         short_text back = format_duration(content->window_s * (parts - part) / parts);
-        at.column = on->plot.left + on->plot.width * part / parts - (part ? (int)strlen(back.text) / 2 : 0);
+        at.column =
+            on->plot.left + on->plot.width * part / parts - (part ? (int)strlen(back.text) / 2 : 0);
         pen_printf(&at, STYLE_FAINT, "-%s", back.text);
     }
 }
@@ -106,8 +116,12 @@ static void draw_area(const canvas *on, const track *values) {
         track_point point = time_grid_point(&on->grid, values, column);
         int eighths = point.count ? (int)fmax(round(height_of(on, point.most) * 8), 1) : 0;
         for (int row = on->plot.top + on->plot.height - 1; eighths > 0; row--, eighths -= 8)
-            frame_set(on->screen, row, on->plot.left + column, (uint32_t)(0x2580 + (eighths < 8 ? eighths : 8)),
-                      eighths < 3 ? '_' : eighths < 6 ? 'o' : '#', style_of(CURVE_AREA));
+            frame_set(on->screen, row, on->plot.left + column,
+                      (uint32_t)(0x2580 + (eighths < 8 ? eighths : 8)),
+                      eighths < 3   ? '_'
+                      : eighths < 6 ? 'o'
+                                    : '#',
+                      style_of(CURVE_AREA));
     }
 }
 
@@ -125,10 +139,13 @@ static void draw_line(const canvas *on, const track *values) {
         int upper = now < before ? now : before;
         int lower = now < before ? before : now;
         for (int row = upper; row <= lower && point.count; row++) {
-            uint32_t glyph = upper == lower ? 0x2500 : row == upper ? (now == upper ? 0x256d : 0x256e)
-                             : row == lower ? (now == upper ? 0x256f : 0x2570) : 0x2502;
+            uint32_t glyph = upper == lower ? 0x2500
+                             : row == upper ? (now == upper ? 0x256d : 0x256e)
+                             : row == lower ? (now == upper ? 0x256f : 0x2570)
+                                            : 0x2502;
             if (!is_area(on, row, column))
-                frame_set(on->screen, row, column, glyph, row == now ? '-' : ' ', style_of(CURVE_LINE));
+                frame_set(on->screen, row, column, glyph, row == now ? '-' : ' ',
+                          style_of(CURVE_LINE));
         }
         before = now;
     }
@@ -148,7 +165,8 @@ static void draw_dots(const canvas *on, const track *values, const track *below)
             row--;
             dot = 0;
         }
-        frame_set(on->screen, row, on->plot.left + column, BRAILLE + pairs[dot % 4], '*', style_of(CURVE_DOTS));
+        frame_set(on->screen, row, on->plot.left + column, BRAILLE + pairs[dot % 4], '*',
+                  style_of(CURVE_DOTS));
     }
 }
 
@@ -156,7 +174,8 @@ static void draw_dots(const canvas *on, const track *values, const track *below)
 static void draw_level(const canvas *on, const chart_level *level) {
     int row = row_of(on, level->value);
     int end = on->plot.left + on->plot.width;
-    bool is_above = (level->value - on->axis.low) / on->axis.step * on->rows_per_step > on->plot.height + 1e-6;
+    bool is_above =
+        (level->value - on->axis.low) / on->axis.step * on->rows_per_step > on->plot.height + 1e-6;
     pen at = {on->screen, row, on->plot.left + 1, on->plot.left + on->plot.width * 3 / 4};
     for (int column = on->plot.left; column < end; column++) {
         cell there = frame_get(on->screen, row, column);
@@ -165,13 +184,18 @@ static void draw_level(const canvas *on, const chart_level *level) {
         else if (there.style != STYLE_ALERT && (there.glyph == ' ' || column % 3 == 0))
             frame_set(on->screen, row, column, 0x254c, '=', STYLE_ALERT);
     }
-    pen_printf(&at, STYLE_ALERT, " %s%s ", !is_above ? "" : on->screen->unicode ? "\u2191 " : "^ ", level->label);
+    pen_printf(&at, STYLE_ALERT, " %s%s ",
+               !is_above             ? ""
+               : on->screen->unicode ? "\u2191 "
+                                     : "^ ",
+               level->label);
 }
 
 static void mark(const canvas *on, int64_t time_ns, uint32_t glyph, char ascii, cell_style style) {
     int column = time_grid_column(&on->grid, time_ns);
     if (column >= 0)
-        frame_set(on->screen, on->plot.top + on->plot.height, on->plot.left + column, glyph, ascii, style);
+        frame_set(on->screen, on->plot.top + on->plot.height, on->plot.left + column, glyph, ascii,
+                  style);
 }
 
 /* The rarer kinds come last, and win. */
@@ -186,10 +210,13 @@ static void draw_marks(const canvas *on, const history *past) {
 }
 
 void chart_draw(frame *screen, area part, const chart *content) {
-    canvas on = {.screen = screen, .plot = {part.top, part.left + LABEL_WIDTH + 1, part.height - 2, part.width - LABEL_WIDTH - 1}};
+    canvas on = {.screen = screen,
+                 .plot = {part.top, part.left + LABEL_WIDTH + 1, part.height - 2,
+                          part.width - LABEL_WIDTH - 1}};
     if (part.height < CHART_MIN_HEIGHT || on.plot.width < 4)
         return;
-    on.grid = time_grid_of(content->known->now.steady_ns, content->window_s, content->known->interval_s, on.plot.width);
+    on.grid = time_grid_of(content->known->now.steady_ns, content->window_s,
+                           content->known->interval_s, on.plot.width);
     choose_axis(&on, content);
     draw_value_axis(&on, content);
     draw_time_axis(&on, content);
@@ -212,5 +239,6 @@ void pen_curve_key(pen *at, curve_shape shape) {
 }
 
 void pen_marks_key(pen *at) {
-    pen_at_end(at, STYLE_FAINT, at->screen->unicode ? "\u2534 GC  \u25b2 gen 2  D dump" : "' GC  ^ gen 2  D dump");
+    pen_at_end(at, STYLE_FAINT,
+               at->screen->unicode ? "\u2534 GC  \u25b2 gen 2  D dump" : "' GC  ^ gen 2  D dump");
 }

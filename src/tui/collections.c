@@ -24,16 +24,17 @@ static const struct {
     bool to_left;
     int least_screen; /* the width from which it is shown */
 } columns[COLUMN_COUNT] = {
-    [TIME] = {"UTC", 8, true, 80},       [NUMBER] = {"#", 7, false, 71},
-    [GENERATION] = {"Gen", 3, false, 0}, [REASON] = {"Reason", 11, true, 52},
-    [KIND] = {"Kind", 10, true, 63},     [PAUSE] = {"Pause", 8, false, 0},
-    [BEFORE] = {"Before", 7, false, 30}, [AFTER] = {"After", 7, false, 0},
+    [TIME] = {"UTC", 8, true, 80},          [NUMBER] = {"#", 7, false, 71},
+    [GENERATION] = {"Gen", 3, false, 0},    [REASON] = {"Reason", 11, true, 52},
+    [KIND] = {"Kind", 10, true, 63},        [PAUSE] = {"Pause", 8, false, 0},
+    [BEFORE] = {"Before", 7, false, 30},    [AFTER] = {"After", 7, false, 0},
     [PROMOTED] = {"Promoted", 8, false, 39}};
 
 static const char *reason_text(uint32_t reason) {
-    static const char *const names[] = {"small alloc", "induced",     "low memory", "empty",       "large alloc", "small full",
-                                        "large full",  "induced",     "stress",     "low memory",  "compacting",  "host memory",
-                                        "provisional", "host memory", "tuning",     "tuning",      "tuning",      "aggressive"};
+    static const char *const names[] = {
+        "small alloc", "induced",     "low memory", "empty",      "large alloc", "small full",
+        "large full",  "induced",     "stress",     "low memory", "compacting",  "host memory",
+        "provisional", "host memory", "tuning",     "tuning",     "tuning",      "aggressive"};
     return reason < ARRAY_LEN(names) ? names[reason] : "other";
 }
 
@@ -43,7 +44,10 @@ static short_text cell_text(const history *past, const gc_record *gc, column whi
     if (which == TIME)
         return time_of_day(history_unix_ms(past, gc->end_ns));
     if (which >= BEFORE)
-        return brief_value(which == BEFORE ? gc->before : which == AFTER ? gc->after : gc->promoted, "B");
+        return brief_value(which == BEFORE  ? gc->before
+                           : which == AFTER ? gc->after
+                                            : gc->promoted,
+                           "B");
     if (which == PAUSE && pause_ms >= 1000)
         return format_duration(pause_ms / 1000);
     if (which == PAUSE)
@@ -51,7 +55,10 @@ static short_text cell_text(const history *past, const gc_record *gc, column whi
     else if (which == NUMBER || which == GENERATION)
         snprintf(out.text, sizeof out.text, "%u", which == NUMBER ? gc->number : gc->generation);
     else
-        snprintf(out.text, sizeof out.text, "%s", which == REASON ? reason_text(gc->reason) : gc->background ? "background" : "blocking");
+        snprintf(out.text, sizeof out.text, "%s",
+                 which == REASON  ? reason_text(gc->reason)
+                 : gc->background ? "background"
+                                  : "blocking");
     return out;
 }
 
@@ -63,7 +70,8 @@ static void pen_columns(pen *at, const history *past, const gc_record *gc) {
         if (width < columns[which].least_screen)
             continue;
         short_text text = gc ? cell_text(past, gc, which) : (short_text){""};
-        (columns[which].to_left ? pen_left : pen_right)(at, columns[which].width, style, gc ? text.text : columns[which].heading);
+        (columns[which].to_left ? pen_left : pen_right)(at, columns[which].width, style,
+                                                        gc ? text.text : columns[which].heading);
         at->column += width >= 120 ? 3 : which == GENERATION && width >= 52 ? 2 : 1;
     }
 }
@@ -81,7 +89,9 @@ static void draw_summary(const history *past, pen *at) {
     pen_text(at, STYLE_PLAIN, " since attach. ");
     if (run > (double)count + 1)
         pen_printf(at, STYLE_PLAIN, "Of these %s: ", format_grouped((double)count).text);
-    pen_printf(at, STYLE_PLAIN, "%s %s in all, %s at most.", run > (double)count + 1 ? "pause" : "Pause", format_duration(paused_s).text, format_duration(longest_s).text);
+    pen_printf(at, STYLE_PLAIN, "%s %s in all, %s at most.",
+               run > (double)count + 1 ? "pause" : "Pause", format_duration(paused_s).text,
+               format_duration(longest_s).text);
 }
 
 void draw_collections(view *state, frame *screen, area part) {
@@ -90,12 +100,16 @@ void draw_collections(view *state, frame *screen, area part) {
     int above = part.height > 5 ? 2 : part.height > 1;
     /* Once scrolled, the lines stay put while new ones come. */
     if (place->top > 0 && past->collection_count > state->collections_seen)
-        place->top += (int)fmin((double)(past->collection_count - state->collections_seen), HISTORY_MAX_COLLECTIONS);
+        place->top += (int)fmin((double)(past->collection_count - state->collections_seen),
+                                HISTORY_MAX_COLLECTIONS);
     state->collections_seen = past->collection_count;
-    scroll_fit(place, (int)fmin((double)past->collection_count, HISTORY_MAX_COLLECTIONS), part.height - above);
+    scroll_fit(place, (int)fmin((double)past->collection_count, HISTORY_MAX_COLLECTIONS),
+               part.height - above);
     pen at = pen_at(screen, part, above == 2 || !place->count ? 0 : -1);
     if (!place->count) {
-        pen_text(&at, STYLE_FAINT, past->vitals[VITAL_GEN2].count ? "There has been no GC since we attached." : "There has been no GC yet.");
+        pen_text(&at, STYLE_FAINT,
+                 past->vitals[VITAL_GEN2].count ? "There has been no GC since we attached."
+                                                : "There has been no GC yet.");
         return;
     }
     draw_summary(past, &at);
@@ -107,11 +121,14 @@ void draw_collections(view *state, frame *screen, area part) {
         const gc_record *gc = history_collection(past, (size_t)place->top + (size_t)i);
         at = pen_at(screen, part, above + i);
         pen_columns(&at, past, gc);
-        double scale = (at.end - at.column) / fmax(fmax(past->gc_before.most, past->gc_after.most), 1);
+        double scale =
+            (at.end - at.column) / fmax(fmax(past->gc_before.most, past->gc_after.most), 1);
         if (at.end - at.column < 20)
             continue;
         int kept = (int)fmin(fmax(round(gc->after * scale), 0), at.end);
-        for (int cell_at = 0; cell_at < fmax(round(gc->before * scale), kept) && at.column < at.end; cell_at++)
-            pen_glyph(&at, cell_at < kept ? 0x25a0 : 0xb7, cell_at < kept ? '#' : '.', cell_at < kept ? STYLE_FIRST_CURVE : STYLE_FAINT);
+        for (int cell_at = 0; cell_at < fmax(round(gc->before * scale), kept) && at.column < at.end;
+             cell_at++)
+            pen_glyph(&at, cell_at < kept ? 0x25a0 : 0xb7, cell_at < kept ? '#' : '.',
+                      cell_at < kept ? STYLE_FIRST_CURVE : STYLE_FAINT);
     }
 }

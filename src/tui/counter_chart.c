@@ -21,17 +21,24 @@ void draw_counter_chart(view *state, frame *screen, area part) {
     pen_name(&at, part.width, STYLE_BOLD, name.data);
     buffer_free(&name);
     at = pen_at(screen, part, 1);
-    pen_printf(&at, STYLE_PLAIN, "now %s", row_is_stale(&known->rows, row) ? "no data" : format_grouped(row->value).text);
-    pen_printf(&at, STYLE_FAINT, "   min %s   max %s", format_grouped(past->least).text, format_grouped(past->most).text);
+    pen_printf(&at, STYLE_PLAIN, "now %s",
+               row_is_stale(&known->rows, row) ? "no data" : format_grouped(row->value).text);
+    pen_printf(&at, STYLE_FAINT, "   min %s   max %s", format_grouped(past->least).text,
+               format_grouped(past->most).text);
 
-    chart content = {.known = known, .window_s = view_window_seconds(state), .unit = row->series->unit,
-                     .curves[CURVE_AREA] = past, .floats = true, .has_marks = true};
+    chart content = {.known = known,
+                     .window_s = view_window_seconds(state),
+                     .unit = row->series->unit,
+                     .curves[CURVE_AREA] = past,
+                     .floats = true,
+                     .has_marks = true};
     for (size_t i = 0; i < known->rule_count && content.level_count < CHART_MAX_LEVELS; i++) {
         const rule_status *status = &known->rules[i];
         /* A rule on an increase goes by the second, and the table by the interval or the total. */
         if (rule_is_about(status->rule, row->series) && row->series->kind == SERIES_LEVEL &&
             !(status->rule->window_s > 0) && status->phase != RULE_HAS_NO_VALUE)
-            content.levels[content.level_count++] = (chart_level){status->threshold, status->rule->text};
+            content.levels[content.level_count++] =
+                (chart_level){status->threshold, status->rule->text};
     }
     pen_marks_key(&at);
     chart_draw(screen, (area){part.top + 2, part.left, part.height - 2, part.width}, &content);

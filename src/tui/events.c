@@ -36,7 +36,8 @@ void draw_events(view *state, frame *screen, area part) {
     area texts = {part.top, part.left + indent, part.height, part.width - indent};
     int count = 0;
     for (size_t i = 0; i < known->message_count; i++)
-        count += draw_wrapped(screen, (area){.width = texts.width}, 0, STYLE_PLAIN, known->messages[i].text);
+        count += draw_wrapped(screen, (area){.width = texts.width}, 0, STYLE_PLAIN,
+                              known->messages[i].text);
     /* `top` counts from the end. Once scrolled, the lines stay put while new ones come. */
     scroll *place = &state->events;
     if (place->top > 0 && count > place->count)

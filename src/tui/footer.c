@@ -24,7 +24,8 @@ void draw_hints(frame *screen, const char *const *hints) {
     size_t count = 0;
     while (hints[2 * count])
         count++;
-    int room = screen->width + HINT_GAP - hint_width(hints + 2 * count - 2) - hint_width(hints + 2 * count - 4);
+    int room = screen->width + HINT_GAP - hint_width(hints + 2 * count - 2) -
+               hint_width(hints + 2 * count - 4);
     pen at = {screen, screen->height - 1, 0, screen->width};
     for (size_t i = 0; i < count; i++) {
         room -= i + 2 < count ? hint_width(hints + 2 * i) : 0;
@@ -42,20 +43,27 @@ static void draw_keys(const view *state, frame *screen) {
     if (state->mode == MODE_CONFIRM_DUMP)
         draw_hints(screen, HINTS("y", "dump", "n", "cancel"));
     else if (state->mode == MODE_RULE || state->mode == MODE_FILTER)
-        draw_hints(screen, HINTS("Enter", state->mode == MODE_RULE ? "add" : "keep", "Esc", "cancel"));
+        draw_hints(screen,
+                   HINTS("Enter", state->mode == MODE_RULE ? "add" : "keep", "Esc", "cancel"));
     else if (state->mode == MODE_HELP)
         draw_hints(screen, HINTS("Esc", "close", "q", "quit"));
     else if (state->mode == MODE_CHART)
-        draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom", pause_key, pause, "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
+                                 pause_key, pause, "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS)
-        draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x", state->table.exact ? "brief" : "exact", pause_key, pause, "1-4", "tabs", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x",
+                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-4",
+                                 "tabs", "?", "help", "q", "quit"));
     else if (state->replay.is_on)
-        draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-", "zoom", "1-4", "tabs", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-",
+                                 "zoom", "1-4", "tabs", "?", "help", "q", "quit"));
     else if (state->has_ended)
         draw_hints(screen, HINTS("1-4", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
     else
-        draw_hints(screen, HINTS("1-4", "tabs", "d", "dump", "t", "add rule", pause_key, pause, state->tab == TAB_OVERVIEW ? "+/-" : "Up/Down",
-                                 state->tab == TAB_OVERVIEW ? "zoom" : "scroll", "?", "help", "q", "quit"));
+        draw_hints(screen,
+                   HINTS("1-4", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
+                         state->tab == TAB_OVERVIEW ? "+/-" : "Up/Down",
+                         state->tab == TAB_OVERVIEW ? "zoom" : "scroll", "?", "help", "q", "quit"));
 }
 
 /* Shows the end of what is too long, since that is where one types. */
@@ -76,7 +84,9 @@ static void pen_dump_progress(const view *state, pen *at) {
         pen_bar(at, 16, state->dump.written / state->dump.expected, true, STYLE_WARNING);
     if (state->dump.written > 0)
         pen_printf(at, STYLE_PLAIN, " %s written", format_size(state->dump.written).text);
-    pen_text(at, STYLE_FAINT, state->is_leaving ? "  Quitting once it is done." : "  The process stands still meanwhile.");
+    pen_text(at, STYLE_FAINT,
+             state->is_leaving ? "  Quitting once it is done."
+                               : "  The process stands still meanwhile.");
 }
 
 static const message *latest_news(const model *known) {
@@ -84,14 +94,17 @@ static const message *latest_news(const model *known) {
         const message *said = &known->messages[i];
         if (known->now.steady_ns - said->time.steady_ns > NEWS_SECONDS * NS_PER_S)
             break;
-        if (said->kind != EVENT_OUTPUT && said->kind != EVENT_ATTACHED && said->kind != EVENT_ARMED && said->kind != EVENT_NOTE)
+        if (said->kind != EVENT_OUTPUT && said->kind != EVENT_ATTACHED &&
+            said->kind != EVENT_ARMED && said->kind != EVENT_NOTE)
             return said;
     }
     return NULL;
 }
 
 static void pen_list_position(const view *state, pen *at) {
-    const scroll *place = state->tab == TAB_COUNTERS ? &state->table.place : state->tab == TAB_COLLECTIONS ? &state->collections : &state->events;
+    const scroll *place = state->tab == TAB_COUNTERS      ? &state->table.place
+                          : state->tab == TAB_COLLECTIONS ? &state->collections
+                                                          : &state->events;
     int top = state->tab == TAB_EVENTS ? place->count - place->page - place->top : place->top;
     if (state->tab == TAB_OVERVIEW || state->mode != MODE_NORMAL || place->count <= place->page)
         return;
@@ -107,7 +120,8 @@ static void pen_chosen_counter(const view *state, pen *at) {
     if (state->table.filter.size)
         pen_printf(at, STYLE_BOLD, "Filter: %s  ", buffer_text(&state->table.filter));
     if (line && line->kind == LINE_SERIES)
-        add_series_name(&name, view_shown(state), view_shown(state)->rows.by_id[line->id].series, true);
+        add_series_name(&name, view_shown(state), view_shown(state)->rows.by_id[line->id].series,
+                        true);
     pen_name(at, at->end - at->column, STYLE_FAINT, buffer_text(&name));
     buffer_free(&name);
 }
@@ -118,7 +132,8 @@ static bool pen_question(const view *state, pen *at) {
     else if (state->mode == MODE_FILTER)
         pen_prompt(at, "Filter: ", &state->table.filter, " part of a name or a tag");
     else if (state->mode == MODE_CONFIRM_DUMP)
-        pen_printf(at, STYLE_WARNING, "Dump (y/n)? It stops the process, and writes a %s dump to %s", state->dump_type,
+        pen_printf(at, STYLE_WARNING,
+                   "Dump (y/n)? It stops the process, and writes a %s dump to %s", state->dump_type,
                    strcmp(state->dump_folder, ".") == 0 ? "this folder" : state->dump_folder);
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
@@ -150,10 +165,10 @@ void draw_footer(const view *state, frame *screen) {
         draw_keys(state, screen);
     if (state->remark.size) {
         area text = {.width = screen->width};
-        text.height = (int)fmin(draw_wrapped(screen, text, 0, STYLE_PLAIN, state->remark.data), MOST_REMARK_LINES);
+        text.height = (int)fmin(draw_wrapped(screen, text, 0, STYLE_PLAIN, state->remark.data),
+                                MOST_REMARK_LINES);
         text.top = row + !asks - text.height;
         frame_clear(screen, text);
         draw_wrapped(screen, text, 0, STYLE_ALERT, state->remark.data);
     }
-
 }

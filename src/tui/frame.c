@@ -9,7 +9,8 @@
 #define ELLIPSIS 0x2026
 
 frame frame_new(int width, int height, bool unicode) {
-    frame screen = {width, height, unicode, must_alloc((size_t)width * (size_t)height * sizeof(cell))};
+    frame screen = {width, height, unicode,
+                    must_alloc((size_t)width * (size_t)height * sizeof(cell))};
     for (int i = 0; i < width * height; i++)
         screen.cells[i].glyph = ' ';
     return screen;
@@ -96,7 +97,8 @@ int frame_text_width(const frame *screen, const char *text) {
 
 pen pen_at(frame *screen, area part, int line) {
     int end = part.left + part.width < screen->width ? part.left + part.width : screen->width;
-    return (pen){screen, part.top + line, part.left, line >= 0 && line < part.height ? end : part.left};
+    return (pen){screen, part.top + line, part.left,
+                 line >= 0 && line < part.height ? end : part.left};
 }
 
 /* Combining marks have no cell of their own, and are left out. */

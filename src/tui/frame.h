@@ -53,7 +53,8 @@ void pen_text(pen *at, cell_style style, const char *text);
 void pen_printf(pen *at, cell_style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void pen_glyph(pen *at, uint32_t glyph, char ascii, cell_style style);
-/* Each takes exactly `width` columns. A long name loses its middle, since its end tells it apart. */
+/* Each takes exactly `width` columns. A long name loses its middle, since its end tells it apart.
+ */
 void pen_left(pen *at, int width, cell_style style, const char *text);
 void pen_right(pen *at, int width, cell_style style, const char *text);
 void pen_name(pen *at, int width, cell_style style, const char *text);

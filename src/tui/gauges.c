@@ -17,12 +17,14 @@ static double used_bytes(const model *known) {
     return fmax(track_latest(&all[VITAL_USED]), is_own ? track_latest(&all[VITAL_CONTAINER]) : NAN);
 }
 
-static void pen_gauge(pen *at, gauge_widths widths, const char *label, double share, bool is_active) {
+static void pen_gauge(pen *at, gauge_widths widths, const char *label, double share,
+                      bool is_active) {
     cell_style style = !is_active ? STYLE_FAINT : share >= NEAR_SHARE ? STYLE_ALERT : STYLE_GOOD;
     pen_name(at, widths.label, is_active ? STYLE_PLAIN : STYLE_FAINT, label);
     at->column++;
     pen_bar(at, widths.bar, share, true, style);
-    pen_right(at, 5, is_active ? STYLE_BOLD : STYLE_FAINT, isnan(share) ? "" : brief_value(fmin(100 * share, 999), "%").text);
+    pen_right(at, 5, is_active ? STYLE_BOLD : STYLE_FAINT,
+              isnan(share) ? "" : brief_value(fmin(100 * share, 999), "%").text);
     at->column += 2;
 }
 
@@ -33,7 +35,8 @@ static void draw_limit(const model *known, pen *at, gauge_widths widths) {
     if (isnan(used / limit))
         pen_text(at, STYLE_FAINT, "unknown");
     else
-        pen_printf(at, STYLE_PLAIN, "%s of %s", brief_value(used, "B").text, brief_value(limit, "B").text);
+        pen_printf(at, STYLE_PLAIN, "%s of %s", brief_value(used, "B").text,
+                   brief_value(limit, "B").text);
 }
 
 static void pen_phase(pen *at, const rule_status *status) {
@@ -43,23 +46,28 @@ static void pen_phase(pen *at, const rule_status *status) {
         pen_text(at, STYLE_FAINT, "no value yet");
         break;
     case RULE_WATCHES:
-        pen_printf(at, STYLE_PLAIN, "%s to go", brief_value(fabs(status->threshold - status->value), status->unit).text);
-        pen_printf(at, STYLE_FAINT, ", %s %s", condition->window_s > 0 ? "grown" : "now", brief_value(status->value, status->unit).text);
+        pen_printf(at, STYLE_PLAIN, "%s to go",
+                   brief_value(fabs(status->threshold - status->value), status->unit).text);
+        pen_printf(at, STYLE_FAINT, ", %s %s", condition->window_s > 0 ? "grown" : "now",
+                   brief_value(status->value, status->unit).text);
         break;
     case RULE_HOLDS:
-        pen_printf(at, STYLE_ALERT, "true for %.0f s of %s", status->held_s, format_duration(condition->hold_s).text);
+        pen_printf(at, STYLE_ALERT, "true for %.0f s of %s", status->held_s,
+                   format_duration(condition->hold_s).text);
         break;
     case RULE_CAPTURES:
         pen_text(at, STYLE_ALERT, "fired, capturing");
         break;
     case RULE_RESTS:
         if (status->rest_s > 0)
-            pen_printf(at, STYLE_WARNING, "fired, rests for %s", format_duration(ceil(status->rest_s)).text);
+            pen_printf(at, STYLE_WARNING, "fired, rests for %s",
+                       format_duration(ceil(status->rest_s)).text);
         else
             pen_text(at, STYLE_WARNING, "fired, waits to be false");
         break;
     case RULE_IS_SPENT:
-        pen_text(at, STYLE_PLAIN, condition->action == ACTION_FAIL ? "fired" : "fired, budget spent");
+        pen_text(at, STYLE_PLAIN,
+                 condition->action == ACTION_FAIL ? "fired" : "fired, budget spent");
         break;
     }
 }
@@ -69,8 +77,10 @@ static double nearness(const rule_status *status) {
     bool waits_for_less = status->rule->compare >= COMPARE_BELOW;
     if (status->phase == RULE_HAS_NO_VALUE)
         return NAN;
-    double share = waits_for_less ? status->threshold / status->value : status->value / status->threshold;
-    return isfinite(share) ? fmax(share, 0) : rule_is_met(status->rule, status->value, status->threshold);
+    double share =
+        waits_for_less ? status->threshold / status->value : status->value / status->threshold;
+    return isfinite(share) ? fmax(share, 0)
+                           : rule_is_met(status->rule, status->value, status->threshold);
 }
 
 static double urgency(const rule_status *status) {
@@ -94,7 +104,8 @@ int gauge_count(const model *known) {
 void draw_gauges(const model *known, frame *screen, area part) {
     gauge_widths widths = {12, part.width >= 120 ? part.width / 4 : part.width >= 60 ? 16 : 0};
     for (size_t i = 0; i < known->rule_count; i++)
-        widths.label = (int)fmax(widths.label, frame_text_width(screen, known->rules[i].rule->text));
+        widths.label =
+            (int)fmax(widths.label, frame_text_width(screen, known->rules[i].rule->text));
     widths.label = (int)fmin(widths.label, fmax(part.width * 0.35, 12));
     pen at = pen_at(screen, part, 0);
     draw_limit(known, &at, widths);
@@ -110,7 +121,8 @@ void draw_gauges(const model *known, frame *screen, area part) {
             pen_at_end(&at, STYLE_FAINT, more.data);
             buffer_free(&more);
         }
-        pen_gauge(&at, widths, status->rule->text, nearness(status), status->phase != RULE_IS_SPENT);
+        pen_gauge(&at, widths, status->rule->text, nearness(status),
+                  status->phase != RULE_IS_SPENT);
         pen_phase(&at, status);
     }
 }

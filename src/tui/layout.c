@@ -24,17 +24,26 @@ static const struct {
 static cell_style describe_state(const view *state, bool is_narrow, short_text *out) {
     const model *known = state->live;
     double silent_s = model_silent_seconds(known);
-    const char *word = state->is_leaving ? "Quitting" : known->past->exited ? "Exited"
-                       : state->paused ? "Paused" : state->dump.is_running ? "Dumping"
-                       : state->has_ended ? "Ended" : silent_s > 0 ? "Silent"
-                       : state->replay.is_on ? "Playing" : known->attached ? "Running" : "Attaching";
+    const char *word = state->is_leaving        ? "Quitting"
+                       : known->past->exited    ? "Exited"
+                       : state->paused          ? "Paused"
+                       : state->dump.is_running ? "Dumping"
+                       : state->has_ended       ? "Ended"
+                       : silent_s > 0           ? "Silent"
+                       : state->replay.is_on    ? "Playing"
+                       : known->attached        ? "Running"
+                                                : "Attaching";
     if (known->past->exited && !is_narrow && !state->is_leaving)
-        snprintf(out->text, sizeof out->text, "Exited at %.8s UTC", time_of_day(known->now.unix_ms).text);
+        snprintf(out->text, sizeof out->text, "Exited at %.8s UTC",
+                 time_of_day(known->now.unix_ms).text);
     else if (strcmp(word, "Silent") == 0 && !is_narrow)
-        snprintf(out->text, sizeof out->text, "runtime silent for %.20s", format_duration(silent_s).text);
+        snprintf(out->text, sizeof out->text, "runtime silent for %.20s",
+                 format_duration(silent_s).text);
     else
         snprintf(out->text, sizeof out->text, "%s", word);
-    return known->past->exited ? STYLE_ALERT : strcmp(word, "Running") == 0 || strcmp(word, "Playing") == 0 ? STYLE_GOOD : STYLE_WARNING;
+    return known->past->exited                                            ? STYLE_ALERT
+           : strcmp(word, "Running") == 0 || strcmp(word, "Playing") == 0 ? STYLE_GOOD
+                                                                          : STYLE_WARNING;
 }
 
 static void draw_title(const view *state, frame *screen) {
@@ -51,11 +60,17 @@ static void draw_title(const view *state, frame *screen) {
     buffer_printf(&facts, "%s%s", past->runtime[0] ? "  .NET " : "", past->runtime);
     ends[1] = facts.size;
     if (past->started_ms)
-        buffer_printf(&facts, "  up %s", format_duration(fmax(floor((double)(known->now.unix_ms - past->started_ms) / 1000), 1)).text);
+        buffer_printf(
+            &facts, "  up %s",
+            format_duration(fmax(floor((double)(known->now.unix_ms - past->started_ms) / 1000), 1))
+                .text);
     int name_width = frame_text_width(screen, past->name);
-    for (int kept = 2; kept >= 0 && frame_text_width(screen, facts.data) + fmin(name_width, LEAST_NAME) > at.end; kept--)
+    for (int kept = 2;
+         kept >= 0 && frame_text_width(screen, facts.data) + fmin(name_width, LEAST_NAME) > at.end;
+         kept--)
         buffer_truncate(&facts, kept ? ends[kept - 1] : 0);
-    pen_name(&at, (int)fmin(name_width, at.end - frame_text_width(screen, facts.data)), STYLE_BOLD, past->name);
+    pen_name(&at, (int)fmin(name_width, at.end - frame_text_width(screen, facts.data)), STYLE_BOLD,
+             past->name);
     pen_text(&at, STYLE_PLAIN, facts.data);
     buffer_free(&facts);
 }
@@ -63,7 +78,8 @@ static void draw_title(const view *state, frame *screen) {
 static void pen_replay_position(const view *state, pen *at) {
     buffer text = {0};
     buffer_printf(&text, "%s UTC  %s of %s  %gx", time_of_day(state->live->now.unix_ms).text,
-                  format_duration(fmax(round(state->replay.position_s), 1)).text, format_duration(round(state->replay.length_s)).text, state->replay.speed);
+                  format_duration(fmax(round(state->replay.position_s), 1)).text,
+                  format_duration(round(state->replay.length_s)).text, state->replay.speed);
     if (!pen_at_end(at, STYLE_PLAIN, text.data))
         pen_at_end(at, STYLE_PLAIN, strstr(text.data, "  ") + 2);
     buffer_free(&text);
@@ -80,8 +96,9 @@ static void draw_tab_names(const view *state, frame *screen) {
         bool is_open = tab == state->tab;
         bool has_name = is_open || screen->width >= 12 * TAB_COUNT;
         /* Brackets, for a terminal that has no reverse video. */
-        pen_printf(&at, is_open ? STYLE_REVERSE : STYLE_PLAIN, "%c%d%s%s%c", is_open ? '[' : ' ', tab + 1,
-                   has_name ? " " : "", has_name ? tabs[tab].name : "", is_open ? ']' : ' ');
+        pen_printf(&at, is_open ? STYLE_REVERSE : STYLE_PLAIN, "%c%d%s%s%c", is_open ? '[' : ' ',
+                   tab + 1, has_name ? " " : "", has_name ? tabs[tab].name : "",
+                   is_open ? ']' : ' ');
         if (tab == TAB_EVENTS && has_name && !is_open && unseen > 0 && unseen < INT32_MAX)
             pen_printf(&at, STYLE_FAINT, "(%d) ", (int)unseen);
     }
@@ -93,7 +110,9 @@ void layout_view(view *state, frame *screen) {
     int top = screen->height >= LEAST_HEIGHT_FOR_TABS ? 2 : 1;
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
-        (state->mode == MODE_HELP ? draw_help : state->mode == MODE_CHART ? draw_counter_chart : tabs[state->tab].draw)(state, screen, body);
+        (state->mode == MODE_HELP    ? draw_help
+         : state->mode == MODE_CHART ? draw_counter_chart
+                                     : tabs[state->tab].draw)(state, screen, body);
     if (top > 1)
         draw_tab_names(state, screen);
     if (screen->height > 1)

@@ -68,7 +68,10 @@ static void on_tick(void *context, tick_kind kind, moment time) {
 
 void model_subscribe(model *known, stream *in) {
     stream_subscribe(in, history_observer(known->past));
-    stream_subscribe(in, (observer){.context = known, .on_target = on_target, .on_sample = on_sample, .on_tick = on_tick});
+    stream_subscribe(in, (observer){.context = known,
+                                    .on_target = on_target,
+                                    .on_sample = on_sample,
+                                    .on_tick = on_tick});
 }
 
 /* A chatty command must not push the path of a dump out. */
@@ -91,8 +94,10 @@ void model_note_event(model *known, const stream_event *event, const char *text)
         known->now = event->time;
     if (known->message_count == MODEL_MAX_MESSAGES)
         forget_a_message(known);
-    known->messages = array_reserve(known->messages, &known->message_capacity, known->message_count + 1, sizeof(message));
-    known->messages[known->message_count++] = (message){event->kind, event->time, must_strdup(text)};
+    known->messages = array_reserve(known->messages, &known->message_capacity,
+                                    known->message_count + 1, sizeof(message));
+    known->messages[known->message_count++] =
+        (message){event->kind, event->time, must_strdup(text)};
 }
 
 void model_note_rules(model *known, const triggers *rules, int64_t now_ns) {
@@ -102,7 +107,8 @@ void model_note_rules(model *known, const triggers *rules, int64_t now_ns) {
 }
 
 const verdict *model_verdict(model *known) {
-    double gap_s = fmin(fmax(history_seconds(known->past) / 10, VERDICT_SHORTEST_S), VERDICT_LONGEST_S);
+    double gap_s =
+        fmin(fmax(history_seconds(known->past) / 10, VERDICT_SHORTEST_S), VERDICT_LONGEST_S);
     if (!known->judged_ns || ns_to_seconds(known->now.steady_ns - known->judged_ns) > gap_s - 0.1) {
         verdict_judge(known->past, &known->judged);
         known->judged_ns = known->now.steady_ns;

@@ -17,29 +17,40 @@ static void draw_verdict(model *known, frame *screen, area part) {
     const verdict *judged = model_verdict(known);
     const finding *leading = judged->finding_count ? &judged->findings[0] : NULL;
     pen at = pen_at(screen, part, 0);
-    cell_style style = judged->kind == KIND_STEADY ? STYLE_GOOD : judged->kind == KIND_UNDECIDED ? STYLE_BOLD
-                       : judged->kind == KIND_SPIKE ? STYLE_WARNING : STYLE_ALERT;
+    cell_style style = judged->kind == KIND_STEADY      ? STYLE_GOOD
+                       : judged->kind == KIND_UNDECIDED ? STYLE_BOLD
+                       : judged->kind == KIND_SPIKE     ? STYLE_WARNING
+                                                        : STYLE_ALERT;
     pen_text(&at, style, finding_kinds[judged->kind].title);
     at.column += 2;
     if (leading && leading->kind != KIND_SPIKE) {
         pen_printf(&at, STYLE_PLAIN, "+%s", finding_rate_text(leading).text);
         if (!isnan(leading->seconds_left))
-            pen_printf(&at, STYLE_PLAIN, ", %s to %s", format_duration(leading->seconds_left).text, leading->limit);
+            pen_printf(&at, STYLE_PLAIN, ", %s to %s", format_duration(leading->seconds_left).text,
+                       leading->limit);
     } else {
-        const char *text = leading ? leading->evidence : judged->missing[0] ? judged->missing : judged->summary;
+        const char *text = leading              ? leading->evidence
+                           : judged->missing[0] ? judged->missing
+                                                : judged->summary;
         const char *stop = strstr(text, ". ");
-        pen_printf(&at, STYLE_PLAIN, "%.*s", (int)(stop ? (size_t)(stop + 1 - text) : strlen(text)), text);
+        pen_printf(&at, STYLE_PLAIN, "%.*s", (int)(stop ? (size_t)(stop + 1 - text) : strlen(text)),
+                   text);
     }
     for (size_t i = 1; i < judged->finding_count; i++)
         pen_printf(&at, STYLE_WARNING, "  Also: %s", finding_kinds[judged->findings[i].kind].title);
     for (size_t i = 0; i < judged->note_count; i++)
         pen_printf(&at, STYLE_WARNING, "  %s", finding_kinds[judged->notes[i].kind].title);
 
-    const char *details = leading ? leading->evidence : judged->missing[0] ? judged->missing : judged->summary;
+    const char *details = leading              ? leading->evidence
+                          : judged->missing[0] ? judged->missing
+                                               : judged->summary;
     const char *rest = leading && leading->kind != KIND_SPIKE ? details : strstr(details, ". ");
-    area text = {part.top + 1, part.left, part.height - 2, part.width < EVIDENCE_WIDTH ? part.width : EVIDENCE_WIDTH};
-    int lines = rest ? draw_wrapped(screen, text, 0, STYLE_FAINT, rest + (rest == details ? 0 : 2)) : 0;
-    at = pen_at(screen, part, part.height > 1 ? 1 + (lines < text.height ? lines : text.height) : 1);
+    area text = {part.top + 1, part.left, part.height - 2,
+                 part.width < EVIDENCE_WIDTH ? part.width : EVIDENCE_WIDTH};
+    int lines =
+        rest ? draw_wrapped(screen, text, 0, STYLE_FAINT, rest + (rest == details ? 0 : 2)) : 0;
+    at =
+        pen_at(screen, part, part.height > 1 ? 1 + (lines < text.height ? lines : text.height) : 1);
     if (leading)
         pen_printf(&at, STYLE_FAINT, "Next: %s", leading->next_step);
 }
@@ -47,7 +58,8 @@ static void draw_verdict(model *known, frame *screen, area part) {
 static void pen_vital(pen *at, const model *known, vital_id id, const char *label) {
     bool is_stale = vitals[id].source != FROM_KERNEL && model_silent_seconds(known) > 0;
     pen_printf(at, STYLE_PLAIN, "%s ", label);
-    pen_text(at, is_stale ? STYLE_FAINT : STYLE_BOLD, brief_value(track_latest(&known->past->vitals[id]), vitals[id].unit).text);
+    pen_text(at, is_stale ? STYLE_FAINT : STYLE_BOLD,
+             brief_value(track_latest(&known->past->vitals[id]), vitals[id].unit).text);
     pen_text(at, STYLE_FAINT, is_stale && known->past->vitals[id].count ? "? " : "  ");
     at->column++;
 }
@@ -56,9 +68,10 @@ static void add_levels(chart *content, const model *known) {
     for (size_t i = 0; i < known->rule_count && content->level_count + 1 < CHART_MAX_LEVELS; i++) {
         const rule_status *status = &known->rules[i];
         vital_id id = status->rule->vital;
-        if (id != VITAL_NONE && vital_is_size(id) && id != VITAL_VIRTUAL && !(status->rule->window_s > 0) &&
-            status->phase != RULE_HAS_NO_VALUE)
-            content->levels[content->level_count++] = (chart_level){status->threshold, status->rule->text};
+        if (id != VITAL_NONE && vital_is_size(id) && id != VITAL_VIRTUAL &&
+            !(status->rule->window_s > 0) && status->phase != RULE_HAS_NO_VALUE)
+            content->levels[content->level_count++] =
+                (chart_level){status->threshold, status->rule->text};
     }
     double limit = track_latest(&known->past->vitals[VITAL_LIMIT]);
     if (limit <= 2 * track_latest(&known->past->vitals[VITAL_RSS]))
@@ -68,7 +81,8 @@ static void add_levels(chart *content, const model *known) {
 static void draw_memory(const view *state, frame *screen, area part) {
     static const char *const labels[CURVE_SHAPES] = {"heap", "committed", "rss"};
     const model *known = view_shown(state);
-    chart content = {.known = known, .window_s = view_window_seconds(state), .unit = "B", .has_marks = true};
+    chart content = {
+        .known = known, .window_s = view_window_seconds(state), .unit = "B", .has_marks = true};
     pen at = pen_at(screen, part, 0);
     for (curve_shape shape = 0; shape < CURVE_SHAPES; shape++) {
         content.curves[shape] = &known->past->vitals[memory_curves[shape]];
@@ -88,15 +102,21 @@ static void draw_small_charts(const view *state, frame *screen, area part) {
     static const struct {
         vital_id id;
         const char *label;
-    } all[] = {{VITAL_ALLOC, "Allocation"}, {VITAL_GC_PAUSE, "GC pause"}, {VITAL_CPU, "CPU"}, {VITAL_THREADS, "Threads"}};
+    } all[] = {{VITAL_ALLOC, "Allocation"},
+               {VITAL_GC_PAUSE, "GC pause"},
+               {VITAL_CPU, "CPU"},
+               {VITAL_THREADS, "Threads"}};
     const model *known = view_shown(state);
-    int count = (int)fmin(fmax(floor((double)part.width / SMALL_CHART_WIDTH), 1), (double)ARRAY_LEN(all));
+    int count =
+        (int)fmin(fmax(floor((double)part.width / SMALL_CHART_WIDTH), 1), (double)ARRAY_LEN(all));
     int width = (part.width + 2) / count;
     for (int i = 0; i < count; i++) {
         area own = {part.top, part.left + i * width, 1, width - 2};
         pen at = pen_at(screen, own, 0);
         pen_vital(&at, known, all[i].id, all[i].label);
-        chart content = {.known = known, .window_s = view_window_seconds(state), .unit = vitals[all[i].id].unit,
+        chart content = {.known = known,
+                         .window_s = view_window_seconds(state),
+                         .unit = vitals[all[i].id].unit,
                          .curves[CURVE_AREA] = &known->past->vitals[all[i].id]};
         chart_draw(screen, (area){own.top + 1, own.left, part.height - 1, own.width}, &content);
     }
@@ -113,7 +133,8 @@ static void draw_figures_alone(model *known, frame *screen, area part) {
     }
     if (++line < part.height)
         draw_verdict(known, screen, (area){part.top + line, part.left, 1, part.width});
-    draw_gauges(known, screen, (area){part.top + line + 1, part.left, part.height - line - 1, part.width});
+    draw_gauges(known, screen,
+                (area){part.top + line + 1, part.left, part.height - line - 1, part.width});
 }
 
 static area take_top(area *rest, int height, int gap) {

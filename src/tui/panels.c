@@ -8,7 +8,7 @@
 enum {
     BARS = PANEL_HEIGHT - 1,
     GAP = 2,
-    SIZE_WIDTH = 8,
+    BYTES_WIDTH = 8,
     NARROWEST = 24,
     /* Its heading is the longest. */
     GENERATIONS_EXTRA = 3,
@@ -16,15 +16,16 @@ enum {
     BUSY_THREAD_PERCENT = 90,
 };
 
-static void draw_bars(frame *screen, area part, const char *const labels[BARS], const double bytes[BARS],
-                      int label_width, cell_style style) {
+static void draw_bars(frame *screen, area part, const char *const labels[BARS],
+                      const double bytes[BARS], int label_width, cell_style style) {
     double total = 0;
     for (int i = 0; i < BARS; i++)
         total += fmax(bytes[i], 0);
     for (int i = 0; i < BARS; i++) {
         pen at = pen_at(screen, part, 1 + i);
         pen_left(&at, label_width, STYLE_PLAIN, labels[i]);
-        pen_right(&at, SIZE_WIDTH, isnan(bytes[i]) ? STYLE_FAINT : STYLE_PLAIN, brief_value(bytes[i], "B").text);
+        pen_right(&at, BYTES_WIDTH, isnan(bytes[i]) ? STYLE_FAINT : STYLE_PLAIN,
+                  brief_value(bytes[i], "B").text);
         at.column++;
         pen_bar(&at, at.end - at.column, bytes[i] / total, false, style);
     }
@@ -46,7 +47,10 @@ static void draw_generations(const view *state, frame *screen, area part) {
     if (last)
         pen_printf(&at, STYLE_FAINT, " as of the GC %s ago", age_of(known, last->end_ns).text);
     else
-        pen_text(&at, STYLE_FAINT, !isnan(bytes[2]) ? " as of an earlier GC" : known->runtime_tick_ns ? " no GC yet" : " no data yet");
+        pen_text(&at, STYLE_FAINT,
+                 !isnan(bytes[2])         ? " as of an earlier GC"
+                 : known->runtime_tick_ns ? " no GC yet"
+                                          : " no data yet");
     draw_bars(screen, part, labels, bytes, 5, STYLE_FIRST_CURVE);
 }
 
@@ -62,7 +66,8 @@ static void draw_map(const view *state, frame *screen, area part) {
     if (parts.basis == PARTS_UNKNOWN)
         pen_text(&at, STYLE_FAINT, " none yet");
     else
-        pen_printf(&at, STYLE_FAINT, " %s ago", age_of(known, known->past->map_time.steady_ns).text);
+        pen_printf(&at, STYLE_FAINT, " %s ago",
+                   age_of(known, known->past->map_time.steady_ns).text);
     draw_bars(screen, part, labels, parts.bytes, 7, STYLE_THIRD_CURVE);
 }
 
@@ -72,20 +77,27 @@ static void draw_figure(const view *state, pen *at, const char *label, vital_id 
     bool is_stale = vitals[id].source != FROM_KERNEL && model_silent_seconds(known) > 0;
     double value = is_stale ? NAN : track_latest(values);
     pen_left(at, 15, STYLE_PLAIN, label);
-    pen_right(at, 9, isnan(value) ? STYLE_FAINT : value >= high ? STYLE_ALERT : STYLE_PLAIN, brief_value(value, vitals[id].unit).text);
+    pen_right(at, 9,
+              isnan(value)    ? STYLE_FAINT
+              : value >= high ? STYLE_ALERT
+                              : STYLE_PLAIN,
+              brief_value(value, vitals[id].unit).text);
     pen_text(at, STYLE_ALERT, value >= high ? "!" : " ");
     if (at->end - at->column < 8)
         return;
-    time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(state), known->interval_s, at->end - at->column);
+    time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(state),
+                                  known->interval_s, at->end - at->column);
     pen_sparkline(at, &grid, values, true, STYLE_FIRST_CURVE);
 }
 
 static void draw_requests(const model *known, frame *screen, area part) {
-    request_load load = model_silent_seconds(known) > 0 ? (request_load){NAN, NAN, NAN, NAN} : known->past->requests;
+    request_load load = model_silent_seconds(known) > 0 ? (request_load){NAN, NAN, NAN, NAN}
+                                                        : known->past->requests;
     buffer text = {0};
     pen at = pen_at(screen, part, 4);
     pen_left(&at, 15, STYLE_PLAIN, "requests");
-    buffer_printf(&text, "%s%s", brief_value(round(load.per_second * 10) / 10, "").text, isnan(load.per_second) ? "" : "/s");
+    buffer_printf(&text, "%s%s", brief_value(round(load.per_second * 10) / 10, "").text,
+                  isnan(load.per_second) ? "" : "/s");
     pen_right(&at, 9, STYLE_PLAIN, text.data);
     if (at.end - at.column >= 14 && !isnan(load.active))
         pen_printf(&at, STYLE_FAINT, " %s active", brief_value(load.active, "").text);
@@ -103,11 +115,11 @@ static void draw_activity(const view *state, frame *screen, area part) {
         vital_id id;
         double high;
     } figures[BARS + 1] = {{"allocation", VITAL_ALLOC, INFINITY},
-                       {"GC pause", VITAL_GC_PAUSE, HIGH_PAUSE_PERCENT},
-                       {"CPU", VITAL_CPU, INFINITY},
-                       {"busiest thread", VITAL_CPU_THREAD, BUSY_THREAD_PERCENT},
-                       {"threads", VITAL_THREADS, INFINITY},
-                       {"exceptions/s", VITAL_EXCEPTIONS, INFINITY}};
+                           {"GC pause", VITAL_GC_PAUSE, HIGH_PAUSE_PERCENT},
+                           {"CPU", VITAL_CPU, INFINITY},
+                           {"busiest thread", VITAL_CPU_THREAD, BUSY_THREAD_PERCENT},
+                           {"threads", VITAL_THREADS, INFINITY},
+                           {"exceptions/s", VITAL_EXCEPTIONS, INFINITY}};
     const model *known = view_shown(state);
     bool serves = known->past->requests_time.steady_ns != 0;
     for (int i = 0; i < (serves ? 4 : BARS + 1); i++) {
@@ -119,13 +131,18 @@ static void draw_activity(const view *state, frame *screen, area part) {
 }
 
 void draw_panels(const view *state, frame *screen, area part) {
-    static void (*const panels[])(const view *, frame *, area) = {draw_generations, draw_map, draw_activity};
+    static void (*const panels[])(const view *, frame *, area) = {draw_generations, draw_map,
+                                                                  draw_activity};
     int all = (int)ARRAY_LEN(panels);
-    int count = part.width >= 3 * NARROWEST + 2 * GAP + GENERATIONS_EXTRA + 1 ? 3 : part.width > 2 * NARROWEST + GAP ? 2 : 1;
-    int width = (part.width - 1 - (count - 1) * GAP - (count == all ? GENERATIONS_EXTRA : 0)) / count;
+    int count = part.width >= 3 * NARROWEST + 2 * GAP + GENERATIONS_EXTRA + 1 ? 3
+                : part.width > 2 * NARROWEST + GAP                            ? 2
+                                                                              : 1;
+    int width =
+        (part.width - 1 - (count - 1) * GAP - (count == all ? GENERATIONS_EXTRA : 0)) / count;
     area own = part;
     for (int i = all - count; i < all; i++) {
-        own.width = i + 1 == all ? part.left + part.width - own.left : width + (i ? 0 : GENERATIONS_EXTRA + 1);
+        own.width = i + 1 == all ? part.left + part.width - own.left
+                                 : width + (i ? 0 : GENERATIONS_EXTRA + 1);
         panels[i](state, screen, own);
         own.left += own.width + GAP - (i ? 0 : 1);
     }

@@ -73,15 +73,18 @@ void picker_draw(picker *state, frame *screen) {
     picker_widths widths = measure(state, screen);
     at = pen_at(screen, all, above - 1);
     if (!state->count)
-        draw_wrapped(screen, all, above > 1 ? 2 : 1, STYLE_FAINT, state->has_looked ? state->hint : "Looking...");
+        draw_wrapped(screen, all, above > 1 ? 2 : 1, STYLE_FAINT,
+                     state->has_looked ? state->hint : "Looking...");
     else if (above > 1)
         pen_entry(&at, widths, &heading, STYLE_FAINT);
     scroll_fit_cursor(&state->place, (int)state->count, all.height - above);
-    for (int i = state->place.top; i < state->place.count && i - state->place.top < all.height - above; i++) {
+    for (int i = state->place.top;
+         i < state->place.count && i - state->place.top < all.height - above; i++) {
         at = pen_at(screen, all, above + i - state->place.top);
         pen_entry(&at, widths, &state->entries[i], STYLE_PLAIN);
         if (i == state->place.cursor)
             frame_restyle(screen, at.row, 0, screen->width, STYLE_REVERSE);
     }
-    draw_hints(screen, (const char *const[]){"Up/Down", "choose", "Enter", "monitor", "q", "quit", NULL});
+    draw_hints(screen,
+               (const char *const[]){"Up/Down", "choose", "Enter", "monitor", "q", "quit", NULL});
 }

@@ -69,7 +69,8 @@ static void on_target(void *context, const target_label *label, moment time) {
 static void on_event(void *context, const stream_event *event) {
     replayed_rules *set = context;
     size_t count = triggers_count(set->state);
-    bool is_new = (event->kind == EVENT_ARMED || event->kind == EVENT_FIRED) && count < RULES_MAX_COUNT;
+    bool is_new =
+        (event->kind == EVENT_ARMED || event->kind == EVENT_FIRED) && count < RULES_MAX_COUNT;
     for (size_t i = 0; i < count && is_new; i++)
         is_new = strcmp(set->rules[i].text, event->rule) != 0;
     error unparsed;
@@ -78,7 +79,11 @@ static void on_event(void *context, const stream_event *event) {
 }
 
 observer replayed_rules_observer(replayed_rules *set) {
-    return (observer){.context = set, .on_target = on_target, .on_sample = on_sample, .on_vitals = on_vitals, .on_event = on_event};
+    return (observer){.context = set,
+                      .on_target = on_target,
+                      .on_sample = on_sample,
+                      .on_vitals = on_vitals,
+                      .on_event = on_event};
 }
 
 const triggers *replayed_rules_state(const replayed_rules *set) {

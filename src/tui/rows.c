@@ -15,21 +15,25 @@ static size_t points_for(size_t series_count) {
 
 void rows_note(counter_rows *rows, const sample *taken, double interval_s) {
     const series *measured = taken->series;
-    rows->by_id = array_reserve(rows->by_id, &rows->capacity, (size_t)measured->id + 1, sizeof *rows->by_id);
+    rows->by_id =
+        array_reserve(rows->by_id, &rows->capacity, (size_t)measured->id + 1, sizeof *rows->by_id);
     counter_row *row = &rows->by_id[measured->id];
     if (!row->series) {
         *row = (counter_row){.series = measured, .value = NAN};
-        rows->items = array_reserve(rows->items, &rows->items_capacity, rows->count + 1, sizeof *rows->items);
+        rows->items =
+            array_reserve(rows->items, &rows->items_capacity, rows->count + 1, sizeof *rows->items);
         rows->items[rows->count++] = measured->id;
         rows->is_sorted = false;
     }
     double value = sample_per_interval(taken, interval_s);
     /* A Meter's counter is shown as its total, which .NET 6 and 7 leave to us. */
     if (measured->source == SOURCE_METER && measured->kind == SERIES_INCREASE)
-        value = !isnan(taken->total) ? taken->total : taken->value + (isnan(row->value) ? 0 : row->value);
+        value = !isnan(taken->total) ? taken->total
+                                     : taken->value + (isnan(row->value) ? 0 : row->value);
     row->delta = value - row->value;
     row->value = value;
-    row->fresh_until_ns = taken->time.steady_ns +
+    row->fresh_until_ns =
+        taken->time.steady_ns +
         seconds_to_ns(STALE_AFTER_TICKS * fmin(fmax(interval_s, taken->span_s), 1e6));
     /* A vital is reported only at the ticks of its own source. */
     if (measured->source == SOURCE_VITAL)

@@ -43,26 +43,36 @@ void add_series_name(buffer *out, const model *known, const series *measured, bo
 static void choose_widths(painter *paint, int width) {
     const table_state *table = &paint->state->table;
     bool is_narrow = width < LEAST_NAMES + VALUE_WIDTH;
-    paint->value = table->exact && width >= 2 * EXACT_WIDTH ? EXACT_WIDTH : is_narrow ? BRIEF_WIDTH : VALUE_WIDTH;
-    paint->delta = !table->shows_deltas || is_narrow ? 0 : table->exact ? paint->value : BRIEF_WIDTH + 1;
+    paint->value = table->exact && width >= 2 * EXACT_WIDTH ? EXACT_WIDTH
+                   : is_narrow                              ? BRIEF_WIDTH
+                                                            : VALUE_WIDTH;
+    paint->delta = !table->shows_deltas || is_narrow ? 0
+                   : table->exact                    ? paint->value
+                                                     : BRIEF_WIDTH + 1;
     int spare = width - paint->value - paint->delta - LEAST_NAMES;
     paint->trend = spare > LEAST_TREND + 1 ? LEAST_TREND + 2 : 0;
     paint->extreme = table->exact ? EXACT_WIDTH : BRIEF_WIDTH;
     paint->extreme = spare - paint->trend >= 2 * paint->extreme ? paint->extreme : 0;
     spare -= paint->trend + 2 * paint->extreme;
-    paint->names = LEAST_NAMES + (int)fmin(spare > 0 ? spare * 0.7 : spare, MOST_NAMES - LEAST_NAMES);
+    paint->names =
+        LEAST_NAMES + (int)fmin(spare > 0 ? spare * 0.7 : spare, MOST_NAMES - LEAST_NAMES);
     if (paint->trend)
         paint->trend += spare - (paint->names - LEAST_NAMES);
 }
 
-static void pen_figure(const painter *paint, pen *at, int width, cell_style style, double value, const char *unit) {
+static void pen_figure(const painter *paint, pen *at, int width, cell_style style, double value,
+                       const char *unit) {
     if (!width)
         return;
-    short_text figure = isnan(value) ? (short_text){""} : brief_value(value, unit_is_bytes(unit) ? unit : strcmp(unit, "B/s") == 0 ? "B" : "");
+    short_text figure = isnan(value) ? (short_text){""}
+                                     : brief_value(value, unit_is_bytes(unit)        ? unit
+                                                          : strcmp(unit, "B/s") == 0 ? "B"
+                                                                                     : "");
     size_t whole = strcspn(format_grouped(value).text, ".e");
     /* A number cut short would read as a smaller one. */
     if (paint->state->table.exact && width == EXACT_WIDTH && isfinite(value) && fabs(value) < 1e12)
-        snprintf(figure.text, sizeof figure.text, "%-*.40s", (int)whole + FRACTION_WIDTH, format_grouped(value).text);
+        snprintf(figure.text, sizeof figure.text, "%-*.40s", (int)whole + FRACTION_WIDTH,
+                 format_grouped(value).text);
     pen_right(at, width, style, figure.text);
 }
 
@@ -71,24 +81,28 @@ static void paint_figures(const painter *paint, pen *at, const counter_row *row)
     const track *past = model_past_of(known, row);
     const char *unit = row->series->unit;
     vital_id id = series_vital(row->series);
-    bool is_old = model_silent_seconds(known) > 0 && (id == VITAL_NONE || vitals[id].source != FROM_KERNEL);
+    bool is_old =
+        model_silent_seconds(known) > 0 && (id == VITAL_NONE || vitals[id].source != FROM_KERNEL);
     if (row_is_stale(&known->rows, row))
         pen_right(at, paint->value, STYLE_FAINT, "no data");
     else
         pen_figure(paint, at, paint->value, is_old ? STYLE_FAINT : STYLE_BOLD, row->value, unit);
-    pen_figure(paint, at, paint->delta, STYLE_PLAIN, row_is_stale(&known->rows, row) ? NAN : row->delta, unit);
+    pen_figure(paint, at, paint->delta, STYLE_PLAIN,
+               row_is_stale(&known->rows, row) ? NAN : row->delta, unit);
     pen_figure(paint, at, paint->extreme, STYLE_PLAIN, past->count ? past->least : NAN, unit);
     pen_figure(paint, at, paint->extreme, STYLE_PLAIN, past->count ? past->most : NAN, unit);
     if (!paint->trend)
         return;
-    time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(paint->state), known->interval_s, paint->trend - 2);
+    time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(paint->state),
+                                  known->interval_s, paint->trend - 2);
     at->column += 2;
     pen_sparkline(at, &grid, past, false, STYLE_FIRST_CURVE);
 }
 
 static void widen(painter *paint, const char *const *cells) {
     for (size_t i = 0; i < paint->tags.count; i++)
-        paint->tag_widths[i] = (int)fmax(paint->tag_widths[i], fmin(frame_text_width(paint->screen, cells[i]), MAX_TAG_WIDTH));
+        paint->tag_widths[i] = (int)fmax(
+            paint->tag_widths[i], fmin(frame_text_width(paint->screen, cells[i]), MAX_TAG_WIDTH));
 }
 
 /* The widest column gives way first, so that the last one, often the percentile, stays in sight. */
@@ -129,7 +143,8 @@ static void paint_tags(const painter *paint, pen *at, const table_line *line) {
             for (int dash = 0; dash < paint->tag_widths[i]; dash++)
                 pen_glyph(&cells, '-', '-', STYLE_FAINT);
         else
-            pen_name(&cells, paint->tag_widths[i], line->kind == LINE_KEYS ? STYLE_FAINT : STYLE_PLAIN,
+            pen_name(&cells, paint->tag_widths[i],
+                     line->kind == LINE_KEYS ? STYLE_FAINT : STYLE_PLAIN,
                      line->kind == LINE_KEYS ? paint->tags.keys[i] : paint->tags.values[i]);
     }
     at->column += paint->names;
@@ -159,18 +174,21 @@ static void paint_line(painter *paint, pen *at, const table_line *line, bool is_
     }
     if (line->kind == LINE_SERIES)
         paint_figures(paint, at, row);
-    else if (line->kind <= LINE_COUNTER && table_is_folded(&paint->state->table, row->series, line->kind == LINE_PROVIDER))
+    else if (line->kind <= LINE_COUNTER &&
+             table_is_folded(&paint->state->table, row->series, line->kind == LINE_PROVIDER))
         pen_text(at, STYLE_FAINT, " + folded");
 }
 
 static void paint_heading(const painter *paint, pen *at) {
     pen_left(at, paint->names, STYLE_FAINT, "Name");
-    pen_right(at, paint->value, STYLE_FAINT, paint->value >= VALUE_WIDTH ? "Current Value" : "Value");
+    pen_right(at, paint->value, STYLE_FAINT,
+              paint->value >= VALUE_WIDTH ? "Current Value" : "Value");
     pen_right(at, paint->delta, STYLE_FAINT, "Last Delta");
     pen_right(at, paint->extreme, STYLE_FAINT, "Min");
     pen_right(at, paint->extreme, STYLE_FAINT, "Max");
     if (paint->trend)
-        pen_printf(at, STYLE_FAINT, "  %s%s", paint->trend > 16 ? "Last " : "", format_duration(view_window_seconds(paint->state)).text);
+        pen_printf(at, STYLE_FAINT, "  %s%s", paint->trend > 16 ? "Last " : "",
+                   format_duration(view_window_seconds(paint->state)).text);
 }
 
 void draw_table(view *state, frame *screen, area part) {
@@ -184,12 +202,15 @@ void draw_table(view *state, frame *screen, area part) {
     paint_heading(&paint, &at);
     at = pen_at(screen, part, heading);
     if (!table->lines.count)
-        pen_text(&at, STYLE_FAINT, table->filter.size ? "No counter matches." : "No counter has reported yet.");
+        pen_text(&at, STYLE_FAINT,
+                 table->filter.size ? "No counter matches." : "No counter has reported yet.");
     for (int i = 0; i < table->place.page && table->place.top + i < table->place.count; i++) {
         at = pen_at(screen, part, heading + i);
         paint_line(&paint, &at, &table->lines.items[table->place.top + i], i == 0);
         if (table->place.top + i == table->place.cursor && heading + i < part.height)
-            frame_restyle(screen, at.row, part.left, part.left + part.width - (paint.trend ? paint.trend - 1 : 0), STYLE_REVERSE);
+            frame_restyle(screen, at.row, part.left,
+                          part.left + part.width - (paint.trend ? paint.trend - 1 : 0),
+                          STYLE_REVERSE);
     }
     buffer_free(&paint.tags.text);
     buffer_free(&paint.name);

@@ -19,7 +19,9 @@ static size_t find_fold(const table_state *table, const series *measured, bool a
     for (; place < table->folded.count; place++) {
         const char *name = table->folded.items[place];
         if (strncmp(name, measured->provider, length) == 0 &&
-            (as_provider ? !name[length] : name[length] == '\n' && strcmp(name + length + 1, measured->display_name) == 0))
+            (as_provider
+                 ? !name[length]
+                 : name[length] == '\n' && strcmp(name + length + 1, measured->display_name) == 0))
             break;
     }
     return place;
@@ -32,8 +34,10 @@ bool table_is_folded(const table_state *table, const series *measured, bool as_p
 
 void table_toggle_fold(table_state *table, const model *known) {
     const table_line *line = table_cursor_line(table);
-    bool is_under_counter = line->kind == LINE_SERIES && known->rows.by_id[line->id].series->tags[0];
-    while (line->kind != LINE_PROVIDER && !(line->kind == LINE_COUNTER && (is_under_counter || line == table_cursor_line(table))))
+    bool is_under_counter =
+        line->kind == LINE_SERIES && known->rows.by_id[line->id].series->tags[0];
+    while (line->kind != LINE_PROVIDER &&
+           !(line->kind == LINE_COUNTER && (is_under_counter || line == table_cursor_line(table))))
         line--;
     table->place.cursor = (int)(line - table->lines.items);
     const series *measured = known->rows.by_id[line->id].series;
@@ -68,7 +72,8 @@ static void list_lines(table_state *table, const counter_rows *rows) {
         if (!passes(measured, buffer_text(&table->filter)))
             continue;
         bool same_provider = before && strcmp(before->provider, measured->provider) == 0;
-        bool same_counter = same_provider && strcmp(before->display_name, measured->display_name) == 0;
+        bool same_counter =
+            same_provider && strcmp(before->display_name, measured->display_name) == 0;
         const tag_list *earlier = &tags[turn++ % 2];
         tag_list *own = &tags[turn % 2];
         tags_split(own, measured);
@@ -92,7 +97,9 @@ static void list_lines(table_state *table, const counter_rows *rows) {
 }
 
 const table_line *table_cursor_line(const table_state *table) {
-    return (size_t)table->place.cursor < table->lines.count ? &table->lines.items[table->place.cursor] : NULL;
+    return (size_t)table->place.cursor < table->lines.count
+               ? &table->lines.items[table->place.cursor]
+               : NULL;
 }
 
 void table_lines_update(table_state *table, model *known) {

@@ -6,7 +6,8 @@
 
 void table_state_free(table_state *table);
 
-/* Leaves out what is folded or filtered out. The cursor stays on its line if that is still there. */
+/* Leaves out what is folded or filtered out. The cursor stays on its line if that is still there.
+ */
 void table_lines_update(table_state *table, model *known);
 /* NULL in an empty table. */
 const table_line *table_cursor_line(const table_state *table);

@@ -71,7 +71,8 @@ static void choose_styles(terminal *tty) {
         [STYLE_THIRD_CURVE] = {A_NORMAL, COLOR_GREEN, 36},
     };
     const char *refusal = getenv("NO_COLOR");
-    bool colours = !(refusal && *refusal) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    bool colours =
+        !(refusal && *refusal) && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (short style = 0; style < STYLE_COUNT; style++) {
         short colour = COLORS == 256 ? looks[style].of_256 : looks[style].of_8;
         tty->styles[style] = looks[style].attributes;
@@ -181,10 +182,11 @@ static void draw_row(const terminal *tty, const frame *screen, int row) {
         end--;
     for (int first = 0, next = 0; first < end; first = next) {
         int count = 0;
-        for (; next < end && (cells[next].style == cells[first].style || !cells[next].glyph); next++)
+        for (; next < end && (cells[next].style == cells[first].style || !cells[next].glyph);
+             next++)
             if (cells[next].glyph)
                 run[count++] = (wchar_t)cells[next].glyph;
-        attrset(tty->styles[cells[first].style]);
+        attrset((int)tty->styles[cells[first].style]);
         mvaddnwstr(row, first, run, count);
     }
     attrset(A_NORMAL);
@@ -221,9 +223,17 @@ keypress terminal_read_key(terminal *tty) {
     static const struct {
         wint_t code;
         keypress key;
-    } named[] = {{KEY_UP, PRESS_UP}, {KEY_DOWN, PRESS_DOWN}, {KEY_LEFT, PRESS_LEFT}, {KEY_RIGHT, PRESS_RIGHT},
-                 {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_HOME, PRESS_HOME}, {KEY_END, PRESS_END},
-                 {KEY_BTAB, PRESS_BACK_TAB}, {KEY_ENTER, PRESS_ENTER}, {KEY_BACKSPACE, PRESS_BACKSPACE}};
+    } named[] = {{KEY_UP, PRESS_UP},
+                 {KEY_DOWN, PRESS_DOWN},
+                 {KEY_LEFT, PRESS_LEFT},
+                 {KEY_RIGHT, PRESS_RIGHT},
+                 {KEY_PPAGE, PRESS_PAGE_UP},
+                 {KEY_NPAGE, PRESS_PAGE_DOWN},
+                 {KEY_HOME, PRESS_HOME},
+                 {KEY_END, PRESS_END},
+                 {KEY_BTAB, PRESS_BACK_TAB},
+                 {KEY_ENTER, PRESS_ENTER},
+                 {KEY_BACKSPACE, PRESS_BACKSPACE}};
     wint_t code = 0;
     for (int kind = tty->entered ? get_wch(&code) : ERR; kind != ERR; kind = get_wch(&code)) {
         if (kind == OK && code == PRESS_REDRAW) {

@@ -10,8 +10,10 @@
 #define HOUR_S 3600.0
 #define DAY_S (24 * HOUR_S)
 
-static const double windows_s[] = {10, 20, 40, 60, 120, 240, 480, 1200, 2400, HOUR_S, 2 * HOUR_S, 4 * HOUR_S,
-                                   8 * HOUR_S, 16 * HOUR_S, DAY_S, 2 * DAY_S, 4 * DAY_S, 8 * DAY_S, 16 * DAY_S, 64 * DAY_S};
+static const double windows_s[] = {10,         20,         40,         60,          120,
+                                   240,        480,        1200,       2400,        HOUR_S,
+                                   2 * HOUR_S, 4 * HOUR_S, 8 * HOUR_S, 16 * HOUR_S, DAY_S,
+                                   2 * DAY_S,  4 * DAY_S,  8 * DAY_S,  16 * DAY_S,  64 * DAY_S};
 
 void view_free(view *state) {
     table_state_free(&state->table);
@@ -133,12 +135,17 @@ static view_wish press_in_replay(view *state, keypress key) {
     static const struct {
         keypress key;
         view_wish wish;
-    } wishes[] = {{PRESS_LEFT, WISH_BACK}, {PRESS_RIGHT, WISH_FORWARD}, {'<', WISH_SLOWER}, {',', WISH_SLOWER},
-                  {'>', WISH_FASTER}, {'.', WISH_FASTER}, {'[', WISH_START}, {']', WISH_END}};
+    } wishes[] = {{PRESS_LEFT, WISH_BACK}, {PRESS_RIGHT, WISH_FORWARD},
+                  {'<', WISH_SLOWER},      {',', WISH_SLOWER},
+                  {'>', WISH_FASTER},      {'.', WISH_FASTER},
+                  {'[', WISH_START},       {']', WISH_END}};
     for (size_t i = 0; i < ARRAY_LEN(wishes); i++)
         if (wishes[i].key == key)
             return wishes[i].wish;
-    return scrolls ? WISH_NONE : key == PRESS_HOME ? WISH_START : key == PRESS_END ? WISH_END : WISH_NONE;
+    return scrolls             ? WISH_NONE
+           : key == PRESS_HOME ? WISH_START
+           : key == PRESS_END  ? WISH_END
+                               : WISH_NONE;
 }
 
 static view_wish press_anywhere(view *state, keypress key) {
@@ -188,5 +195,7 @@ view_wish view_press(view *state, keypress key) {
     state->help.top += step;
     if (!step)
         state->mode = MODE_NORMAL;
-    return step || key == '?' || key == PRESS_ESCAPE || key == PRESS_ENTER ? WISH_NONE : press_anywhere(state, key);
+    return step || key == '?' || key == PRESS_ESCAPE || key == PRESS_ENTER
+               ? WISH_NONE
+               : press_anywhere(state, key);
 }

@@ -14,7 +14,8 @@ enum {
 
 time_grid time_grid_of(int64_t now_ns, double window_s, double interval_s, int columns) {
     int64_t column_ns = seconds_to_ns(window_s / fmax(columns, 1));
-    return (time_grid){(now_ns / column_ns + 1) * column_ns, column_ns, columns, now_ns, seconds_to_ns(2.5 * interval_s)};
+    return (time_grid){(now_ns / column_ns + 1) * column_ns, column_ns, columns, now_ns,
+                       seconds_to_ns(2.5 * interval_s)};
 }
 
 track_point time_grid_point(const time_grid *grid, const track *values, int column) {
@@ -33,14 +34,17 @@ void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style
     int eighths = share > 0 ? (int)fmax(round(fmin(share, 1) * width * 8), 1) : 0;
     for (int i = 0; i < width; i++, eighths -= 8) {
         if (eighths > 0)
-            pen_glyph(at, (uint32_t)(FULL_BLOCK + (eighths < 8 ? 8 - eighths : 0)), eighths < 4 ? '|' : '#', style);
+            pen_glyph(at, (uint32_t)(FULL_BLOCK + (eighths < 8 ? 8 - eighths : 0)),
+                      eighths < 4 ? '|' : '#', style);
         else
             pen_glyph(at, shows_rest ? MIDDLE_DOT : ' ', shows_rest ? '.' : ' ', STYLE_FAINT);
     }
 }
 
-void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero, cell_style style) {
-    track_point all = track_between(values, grid->end_ns - grid->columns * grid->column_ns, INT64_MAX);
+void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero,
+                   cell_style style) {
+    track_point all =
+        track_between(values, grid->end_ns - grid->columns * grid->column_ns, INT64_MAX);
     double least = from_zero ? 0 : all.least;
     for (int column = 0; column < grid->columns; column++) {
         track_point point = time_grid_point(grid, values, column);
@@ -77,7 +81,8 @@ static short_text brief_number(double value) {
         snprintf(out.text, sizeof out.text, "%.2g", value);
     } else if (size >= 999999.5) {
         int thousands = size >= 999.5e9 ? 4 : size >= 999.5e6 ? 3 : 2;
-        snprintf(out.text, sizeof out.text, "%.3g %c", value / pow(1000, thousands), "MGT"[thousands - 2]);
+        snprintf(out.text, sizeof out.text, "%.3g %c", value / pow(1000, thousands),
+                 "MGT"[thousands - 2]);
     } else {
         double scale = size >= 10000 ? 1 : size >= 100 ? 10 : size >= 1 ? 100 : 1000;
         out = format_grouped(round(value * scale) / scale);
@@ -90,7 +95,8 @@ short_text brief_value(double value, const char *unit) {
     if (!isfinite(value))
         return out;
     if (fabs(value) < 1e17 && (unit_is_bytes(unit) || strcmp(unit, "B/s") == 0))
-        snprintf(out.text, sizeof out.text, "%.20s%s", format_size(value).text, unit[1] == '/' ? "/s" : "");
+        snprintf(out.text, sizeof out.text, "%.20s%s", format_size(value).text,
+                 unit[1] == '/' ? "/s" : "");
     else if (strcmp(unit, "%") == 0 && fabs(value) < 1e5)
         snprintf(out.text, sizeof out.text, "%.*f%%", fabs(value) < 9.95, value);
     else

@@ -21,7 +21,8 @@ int time_grid_column(const time_grid *grid, int64_t time_ns);
 /* `share` is from 0 to 1. With `shows_rest`, the empty part is drawn too. */
 void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style);
 /* From its least value to its greatest; with `from_zero`, from 0. */
-void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero, cell_style style);
+void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero,
+                   cell_style style);
 
 /* Returns how many lines it takes, also past the area. */
 int draw_wrapped(frame *screen, area part, int line, cell_style style, const char *printable);
