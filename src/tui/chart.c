@@ -7,7 +7,7 @@
 
 enum {
     BRAILLE = 0x2800,
-    LABEL_WIDTH = 9,
+    FULL_BLOCK = 0x2588,
     /* A level further above the curves than this many times would flatten them. */
     NEAR_LEVEL = 3,
 };
@@ -19,6 +19,7 @@ typedef struct {
     time_grid grid;
     value_axis axis;
     int rows_per_step;
+    int label_width;
 } canvas;
 
 static cell_style style_of(curve_shape shape) {
@@ -82,8 +83,8 @@ static void choose_axis(canvas *on, const chart *content) {
 }
 
 static void draw_value_axis(const canvas *on, const chart *content) {
-    area labels = {on->plot.top, on->plot.left - LABEL_WIDTH - 1, on->plot.height + 1,
-                   LABEL_WIDTH + 1};
+    area labels = {on->plot.top, on->plot.left - on->label_width - 2, on->plot.height + 1,
+                   on->label_width + 2};
     for (int up = 0; up <= on->plot.height; up++) {
         bool is_tick = up % on->rows_per_step == 0;
         short_text label =
@@ -91,7 +92,8 @@ static void draw_value_axis(const canvas *on, const chart *content) {
         if (is_tick && on->axis.unit == AXIS_PERCENT && strcmp(content->unit, "%") != 0)
             label = format_grouped(axis_tick(&on->axis, (size_t)(up / on->rows_per_step)));
         pen at = pen_at(on->screen, labels, on->plot.height - up);
-        pen_right(&at, LABEL_WIDTH, STYLE_FAINT, label.text);
+        pen_right(&at, on->label_width, STYLE_FAINT, label.text);
+        at.column++;
         pen_glyph(&at, !up ? 0x2514 : is_tick ? 0x2524 : 0x2502, is_tick ? '+' : '|', STYLE_FAINT);
     }
 }
@@ -181,8 +183,10 @@ static void draw_level(const canvas *on, const chart_level *level) {
         cell there = frame_get(on->screen, row, column);
         if (there.style == STYLE_ALERT && there.glyph != 0x254c && there.glyph != '=')
             at.column = column + 2;
-        else if (there.style != STYLE_ALERT && (there.glyph == ' ' || column % 3 == 0))
+        else if (there.glyph == ' ' || there.glyph == '#')
             frame_set(on->screen, row, column, 0x254c, '=', STYLE_ALERT);
+        else if (there.glyph == FULL_BLOCK)
+            frame_set(on->screen, row, column, 0x254c, '=', STYLE_IN_FIRST_CURVE);
     }
     pen_printf(&at, STYLE_ALERT, " %s%s ",
                !is_above             ? ""
@@ -210,9 +214,11 @@ static void draw_marks(const canvas *on, const history *past) {
 }
 
 void chart_draw(frame *screen, area part, const chart *content) {
-    canvas on = {.screen = screen,
-                 .plot = {part.top, part.left + LABEL_WIDTH + 1, part.height - 2,
-                          part.width - LABEL_WIDTH - 1}};
+    int labels = unit_is_bytes(content->unit) ? 8 : strcmp(content->unit, "%") == 0 ? 5 : 10;
+    canvas on = {
+        .screen = screen,
+        .label_width = labels,
+        .plot = {part.top, part.left + labels + 2, part.height - 2, part.width - labels - 2}};
     if (part.height < CHART_MIN_HEIGHT || on.plot.width < 4)
         return;
     on.grid = time_grid_of(content->known->now.steady_ns, content->window_s,

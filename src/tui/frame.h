@@ -14,6 +14,7 @@ typedef enum {
     STYLE_FIRST_CURVE,
     STYLE_SECOND_CURVE,
     STYLE_THIRD_CURVE,
+    STYLE_IN_FIRST_CURVE, /* its colour is the background */
     STYLE_COUNT,
 } cell_style;
 

@@ -51,7 +51,7 @@ static void draw_generations(const view *state, frame *screen, area part) {
                  !isnan(bytes[2])         ? " as of an earlier GC"
                  : known->runtime_tick_ns ? " no GC yet"
                                           : " no data yet");
-    draw_bars(screen, part, labels, bytes, 5, STYLE_FIRST_CURVE);
+    draw_bars(screen, part, labels, bytes, 6, STYLE_FIRST_CURVE);
 }
 
 static void draw_map(const view *state, frame *screen, area part) {

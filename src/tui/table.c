@@ -11,13 +11,13 @@ enum {
     INDENT = 4,
     TAG_INDENT = 8,
     MAX_TAG_WIDTH = 40,
-    BRIEF_WIDTH = 10,
-    VALUE_WIDTH = 14,
+    BRIEF_WIDTH = 9,
+    VALUE_WIDTH = 10,
     FRACTION_WIDTH = 4,
     EXACT_WIDTH = 16 + FRACTION_WIDTH, /* 999,999,999,999.999 */
-    LEAST_NAMES = 34,
+    LEAST_NAMES = 40,
     MOST_NAMES = 72, /* beyond this the eye loses the line between a name and its value */
-    LEAST_TREND = 10,
+    LEAST_TREND = 11,
 };
 
 typedef struct {
@@ -43,14 +43,12 @@ void add_series_name(buffer *out, const model *known, const series *measured, bo
 static void choose_widths(painter *paint, int width) {
     const table_state *table = &paint->state->table;
     bool is_narrow = width < LEAST_NAMES + VALUE_WIDTH;
-    paint->value = table->exact && width >= 2 * EXACT_WIDTH ? EXACT_WIDTH
-                   : is_narrow                              ? BRIEF_WIDTH
-                                                            : VALUE_WIDTH;
+    paint->value = table->exact && width >= 2 * EXACT_WIDTH ? EXACT_WIDTH : VALUE_WIDTH;
     paint->delta = !table->shows_deltas || is_narrow ? 0
                    : table->exact                    ? paint->value
-                                                     : BRIEF_WIDTH + 1;
+                                                     : VALUE_WIDTH + 1;
     int spare = width - paint->value - paint->delta - LEAST_NAMES;
-    paint->trend = spare > LEAST_TREND + 1 ? LEAST_TREND + 2 : 0;
+    paint->trend = spare > LEAST_TREND ? LEAST_TREND + 1 : 0;
     paint->extreme = table->exact ? EXACT_WIDTH : BRIEF_WIDTH;
     paint->extreme = spare - paint->trend >= 2 * paint->extreme ? paint->extreme : 0;
     spare -= paint->trend + 2 * paint->extreme;
@@ -94,8 +92,8 @@ static void paint_figures(const painter *paint, pen *at, const counter_row *row)
     if (!paint->trend)
         return;
     time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(paint->state),
-                                  known->interval_s, paint->trend - 2);
-    at->column += 2;
+                                  known->interval_s, paint->trend - 1);
+    at->column++;
     pen_sparkline(at, &grid, past, false, STYLE_FIRST_CURVE);
 }
 
@@ -180,14 +178,14 @@ static void paint_line(painter *paint, pen *at, const table_line *line, bool is_
 }
 
 static void paint_heading(const painter *paint, pen *at) {
-    pen_left(at, paint->names, STYLE_FAINT, "Name");
-    pen_right(at, paint->value, STYLE_FAINT,
-              paint->value >= VALUE_WIDTH ? "Current Value" : "Value");
+    pen_left(at, 5, STYLE_FAINT, "Name");
+    pen_right(at, paint->names + paint->value - 5, STYLE_FAINT,
+              paint->names > 20 ? "Current Value" : "Value");
     pen_right(at, paint->delta, STYLE_FAINT, "Last Delta");
     pen_right(at, paint->extreme, STYLE_FAINT, "Min");
     pen_right(at, paint->extreme, STYLE_FAINT, "Max");
     if (paint->trend)
-        pen_printf(at, STYLE_FAINT, "  %s%s", paint->trend > 16 ? "Last " : "",
+        pen_printf(at, STYLE_FAINT, " Last %s",
                    format_duration(view_window_seconds(paint->state)).text);
 }
 
@@ -208,8 +206,7 @@ void draw_table(view *state, frame *screen, area part) {
         at = pen_at(screen, part, heading + i);
         paint_line(&paint, &at, &table->lines.items[table->place.top + i], i == 0);
         if (table->place.top + i == table->place.cursor && heading + i < part.height)
-            frame_restyle(screen, at.row, part.left,
-                          part.left + part.width - (paint.trend ? paint.trend - 1 : 0),
+            frame_restyle(screen, at.row, part.left, part.left + part.width - paint.trend,
                           STYLE_REVERSE);
     }
     buffer_free(&paint.tags.text);

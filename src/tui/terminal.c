@@ -63,12 +63,13 @@ static void choose_styles(terminal *tty) {
         [STYLE_BOLD] = {A_BOLD, -1, -1},
         [STYLE_FAINT] = {A_NORMAL, -1, 244},
         [STYLE_REVERSE] = {A_REVERSE, -1, -1},
-        [STYLE_GOOD] = {A_BOLD, COLOR_GREEN, 28},
+        [STYLE_GOOD] = {A_BOLD, COLOR_GREEN, 34},
         [STYLE_WARNING] = {A_BOLD, COLOR_MAGENTA, 166},
         [STYLE_ALERT] = {A_BOLD, COLOR_RED, 197},
         [STYLE_FIRST_CURVE] = {A_NORMAL, COLOR_BLUE, 32},
         [STYLE_SECOND_CURVE] = {A_NORMAL, COLOR_MAGENTA, 134},
         [STYLE_THIRD_CURVE] = {A_NORMAL, COLOR_GREEN, 36},
+        [STYLE_IN_FIRST_CURVE] = {A_REVERSE, COLOR_BLUE, 32},
     };
     const char *refusal = getenv("NO_COLOR");
     bool colours =

@@ -7,14 +7,15 @@
 #include <stdio.h>
 
 enum {
-    FULL_BLOCK = 0x2588, /* each one after it is an eighth narrower */
+    SQUARE = 0x25a0,
+    SMALL_SQUARE = 0x25aa,
     LOWEST_BLOCK = 0x2581,
     MIDDLE_DOT = 0xb7,
 };
 
 time_grid time_grid_of(int64_t now_ns, double window_s, double interval_s, int columns) {
     int64_t column_ns = seconds_to_ns(window_s / fmax(columns, 1));
-    return (time_grid){(now_ns / column_ns + 1) * column_ns, column_ns, columns, now_ns,
+    return (time_grid){(now_ns / column_ns + 1) * column_ns, column_ns, columns,
                        seconds_to_ns(2.5 * interval_s)};
 }
 
@@ -22,7 +23,15 @@ track_point time_grid_point(const time_grid *grid, const track *values, int colu
     int64_t from_ns = grid->end_ns - (grid->columns - column) * grid->column_ns;
     track_point point = track_between(values, from_ns, from_ns + grid->column_ns);
     const track_point *before = point.count ? NULL : track_at(values, from_ns);
-    return before && from_ns - before->last_ns <= grid->hold_ns ? *before : point;
+    if (!before || from_ns - before->last_ns > grid->hold_ns)
+        return point;
+    point = *before;
+    const track_point *next = before + 1 < values->items + values->count ? before + 1 : NULL;
+    if (next && next->first_ns - before->last_ns <= grid->hold_ns)
+        point.most = (float)(point.most + ((double)next->most - point.most) *
+                                              (double)(from_ns - before->last_ns) /
+                                              (double)(next->first_ns - before->last_ns));
+    return point;
 }
 
 int time_grid_column(const time_grid *grid, int64_t time_ns) {
@@ -30,12 +39,12 @@ int time_grid_column(const time_grid *grid, int64_t time_ns) {
     return back < grid->columns ? grid->columns - 1 - (int)back : -1;
 }
 
+/* Lower than its row, so that the bars of two rows stay apart. */
 void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style) {
-    int eighths = share > 0 ? (int)fmax(round(fmin(share, 1) * width * 8), 1) : 0;
-    for (int i = 0; i < width; i++, eighths -= 8) {
-        if (eighths > 0)
-            pen_glyph(at, (uint32_t)(FULL_BLOCK + (eighths < 8 ? 8 - eighths : 0)),
-                      eighths < 4 ? '|' : '#', style);
+    int halves = share > 0 ? (int)fmax(round(fmin(share, 1) * width * 2), 1) : 0;
+    for (int i = 0; i < width; i++, halves -= 2) {
+        if (halves > 0)
+            pen_glyph(at, halves > 1 ? SQUARE : SMALL_SQUARE, halves > 1 ? '#' : '|', style);
         else
             pen_glyph(at, shows_rest ? MIDDLE_DOT : ' ', shows_rest ? '.' : ' ', STYLE_FAINT);
     }

@@ -9,7 +9,7 @@
 typedef struct {
     int64_t end_ns, column_ns;
     int columns;
-    int64_t now_ns, hold_ns; /* a value stands for the time after it, up to `hold_ns` */
+    int64_t hold_ns; /* a longer time between two values is a gap */
 } time_grid;
 
 time_grid time_grid_of(int64_t now_ns, double window_s, double interval_s, int columns);

@@ -1,138 +1,232 @@
-#include "tui/layout.h"
+#include "base/memory.h"
+#include "support/seeded.h"
+#include "tui/picker.h"
+#include "tui/stage.h"
 
-#include "support/expect.h"
+TestSuite(layout, .init = stage_begin, .fini = stage_end);
 
-#include <locale.h>
-
-static series_table *table;
-static view state;
-static frame screen;
-static int64_t now_ns;
-
-static void begin(void) {
-    cr_assert_not_null(setlocale(LC_CTYPE, "C.UTF-8"));
-    table = series_table_new();
-    state.interval_s = 1;
-    view_note_target(&state, &(target_label){7, "Shop", "8.0.15", 0});
+static void collect(uint32_t number, uint32_t generation, double live) {
+    stream_collection(&in, &(gc_record){number, generation, 1, generation == 2, now.steady_ns,
+                                        3 * NS_PER_MS, live * 2, live, live});
 }
 
-static void end(void) {
-    frame_free(&screen);
-    view_free(&state);
-    series_table_free(table);
-}
-
-TestSuite(layout, .init = begin, .fini = end);
-
-static void note(const char *name, const char *tags, double value) {
-    const series *measured = series_intern(
-        table, &(series){.source = SOURCE_METER, .provider = "Shop", .name = name, .tags = tags});
-    sample taken = sample_of_level(measured, (moment){now_ns, 0}, value);
-    view_note_sample(&state, &taken);
-}
-
-static void draw(size_t width, size_t height, bool unicode) {
-    frame_free(&screen);
-    screen = frame_new(width, height, unicode);
-    layout_view(&state, &screen);
-}
-
-static const char *line(size_t row) {
-    return buffer_text(&screen.lines[row].text);
-}
-
-Test(layout, sorts_groups_and_aligns_on_the_point) {
-    note("temp", "", 21.5);
-    note("Bytes", "", 56581720);
-    note("orders", "code=200,route=/a,b", 30);
-    note("orders", "code=50,route=/", 2);
-    draw(60, 24, true);
-    const char *const wanted[] = {"Name                                           Current Value",
-                                  "[Shop]",
-                                  "    Bytes                                     56,581,720",
-                                  "    orders",
-                                  "        code route",
-                                  "        ---- -----",
-                                  "        50   /                                         2",
-                                  "        200  /a,b                                     30",
-                                  "    temp                                              21.5"};
-    for (size_t i = 0; i < 9; i++)
-        expect_text(line(3 + i), wanted[i]);
-}
-
-Test(layout, a_number_too_wide_for_its_column_is_rounded_and_not_cut) {
-    note("virtual", "", 54237073408);
-    draw(30, 6, true);
-    expect_part(line(3), " 5.424e+10");
-    note("virtual", "", -9.87654e17);
-    draw(80, 6, true);
-    expect_part(line(3), " -9.877e+17");
-}
-
-Test(layout, a_series_that_has_stopped_reporting_shows_no_figure) {
-    note("gone", "", 77);
-    for (; now_ns <= 4 * NS_PER_S; now_ns += NS_PER_S)
-        note("live", "", 1);
-    draw(80, 24, true);
-    expect_part(line(5), "no data");
-    note("gone", "", 78);
-    draw(80, 24, true);
-    expect_part(line(5), " 78");
-}
-
-Test(layout, an_event_counters_metadata_gets_columns_too) {
-    series described = {.source = SOURCE_EVENT_COUNTER,
-                        .provider = "Mine",
-                        .name = "depth",
-                        .tags = "site:north,shaft:2"};
-    sample taken = sample_of_level(series_intern(table, &described), (moment){0}, 9);
-    view_note_sample(&state, &taken);
-    draw(80, 24, true);
-    expect_text(line(6), "        site  shaft");
-}
-
-Test(layout, a_pause_holds_the_picture_and_not_the_figures) {
-    state.show_deltas = true;
-    note("queue", "", 10);
-    draw(80, 24, true);
-    view_apply(&state, VIEW_PAUSE);
-    note("queue", "", 40);
-    note("queue", "", 33);
-    draw(80, 24, true);
-    expect_part(line(1), "Paused");
-    expect_part(line(5), " 10");
-    view_apply(&state, VIEW_RESUME);
-    draw(80, 24, true);
-    expect_part(line(5), " 33 ");
-    expect_part(line(5), " -7");
-}
-
-Test(layout, scrolling_stops_at_both_ends) {
-    for (int i = 100; i < 200; i++)
-        note((char[]){'n', (char)('0' + i / 10 % 10), (char)('0' + i % 10), 0}, "", i);
-    view_apply(&state, VIEW_BOTTOM);
-    view_apply(&state, VIEW_DOWN);
-    draw(80, 24, true);
-    expect_part(line(22), "n99");
-    expect_part(line(23), "of 101");
-    for (int page = 0; page < 9; page++)
-        view_apply(&state, VIEW_PAGE_UP);
-    draw(80, 24, true);
-    expect_text(line(4), "[Shop]");
-}
-
-Test(layout, no_line_is_wider_than_any_screen_or_holds_an_escape) {
-    note("\xe6\xb3\xa8\xe6\x96\x87\xe6\x95\xb0 with a very long name that goes on and on and on "
-         "and on",
-         "", -1.5e17);
-    note("red\x1b[31m", "k=\x1b]0;title\a,=,,x", 1);
-    view_note_message(&state, EVENT_FIRED, "fired");
-    for (size_t width = 1; width < 130; width++) {
-        state.show_deltas = width % 3 == 0;
-        draw(width, 1 + width % 25, width % 2);
-        for (size_t row = 0; row < screen.height; row++)
-            if (frame_text_width(&screen, line(row)) > width || strchr(line(row), '\x1b') ||
-                (!screen.unicode && strchr(line(row), '\xe6')))
-                cr_assert_fail("row %zu at width %zu", row, width);
+static void leak(int seconds) {
+    for (int i = 1; i <= seconds; i++) {
+        tick(10e6 * i, 20e6 * i);
+        if (i % 5 == 0)
+            collect((uint32_t)i / 5, 2, 10e6 * i);
     }
+}
+
+Test(layout, one_glance_gives_the_verdict_the_limit_and_each_rule) {
+    add_rule("heap > 500MB");
+    leak(30);
+    draw(80, 24);
+    expect_part(line(0), "Shop  pid 7  .NET 8.0.15  up 61 min");
+    expect_part(line(0), "Running");
+    expect_shown("leak  +");
+    expect_shown("heap 300 MB");
+    expect_shown("30%  600 MB of 2 GB");
+    expect_shown("60%  200 MB to go");
+    expect_shown("╌ heap > 500MB ╌");
+    expect_shown("▲");
+    expect_part(line(23), "q quit");
+}
+
+Test(layout, a_threshold_lies_in_the_row_of_its_label) {
+    add_rule("rss > 400MB");
+    leak(30);
+    for (int height = 24; height <= 60; height++) {
+        draw(100, height);
+        for (int row = 0; row < height; row++)
+            if (strstr(line(row), "400 MB ┤"))
+                expect_part(line(row), "rss > 400MB");
+    }
+}
+
+Test(layout, old_figures_say_so) {
+    tick(1e6, 2e6);
+    draw(80, 24);
+    expect_shown("no GC yet");
+    collect(1, 0, 1e6);
+    for (int i = 0; i < 35; i++)
+        tick(1e6, 2e6);
+    for (int i = 0; i < 5; i++)
+        tick(NAN, 2e6);
+    draw(80, 24);
+    expect_shown("as of the GC 40 s ago");
+    expect_part(line(0), "runtime silent for 5 s");
+    expect_shown("heap 1 MB?");
+    tell(EVENT_EXITED, "Shop exited");
+    draw(80, 24);
+    expect_part(line(0), "Exited at 08:00:41");
+    cr_expect_eq(type("dy"), WISH_NONE);
+}
+
+Test(layout, shows_requests_only_of_an_app_that_serves_them) {
+    tick(1e6, 2e6);
+    draw(80, 24);
+    expect_hidden("requests");
+    stream_requests(&in, &(request_load){120, 3, 0.004, 0.025}, now);
+    draw(80, 24);
+    expect_shown("120/s");
+    expect_shown("25 ms");
+}
+
+Test(layout, of_many_rules_the_nearest_stay_in_sight) {
+    const char *const rules[] = {"heap > 9GB", "heap > 8GB", "heap > 7GB", "rss > 210MB",
+                                 "fds > 5"};
+    for (size_t i = 0; i < ARRAY_LEN(rules); i++)
+        add_rule(rules[i]);
+    leak(10);
+    draw(80, 24);
+    expect_shown("10 MB to go");
+    expect_shown("+2 more");
+}
+
+Test(layout, lists_collections_latest_first_and_holds_them_while_scrolled) {
+    leak(200);
+    type("3");
+    draw(80, 24);
+    expect_text(line(4),
+                "08:03:20      40   2  induced     background  3.00 ms    4 GB    2 GB     2 GB");
+    type("j");
+    draw(80, 24);
+    collect(41, 0, 1);
+    draw(80, 24);
+    expect_part(line(4), " 39 ");
+}
+
+Test(layout, an_event_is_wrapped_whole_and_outlasts_a_chatty_command) {
+    tell(EVENT_CAPTURED,
+         "captured /a/folder/with/a/long/name/Shop-7-20270115T080000Z-1.dmp (1 GB)");
+    for (int i = 0; i < 2 * MODEL_MAX_MESSAGES; i++)
+        tell(EVENT_OUTPUT, "chatter");
+    type("4");
+    draw(40, 24);
+    view_press(&state, PRESS_HOME);
+    draw(40, 24);
+    expect_part(line(6), "-1.dmp");
+}
+
+Test(layout, a_dump_needs_a_yes_and_shows_its_progress) {
+    cr_expect_eq(type("dn"), WISH_NONE);
+    cr_expect_eq(type("d\n"), WISH_NONE);
+    cr_expect_eq(type("dy"), WISH_DUMP);
+    state.dump = (view_progress){true, 2.5, 100e6, 400e6};
+    draw(80, 24);
+    expect_part(line(22), "Dumping, 2 s");
+    expect_part(line(22), "100 MB written");
+    cr_expect_eq(type("dy"), WISH_NONE);
+}
+
+Test(layout, a_refused_rule_stays_to_be_corrected) {
+    cr_expect_eq(type("thaep > 1GB\n"), WISH_RULE);
+    view_answer_rule(&state, "there is no vital 'haep'");
+    draw(80, 24);
+    expect_part(line(21), "there is no vital");
+    expect_part(line(22), "Dump when: haep > 1GB");
+    type("\x15");
+    view_press(&state, 0x6ce8);
+    cr_expect_eq(type("\x7frss > 1GB\n"), WISH_RULE);
+    expect_text(state.typed.data, "rss > 1GB");
+}
+
+Test(layout, the_window_grows_with_the_run_unless_it_is_zoomed) {
+    leak(100);
+    expect_near(view_window_seconds(&state), 120);
+    type("++");
+    leak(100);
+    expect_near(view_window_seconds(&state), 40);
+    type("---");
+    leak(100);
+    expect_near(view_window_seconds(&state), 480);
+}
+
+static void check_cells(void) {
+    for (int row = 0; row < screen.height; row++) {
+        const char *text = line(row);
+        bool is_sound = frame_text_width(&screen, text) <= screen.width && !strchr(text, '\x1b');
+        for (; *text && !screen.unicode; text++)
+            is_sound &= *text >= ' ';
+        if (!is_sound)
+            cr_assert_fail("row %d at %dx%d: %s", row, screen.width, screen.height, line(row));
+    }
+}
+
+Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
+    static const keypress keys[] = {'1',
+                                    '2',
+                                    '2',
+                                    '3',
+                                    '4',
+                                    '\t',
+                                    '\n',
+                                    '\n',
+                                    'f',
+                                    '/',
+                                    'x',
+                                    'p',
+                                    'r',
+                                    'd',
+                                    't',
+                                    '?',
+                                    '+',
+                                    '-',
+                                    'o',
+                                    0x6ce8,
+                                    PRESS_ESCAPE,
+                                    PRESS_ESCAPE,
+                                    PRESS_BACKSPACE,
+                                    PRESS_UP,
+                                    PRESS_DOWN,
+                                    PRESS_DOWN,
+                                    PRESS_END,
+                                    PRESS_HOME,
+                                    PRESS_PAGE_DOWN};
+    static const double values[] = {0, 1, -5, 0.0001, 3e8, -1.5e17, 1e300, NAN};
+    static const char *const names[] = {
+        "注文数 with a very long name that goes on and on and on and on 注文数注文数",
+        "red\x1b[31m", "e\xcc\x81\xff", ""};
+    static const char *const tags[] = {"", "k=\x1b]0;title\a,=,,x", "国=日本,b=2", "k=1"};
+    seeded random = {3};
+    add_rule("heap < 1MB for 1m");
+    add_rule("rss grows 1MB in 5s");
+    for (int round = 0; round < 3000; round++) {
+        if (round % 700 == 0)
+            stream_target(&in, (target_label){9, names[round / 700 % 4], "\x1b", 0}, now);
+        note(names[seeded_below(&random, 4)], tags[seeded_below(&random, 4)],
+             values[seeded_below(&random, 7)]);
+        if (round % 10 == 0) {
+            tick(values[seeded_below(&random, 8)], values[seeded_below(&random, 8)]);
+            collect((uint32_t)round, (uint32_t)round % 3, values[seeded_below(&random, 8)]);
+            tell(EVENT_WARNING, "注文数注文数 warning");
+        }
+        view_press(&state, keys[seeded_below(&random, ARRAY_LEN(keys))]);
+        state.table.shows_deltas = round % 3 == 0;
+        screen.unicode = round % 2;
+        draw(1 + (int)seeded_below(&random, round % 4 ? 90 : 220),
+             1 + (int)seeded_below(&random, round % 4 ? 26 : 70));
+        check_cells();
+    }
+}
+
+Test(layout, the_picker_keeps_its_process_while_others_come_and_go) {
+    picker_entry all[] = {{1, "A", "8.0", "me", "", "a", 1e6},
+                          {2, "B", "", "me", "", "b", NAN},
+                          {3, "注文", "", "me", "abc", "c", 1}};
+    picker list = {.hint = "nothing yet"};
+    cr_expect_eq(picker_press(&list, PRESS_ENTER), PICKER_GOES_ON);
+    picker_show(&list, all + 1, 2);
+    picker_press(&list, PRESS_DOWN);
+    picker_show(&list, all, 3);
+    for (int width = 1; width <= 80; width++) {
+        frame_free(&screen);
+        screen = frame_new(width, 1 + width / 4, true);
+        picker_draw(&list, &screen);
+        check_cells();
+    }
+    expect_part(line(5), "注文");
+    cr_expect_eq(picker_press(&list, PRESS_ENTER), PICKER_CHOSE);
+    cr_expect_eq(list.chosen_pid, 3);
 }
