@@ -74,7 +74,9 @@ static void choose_axis(canvas *on, const chart *content) {
             most > axis.low ? fmax((most - axis.low) / axis.step, 1) : (double)axis.steps;
         double rows = fmax(floor(on->plot.height / used_steps), 1);
         double top = axis.low + axis.step * on->plot.height / rows;
-        if (steps == 2 || (rows >= 2 && top - axis.low <= 1.1 * (best_top - axis.low))) {
+        /* A second label is worth some room. */
+        double waste = 2 * on->rows_per_step > on->plot.height ? 1.4 : 1.1;
+        if (steps == 2 || (rows >= 2 && top - axis.low <= waste * (best_top - axis.low))) {
             on->axis = axis;
             on->rows_per_step = (int)rows;
             best_top = fmin(top, best_top);
