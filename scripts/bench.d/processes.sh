@@ -34,11 +34,11 @@ await_lines() {
     done
 }
 
-# start_target APP
+# start_target APP [ARGUMENT...]
 start_target() {
     : >"$scratch/target.log"
     TMPDIR=$scratch "$CLRWATCH_DEPS/runtimes/${option[runtime]}/dotnet" --fx-version "$(runtime_version)" \
-        "$CLRWATCH_DEPS/apps/$1/$1.dll" <"$scratch/commands" >>"$scratch/target.log" 2>&1 &
+        "$CLRWATCH_DEPS/apps/$1/$1.dll" "${@:2}" <"$scratch/commands" >>"$scratch/target.log" 2>&1 &
     target_pid=$!
     exec {commands}>"$scratch/commands"
     replies=0

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What monitor's view costs clrwatch itself at 1 s, on a real screen, with a busy target.
+
+declare -A option
+declare scratch root target_pid
+
+view_tmux() {
+    LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$scratch/tmux.$view_count" "$@"
+}
+
+await_screen() {
+    local deadline=$((SECONDS + 60))
+    until [[ $(view_tmux capture-pane -p) == *"$1"* ]]; do
+        ((SECONDS < deadline)) || die "the view never showed '$1'."
+        sleep 0.1
+    done
+}
+
+# view_case COLUMNS ROWS KEY TAB
+view_case() {
+    local cpu_ns began
+    view_count=$((${view_count:-0} + 1))
+    start_target Shop healthy
+    # The server ends with clrwatch, its only pane.
+    watcher_pid=$(view_tmux new-session -d -x "$1" -y "$2" -P -F '#{pane_pid}' \
+        env "TMPDIR=$scratch" "$root/dist/clrwatch" monitor -p "$target_pid")
+    await_screen Running
+    view_tmux send-keys "$3"
+    await_screen "[$3 $4]"
+    # Leaves the start-up out.
+    sleep 2
+    cpu_ns=$(watcher_cpu_ns) began=$EPOCHREALTIME
+    sleep "${option[seconds]}"
+    awk -v runtime="${option[runtime]}" -v size="$1x$2" -v tab="$4" -v began="$began" \
+        -v ns=$(($(watcher_cpu_ns) - cpu_ns)) -v ended="$EPOCHREALTIME" \
+        '/^VmHWM:/ { printf "%4d %9s %9s %12.3f %13.2f\n",
+                            runtime, size, tab, ns / 1e7 / (ended - began), $2 / 1024 }' \
+        "/proc/$watcher_pid/status"
+    view_tmux send-keys q
+    watcher_pid=''
+    stop_processes
+}
+
+bench_view() {
+    local chosen_runtime=${option[runtime]} major
+    need_packages tmux
+    echo "monitor's CPU over ${option[seconds]} s and its peak RSS, with Shop healthy (limits: 0.3%, 4 MiB)"
+    printf '%4s %9s %9s %12s %13s\n' .NET terminal tab '% of a core' 'peak RSS, MiB'
+    for major in 8 10; do
+        [[ -d $CLRWATCH_DEPS/runtimes/$major ]] || die ".NET $major is not set up." "Run scripts/setup."
+        option[runtime]=$major
+        view_case 80 24 1 Overview
+        view_case 80 24 2 Counters
+        view_case 200 60 1 Overview
+        view_case 200 60 2 Counters
+    done
+    option[runtime]=$chosen_runtime
+}
