@@ -97,6 +97,7 @@ LIVE_TEST(dump_when, monitor_dumps_once_shows_it_and_goes_on) {
                               "--dump-when", "heap > 30MB", QUICKLY));
     WAIT_UNTIL(on_screen("^ +heap \\(B\\) +[0-9]"));
     CHECK(count_files("*") == 0);
+    tmux_press("x");
 
     app_do(&shop, "hold 40");
     WAIT_UNTIL(on_screen(format("Shop-%s-.*\\.dmp", shop.pid)));

@@ -13,7 +13,7 @@ LIVE_TEST(monitor_plain, without_a_terminal_it_prints_lines) {
     CHECK(matches(lines, "Depth.*1,?234\\.5"));
     CHECK(equal(lines, whole_lines(lines)));
     CHECK(!matches(lines, "[\033\r\b]"));
-    CHECK(!contains(lines, "Press p"));
+    CHECK(!contains(lines, "q quit"));
 }
 
 LIVE_TEST(monitor_plain, a_dumb_terminal_gets_no_escapes) {

@@ -77,9 +77,11 @@ static void check_view_with(const char *term) {
     child *monitor = start_in_empty_root(
         WORDS("monitor", "-p", beacon.pid, "--counters", "Test-Beacon", QUICKLY),
         (child_options){.terminal = terminal.path, .environment = WORDS(format("TERM=%s", term))});
+    WAIT_FOR(monitor, contains(drain(terminal.read_fd, "screen"), "Depth"));
+    CHECK(write(terminal.read_fd, "x", 1) == 1);
     WAIT_FOR(monitor, contains(drain(terminal.read_fd, "screen"), "1,234.5"));
     WAIT_FOR(monitor, contains(drain(terminal.read_fd, "screen"), "Größe"));
-    CHECK(contains(read_file("screen"), "Press p to pause"));
+    CHECK(contains(read_file("screen"), "quit"));
 
     CHECK(write(terminal.read_fd, "q", 1) == 1);
     drain_until_exit(terminal.read_fd, "screen", monitor);

@@ -126,6 +126,8 @@ LIVE_TEST(stalled_output, the_target_can_exit_after_ctrl_s) {
 
     // Where Ctrl-S did stop the output, this starts it again.
     tmux_press("C-q");
+    WAIT_UNTIL(on_screen("Exited"));
+    tmux_press("q");
     CHECK(tmux_exit_code() == DONE);
 }
 
@@ -145,6 +147,8 @@ LIVE_TEST(stalled_output, the_target_can_exit_during_ctrl_z) {
     EXPECT_EXIT(witness, DONE);
 
     tmux_enter("fg");
+    WAIT_UNTIL(on_screen("Exited"));
+    tmux_press("q");
     CHECK(tmux_exit_code() == DONE);
     WAIT_UNTIL(tmux_terminal_restored());
 }

@@ -52,30 +52,48 @@ static bool server_listening(void) {
     return connected;
 }
 
-static void start_shell(int columns, int rows) {
+static void start_shell(int columns, int rows, const char *const *wrapper) {
     child *server = child_start(tmux_command(WORDS("-D")), (child_options){0});
     WAIT_FOR(server, server_listening());
     // Unlike bash, dash never repairs a terminal that a command has left in a mess.
     if (!find_program("dash"))
         skip("needs dash on PATH");
-    TMUX("new-session", "-d", "-x", format("%d", columns), "-y", format("%d", rows), "env",
-         "PS1=prompt>", "dash", "-i");
+    run_tmux(concat_words(
+        WORDS("new-session", "-d", "-x", format("%d", columns), "-y", format("%d", rows)),
+        concat_words(wrapper, WORDS("env", "PS1=prompt>", "dash", "-i"))));
     WAIT_FOR(server, on_screen("^prompt>"));
 }
 
+// As we see it: in a pid namespace, the job knows itself by another number.
+static pid_t foreground_job(void) {
+    const char *group = run_tool(WORDS("ps", "-o", "tpgid=", "-p", pane_property("#{pane_pid}")));
+    pid_t leader = (pid_t)strtol(group, NULL, 10);
+    CHECK(leader > 1);
+    return leader;
+}
+
 pid_t tmux_start_clrwatch(int columns, int rows, const char *const *arguments) {
-    start_shell(columns, rows);
+    return tmux_start_clrwatch_with(columns, rows, arguments, (tmux_options){0});
+}
+
+pid_t tmux_start_clrwatch_with(int columns, int rows, const char *const *arguments,
+                               tmux_options options) {
+    start_shell(columns, rows, options.shell_wrapper);
     initial_state = terminal_state();
 
     const char *pid_file = scratch_path("clrwatch.pid");
-    const char *script = format("echo $$ > %s\nexec '%s'", pid_file, clrwatch_binary());
+    const char *script = format("echo $$ > %s\n", pid_file);
+    for (size_t i = 0; options.environment && options.environment[i]; i++)
+        script = format("%sexport '%s'\n", script, options.environment[i]);
+    script = format("%sexec '%s'", script, clrwatch_binary());
     for (size_t i = 0; arguments[i]; i++)
         script = format("%s '%s'", script, arguments[i]);
     write_file(scratch_path("launch"), format("%s\n", script));
     tmux_enter(format("dash %s", scratch_path("launch")));
 
     WAIT_UNTIL(*whole_lines(read_file(pid_file)));
-    clrwatch_pid = (pid_t)strtol(read_file(pid_file), NULL, 10);
+    clrwatch_pid =
+        options.shell_wrapper ? foreground_job() : (pid_t)strtol(read_file(pid_file), NULL, 10);
     kill_at_teardown(clrwatch_pid);
     return clrwatch_pid;
 }
@@ -84,8 +102,8 @@ void tmux_press(const char *key) {
     TMUX("send-keys", key);
 }
 
-void tmux_enter(const char *shell_command) {
-    TMUX("send-keys", "-l", format("%s\r", shell_command));
+void tmux_enter(const char *line) {
+    TMUX("send-keys", "-l", format("%s\r", line));
 }
 
 void tmux_resize(int columns, int rows) {

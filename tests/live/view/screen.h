@@ -1,0 +1,22 @@
+/* Steps that the view's tests share. */
+#pragma once
+
+#include "support/live.h"
+
+/* At 80x24, once there is a first sample. `options` may be NULL. */
+static inline pid_t show_view(const app *watched, const char *const *options) {
+    pid_t monitor = tmux_start_clrwatch(
+        80, 24, concat_words(WORDS("monitor", "-p", watched->pid, QUICKLY), options));
+    WAIT_UNTIL(on_screen("Running$") && on_screen("heap [0-9]"));
+    return monitor;
+}
+
+static inline void press_for(const char *key, const char *pattern) {
+    tmux_press(key);
+    WAIT_UNTIL(on_screen(pattern));
+}
+
+static inline void quit_view(void) {
+    tmux_press("q");
+    CHECK(tmux_exit_code() == DONE);
+}
