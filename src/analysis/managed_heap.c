@@ -1,6 +1,7 @@
 /* Only a gen 2 GC shows what is alive. Every other size of the heap includes some garbage, so it is
  * an upper bound, and those bounds say when the growth between two gen 2 GCs can have come. */
 #include "analysis/inquiry.h"
+#include "analysis/memory_parts.h"
 
 #include <math.h>
 
@@ -8,8 +9,6 @@
 #define GARBAGE_PER_TICK 64e3
 /* The GC lets what survives grow up to 4.5-fold before its next gen 2. */
 #define GEN2_GROWTH 5
-/* The GC's own limit in a container. */
-#define HEAP_SHARE_OF_LIMIT 0.75
 
 typedef struct {
     curve sizes; /* at each tick and after each GC */
@@ -152,13 +151,10 @@ static bool is_refuted(const heap_curves *heap, const trend *growth) {
 }
 
 static void set_limits(const inquiry *ask, finding *found, double size) {
-    const history *past = ask->past;
-    double limit = track_latest(&past->vitals[VITAL_LIMIT]);
+    double limit = memory_gc_limit(ask->past);
     inquiry_set_memory_limit(ask, found, found->rate);
-    if (limit < 0.99 * past->map.limits.physical_memory)
-        finding_set_limit(found, (HEAP_SHARE_OF_LIMIT * limit - size) / found->rate,
-                          "the GC's default limit of %s",
-                          format_size(HEAP_SHARE_OF_LIMIT * limit).text);
+    finding_set_limit(found, (limit - size) / found->rate, "the GC's limit of %s",
+                      format_size(limit).text);
 }
 
 static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth) {

@@ -89,7 +89,7 @@ static finding *judge_count(inquiry *ask, const counted *thing, trend *growth) {
 static void judge_counts(inquiry *ask) {
     const history *past = ask->past;
     process_limits limits =
-        past->map_time.steady_ns ? past->map.limits : (process_limits){NAN, NAN, NAN, NAN};
+        past->map_time.steady_ns ? past->map.limits : (process_limits){NAN, NAN, NAN, NAN, NAN};
     trend growth;
     judge_count(ask, &assemblies, &growth);
     finding *found = judge_count(ask, &threads, &growth);

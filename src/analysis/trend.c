@@ -103,9 +103,13 @@ static bool grows_in_steps(const curve *line, const curve *floor, const trend *w
 static trend find_trend(const curve *line, const curve *floor, double counts_from) {
     int64_t start_ns = curve_start_ns(floor);
     int64_t end_ns = curve_end_ns(floor);
-    trend best = measure(floor, start_ns);
+    trend best = {.from_ns = start_ns,
+                  .to_ns = end_ns,
+                  .from = curve_at(floor, start_ns),
+                  .to = curve_at(floor, end_ns)};
     if (!(best.to - best.from >= counts_from))
         return best;
+    best = measure(floor, start_ns);
     best.shape = grows_in_steps(line, floor, &best, counts_from) ? TREND_UNCLEAR : TREND_SETTLED;
     /* All of it, then ever less of its end: a leak may follow warm-up, or start late. */
     for (int window = 0;; window++) {

@@ -104,6 +104,9 @@ static void on_event(void *context, const stream_event *event) {
     else
         say_event(event);
     buffer_free(&text);
+    /* Else older figures would pass for its last. */
+    if (event->kind == EVENT_EXITED)
+        view_set_paused(&self->state, false);
     if (event->kind != EVENT_OUTPUT)
         redraw(self);
     else if (self->state.live->found && self->state.tab == TAB_EVENTS && !self->state.paused)
@@ -141,7 +144,6 @@ static void on_finish(void *context) {
     const model *known = self->state.live;
     if (known->past->exited && !self->run.wants_to_leave) {
         view_press(&self->state, PRESS_ESCAPE);
-        view_press(&self->state, 'r');
         display_print(self->shown, 2);
     }
     display_free(self->shown);
@@ -173,11 +175,14 @@ int command_monitor(options *chosen) {
         return monitor_in_lines(chosen);
     config->keeps_output = config->captures.hook.keeps_output = config->is_viewed = true;
     /* One who asks only for the kernel's vitals may have no runtime to reach. */
-    config->also_needed = feed_is_needed(config->shown) ? ALL_VITALS : vitals_from(FROM_KERNEL);
+    config->also_needed =
+        feed_is_needed(config->shown) || chosen->record ? ALL_VITALS : vitals_from(FROM_KERNEL);
     monitor self = {.chosen = chosen,
                     .state = {.live = model_new(config->interval_s),
                               .tab = chosen->has_counters ? TAB_COUNTERS : TAB_OVERVIEW,
                               .table.shows_deltas = chosen->show_deltas,
+                              .lacks_runtime = !watcher_reaches_runtime(config),
+                              .follows = config->target.follow,
                               .dump_type = dump_type_name(config->captures.dump.type),
                               .dump_folder = config->captures.folder}};
     streaming_init(&self.run);

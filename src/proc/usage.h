@@ -35,6 +35,7 @@ typedef enum {
 typedef struct {
     double physical_memory;
     double address_space, fds, threads;
+    double gc_heap; /* as its environment sets it; else not above 0 */
 } process_limits;
 
 /* Whose the memory is: the bytes of each part that are resident or swapped out. */

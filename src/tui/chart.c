@@ -12,7 +12,7 @@ enum {
     NEAR_LEVEL = 3,
 };
 
-/* A label names the upper edge of its row. */
+/* A label names the middle of its row, where its tick is, and the axis is a row too. */
 typedef struct {
     frame *screen;
     area plot;
@@ -26,14 +26,17 @@ static cell_style style_of(curve_shape shape) {
     return (cell_style)(STYLE_FIRST_CURVE + shape);
 }
 
-/* In rows above the axis. */
+/* In rows above the plot's lower edge. */
 static double height_of(const canvas *on, double value) {
-    return fmin(fmax((value - on->axis.low) / on->axis.step * on->rows_per_step, 0),
-                on->plot.height);
+    return (value - on->axis.low) / on->axis.step * on->rows_per_step - 0.5;
+}
+
+static double height_within(const canvas *on, double value) {
+    return fmin(fmax(height_of(on, value), 0), on->plot.height - 0.01);
 }
 
 static int row_of(const canvas *on, double value) {
-    return on->plot.top + on->plot.height - (int)fmax(ceil(height_of(on, value) - 1e-6), 1);
+    return on->plot.top + on->plot.height - 1 - (int)height_within(on, value);
 }
 
 static void find_range(const canvas *on, const chart *content, double *least, double *most) {
@@ -72,8 +75,8 @@ static void choose_axis(canvas *on, const chart *content) {
         value_axis axis = axis_of_values(unit, least, most, (size_t)steps);
         double used_steps =
             most > axis.low ? fmax((most - axis.low) / axis.step, 1) : (double)axis.steps;
-        double rows = fmax(floor(on->plot.height / used_steps), 1);
-        double top = axis.low + axis.step * on->plot.height / rows;
+        double rows = fmax(floor((on->plot.height + 0.5) / used_steps), 1);
+        double top = axis.low + axis.step * (on->plot.height + 0.5) / rows;
         /* A second label is worth some room. */
         double waste = 2 * on->rows_per_step > on->plot.height ? 1.4 : 1.1;
         if (steps == 2 || (rows >= 2 && top - axis.low <= waste * (best_top - axis.low))) {
@@ -118,7 +121,7 @@ static void draw_time_axis(const canvas *on, const chart *content) {
 static void draw_area(const canvas *on, const track *values) {
     for (int column = 0; column < on->plot.width; column++) {
         track_point point = time_grid_point(&on->grid, values, column);
-        int eighths = point.count ? (int)fmax(round(height_of(on, point.most) * 8), 1) : 0;
+        int eighths = point.count ? (int)fmax(round(height_within(on, point.most) * 8), 1) : 0;
         for (int row = on->plot.top + on->plot.height - 1; eighths > 0; row--, eighths -= 8)
             frame_set(on->screen, row, on->plot.left + column,
                       (uint32_t)(0x2580 + (eighths < 8 ? eighths : 8)),
@@ -162,7 +165,7 @@ static void draw_dots(const canvas *on, const track *values, const track *below)
         track_point point = time_grid_point(&on->grid, values, column);
         if (!point.count)
             continue;
-        int dot = (int)fmax(ceil(height_of(on, point.most) * 4) - 1, 0);
+        int dot = (int)(height_within(on, point.most) * 4);
         int row = on->plot.top + on->plot.height - 1 - dot / 4;
         if (below && row > on->plot.top && is_area(on, row, on->plot.left + column) &&
             point.most >= time_grid_point(&on->grid, below, column).most) {
@@ -178,8 +181,7 @@ static void draw_dots(const canvas *on, const track *values, const track *below)
 static void draw_level(const canvas *on, const chart_level *level) {
     int row = row_of(on, level->value);
     int end = on->plot.left + on->plot.width;
-    bool is_above =
-        (level->value - on->axis.low) / on->axis.step * on->rows_per_step > on->plot.height + 1e-6;
+    bool is_above = height_of(on, level->value) > on->plot.height;
     pen at = {on->screen, row, on->plot.left + 1, on->plot.left + on->plot.width * 3 / 4};
     for (int column = on->plot.left; column < end; column++) {
         cell there = frame_get(on->screen, row, column);
@@ -195,6 +197,20 @@ static void draw_level(const canvas *on, const chart_level *level) {
                : on->screen->unicode ? "\u2191 "
                                      : "^ ",
                level->label);
+}
+
+/* The top row is for one that really lies there, else for the nearest of those above. */
+static void draw_levels(const canvas *on, const chart *content) {
+    const chart_level *top = NULL;
+    for (const chart_level *level = content->levels; level < content->levels + content->level_count;
+         level++) {
+        if (row_of(on, level->value) > on->plot.top)
+            draw_level(on, level);
+        else if (!top || level->value < top->value)
+            top = level;
+    }
+    if (top)
+        draw_level(on, top);
 }
 
 static void mark(const canvas *on, int64_t time_ns, uint32_t glyph, char ascii, cell_style style) {
@@ -234,8 +250,7 @@ void chart_draw(frame *screen, area part, const chart *content) {
         draw_line(&on, content->curves[CURVE_LINE]);
     if (content->curves[CURVE_DOTS])
         draw_dots(&on, content->curves[CURVE_DOTS], content->curves[CURVE_AREA]);
-    for (size_t i = 0; i < content->level_count; i++)
-        draw_level(&on, &content->levels[i]);
+    draw_levels(&on, content);
     if (content->has_marks)
         draw_marks(&on, content->known->past);
 }

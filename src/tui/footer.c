@@ -50,6 +50,9 @@ static void draw_keys(const view *state, frame *screen) {
     else if (state->mode == MODE_CHART)
         draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
                                  pause_key, pause, "?", "help", "q", "quit"));
+    else if (state->tab == TAB_COUNTERS && state->replay.is_on)
+        draw_hints(screen, HINTS("Enter", "chart", "/", "filter", pause_key, pause, "Left/Right",
+                                 "seek", "</>", "speed", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x",
                                  state->table.exact ? "brief" : "exact", pause_key, pause, "1-4",
@@ -57,8 +60,11 @@ static void draw_keys(const view *state, frame *screen) {
     else if (state->replay.is_on)
         draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-",
                                  "zoom", "1-4", "tabs", "?", "help", "q", "quit"));
-    else if (state->has_ended)
+    else if (state->has_ended && !state->paused)
         draw_hints(screen, HINTS("1-4", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
+    else if (state->lacks_runtime)
+        draw_hints(screen,
+                   HINTS("1-4", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
     else
         draw_hints(screen,
                    HINTS("1-4", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
@@ -92,10 +98,10 @@ static void pen_dump_progress(const view *state, pen *at) {
 static const message *latest_news(const model *known) {
     for (size_t i = known->message_count; i-- > 0;) {
         const message *said = &known->messages[i];
-        if (known->now.steady_ns - said->time.steady_ns > NEWS_SECONDS * NS_PER_S)
+        if (known->now.steady_ns - said->time.steady_ns > NEWS_SECONDS * NS_PER_S ||
+            said->kind == EVENT_ATTACHED)
             break;
-        if (said->kind != EVENT_OUTPUT && said->kind != EVENT_ATTACHED &&
-            said->kind != EVENT_ARMED && said->kind != EVENT_NOTE)
+        if (said->kind != EVENT_OUTPUT && said->kind != EVENT_ARMED && said->kind != EVENT_NOTE)
             return said;
     }
     return NULL;
@@ -133,7 +139,8 @@ static bool pen_question(const view *state, pen *at) {
         pen_prompt(at, "Filter: ", &state->table.filter, " part of a name or a tag");
     else if (state->mode == MODE_CONFIRM_DUMP)
         pen_printf(at, STYLE_WARNING,
-                   "Dump (y/n)? It stops the process, and writes a %s dump to %s", state->dump_type,
+                   "Dump (y/n)? It pauses the process, and writes a %s dump to %s",
+                   state->dump_type,
                    strcmp(state->dump_folder, ".") == 0 ? "this folder" : state->dump_folder);
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
@@ -169,6 +176,6 @@ void draw_footer(const view *state, frame *screen) {
                                 MOST_REMARK_LINES);
         text.top = row + !asks - text.height;
         frame_clear(screen, text);
-        draw_wrapped(screen, text, 0, STYLE_ALERT, state->remark.data);
+        draw_wrapped(screen, text, 0, STYLE_WARNING, state->remark.data);
     }
 }

@@ -1,4 +1,5 @@
 /* How near the memory limit is, and each rule to firing. */
+#include "analysis/memory_parts.h"
 #include "tui/tabs.h"
 
 #include <math.h>
@@ -8,14 +9,6 @@
 typedef struct {
     int label, bar;
 } gauge_widths;
-
-static double used_bytes(const model *known) {
-    const track *all = known->past->vitals;
-    double limit = track_latest(&all[VITAL_LIMIT]);
-    /* With no limit of its own, the cgroup may be the whole machine. */
-    bool is_own = limit < 0.99 * known->past->map.limits.physical_memory;
-    return fmax(track_latest(&all[VITAL_USED]), is_own ? track_latest(&all[VITAL_CONTAINER]) : NAN);
-}
 
 static void pen_gauge(pen *at, gauge_widths widths, const char *label, double share,
                       bool is_active) {
@@ -28,10 +21,19 @@ static void pen_gauge(pen *at, gauge_widths widths, const char *label, double sh
     at->column += 2;
 }
 
+/* The process's, or the GC's own if that is nearer. */
 static void draw_limit(const model *known, pen *at, gauge_widths widths) {
-    double limit = track_latest(&known->past->vitals[VITAL_LIMIT]);
-    double used = used_bytes(known);
-    pen_gauge(at, widths, "memory limit", used / limit, true);
+    const track *all = known->past->vitals;
+    double limit = track_latest(&all[VITAL_LIMIT]);
+    /* With no limit of its own, the cgroup may be the whole machine. */
+    double used =
+        fmax(track_latest(&all[VITAL_USED]),
+             memory_limit_is_set(known->past) ? track_latest(&all[VITAL_CONTAINER]) : NAN);
+    double heap = fmax(track_latest(&all[VITAL_HEAP]), track_latest(&all[VITAL_HEAP_COMMITTED]));
+    bool is_the_gcs = heap / memory_gc_limit(known->past) > used / limit;
+    limit = is_the_gcs ? memory_gc_limit(known->past) : limit;
+    used = is_the_gcs ? heap : used;
+    pen_gauge(at, widths, is_the_gcs ? "GC's limit" : "memory limit", used / limit, true);
     if (isnan(used / limit))
         pen_text(at, STYLE_FAINT, "unknown");
     else
@@ -102,7 +104,10 @@ int gauge_count(const model *known) {
 }
 
 void draw_gauges(const model *known, frame *screen, area part) {
-    gauge_widths widths = {12, part.width >= 120 ? part.width / 4 : part.width >= 60 ? 16 : 0};
+    gauge_widths widths = {12, part.width >= 120  ? part.width / 4
+                               : part.width >= 80 ? 16
+                               : part.width >= 70 ? 8
+                                                  : 0};
     for (size_t i = 0; i < known->rule_count; i++)
         widths.label =
             (int)fmax(widths.label, frame_text_width(screen, known->rules[i].rule->text));

@@ -33,7 +33,10 @@ static cell_style describe_state(const view *state, bool is_narrow, short_text *
                        : state->replay.is_on    ? "Playing"
                        : known->attached        ? "Running"
                                                 : "Attaching";
-    if (known->past->exited && !is_narrow && !state->is_leaving)
+    if (known->past->exited && state->follows && !is_narrow && !state->has_ended &&
+        !state->is_leaving)
+        snprintf(out->text, sizeof out->text, "Exited, waiting for a restart");
+    else if (known->past->exited && !is_narrow && !state->is_leaving)
         snprintf(out->text, sizeof out->text, "Exited at %.8s UTC",
                  time_of_day(known->now.unix_ms).text);
     else if (strcmp(word, "Silent") == 0 && !is_narrow)

@@ -1,5 +1,6 @@
 #include "tui/model.h"
 
+#include "analysis/trend.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -109,7 +110,10 @@ void model_note_rules(model *known, const triggers *rules, int64_t now_ns) {
 const verdict *model_verdict(model *known) {
     double gap_s =
         fmin(fmax(history_seconds(known->past) / 10, VERDICT_SHORTEST_S), VERDICT_LONGEST_S);
-    if (!known->judged_ns || ns_to_seconds(known->now.steady_ns - known->judged_ns) > gap_s - 0.1) {
+    bool is_young =
+        ns_to_seconds(known->judged_ns - known->past->first.steady_ns) < TREND_MIN_SECONDS + 1;
+    if (!known->judged_ns || is_young ||
+        ns_to_seconds(known->now.steady_ns - known->judged_ns) > gap_s - 0.1) {
         verdict_judge(known->past, &known->judged);
         known->judged_ns = known->now.steady_ns;
     }

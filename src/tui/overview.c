@@ -1,3 +1,4 @@
+#include "analysis/trend.h"
 #include "base/memory.h"
 #include "tui/chart.h"
 #include "tui/tabs.h"
@@ -17,6 +18,10 @@ static void draw_verdict(model *known, frame *screen, area part) {
     const verdict *judged = model_verdict(known);
     const finding *leading = judged->finding_count ? &judged->findings[0] : NULL;
     pen at = pen_at(screen, part, 0);
+    if (judged->kind == KIND_UNDECIDED && history_seconds(known->past) < TREND_MIN_SECONDS) {
+        pen_printf(&at, STYLE_FAINT, "The first verdict takes %d s.", TREND_MIN_SECONDS);
+        return;
+    }
     cell_style style = judged->kind == KIND_STEADY      ? STYLE_GOOD
                        : judged->kind == KIND_UNDECIDED ? STYLE_BOLD
                        : judged->kind == KIND_SPIKE     ? STYLE_WARNING
@@ -65,11 +70,16 @@ static void pen_vital(pen *at, const model *known, vital_id id, const char *labe
 }
 
 static void add_levels(chart *content, const model *known) {
+    /* Its curves, and what follows one of them closely. */
+    const vital_set charted = VITAL_BIT(VITAL_HEAP) | VITAL_BIT(VITAL_HEAP_BEFORE) |
+                              VITAL_BIT(VITAL_HEAP_AFTER) | VITAL_BIT(VITAL_HEAP_LIVE) |
+                              VITAL_BIT(VITAL_HEAP_COMMITTED) | VITAL_BIT(VITAL_RSS) |
+                              VITAL_BIT(VITAL_USED);
     for (size_t i = 0; i < known->rule_count && content->level_count + 1 < CHART_MAX_LEVELS; i++) {
         const rule_status *status = &known->rules[i];
         vital_id id = status->rule->vital;
-        if (id != VITAL_NONE && vital_is_size(id) && id != VITAL_VIRTUAL &&
-            !(status->rule->window_s > 0) && status->phase != RULE_HAS_NO_VALUE)
+        if (id != VITAL_NONE && (charted & VITAL_BIT(id)) && !(status->rule->window_s > 0) &&
+            status->phase != RULE_HAS_NO_VALUE)
             content->levels[content->level_count++] =
                 (chart_level){status->threshold, status->rule->text};
     }

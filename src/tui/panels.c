@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define OUTDATED_SHARE 0.25
+
 enum {
     BARS = PANEL_HEIGHT - 1,
     GAP = 2,
@@ -12,6 +14,8 @@ enum {
     NARROWEST = 24,
     /* Its heading is the longest. */
     GENERATIONS_EXTRA = 3,
+    /* From this height there are charts of them. */
+    ROOMY_SCREEN = 48,
     HIGH_PAUSE_PERCENT = 5,
     BUSY_THREAD_PERCENT = 90,
 };
@@ -50,6 +54,7 @@ static void draw_generations(const view *state, frame *screen, area part) {
         pen_text(&at, STYLE_FAINT,
                  !isnan(bytes[2])         ? " as of an earlier GC"
                  : known->runtime_tick_ns ? " no GC yet"
+                 : state->lacks_runtime   ? " not read"
                                           : " no data yet");
     draw_bars(screen, part, labels, bytes, 6, STYLE_FIRST_CURVE);
 }
@@ -62,13 +67,20 @@ static void draw_map(const view *state, frame *screen, area part) {
         if (parts.basis == PARTS_UNKNOWN || (parts.basis == PARTS_UNSPLIT && each == MAP_GC_HEAP))
             parts.bytes[each] = NAN;
     pen at = pen_at(screen, part, 0);
-    pen_text(&at, STYLE_BOLD, parts.basis > PARTS_MEASURED ? "Map, estimated" : "Memory map");
+    double since = track_latest(&known->past->vitals[VITAL_USED]) - parts.total;
+    bool is_outdated = parts.basis != PARTS_UNKNOWN && fabs(since) > OUTDATED_SHARE * parts.total;
+    pen_text(&at, STYLE_BOLD,
+             is_outdated                    ? "Map"
+             : parts.basis > PARTS_MEASURED ? "Map, estimated"
+                                            : "Memory map");
     if (parts.basis == PARTS_UNKNOWN)
         pen_text(&at, STYLE_FAINT, " none yet");
     else
         pen_printf(&at, STYLE_FAINT, " %s ago",
                    age_of(known, known->past->map_time.steady_ns).text);
-    draw_bars(screen, part, labels, parts.bytes, 7, STYLE_THIRD_CURVE);
+    if (is_outdated)
+        pen_printf(&at, STYLE_WARNING, " %s%s", since > 0 ? "+" : "", brief_value(since, "B").text);
+    draw_bars(screen, part, labels, parts.bytes, 7, is_outdated ? STYLE_FAINT : STYLE_THIRD_CURVE);
 }
 
 static void draw_figure(const view *state, pen *at, const char *label, vital_id id, double high) {
@@ -83,7 +95,7 @@ static void draw_figure(const view *state, pen *at, const char *label, vital_id 
                               : STYLE_PLAIN,
               brief_value(value, vitals[id].unit).text);
     pen_text(at, STYLE_ALERT, value >= high ? "!" : " ");
-    if (at->end - at->column < 8)
+    if (at->end - at->column < 8 || at->screen->height >= ROOMY_SCREEN)
         return;
     time_grid grid = time_grid_of(known->now.steady_ns, view_window_seconds(state),
                                   known->interval_s, at->end - at->column);

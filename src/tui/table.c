@@ -18,6 +18,7 @@ enum {
     LEAST_NAMES = 40,
     MOST_NAMES = 72, /* beyond this the eye loses the line between a name and its value */
     LEAST_TREND = 11,
+    MOST_TREND = 41,
 };
 
 typedef struct {
@@ -55,7 +56,7 @@ static void choose_widths(painter *paint, int width) {
     paint->names =
         LEAST_NAMES + (int)fmin(spare > 0 ? spare * 0.7 : spare, MOST_NAMES - LEAST_NAMES);
     if (paint->trend)
-        paint->trend += spare - (paint->names - LEAST_NAMES);
+        paint->trend = (int)fmin(paint->trend + spare - (paint->names - LEAST_NAMES), MOST_TREND);
 }
 
 static void pen_figure(const painter *paint, pen *at, int width, cell_style style, double value,
@@ -66,11 +67,12 @@ static void pen_figure(const painter *paint, pen *at, int width, cell_style styl
                                      : brief_value(value, unit_is_bytes(unit)        ? unit
                                                           : strcmp(unit, "B/s") == 0 ? "B"
                                                                                      : "");
-    size_t whole = strcspn(format_grouped(value).text, ".e");
     /* A number cut short would read as a smaller one. */
-    if (paint->state->table.exact && width == EXACT_WIDTH && isfinite(value) && fabs(value) < 1e12)
-        snprintf(figure.text, sizeof figure.text, "%-*.40s", (int)whole + FRACTION_WIDTH,
-                 format_grouped(value).text);
+    if (paint->state->table.exact && width == EXACT_WIDTH && fabs(value) < 1e12) {
+        short_text exact = format_grouped(value);
+        snprintf(figure.text, sizeof figure.text, "%-*.40s",
+                 (int)strcspn(exact.text, ".") + FRACTION_WIDTH, exact.text);
+    }
     pen_right(at, width, style, figure.text);
 }
 
@@ -177,10 +179,21 @@ static void paint_line(painter *paint, pen *at, const table_line *line, bool is_
         pen_text(at, STYLE_FAINT, " + folded");
 }
 
-static void paint_heading(const painter *paint, pen *at) {
-    pen_left(at, 5, STYLE_FAINT, "Name");
-    pen_right(at, paint->names + paint->value - 5, STYLE_FAINT,
-              paint->names > 20 ? "Current Value" : "Value");
+/* Once their own headings have scrolled away, it says whose the first lines are. */
+static void paint_heading(painter *paint, pen *at) {
+    const table_state *table = &paint->state->table;
+    const char *value = paint->names > 20 ? "Current Value" : "Value";
+    int names = paint->names + paint->value - (int)strlen(value) - 1;
+    buffer_truncate(&paint->name, 0);
+    if (table->place.top > 0) {
+        const table_line *first = &table->lines.items[table->place.top];
+        const series *measured = paint->known->rows.by_id[first->id].series;
+        bool is_tagged = first->kind > LINE_COUNTER && measured->tags[0];
+        buffer_printf(&paint->name, "[%s] %s", measured->provider,
+                      is_tagged ? measured->display_name : "");
+    }
+    pen_name(at, names, STYLE_FAINT, paint->name.size ? paint->name.data : "Name");
+    pen_right(at, (int)strlen(value) + 1, STYLE_FAINT, value);
     pen_right(at, paint->delta, STYLE_FAINT, "Last Delta");
     pen_right(at, paint->extreme, STYLE_FAINT, "Min");
     pen_right(at, paint->extreme, STYLE_FAINT, "Max");
@@ -206,7 +219,8 @@ void draw_table(view *state, frame *screen, area part) {
         at = pen_at(screen, part, heading + i);
         paint_line(&paint, &at, &table->lines.items[table->place.top + i], i == 0);
         if (table->place.top + i == table->place.cursor && heading + i < part.height)
-            frame_restyle(screen, at.row, part.left, part.left + part.width - paint.trend,
+            frame_restyle(screen, at.row, part.left,
+                          part.left + paint.names + paint.value + paint.delta + 2 * paint.extreme,
                           STYLE_REVERSE);
     }
     buffer_free(&paint.tags.text);

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <term.h>
 #include <unistd.h>
 
 enum {
@@ -46,6 +47,12 @@ static FILE *open_keys(void) {
 
 static void do_nothing(int signal) {
     (void)signal;
+}
+
+/* A newterm that fails leaks. */
+static bool is_known(const char *type) {
+    int status = 0;
+    return setupterm(type, STDOUT_FILENO, &status) == OK && del_curterm(cur_term) == OK;
 }
 
 static bool can_move_cursor(void) {
@@ -102,7 +109,8 @@ terminal *terminal_open(void) {
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = do_nothing}, &actions[i]);
     for (size_t i = 0; i < ARRAY_LEN(types) && tty->output && !tty->screen; i++)
-        tty->screen = newterm(types[i], tty->output, tty->has_keys ? tty->input : stdin);
+        if (is_known(types[i]))
+            tty->screen = newterm(types[i], tty->output, tty->has_keys ? tty->input : stdin);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         sigaction(numbers[i], &actions[i], NULL);
     if (!tty->screen || !can_move_cursor()) {
@@ -174,14 +182,10 @@ frame terminal_new_frame(const terminal *tty) {
                      tty->unicode);
 }
 
-/* In runs of one style, and without the blanks at its end. */
-static void draw_row(const terminal *tty, const frame *screen, int row) {
+/* In runs of one style. */
+static void draw_cells(const terminal *tty, const cell *cells, int row, int first, int end) {
     wchar_t run[MAX_SIDE];
-    int end = screen->width;
-    const cell *cells = screen->cells + (size_t)row * (size_t)screen->width;
-    while (end > 0 && cells[end - 1].glyph == ' ' && cells[end - 1].style != STYLE_REVERSE)
-        end--;
-    for (int first = 0, next = 0; first < end; first = next) {
+    for (int next = first; first < end; first = next) {
         int count = 0;
         for (; next < end && (cells[next].style == cells[first].style || !cells[next].glyph);
              next++)
@@ -191,8 +195,26 @@ static void draw_row(const terminal *tty, const frame *screen, int row) {
         mvaddnwstr(row, first, run, count);
     }
     attrset(A_NORMAL);
-    if (end < screen->width && move(row, end) == OK)
-        clrtoeol();
+}
+
+/* Handing a cell to ncurses costs far more than comparing it. Both halves of a wide one go. */
+static bool draw_changes(terminal *tty, const frame *screen, int row) {
+    const cell *cells = screen->cells + (size_t)row * (size_t)screen->width;
+    cell *shown = tty->shown.cells + (size_t)row * (size_t)screen->width;
+    bool has_changed = false;
+    for (int first = 0, end = 0; first < screen->width; first = end) {
+        while (end < screen->width && (memcmp(&cells[end], &shown[end], sizeof(cell)) != 0 ||
+                                       (end > first && !cells[end].glyph)))
+            end++;
+        if (end == first) {
+            end++;
+            continue;
+        }
+        draw_cells(tty, cells, row, first - !cells[first].glyph, end);
+        has_changed = true;
+    }
+    memcpy(shown, cells, (size_t)screen->width * sizeof(cell));
+    return has_changed;
 }
 
 void terminal_draw(terminal *tty, const frame *screen, buffer *out) {
@@ -201,19 +223,13 @@ void terminal_draw(terminal *tty, const frame *screen, buffer *out) {
         clearok(curscr, TRUE);
         frame_free(&tty->shown);
     }
-    size_t row_bytes = (size_t)screen->width * sizeof(cell);
-    bool is_new = !tty->shown.cells;
-    bool has_changed = is_new;
-    if (is_new)
+    bool has_changed = !tty->shown.cells;
+    if (has_changed) {
         tty->shown = frame_new(screen->width, screen->height, screen->unicode);
-    for (int row = 0; row < screen->height; row++) {
-        size_t first = (size_t)row * (size_t)screen->width;
-        if (!is_new && memcmp(screen->cells + first, tty->shown.cells + first, row_bytes) == 0)
-            continue;
-        memcpy(tty->shown.cells + first, screen->cells + first, row_bytes);
-        draw_row(tty, screen, row);
-        has_changed = true;
+        erase();
     }
+    for (int row = 0; row < screen->height; row++)
+        has_changed |= draw_changes(tty, screen, row);
     if (!has_changed)
         return;
     refresh();

@@ -53,12 +53,14 @@ void view_remark(view *state, const char *text) {
 }
 
 void view_answer_rule(view *state, const char *refusal) {
-    view_remark(state, refusal ? refusal : "");
+    view_remark(state, refusal         ? refusal
+                       : state->paused ? "The rule is added, and shows once you resume."
+                                       : "");
     if (!refusal)
         state->mode = MODE_NORMAL;
 }
 
-static void set_paused(view *state, bool paused) {
+void view_set_paused(view *state, bool paused) {
     if (paused == state->paused)
         return;
     state->paused = paused;
@@ -96,6 +98,9 @@ static void begin_asking(view *state, view_mode mode) {
         view_remark(state, "This is a recording: there is no process to dump.");
     else if (state->live->past->exited || state->has_ended)
         view_remark(state, "The process has exited.");
+    else if (state->lacks_runtime)
+        view_remark(state,
+                    "This run reads only the kernel's vitals, and does not talk to the runtime.");
     else if (mode == MODE_CONFIRM_DUMP && state->dump.is_running)
         view_remark(state, "A dump is under way.");
     else
@@ -156,7 +161,7 @@ static view_wish press_anywhere(view *state, keypress key) {
     } else if (key == PRESS_TAB || key == PRESS_BACK_TAB) {
         show_tab(state, state->tab + (key == PRESS_TAB ? 1 : TAB_COUNT - 1));
     } else if (key == 'p' || key == 'r' || (key == ' ' && state->replay.is_on)) {
-        set_paused(state, key == ' ' ? !state->paused : key == 'p');
+        view_set_paused(state, key == ' ' ? !state->paused : key == 'p');
     } else if (key == '+' || key == '=' || key == '-') {
         zoom(state, key != '-');
     } else if (key == '?') {

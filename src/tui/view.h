@@ -70,6 +70,7 @@ typedef struct {
     /* The command keeps the rest up to date. */
     const char *dump_type, *dump_folder;
     view_progress dump;
+    bool lacks_runtime, follows;
     bool has_ended;  /* nothing more will come */
     bool is_leaving; /* once a dump or a command has ended */
     struct {
@@ -96,6 +97,7 @@ void view_free(view *state);
 view_wish view_press(view *state, keypress key);
 /* With a `refusal`, the rule stays there to be corrected. */
 void view_answer_rule(view *state, const char *refusal);
+void view_set_paused(view *state, bool paused);
 void view_remark(view *state, const char *text);
 
 static inline model *view_shown(const view *state) {

@@ -251,13 +251,20 @@ static void take_step(void *context) {
         wind_down(watch);
 }
 
-static void gather_needs(watcher *watch) {
-    const watcher_config *config = &watch->config;
-    watch->needed.vitals = config->shown->vitals | config->also_needed;
+static selection needs_of(const watcher_config *config) {
+    selection needed = {.vitals = config->shown->vitals | config->also_needed};
     for (size_t i = 0; i < config->shown->count; i++)
-        selection_add(&watch->needed, &config->shown->items[i]);
+        selection_add(&needed, &config->shown->items[i]);
     for (size_t i = 0; i < config->captures.triggers.rule_count; i++)
-        rule_add_needs(&config->captures.triggers.rules[i], &watch->needed);
+        rule_add_needs(&config->captures.triggers.rules[i], &needed);
+    return needed;
+}
+
+bool watcher_reaches_runtime(const watcher_config *config) {
+    selection needed = needs_of(config);
+    bool reaches = captures_are_wanted(&config->captures) || feed_is_needed(&needed);
+    selection_free(&needed);
+    return reaches;
 }
 
 static bool begin(watcher *watch, error *err) {
@@ -276,7 +283,7 @@ static bool begin(watcher *watch, error *err) {
             return false;
         spec.text = launch_port(watch->command);
     }
-    watch->reaches_runtime = wants_dumps || feed_is_needed(&watch->needed);
+    watch->reaches_runtime = watcher_reaches_runtime(config);
     watch->search = finder_new(watch->loop, &spec, watch->reaches_runtime,
                                (finder_callbacks){watch, on_found, on_waiting, stop_with}, err);
     if (!watch->search)
@@ -317,7 +324,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->step = timer_new(loop, take_step, watch);
     watch->deadline = timer_new(loop, on_deadline, watch);
     watch->held_look = timer_new(loop, on_held_look, watch);
-    gather_needs(watch);
+    watch->needed = needs_of(config);
     error failure;
     if (!begin(watch, &failure))
         stop_with(watch, &failure);

@@ -25,6 +25,9 @@ typedef struct {
 
 typedef struct watcher watcher;
 
+/* False for a run that needs only what the kernel says. */
+bool watcher_reaches_runtime(const watcher_config *config);
+
 /* `on_finished` comes once nothing is left running. Borrows `out` and what `config` points to. */
 watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
                        callback on_finished, void *context);

@@ -199,6 +199,7 @@ static bool play_map(recording_decoder *self, field_reader *in) {
     map.limits.address_space = fields_change(in, &self->last.limits[1]);
     map.limits.fds = fields_change(in, &self->last.limits[2]);
     map.limits.threads = fields_change(in, &self->last.limits[3]);
+    map.limits.gc_heap = in->left ? fields_change(in, &self->last.limits[4]) : 0;
     if (in->failed || parts.failed)
         return false;
     stream_map(self->out, &map, self->last.time);

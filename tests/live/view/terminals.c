@@ -56,12 +56,10 @@ LIVE_TEST(view_terminals, no_color_gives_no_colour_codes) {
 }
 
 LIVE_TEST(view_terminals, an_unknown_term_still_shows_the_view) {
-    // ncurses itself leaks a block for each type that it does not know.
-    const char *sanitizer = format("ASAN_OPTIONS=exitcode=%d:detect_leaks=0", SANITIZER_EXIT_CODE);
     app beacon = app_start((app_options){.name = "Beacon"});
     tmux_start_clrwatch_with(
         80, 24, WORDS("monitor", "-p", beacon.pid, "--counters", "Test-Beacon", QUICKLY),
-        (tmux_options){.environment = WORDS("TERM=no-such-terminal", sanitizer)});
+        (tmux_options){.environment = WORDS("TERM=no-such-terminal")});
     WAIT_UNTIL(on_screen("\\[2 Counters\\]") && on_screen("Depth.*1,?23[45]"));
     tmux_press("C-c");
     CHECK(tmux_exit_code() == DONE && tmux_terminal_restored());

@@ -16,7 +16,7 @@ typedef struct {
     double promoted, garbage; /* what dies in generation 2, and what dies young */
     int leak_from_s;          /* before which `kept` is 0 */
     double native, threads, fds, assemblies, reserved;
-    double limit, busiest, pause;
+    double limit, gc_limit, busiest, pause;
     bool no_gen2, no_runtime, no_map, exits;
 } habits;
 
@@ -88,7 +88,7 @@ static verdict judge(habits app) {
             stream_map(&out,
                        &(memory_map){{heap.old + heap.young, 5 * MB, MB, native, 20 * MB},
                                      true,
-                                     {64e9, INFINITY, 1024, INFINITY}},
+                                     {64e9, INFINITY, 1024, INFINITY, app.gc_limit}},
                        now);
     }
     if (app.exits)
@@ -186,7 +186,10 @@ Test(verdict, the_time_left_is_to_the_limit_that_comes_first) {
     found =
         EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .limit = 2e9).findings[0];
     cr_expect_float_eq(found.seconds_left, (1500 - 620) / 20.0, 4);
-    expect_part(found.limit, "GC's default limit of 1.5 GB");
+    expect_part(found.limit, "GC's limit of 1.5 GB");
+    found =
+        EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .gc_limit = 8e8).findings[0];
+    expect_part(found.limit, "GC's limit of 800 MB");
 }
 
 Test(verdict, a_saturated_thread_and_long_pauses_are_notes_and_not_the_verdict) {

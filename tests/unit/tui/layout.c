@@ -230,3 +230,31 @@ Test(layout, the_picker_keeps_its_process_while_others_come_and_go) {
     cr_expect_eq(picker_press(&list, PRESS_ENTER), PICKER_CHOSE);
     cr_expect_eq(list.chosen_pid, 3);
 }
+
+Test(layout, a_map_that_memory_has_left_behind_says_by_how_much_and_a_nearer_gc_limit_leads) {
+    tick(10e6, 100e6);
+    stream_map(&in, &(memory_map){{60e6, 10e6, 0, 10e6, 20e6}, true, {8e9, .gc_heap = 500e6}}, now);
+    tick(300e6, 515e6);
+    draw(80, 24);
+    expect_shown("Map 1 s ago +415 MB");
+    expect_shown("90%  450 MB of 500 MB");
+}
+
+Test(layout, a_curve_ends_level_with_the_tick_of_its_value) {
+    for (int i = 0; i < 20; i++)
+        tick(400e6, 790e6);
+    draw(80, 40);
+    int ticks = 0;
+    for (int row = 0; row < 40; row++)
+        if (strstr(line(row), "400 MB ┤") && ++ticks)
+            expect_part(line(row), "▄▄▄");
+    cr_expect_eq(ticks, 1);
+}
+
+Test(layout, the_exit_of_the_last_process_is_no_news_of_the_next) {
+    tell(EVENT_EXITED, "Shop (pid 7) exited");
+    stream_target(&in, (target_label){8, "Shop", "", 0}, now);
+    tell(EVENT_ATTACHED, "attached");
+    draw(80, 24);
+    expect_hidden("exited");
+}
