@@ -13,6 +13,7 @@
 
 typedef enum {
     ACTION_DUMP,
+    ACTION_HEAP,
     ACTION_FAIL,
 } rule_action;
 

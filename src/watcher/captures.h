@@ -6,6 +6,7 @@
 #include "triggers/triggers.h"
 #include "watcher/dump.h"
 #include "watcher/hooks.h"
+#include "watcher/snapshot.h"
 
 typedef struct {
     trigger_config triggers;
@@ -19,6 +20,8 @@ typedef struct {
     bool is_running;
     int64_t since_ns;
     double written, expected; /* bytes; NaN while unknown, and `expected` is an upper estimate */
+    rule_action kind;
+    snapshot_progress snapshot; /* for ACTION_HEAP */
 } capture_progress;
 
 typedef struct captures captures;

@@ -44,6 +44,10 @@ int watcher_abandon(watcher *watch, const char **left_behind);
 bool watcher_add_rule(watcher *watch, const char *text, error *err);
 /* One dump, outside every budget. Its outcome comes as an event, with the rule "manual". */
 bool watcher_dump_now(watcher *watch, error *err);
+/* One snapshot with its graph, and with no file. A failure comes as an event, and then `summary` is
+ * NULL; else it is the callee's. */
+typedef void (*summary_callback)(void *context, heap_summary *summary);
+bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *context, error *err);
 const triggers *watcher_rules(const watcher *watch);
 capture_progress watcher_capture_progress(const watcher *watch);
 
