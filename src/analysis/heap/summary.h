@@ -20,6 +20,7 @@ typedef struct {
     uint32_t parent; /* the step before; its own place in a root */
     uint32_t label;  /* a type's id; in a root, a place in `root_names` */
     bool repeats;    /* as in a linked list */
+    bool is_cut;     /* steps after it may be left out */
     uint32_t count;
     uint64_t bytes;
 } heap_step;

@@ -1,0 +1,156 @@
+/* Lengauer and Tarjan's algorithm, in its simple form. Finding the dominators from the
+ * semidominators by walking up the tree would be shorter, but is quadratic on a long list whose
+ * nodes an array also holds. */
+#include "analysis/heap/dominators.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* All by number. A reference that the search went along is in `parents`, and not in `sources`. */
+typedef struct {
+    uint32_t count; /* with number 0 */
+    uint32_t *parents;
+    uint32_t *first_source, *sources;
+} numbered_graph;
+
+/* Depth first. The way back is `parents`, and `next_edge` says how far each has come. */
+static void number_objects(const heap_graph *graph, uint32_t *objects, uint32_t *numbers,
+                           uint32_t *parents) {
+    uint32_t *next_edge = graph_numbers(graph->count);
+    uint32_t count = 1;
+    objects[0] = NO_OBJECT;
+    parents[0] = 0;
+    for (size_t root = 0, at = 0; at || root < graph->root_count;) {
+        if (at && next_edge[at] == graph->first_target[objects[at] + 1]) {
+            at = parents[at];
+            continue;
+        }
+        uint32_t next = at ? graph->targets[next_edge[at]++] : graph->roots[root++].object;
+        if (numbers[next])
+            continue;
+        objects[count] = next;
+        parents[count] = (uint32_t)at;
+        next_edge[count] = graph->first_target[next];
+        at = numbers[next] = count++;
+    }
+    free(next_edge);
+}
+
+/* Counts while there is no `sources` yet, and then fills each list from its end. */
+static void note_source(numbered_graph *numbered, uint32_t from, uint32_t to) {
+    if (numbered->parents[to] == from || from == to)
+        return;
+    if (numbered->sources)
+        numbered->sources[--numbered->first_source[to]] = from;
+    else
+        numbered->first_source[to]++;
+}
+
+static void note_sources(numbered_graph *numbered, const heap_graph *graph,
+                         const uint32_t *numbers) {
+    for (size_t i = 0; i < graph->root_count; i++)
+        note_source(numbered, 0, numbers[graph->roots[i].object]);
+    for (uint32_t object = 0; object < graph->count; object++)
+        for (uint32_t edge = graph->first_target[object]; edge < graph->first_target[object + 1];
+             edge++)
+            note_source(numbered, numbers[object], numbers[graph->targets[edge]]);
+}
+
+static numbered_graph number_graph(heap_graph *graph, uint32_t *objects) {
+    numbered_graph numbered = {.count = graph->count + 1, .parents = graph_numbers(graph->count)};
+    uint32_t *numbers = must_alloc(graph->count * sizeof *numbers);
+    number_objects(graph, objects, numbers, numbered.parents);
+    numbered.first_source = must_alloc(((size_t)numbered.count + 1) * sizeof(uint32_t));
+    note_sources(&numbered, graph, numbers);
+    for (uint32_t i = 1; i <= numbered.count; i++)
+        numbered.first_source[i] += numbered.first_source[i - 1];
+    numbered.sources = graph_numbers(numbered.first_source[numbered.count]);
+    note_sources(&numbered, graph, numbers);
+    free(numbers);
+    free(graph->targets);
+    free(graph->first_target);
+    graph->targets = graph->first_target = NULL;
+    return numbered;
+}
+
+/* The forest of the numbers above `linked`. Paths in it are compressed in place of `parents`. */
+typedef struct {
+    uint32_t *ancestors, *labels, *semis;
+    uint32_t linked;
+} forest;
+
+/* The number with the least semidominator on the way up from `start`. On the way the links are
+ * turned round, which is the way back down. */
+static uint32_t evaluate(const forest *links, uint32_t start) {
+    uint32_t *ancestors = links->ancestors;
+    if (start <= links->linked)
+        return start;
+    uint32_t at = start;
+    uint32_t below = 0;
+    while (ancestors[at] > links->linked) {
+        uint32_t above = ancestors[at];
+        ancestors[at] = below;
+        below = at;
+        at = above;
+    }
+    while (below) {
+        uint32_t lower = ancestors[below];
+        if (links->semis[links->labels[at]] < links->semis[links->labels[below]])
+            links->labels[below] = links->labels[at];
+        ancestors[below] = ancestors[at];
+        at = below;
+        below = lower;
+    }
+    return links->labels[start];
+}
+
+/* Until a number is reached, its label heads the list of those whose semidominator it is. Their
+ * `dominators` link that list. */
+static void settle_waiting(const forest *links, uint32_t *dominators, uint32_t number) {
+    for (uint32_t waiting = links->labels[number], next = 0; waiting; waiting = next) {
+        uint32_t least = evaluate(links, waiting);
+        next = dominators[waiting];
+        dominators[waiting] = links->semis[least] < number ? least : number;
+    }
+}
+
+dominator_tree dominators_find(heap_graph *graph) {
+    dominator_tree tree = {.objects = graph_numbers(graph->count)};
+    numbered_graph numbered = number_graph(graph, tree.objects);
+    uint32_t *dominators = tree.dominators = graph_numbers(graph->count);
+    forest links = {numbered.parents, must_alloc(numbered.count * sizeof(uint32_t)),
+                    graph_numbers(graph->count), 0};
+    for (uint32_t number = graph->count; number > 0; number--) {
+        links.linked = number;
+        settle_waiting(&links, dominators, number);
+        uint32_t semi = numbered.parents[number];
+        for (uint32_t i = numbered.first_source[number]; i < numbered.first_source[number + 1];
+             i++) {
+            uint32_t source = numbered.sources[i];
+            uint32_t least = source < number ? source : links.semis[evaluate(&links, source)];
+            semi = least < semi ? least : semi;
+        }
+        links.semis[number] = semi;
+        links.labels[number] = number;
+        dominators[number] = links.labels[semi];
+        links.labels[semi] = number;
+    }
+    links.linked = 0;
+    settle_waiting(&links, dominators, 0);
+    dominators[0] = 0;
+    for (uint32_t number = 1; number < numbered.count; number++)
+        if (dominators[number] != links.semis[number])
+            dominators[number] = dominators[dominators[number]];
+    free(links.labels);
+    free(links.semis);
+    free(numbered.parents);
+    free(numbered.first_source);
+    free(numbered.sources);
+    return tree;
+}
+
+void dominators_free(dominator_tree *tree) {
+    free(tree->objects);
+    free(tree->dominators);
+}

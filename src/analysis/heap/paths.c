@@ -1,0 +1,163 @@
+#include "analysis/heap/paths.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+enum {
+    /* How far back a type is looked for, to fold a structure that goes round, such as a tree whose
+     * nodes hold lists of nodes. */
+    LONGEST_ROUND = 4,
+    RECENT_COUNT = 1024,
+};
+
+typedef struct {
+    uint64_t key; /* the step before, and the type */
+    uint32_t step;
+    UT_hash_handle hh;
+} known_step;
+
+typedef struct {
+    heap_summary *summary;
+    size_t capacity;
+    known_step *known;
+    const known_step *recent[RECENT_COUNT]; /* most lookups end here */
+} path_finder;
+
+static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label) {
+    heap_summary *summary = finder->summary;
+    summary->steps = array_reserve(summary->steps, &finder->capacity, summary->step_count + 1,
+                                   sizeof(heap_step));
+    summary->steps[summary->step_count] = (heap_step){.parent = parent, .label = label};
+    return (uint32_t)summary->step_count++;
+}
+
+static uint32_t make_step(path_finder *finder, uint32_t from, uint32_t type) {
+    heap_step *steps = finder->summary->steps;
+    uint32_t root = from;
+    size_t depth = 0;
+    for (; steps[root].parent != root; root = steps[root].parent, depth++) {
+        if (steps[root].label == type && depth < LONGEST_ROUND) {
+            steps[root].repeats = true;
+            return root;
+        }
+    }
+    return add_step(finder, from, type);
+}
+
+static size_t depth_of(const heap_step *steps, uint32_t step) {
+    size_t depth = 0;
+    for (; steps[step].parent != step; step = steps[step].parent)
+        depth++;
+    return depth;
+}
+
+static uint32_t next_step(path_finder *finder, uint32_t from, uint32_t type) {
+    uint64_t key = (uint64_t)from << 32 | type;
+    const known_step **recent = &finder->recent[(from * 31 + type) % RECENT_COUNT];
+    if (*recent && (*recent)->key == key)
+        return (*recent)->step;
+    known_step *found = NULL;
+    HASH_FIND(hh, finder->known, &key, sizeof key, found);
+    if (!found) {
+        const heap_step *steps = finder->summary->steps;
+        size_t depth = depth_of(steps, from);
+        /* Its last step gives way, or all but its root once there are too many paths. */
+        if (depth >= HEAP_MAX_PATH || (depth > 0 && HASH_COUNT(finder->known) >= HEAP_MAX_STEPS)) {
+            uint32_t shorter = steps[from].parent;
+            while (depth < HEAP_MAX_PATH && steps[shorter].parent != shorter)
+                shorter = steps[shorter].parent;
+            finder->summary->steps[shorter].is_cut = true;
+            key = (uint64_t)shorter << 32 | type;
+            from = shorter;
+            HASH_FIND(hh, finder->known, &key, sizeof key, found);
+        }
+    }
+    if (!found) {
+        found = must_alloc(sizeof *found);
+        *found = (known_step){.key = key, .step = make_step(finder, from, type)};
+        HASH_ADD(hh, finder->known, key, sizeof key, found);
+    }
+    *recent = found;
+    return found->step;
+}
+
+typedef struct {
+    path_finder finder;
+    const heap_graph *graph;
+    uint32_t *steps, *queue;
+    uint32_t queued, done;
+} search;
+
+static void visit(search *self, uint32_t object, uint32_t from) {
+    if (self->steps[object] != NO_OBJECT)
+        return;
+    uint32_t step = self->steps[object] =
+        next_step(&self->finder, from, self->graph->types[object]);
+    self->finder.summary->steps[step].count++;
+    self->finder.summary->steps[step].bytes += self->graph->sizes[object];
+    self->queue[self->queued++] = object;
+}
+
+static void search_from(search *self, size_t first_root, size_t end_root) {
+    const heap_graph *graph = self->graph;
+    for (size_t i = first_root; i < end_root; i++)
+        visit(self, graph->roots[i].object, graph->roots[i].name);
+    for (; self->done < self->queued; self->done++) {
+        uint32_t object = self->queue[self->done];
+        for (uint32_t edge = graph->first_target[object]; edge < graph->first_target[object + 1];
+             edge++)
+            visit(self, graph->targets[edge], self->steps[object]);
+    }
+}
+
+uint32_t *paths_find(heap_summary *summary, const heap_graph *graph) {
+    search self = {.finder.summary = summary,
+                   .graph = graph,
+                   .steps = graph_numbers(graph->count),
+                   .queue = graph_numbers(graph->count)};
+    memset(self.steps, 0xff, graph->count * sizeof *self.steps);
+    for (uint32_t name = 0; name < summary->root_count; name++)
+        add_step(&self.finder, name, name);
+    search_from(&self, 0, graph->named_roots);
+    search_from(&self, graph->named_roots, graph->root_count);
+    free(self.queue);
+    known_step *next = self.finder.known;
+    HASH_CLEAR(hh, self.finder.known);
+    for (known_step *each = next; each; each = next) {
+        next = each->hh.next;
+        free(each);
+    }
+    return self.steps;
+}
+
+size_t paths_to_type(const heap_summary *summary, uint32_t type_id, uint32_t *steps, size_t most) {
+    size_t count = 0;
+    for (uint32_t step = (uint32_t)summary->root_count; step < summary->step_count; step++) {
+        if (summary->steps[step].label != type_id)
+            continue;
+        size_t place = count < most ? count : most;
+        for (; place > 0 && summary->steps[steps[place - 1]].count < summary->steps[step].count;
+             place--)
+            if (place < most)
+                steps[place] = steps[place - 1];
+        if (place < most)
+            steps[place] = step;
+        count++;
+    }
+    return count;
+}
+
+heap_path path_of(const heap_summary *summary, uint32_t step) {
+    heap_path path = {.count = depth_of(summary->steps, step) + 1};
+    for (size_t place = path.count; place-- > 0; step = summary->steps[step].parent)
+        path.steps[place] = &summary->steps[step];
+    return path;
+}
+
+const char *path_step_name(const heap_summary *summary, const heap_step *step) {
+    bool is_root = step < summary->steps + summary->root_count;
+    return is_root ? summary->root_names[step->label] : heap_type_of(summary, step->label)->name;
+}

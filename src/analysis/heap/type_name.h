@@ -1,0 +1,10 @@
+/* A type's name as C# writes it, from the runtime's. */
+#pragma once
+
+#include "base/buffer.h"
+
+#define TYPE_NAME_MAX_DEPTH 32
+
+/* System.Collections.Generic.Dictionary`2+Entry[System.String,Shop.Order][] becomes
+ * Dictionary<string, Order>.Entry[]. What cannot be parsed stays as it is. */
+void type_name_add(buffer *out, const char *runtime_name, bool with_namespaces);
