@@ -106,3 +106,9 @@ short_text format_duration(double seconds) {
              scales[scale].unit);
     return out;
 }
+
+short_text format_change(short_text (*amount)(double), double change) {
+    short_text out;
+    snprintf(out.text, sizeof out.text, "%s%.40s", change > 0 ? "+" : "", amount(change).text);
+    return out;
+}

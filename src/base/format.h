@@ -27,3 +27,5 @@ short_text format_time_compact(int64_t unix_ms);
 short_text format_time_dotnet(int64_t unix_ms);
 /* 250 ms, 45 s, 12 min, 3.5 h, 20 days: for reading, not for parsing. */
 short_text format_duration(double seconds);
+/* +12 MB or -3, by way of one of the others; 0 has no sign. */
+short_text format_change(short_text (*amount)(double), double change);

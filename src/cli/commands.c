@@ -24,6 +24,11 @@ const command_info command_table[] = {
      "FILE]",
      "  clrwatch report -n Shop --duration 2m\n"
      "  clrwatch report shop.clrw -o shop.html\n"},
+    {"heap", COMMAND_HEAP, command_heap, "Show what fills the managed heap, and what holds it",
+     "TARGET [-o FILE] [OPTION]...\n       clrwatch heap FILE [OPTION]...",
+     "  clrwatch heap -n Shop -o before.nettrace\n"
+     "  clrwatch heap -n Shop -o after.nettrace --diff before.nettrace\n"
+     "  clrwatch heap after.nettrace --why Order\n"},
     {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},

@@ -9,7 +9,13 @@
 
 #define LAST_WORDS_MS 1000
 
+#define PROGRESS_FIRST_NS (700 * NS_PER_MS)
+#define PROGRESS_ON_TERMINAL_NS (200 * NS_PER_MS)
+#define PROGRESS_IN_LOG_NS (5 * NS_PER_S)
+
 static sink *messages;
+static int64_t progress_due_ns;
+static int progress_width; /* of the line that is showing */
 
 sink *messages_sink(void) {
     if (!messages)
@@ -17,8 +23,18 @@ sink *messages_sink(void) {
     return messages;
 }
 
+static void clear_progress(void) {
+    buffer blanks = {0};
+    if (progress_width)
+        buffer_printf(&blanks, "\r%*s\r", progress_width, "");
+    progress_width = 0;
+    sink_write(messages_sink(), buffer_span(&blanks));
+    buffer_free(&blanks);
+}
+
 static void send_line(const char *prefix, const char *text) {
     buffer line = {0};
+    clear_progress();
     buffer_add_text(&line, prefix);
     text_add_printable(&line, text);
     buffer_add_char(&line, '\n');
@@ -35,6 +51,27 @@ void say(const char *format, ...) {
     va_end(arguments);
     send_line("clrwatch: ", buffer_text(&text));
     buffer_free(&text);
+}
+
+void say_progress(const char *format, ...) {
+    int64_t now_ns = clock_steady_ns();
+    if (!progress_due_ns)
+        progress_due_ns = now_ns + PROGRESS_FIRST_NS;
+    if (now_ns < progress_due_ns || sink_backlog(messages_sink()))
+        return;
+    bool is_terminal = isatty(STDERR_FILENO);
+    progress_due_ns = now_ns + (is_terminal ? PROGRESS_ON_TERMINAL_NS : PROGRESS_IN_LOG_NS);
+    buffer line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_text(&line, "clrwatch: ");
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    clear_progress();
+    progress_width = is_terminal ? (int)line.size : 0;
+    buffer_add_text(&line, is_terminal ? "" : "\n");
+    sink_write(messages_sink(), buffer_span(&line));
+    buffer_free(&line);
 }
 
 void say_verbatim(const char *line) {
@@ -58,13 +95,17 @@ int say_error(const error *err) {
 }
 
 void messages_close(void) {
-    if (messages)
+    if (messages) {
+        clear_progress();
         sink_wait(messages, LAST_WORDS_MS);
+    }
     sink_free(messages);
     messages = NULL;
 }
 
 int print_result(const buffer *text) {
+    /* What has been said comes first on a terminal that has both. */
+    messages_close();
     if (file_write_all(STDOUT_FILENO, text->data, text->size) == text->size || errno == EPIPE)
         return 0;
     say("cannot write to stdout: %s", strerror(errno));

@@ -8,6 +8,9 @@
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_event(const stream_event *event);
 
+/* Of long work: nothing at first, then one line that changes on a terminal, or a rare one. */
+void say_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Returns the error's exit code. */
 int say_error(const error *err);
 

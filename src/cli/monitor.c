@@ -8,6 +8,7 @@
 #include "watcher/dump_notes.h"
 #include "watcher/feed.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -28,6 +29,27 @@ typedef struct {
     bool has_news;
 } monitor;
 
+static view_progress describe_capture(const capture_progress *capture, int64_t now_ns) {
+    view_progress shown = {capture->is_running, ns_to_seconds(now_ns - capture->since_ns), capture->written / capture->expected, "Dumping", "The process stands still meanwhile."};
+    const snapshot_progress *snapshot = &capture->snapshot;
+    if (capture->kind == ACTION_HEAP) {
+        shown.activity = "Snapshot";
+        shown.share = snapshot->stage == SNAPSHOT_ANALYSING ? snapshot->percent / 100.0 : NAN;
+        if (snapshot->stage != SNAPSHOT_WALKING)
+            snprintf(shown.detail, sizeof shown.detail, "%s %s objects", snapshot->stage == SNAPSHOT_READING ? "Read" : "Analysing", format_grouped((double)snapshot->objects).text);
+    } else if (capture->written > 0) {
+        snprintf(shown.detail, sizeof shown.detail, "%s written", format_size(capture->written).text);
+    }
+    return shown;
+}
+
+static void on_snapshot(void *context, heap_summary *summary) {
+    monitor *self = context;
+    if (summary)
+        view_show_snapshot(&self->state, summary);
+    display_plan(self->shown, 0);
+}
+
 static void paint(void *context, frame *screen) {
     monitor *self = context;
     view *state = &self->state;
@@ -37,8 +59,7 @@ static void paint(void *context, frame *screen) {
         capture_progress dump = watcher_capture_progress(self->run.watch);
         int64_t now_ns = clock_steady_ns();
         model_note_rules(state->live, watcher_rules(self->run.watch), now_ns);
-        state->dump = (view_progress){dump.is_running, ns_to_seconds(now_ns - dump.since_ns),
-                                      dump.written, dump.expected};
+        state->dump = describe_capture(&dump, now_ns);
     }
     if (state->dump.is_running)
         display_plan(self->shown, PROGRESS_MS);
@@ -64,7 +85,7 @@ static void on_key(void *context, keypress key) {
     watcher *watch = self->run.watch;
     if (wish == WISH_QUIT)
         quit(self);
-    else if (wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure)))
+    else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) || (wish == WISH_SNAPSHOT && !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)

@@ -106,6 +106,20 @@ static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
     return units_parse_size(value, &chosen->watch.captures.dump.most_bytes, err);
 }
 
+static bool set_top(options *chosen, const char *value, error *err) {
+    return set_int(&chosen->top, value, INT32_MAX, err);
+}
+
+static bool set_buffer_size(options *chosen, const char *value, error *err) {
+    double bytes = 0;
+    if (!units_parse_size(value, &bytes, err))
+        return false;
+    if (bytes < 1e6 || bytes > 1e12)
+        return fail(err, ERROR_USAGE, "'%s' is not from 1 MB to 1 TB", value);
+    chosen->buffer_mb = (uint32_t)ceil(bytes / (1 << 20));
+    return true;
+}
+
 static bool set_dump_type(options *chosen, const char *value, error *err) {
     static const char *const names[] = {"full", "heap", "mini", "triage", NULL};
     static const dump_type types[] = {DUMP_FULL, DUMP_HEAP, DUMP_MINI, DUMP_TRIAGE};
@@ -165,6 +179,8 @@ SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
     }
 TEXT(set_output, output)
 TEXT(set_format, format)
+TEXT(set_older, older)
+TEXT(set_why, why)
 TEXT(set_record, record)
 TEXT(set_dump_folder, watch.captures.folder)
 TEXT(set_hook, watch.captures.hook.command)
@@ -184,13 +200,18 @@ const option_info option_table[] = {
      'o'},
     {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
      'o'},
-    {"output", "FILE", "Where to write (stdout)", set_output, COMMAND_REPORT | COMMAND_EXPORT, 'o'},
+    {"output", "FILE", "Where to write (stdout)", set_output, COMMAND_REPORT | COMMAND_EXPORT | COMMAND_HEAP, 'o'},
     {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
     {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
      COMMAND_REPORT, 0},
     {"format", "FORMAT", "text or jsonl (text)", set_format, COMMAND_WATCH, 0},
     {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
+    {"format", "FORMAT", "text, json, csv or nettrace (by the file's extension, else text)", set_format, COMMAND_HEAP, 0},
+    {"top", "N", "How many types, or paths, to list (20 or 5 in text)", set_top, COMMAND_HEAP, 0},
+    {"diff", "OLDER", "Order by growth since this snapshot", set_older, COMMAND_HEAP, 0},
+    {"why", "TYPE", "Give the commonest paths from a root to this type", set_why, COMMAND_HEAP, 0},
+    {"buffer-size", "SIZE", "The most that the runtime may buffer (by the heap's size)", set_buffer_size, COMMAND_HEAP, 0},
     {"append", NULL, "Continue the file rather than replace it", set_append, COMMAND_COLLECT, 0},
     {"time-format", "FORMAT", "iso, in UTC, or dotnet, in local time (iso)", set_time_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
@@ -234,7 +255,7 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"exec-timeout", "DURATION", "End that command after this long (10m)", set_exec_timeout,
      STREAMING_COMMANDS, 0},
-    {"overwrite", NULL, "Let a dump or a recording replace a file", set_overwrite, TARGET_COMMANDS,
+    {"overwrite", NULL, "Let a capture or a recording replace a file", set_overwrite, TARGET_COMMANDS,
      0},
     {"no-safety-checks", NULL, "Skip the checks of disk space and memory", set_no_checks,
      TARGET_COMMANDS, 0},

@@ -183,9 +183,9 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
     return true;
 }
 
-static bool check_file_stands_alone(const options *chosen, error *err) {
-    /* A pid picks one of the file's processes. */
-    if (chosen->watch.target.kind != TARGET_UNSET && chosen->watch.target.kind != TARGET_PID)
+static bool check_file_stands_alone(const parser *in, const options *chosen, error *err) {
+    bool picks_its_process = in->command == COMMAND_REPORT && chosen->watch.target.kind == TARGET_PID;
+    if (chosen->watch.target.kind != TARGET_UNSET && !picks_its_process)
         return fail(err, ERROR_USAGE, "give a target or a file, and not both: '%s' is a file here",
                     chosen->input);
     return !chosen->live_option || fail(err, ERROR_USAGE, "--%s needs a target, and '%s' is a file",
@@ -198,7 +198,7 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
         return fail(err, ERROR_USAGE, "-o does not write a recording, and could replace one") ||
                with_remedy(err, "--record FILE makes a recording");
     if (chosen->input)
-        return check_file_stands_alone(chosen, err);
+        return check_file_stands_alone(in, chosen, err);
     if ((in->command & FILE_COMMANDS) && !(in->command & TARGET_COMMANDS))
         return fail(err, ERROR_USAGE, "%s needs a file", in->arguments[0]) ||
                with_remedy(err, "--record FILE makes a recording");

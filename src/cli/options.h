@@ -12,9 +12,10 @@ typedef enum {
     COMMAND_REPORT = 1 << 5,
     COMMAND_EXPORT = 1 << 6,
     COMMAND_REPLAY = 1 << 7,
+    COMMAND_HEAP = 1 << 8,
     STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
-    TARGET_COMMANDS = STREAMING_COMMANDS | COMMAND_DUMP,
-    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY,
+    TARGET_COMMANDS = STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP,
+    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP,
     ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS,
 } command_id;
 
@@ -30,6 +31,9 @@ typedef struct {
     const char *record;
     const char *output;
     const char *format;
+    const char *older, *why;
+    int top;
+    uint32_t buffer_mb;
     bool append, show_deltas, dotnet_times;
 } options;
 

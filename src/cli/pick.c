@@ -62,7 +62,6 @@ static void on_key(void *context, keypress key) {
         leave(self);
 }
 
-/* Ending a loop shuts the signals out, and monitor needs them as we found them. */
 int pick_process(void) {
     terminal *tty = terminal_open();
     if (tty && terminal_input(tty) < 0) {
@@ -71,10 +70,7 @@ int pick_process(void) {
     }
     if (!tty)
         return -1;
-    sigset_t mask;
-    struct sigaction hang_up;
-    pthread_sigmask(SIG_SETMASK, NULL, &mask);
-    sigaction(SIGHUP, NULL, &hang_up);
+    signal_state before = signals_save();
     chooser self = {.state.hint =
                         geteuid() ? "No .NET process is in sight; root also sees other users'. One "
                                     "that starts will show here."
@@ -90,7 +86,6 @@ int pick_process(void) {
     free(self.entries);
     if (!self.has_chosen)
         return 0;
-    sigaction(SIGHUP, &hang_up, NULL);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    signals_restore(&before);
     return self.state.chosen_pid;
 }

@@ -72,3 +72,20 @@ void signals_end_with_loop(signals *listening, uv_loop_t *loop) {
     uv_loop_close(loop);
     free(listening);
 }
+
+signal_state signals_save(void) {
+    signal_state state = {0};
+    _Static_assert(ARRAY_LEN(numbers) <= ARRAY_LEN(state.ignored), "one for each");
+    pthread_sigmask(SIG_SETMASK, NULL, &state.mask);
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
+        struct sigaction action;
+        state.ignored[i] = sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+    }
+    return state;
+}
+
+void signals_restore(const signal_state *state) {
+    pthread_sigmask(SIG_SETMASK, &state->mask, NULL);
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+        signal(numbers[i], state->ignored[i] ? SIG_IGN : SIG_DFL);
+}

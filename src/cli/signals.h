@@ -19,5 +19,14 @@ typedef struct {
 
 signals *signals_start(uv_loop_t *loop, signal_handlers handlers);
 
+/* Ending a loop shuts the signals out. What comes after it may need them as they were. */
+typedef struct {
+    sigset_t mask;
+    bool ignored[8];
+} signal_state;
+
+signal_state signals_save(void);
+void signals_restore(const signal_state *state);
+
 /* Also lets the loop close every handle, and closes it. */
 void signals_end_with_loop(signals *listening, uv_loop_t *loop);

@@ -125,9 +125,7 @@ static void draw_area(const canvas *on, const track *values) {
         for (int row = on->plot.top + on->plot.height - 1; eighths > 0; row--, eighths -= 8)
             frame_set(on->screen, row, on->plot.left + column,
                       (uint32_t)(0x2580 + (eighths < 8 ? eighths : 8)),
-                      eighths < 3   ? '_'
-                      : eighths < 6 ? 'o'
-                                    : '#',
+                      "___ooo###"[eighths < 8 ? eighths : 8],
                       style_of(CURVE_AREA));
     }
 }

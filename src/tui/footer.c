@@ -42,6 +42,10 @@ static void draw_keys(const view *state, frame *screen) {
     const char *pause = state->paused ? "resume" : "pause";
     if (state->mode == MODE_CONFIRM_DUMP)
         draw_hints(screen, HINTS("y", "dump", "n", "cancel"));
+    else if (state->mode == MODE_CONFIRM_SNAPSHOT)
+        draw_hints(screen, HINTS("y", "snapshot", "n", "cancel"));
+    else if (state->mode == MODE_PATHS)
+        draw_hints(screen, HINTS("Esc", "types", "Up/Down", "scroll", "?", "help", "q", "quit"));
     else if (state->mode == MODE_RULE || state->mode == MODE_FILTER)
         draw_hints(screen,
                    HINTS("Enter", state->mode == MODE_RULE ? "add" : "keep", "Esc", "cancel"));
@@ -50,24 +54,26 @@ static void draw_keys(const view *state, frame *screen) {
     else if (state->mode == MODE_CHART)
         draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
                                  pause_key, pause, "?", "help", "q", "quit"));
+    else if (state->tab == TAB_HEAP)
+        draw_hints(screen, HINTS("s", "snapshot", "Enter", "what holds it", "Up/Down", "choose", "1-5", "tabs", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS && state->replay.is_on)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", pause_key, pause, "Left/Right",
                                  "seek", "</>", "speed", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x",
-                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-4",
+                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-5",
                                  "tabs", "?", "help", "q", "quit"));
     else if (state->replay.is_on)
         draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-",
-                                 "zoom", "1-4", "tabs", "?", "help", "q", "quit"));
+                                 "zoom", "1-5", "tabs", "?", "help", "q", "quit"));
     else if (state->has_ended && !state->paused)
-        draw_hints(screen, HINTS("1-4", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("1-5", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
     else if (state->lacks_runtime)
         draw_hints(screen,
-                   HINTS("1-4", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
+                   HINTS("1-5", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
     else
         draw_hints(screen,
-                   HINTS("1-4", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
+                   HINTS("1-5", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
                          state->tab == TAB_OVERVIEW ? "+/-" : "Up/Down",
                          state->tab == TAB_OVERVIEW ? "zoom" : "scroll", "?", "help", "q", "quit"));
 }
@@ -85,14 +91,11 @@ static void pen_prompt(pen *at, const char *question, const buffer *typed, const
 }
 
 static void pen_dump_progress(const view *state, pen *at) {
-    pen_printf(at, STYLE_WARNING, "Dumping, %.0f s ", floor(state->dump.seconds));
-    if (state->dump.expected > 0 && state->dump.written > 0)
-        pen_bar(at, 16, state->dump.written / state->dump.expected, true, STYLE_WARNING);
-    if (state->dump.written > 0)
-        pen_printf(at, STYLE_PLAIN, " %s written", format_size(state->dump.written).text);
-    pen_text(at, STYLE_FAINT,
-             state->is_leaving ? "  Quitting once it is done."
-                               : "  The process stands still meanwhile.");
+    pen_printf(at, STYLE_WARNING, "%s, %.0f s ", state->dump.activity, floor(state->dump.seconds));
+    if (state->dump.share > 0)
+        pen_bar(at, 16, state->dump.share, true, STYLE_WARNING);
+    pen_printf(at, STYLE_PLAIN, " %s", state->dump.detail);
+    pen_text(at, STYLE_FAINT, state->is_leaving ? "  Quitting once it is done." : "");
 }
 
 static const message *latest_news(const model *known) {
@@ -109,7 +112,7 @@ static const message *latest_news(const model *known) {
 
 static void pen_list_position(const view *state, pen *at) {
     const scroll *place = state->tab == TAB_COUNTERS      ? &state->table.place
-                          : state->tab == TAB_COLLECTIONS ? &state->collections
+                          : state->tab == TAB_HEAP ? &state->heap.types : state->tab == TAB_COLLECTIONS ? &state->collections
                                                           : &state->events;
     int top = state->tab == TAB_EVENTS ? place->count - place->page - place->top : place->top;
     if (state->tab == TAB_OVERVIEW || state->mode != MODE_NORMAL || place->count <= place->page)
@@ -142,6 +145,8 @@ static bool pen_question(const view *state, pen *at) {
                    "Dump (y/n)? It pauses the process, and writes a %s dump to %s",
                    state->dump_type,
                    strcmp(state->dump_folder, ".") == 0 ? "this folder" : state->dump_folder);
+    else if (state->mode == MODE_CONFIRM_SNAPSHOT)
+        pen_text(at, STYLE_WARNING, "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile");
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
     return at->column > 0;

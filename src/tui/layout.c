@@ -19,6 +19,7 @@ static const struct {
     [TAB_COUNTERS] = {"Counters", draw_table},
     [TAB_COLLECTIONS] = {"GCs", draw_collections},
     [TAB_EVENTS] = {"Events", draw_events},
+    [TAB_HEAP] = {"Heap", draw_heap},
 };
 
 static cell_style describe_state(const view *state, bool is_narrow, short_text *out) {
@@ -27,7 +28,7 @@ static cell_style describe_state(const view *state, bool is_narrow, short_text *
     const char *word = state->is_leaving        ? "Quitting"
                        : known->past->exited    ? "Exited"
                        : state->paused          ? "Paused"
-                       : state->dump.is_running ? "Dumping"
+                       : state->dump.is_running ? state->dump.activity
                        : state->has_ended       ? "Ended"
                        : silent_s > 0           ? "Silent"
                        : state->replay.is_on    ? "Playing"
@@ -97,6 +98,9 @@ static void draw_tab_names(const view *state, frame *screen) {
     uint64_t unseen = view_shown(state)->news_count - state->news_seen;
     for (view_tab tab = 0; tab < TAB_COUNT; tab++) {
         bool is_open = tab == state->tab;
+        /* A recording has nothing for these, and its position needs the room. */
+        if (tab >= TAB_HEAP && state->replay.is_on && !is_open)
+            continue;
         bool has_name = is_open || screen->width >= 12 * TAB_COUNT;
         /* Brackets, for a terminal that has no reverse video. */
         pen_printf(&at, is_open ? STYLE_REVERSE : STYLE_PLAIN, "%c%d%s%s%c", is_open ? '[' : ' ',
@@ -114,7 +118,7 @@ void layout_view(view *state, frame *screen) {
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
         (state->mode == MODE_HELP    ? draw_help
-         : state->mode == MODE_CHART ? draw_counter_chart
+         : state->mode == MODE_PATHS ? draw_heap_paths : state->mode == MODE_CHART ? draw_counter_chart
                                      : tabs[state->tab].draw)(state, screen, body);
     if (top > 1)
         draw_tab_names(state, screen);

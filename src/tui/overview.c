@@ -118,7 +118,9 @@ static void draw_small_charts(const view *state, frame *screen, area part) {
                {VITAL_THREADS, "Threads"}};
     const model *known = view_shown(state);
     int count =
-        (int)fmin(fmax(floor((double)part.width / SMALL_CHART_WIDTH), 1), (double)ARRAY_LEN(all));
+        (int)ARRAY_LEN(all);
+    while (count > 1 && count * SMALL_CHART_WIDTH > part.width)
+        count--;
     int width = (part.width + 2) / count;
     for (int i = 0; i < count; i++) {
         area own = {part.top, part.left + i * width, 1, width - 2};

@@ -79,7 +79,7 @@ static void draw_map(const view *state, frame *screen, area part) {
         pen_printf(&at, STYLE_FAINT, " %s ago",
                    age_of(known, known->past->map_time.steady_ns).text);
     if (is_outdated)
-        pen_printf(&at, STYLE_WARNING, " %s%s", since > 0 ? "+" : "", brief_value(since, "B").text);
+        pen_printf(&at, STYLE_WARNING, " %s", format_change(format_size, since).text);
     draw_bars(screen, part, labels, parts.bytes, 7, is_outdated ? STYLE_FAINT : STYLE_THIRD_CURVE);
 }
 

@@ -9,6 +9,8 @@ void draw_table(view *state, frame *screen, area part);
 void draw_counter_chart(view *state, frame *screen, area part);
 void draw_collections(view *state, frame *screen, area part);
 void draw_events(view *state, frame *screen, area part);
+void draw_heap(view *state, frame *screen, area part);
+void draw_heap_paths(view *state, frame *screen, area part);
 void draw_help(view *state, frame *screen, area part);
 
 /* Of the overview. */

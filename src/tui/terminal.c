@@ -81,10 +81,10 @@ static void choose_styles(terminal *tty) {
     const char *refusal = getenv("NO_COLOR");
     bool colours =
         !(refusal && *refusal) && has_colors() && start_color() == OK && use_default_colors() == OK;
-    for (short style = 0; style < STYLE_COUNT; style++) {
-        short colour = COLORS == 256 ? looks[style].of_256 : looks[style].of_8;
+    for (int style = 0; style < STYLE_COUNT; style++) {
+        int colour = COLORS == 256 ? looks[style].of_256 : looks[style].of_8;
         tty->styles[style] = looks[style].attributes;
-        if (colours && colour >= 0 && init_pair(style, colour, -1) == OK)
+        if (colours && colour >= 0 && init_pair((short)style, (short)colour, -1) == OK)
             tty->styles[style] |= (attr_t)COLOR_PAIR(style);
     }
 }

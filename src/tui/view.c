@@ -17,6 +17,7 @@ static const double windows_s[] = {10,         20,         40,         60,      
 
 void view_free(view *state) {
     table_state_free(&state->table);
+    heap_summary_free(state->heap.summary);
     model_free(state->live);
     model_free(state->frozen);
     buffer_free(&state->typed);
@@ -68,6 +69,16 @@ void view_set_paused(view *state, bool paused) {
     state->frozen = paused && !state->replay.is_on ? model_copy(state->live) : NULL;
 }
 
+void view_show_snapshot(view *state, heap_summary *summary) {
+    heap_state last = state->heap;
+    if (last.summary && last.summary->complete && last.pid == state->live->past->pid)
+        heap_summary_diff(summary, last.summary);
+    heap_summary_free(last.summary);
+    state->heap = (heap_state){.summary = summary, .pid = state->live->past->pid, .taken_ms = state->live->now.unix_ms, .older_ms = last.taken_ms};
+    if (state->mode == MODE_PATHS)
+        state->mode = MODE_NORMAL;
+}
+
 static void edit(buffer *text, keypress key) {
     size_t size = text->size;
     if (key == PRESS_BACKSPACE && size) {
@@ -95,14 +106,14 @@ static view_wish press_while_typing(view *state, keypress key) {
 static void begin_asking(view *state, view_mode mode) {
     buffer_truncate(&state->typed, 0);
     if (state->replay.is_on)
-        view_remark(state, "This is a recording: there is no process to dump.");
+        view_remark(state, "This is a recording: there is no process.");
     else if (state->live->past->exited || state->has_ended)
         view_remark(state, "The process has exited.");
     else if (state->lacks_runtime)
         view_remark(state,
                     "This run reads only the kernel's vitals, and does not talk to the runtime.");
-    else if (mode == MODE_CONFIRM_DUMP && state->dump.is_running)
-        view_remark(state, "A dump is under way.");
+    else if (mode != MODE_RULE && state->dump.is_running)
+        view_remark(state, "A capture is under way.");
     else
         state->mode = mode;
 }
@@ -126,9 +137,26 @@ static void press_in_counters(view *state, keypress key) {
         table_move_cursor(table, scroll_step(&table->place, key), state->mode == MODE_CHART);
 }
 
+static void press_in_heap(view *state, keypress key) {
+    heap_state *heap = &state->heap;
+    if (!heap->summary || !heap->summary->type_count)
+        return;
+    if (key == PRESS_ENTER) {
+        state->mode = state->mode == MODE_PATHS ? MODE_NORMAL : MODE_PATHS;
+        heap->paths.top = 0;
+    } else if (state->mode == MODE_PATHS) {
+        heap->paths.top += scroll_step(&heap->paths, key);
+    } else {
+        heap->types.cursor += scroll_step(&heap->types, key);
+        scroll_fit_cursor(&heap->types, (int)heap->summary->type_count, heap->types.page);
+    }
+}
+
 static void press_in_tab(view *state, keypress key) {
     if (state->tab == TAB_COUNTERS)
         press_in_counters(state, key);
+    else if (state->tab == TAB_HEAP)
+        press_in_heap(state, key);
     else if (state->tab == TAB_COLLECTIONS)
         state->collections.top += scroll_step(&state->collections, key);
     else if (state->tab == TAB_EVENTS) /* counted from its end */
@@ -169,6 +197,9 @@ static view_wish press_anywhere(view *state, keypress key) {
         state->help.top = 0;
     } else if (key == 'd' || key == 't') {
         begin_asking(state, key == 'd' ? MODE_CONFIRM_DUMP : MODE_RULE);
+    } else if (key == 's') {
+        show_tab(state, TAB_HEAP);
+        begin_asking(state, MODE_CONFIRM_SNAPSHOT);
     } else if (key == 'x') {
         state->table.exact = !state->table.exact;
     } else if (key == '/') {
@@ -190,9 +221,10 @@ view_wish view_press(view *state, keypress key) {
     if (state->mode == MODE_FILTER || state->mode == MODE_RULE)
         return press_while_typing(state, key);
     key = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
-    if (state->mode == MODE_CONFIRM_DUMP) {
+    if (state->mode == MODE_CONFIRM_DUMP || state->mode == MODE_CONFIRM_SNAPSHOT) {
+        view_wish asked = state->mode == MODE_CONFIRM_DUMP ? WISH_DUMP : WISH_SNAPSHOT;
         state->mode = MODE_NORMAL;
-        return key == 'y' ? WISH_DUMP : WISH_NONE;
+        return key == 'y' ? asked : WISH_NONE;
     }
     if (state->mode != MODE_HELP)
         return press_anywhere(state, key);

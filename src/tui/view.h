@@ -2,6 +2,7 @@
  * involved. */
 #pragma once
 
+#include "analysis/heap/summary.h"
 #include "base/buffer.h"
 #include "tui/model.h"
 #include "tui/scroll.h"
@@ -11,6 +12,7 @@ typedef enum {
     TAB_COUNTERS,
     TAB_COLLECTIONS,
     TAB_EVENTS,
+    TAB_HEAP,
     TAB_COUNT,
 } view_tab;
 
@@ -21,6 +23,8 @@ typedef enum {
     MODE_FILTER,
     MODE_RULE,
     MODE_CONFIRM_DUMP,
+    MODE_CONFIRM_SNAPSHOT,
+    MODE_PATHS, /* to the type under the cursor */
 } view_mode;
 
 /* A line of the counters' table. A heading names its first series. */
@@ -50,8 +54,18 @@ typedef struct {
 } table_state;
 
 typedef struct {
+    heap_summary *summary; /* NULL until there is one */
+    int pid;
+    int64_t taken_ms, older_ms;
+    scroll types, paths;
+} heap_state;
+
+/* Of a capture. */
+typedef struct {
     bool is_running;
-    double seconds, written, expected;
+    double seconds, share; /* the latter is NaN while unknown */
+    const char *activity;  /* "Dumping" */
+    char detail[80];
 } view_progress;
 
 typedef struct {
@@ -62,6 +76,7 @@ typedef struct {
     bool paused;
     double window_s; /* of charts; 0 fits all */
     table_state table;
+    heap_state heap;
     scroll collections, events, help;
     uint64_t collections_seen, news_seen;
     buffer typed;
@@ -84,6 +99,7 @@ typedef enum {
     WISH_NONE,
     WISH_QUIT,
     WISH_DUMP,
+    WISH_SNAPSHOT,
     WISH_RULE, /* the one in `typed`; answer with view_answer_rule */
     WISH_BACK,
     WISH_FORWARD,
@@ -98,6 +114,8 @@ view_wish view_press(view *state, keypress key);
 /* With a `refusal`, the rule stays there to be corrected. */
 void view_answer_rule(view *state, const char *refusal);
 void view_set_paused(view *state, bool paused);
+/* Takes it over, and sets it against the last one of the same process. */
+void view_show_snapshot(view *state, heap_summary *summary);
 void view_remark(view *state, const char *text);
 
 static inline model *view_shown(const view *state) {

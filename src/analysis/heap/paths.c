@@ -1,6 +1,8 @@
 #include "analysis/heap/paths.h"
 
+#include "base/format.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -160,4 +162,19 @@ heap_path path_of(const heap_summary *summary, uint32_t step) {
 const char *path_step_name(const heap_summary *summary, const heap_step *step) {
     bool is_root = step < summary->steps + summary->root_count;
     return is_root ? summary->root_names[step->label] : heap_type_of(summary, step->label)->name;
+}
+
+void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line) {
+    const heap_step *step = path->steps[line ? line - 1 : path->count - 1];
+    if (!line) {
+        double share = step->count / (double)heap_type_of(summary, step->label)->count;
+        buffer_printf(out, "%s of them (%.0f%%), %s:", format_grouped(step->count).text, 100 * share, format_size((double)step->bytes).text);
+        return;
+    }
+    buffer_add_text(out, line == 1 ? "  " : "    -> ");
+    text_add_printable(out, path_step_name(summary, step));
+    if (step->repeats)
+        buffer_add_text(out, "  (again and again)");
+    if (step->is_cut && line < path->count)
+        buffer_add_text(out, "  (and perhaps more steps)");
 }

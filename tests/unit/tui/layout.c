@@ -1,3 +1,4 @@
+#include "analysis/heap/walks.h"
 #include "base/memory.h"
 #include "support/seeded.h"
 #include "tui/picker.h"
@@ -113,7 +114,7 @@ Test(layout, a_dump_needs_a_yes_and_shows_its_progress) {
     cr_expect_eq(type("dn"), WISH_NONE);
     cr_expect_eq(type("d\n"), WISH_NONE);
     cr_expect_eq(type("dy"), WISH_DUMP);
-    state.dump = (view_progress){true, 2.5, 100e6, 400e6};
+    state.dump = (view_progress){true, 2.5, 0.25, "Dumping", "100 MB written"};
     draw(80, 24);
     expect_part(line(22), "Dumping, 2 s");
     expect_part(line(22), "100 MB written");
@@ -155,7 +156,7 @@ static void check_cells(void) {
 }
 
 Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
-    static const keypress keys[] = {'1',
+    static const keypress keys[] = {'5', 's', '1',
                                     '2',
                                     '2',
                                     '3',
@@ -197,6 +198,8 @@ Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
             stream_target(&in, (target_label){9, names[round / 700 % 4], "\x1b", 0}, now);
         note(names[seeded_below(&random, 4)], tags[seeded_below(&random, 4)],
              values[seeded_below(&random, 7)]);
+        if (round % 300 == 150)
+            view_show_snapshot(&state, sample_summary(round % 7));
         if (round % 10 == 0) {
             tick(values[seeded_below(&random, 8)], values[seeded_below(&random, 8)]);
             collect((uint32_t)round, (uint32_t)round % 3, values[seeded_below(&random, 8)]);
@@ -257,4 +260,18 @@ Test(layout, the_exit_of_the_last_process_is_no_news_of_the_next) {
     tell(EVENT_ATTACHED, "attached");
     draw(80, 24);
     expect_hidden("exited");
+}
+
+Test(layout, a_second_snapshot_shows_growth_and_enter_what_holds_it) {
+    cr_expect_eq(type("sy"), WISH_SNAPSHOT);
+    view_show_snapshot(&state, sample_summary(2));
+    draw(80, 24);
+    expect_shown("Take another");
+    view_show_snapshot(&state, sample_summary(5));
+    draw(80, 24);
+    expect_part(line(4), "+300 B");
+    expect_part(line(4), "Order");
+    type("\n");
+    draw(80, 24);
+    expect_shown("static field Cache\n    -> List<Order>\n    -> Order\n");
 }

@@ -15,8 +15,8 @@ void stage_end(void);
 void note(const char *name, const char *tags, double value);
 /* A second passes, and the kernel reports. So does the runtime, unless `heap` is NaN. */
 void tick(double heap, double rss);
-void tell(event_kind kind, const char *text);
-void add_rule(const char *text);
+void tell(event_kind kind, const char *said);
+void add_rule(const char *condition);
 /* One key for each byte. Returns the last wish. */
 view_wish type(const char *keys);
 

@@ -1,0 +1,19 @@
+/* Reads a .nettrace file from start to end, in bounded memory. */
+#pragma once
+
+#include "base/buffer.h"
+#include "ipc/wire/nettrace.h"
+
+typedef struct {
+    void *context;
+    void (*on_event)(void *context, const nettrace *reader, const nettrace_event *event);
+    buffer *raw; /* gets the file's bytes; may be NULL */
+} trace_listener;
+
+typedef struct {
+    uint64_t lost_events;
+    bool saw_end_mark;
+} trace_ending;
+
+/* "-" is stdin. A file that is cut short is no error. Errors are ERROR_FAILURE. */
+bool trace_file_read(const char *path, trace_listener listener, trace_ending *ending, error *err);
