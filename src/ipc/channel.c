@@ -34,6 +34,7 @@ struct ipc_channel {
     int connection;
     fd_watch *watch;
     buffer received;
+    bool is_walking;
     timer *starter, *deadline;
 };
 
@@ -128,7 +129,7 @@ static void transmit(ipc_channel *channel, int connection) {
         return;
     }
     channel->watch = fd_watch_new(channel->loop, connection, on_readable, channel);
-    if (channel->current->call.is_dump)
+    if (channel->current->call.is_dump || channel->current->call.is_patient)
         timer_stop(channel->deadline);
 }
 
@@ -197,6 +198,14 @@ bool ipc_channel_is_abandoned(const ipc_channel *channel) {
     if (channel->offered < 0)
         return uv_now(channel->loop) - channel->last_offer_ms > ABANDONED_AFTER_MS;
     return poll(&(struct pollfd){.fd = channel->offered, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+void ipc_channel_set_walking(ipc_channel *channel, bool is_walking) {
+    channel->is_walking = is_walking;
+}
+
+bool ipc_channel_is_walking(const ipc_channel *channel) {
+    return channel->is_walking;
 }
 
 uv_loop_t *ipc_channel_loop(const ipc_channel *channel) {

@@ -21,6 +21,11 @@ void ipc_channel_offer(ipc_channel *channel, int connection);
 /* Whether a reversed channel's runtime has hung up, or has not come back. */
 bool ipc_channel_is_abandoned(const ipc_channel *channel);
 
+/* While a heap walk's session is open, any other on the runtime's provider that starts or stops
+ * makes the runtime walk again. Those who would do that look here, and wait. */
+void ipc_channel_set_walking(ipc_channel *channel, bool is_walking);
+bool ipc_channel_is_walking(const ipc_channel *channel);
+
 uv_loop_t *ipc_channel_loop(const ipc_channel *channel);
 
 /* Drops its requests without calling back. */
@@ -37,7 +42,8 @@ typedef struct {
     span message; /* copied */
     /* Older commands with the same payload, for a runtime that does not know this one. */
     ipc_command fallbacks[2];
-    bool is_dump; /* goes first, and has no timeout once it is sent */
+    bool is_dump;    /* goes first, and has no timeout once it is sent */
+    bool is_patient; /* waits its turn, and then has none either */
     void (*on_answer)(void *context, ipc_answer *answer); /* may be NULL; may free the channel */
     void *context;
 } ipc_call;

@@ -18,6 +18,7 @@ enum {
 struct trace_session {
     ipc_channel *channel;
     const session_callbacks *callbacks;
+    bytes_callback on_bytes; /* only in a bulk session */
     void *context;
     ipc_request *request;
     uint64_t id;
@@ -25,7 +26,7 @@ struct trace_session {
     fd_watch *watch;
     nettrace *reader;
     int64_t opened_ns;
-    bool stopping;
+    bool stopping, saw_end_mark;
     timer *closer;
     error failure;
 };
@@ -61,6 +62,7 @@ static bool deliver_events(trace_session *session) {
         event.time_ns += clock_offset(session);
         session->callbacks->on_event(session->context, &event);
     }
+    session->saw_end_mark = status == NETTRACE_END;
     return status == NETTRACE_NEED_BYTES;
 }
 
@@ -72,7 +74,10 @@ static void on_readable(void *context) {
     for (int reads = 0; open && count == READ_SIZE && reads < MAX_READS; reads++) {
         count = read(session->stream, chunk, sizeof chunk);
         if (count > 0) {
-            nettrace_feed(session->reader, (span){chunk, (size_t)count});
+            span bytes = {chunk, (size_t)count};
+            if (session->on_bytes)
+                session->on_bytes(session->context, bytes);
+            nettrace_feed(session->reader, bytes);
             open = deliver_events(session);
         } else {
             open = count < 0 && (errno == EAGAIN || errno == EINTR);
@@ -119,9 +124,16 @@ static void on_started(void *context, ipc_answer *answer) {
 trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
                              const trace_config *config, const session_callbacks *callbacks,
                              void *context) {
+    return session_start_bulk(channel, runtime_major, config, callbacks, NULL, context);
+}
+
+trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
+                                  const trace_config *config, const session_callbacks *callbacks,
+                                  bytes_callback on_bytes, void *context) {
     trace_session *session = must_alloc(sizeof *session);
     session->channel = channel;
     session->callbacks = callbacks;
+    session->on_bytes = on_bytes;
     session->context = context;
     session->stream = -1;
     session->reader = nettrace_new();
@@ -131,6 +143,7 @@ trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
     ipc_command command = runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
     if (message_encode_tracing(&message, command, config, &session->failure))
         session->request = ipc_send(channel, &(ipc_call){.message = buffer_span(&message),
+                                                         .is_patient = on_bytes != NULL,
                                                          .on_answer = on_started,
                                                          .context = session});
     else
@@ -142,7 +155,7 @@ trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
 static void on_stop_answered(void *context, ipc_answer *answer) {
     trace_session *session = context;
     session->request = NULL;
-    if (answer->failure)
+    if (answer->failure && !session->on_bytes)
         timer_start(session->closer, 0);
 }
 
@@ -157,11 +170,14 @@ void session_stop(trace_session *session) {
     }
     buffer message = {0};
     message_encode_stop_tracing(&message, session->id);
-    session->request = ipc_send(session->channel, &(ipc_call){.message = buffer_span(&message),
-                                                              .on_answer = on_stop_answered,
-                                                              .context = session});
+    session->request =
+        ipc_send(session->channel, &(ipc_call){.message = buffer_span(&message),
+                                               .is_patient = session->on_bytes != NULL,
+                                               .on_answer = on_stop_answered,
+                                               .context = session});
     buffer_free(&message);
-    timer_start(session->closer, SESSION_STOP_TIMEOUT_MS);
+    if (!session->on_bytes)
+        timer_start(session->closer, SESSION_STOP_TIMEOUT_MS);
 }
 
 void session_free(trace_session *session) {
@@ -175,4 +191,12 @@ void session_free(trace_session *session) {
 
 uint64_t session_lost_events(const trace_session *session) {
     return nettrace_lost_events(session->reader);
+}
+
+bool session_saw_end_mark(const trace_session *session) {
+    return session->saw_end_mark;
+}
+
+uint32_t session_pointer_size(const trace_session *session) {
+    return nettrace_get_header(session->reader)->pointer_size;
 }

@@ -25,6 +25,14 @@ trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
                              const trace_config *config, const session_callbacks *callbacks,
                              void *context);
 
+/* For a session that is much work for the runtime to start or to stop. Neither is timed out, so the
+ * caller must see to it that the target still runs. `on_bytes` gets the raw stream, each part
+ * before its events. */
+typedef void (*bytes_callback)(void *context, span bytes);
+trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
+                                  const trace_config *config, const session_callbacks *callbacks,
+                                  bytes_callback on_bytes, void *context);
+
 /* Asks the runtime to end the stream, and goes on delivering events until `on_close`. */
 void session_stop(trace_session *session);
 
@@ -32,3 +40,7 @@ void session_stop(trace_session *session);
 void session_free(trace_session *session);
 
 uint64_t session_lost_events(const trace_session *session);
+bool session_saw_end_mark(const trace_session *session);
+
+/* From its first event on. */
+uint32_t session_pointer_size(const trace_session *session);

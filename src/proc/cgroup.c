@@ -270,3 +270,19 @@ double cgroup_headroom(const cgroup *group) {
     }
     return fmax(room, 0);
 }
+
+static bool is_same_folder(int folder, int other) {
+    struct stat one;
+    struct stat two;
+    return fstat(folder, &one) == 0 && fstat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}
+
+bool cgroup_shares_limit(const cgroup *group, const cgroup *other) {
+    for (size_t i = 0; i < group->depth; i++)
+        for (size_t j = 0; j < other->depth; j++)
+            if (is_same_folder(group->folders[i], other->folders[j]) &&
+                isfinite(as_limit(read_bytes(group->limit_files[i]))))
+                return true;
+    return false;
+}

@@ -33,6 +33,9 @@ double cgroup_read_usage(const cgroup *group);
 /* The least room left under any limit above the process; infinite if there is none. */
 double cgroup_headroom(const cgroup *group);
 
+/* Whether one limit holds for both, so that what one takes the other loses. */
+bool cgroup_shares_limit(const cgroup *group, const cgroup *other);
+
 /* The least pids.max above the process, which counts threads too; infinite if there is none. */
 double cgroup_task_limit(const process *target);
 double cgroup_task_limit_in(int root, const char *memberships, const char *mountinfo);

@@ -11,6 +11,11 @@ typedef struct {
     bool is_confirmed; /* by two passes, after which it is kept, since it never moves */
 } gc_layout;
 
+/* Regions came with .NET 7. A major version of 0 is an unknown one. */
+static inline bool gc_has_segments(unsigned runtime_major) {
+    return runtime_major > 0 && runtime_major < 7;
+}
+
 /* Set `layout` and zero the rest. */
 typedef struct {
     gc_layout *layout;

@@ -180,7 +180,8 @@ static dump_options options_now(const captures *taker) {
 
 static void start_dump(captures *taker, const char *suffix) {
     taker->dumping = true;
-    taker->progress = (capture_progress){true, clock_steady_ns(), NAN, NAN};
+    taker->progress = (capture_progress){
+        .is_running = true, .since_ns = clock_steady_ns(), .written = NAN, .expected = NAN};
     triggers_begin_capture(taker->rules);
     describe_dump(taker, taker->watched->process.pid, suffix);
     dump_options options = options_now(taker);

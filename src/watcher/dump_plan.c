@@ -4,11 +4,9 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "proc/cgroup.h"
 #include "proc/root.h"
 #include "watcher/core_file.h"
 #include "watcher/dump_checks.h"
-#include "watcher/lookup.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -132,16 +130,11 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
             *err = unmade;
         return false;
     }
-    if (watched->visible && !process_is_alive(&watched->process))
-        return fail(err, ERROR_TARGET, "process %d has exited", watched->process.pid);
-    if (watched->visible && cgroup_is_frozen(&watched->process))
-        return fail(err, ERROR_TARGET, "process %d is stopped: its cgroup is frozen",
-                    watched->process.pid) ||
-               with_remedy(err, "unpause its container");
+    if (!target_check_running(watched, err))
+        return false;
     runtime_files files;
     runtime_files_read(&watched->process, &files);
-    if (!lookup_check_running(&watched->process, err) ||
-        !dump_check_createdump(watched, &files, err))
+    if (!dump_check_createdump(watched, &files, err))
         return false;
     if (files.is_dotnet && !files.folder[0] && options->type != DUMP_FULL)
         return fail(err, ERROR_CAPTURE, "a single-file app can write only full dumps") ||

@@ -87,7 +87,8 @@ static void on_batch(void *context, bool whole) {
     double pause_s = ns_to_seconds(gc_tracker_take_pause_ns(part->tracker));
     if (!part->sampling)
         part->state->unreported_pause_s += pause_s;
-    if (!part->sampling && !part->stopping && part->collections > GC_FEED_MAX_RATE)
+    if (!part->sampling && !part->stopping && part->collections > GC_FEED_MAX_RATE &&
+        !ipc_channel_is_walking(part->link->watched->channel))
         rest(part);
     part->link->on_batch(part->link->context, lost > 0);
 }
@@ -125,7 +126,9 @@ static void open_session(gc_feed *part) {
 
 static void on_duty(void *context) {
     gc_feed *part = context;
-    if (part->session)
+    if (ipc_channel_is_walking(part->link->watched->channel))
+        timer_start(part->duty, GC_FEED_WINDOW_MS);
+    else if (part->session)
         rest(part);
     else if (process_is_stopped(&part->link->watched->process))
         timer_start(part->duty, GC_FEED_REST_MS);

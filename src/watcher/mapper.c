@@ -24,7 +24,6 @@ enum {
     /* Of the timer, the pool and the loop, which the thread's clock does not count. */
     WAKE_UPS_NS = 300000,
     AFTER_DUMP_LOOK_MS = 500,
-    FIRST_MAJOR_WITH_REGIONS = 7,
 };
 
 struct mapper {
@@ -126,8 +125,7 @@ mapper *mapper_new(uv_loop_t *loop, const target *watched, map_pace pace, const 
     maps->start_ns = clock_steady_ns();
     maps->process = watched->process;
     maps->process.folder = fcntl(watched->process.folder, F_DUPFD_CLOEXEC, 0);
-    maps->layout.has_segments =
-        watched->runtime.major > 0 && watched->runtime.major < FIRST_MAJOR_WITH_REGIONS;
+    maps->layout.has_segments = gc_has_segments(watched->runtime.major);
     maps->next = timer_new(loop, on_due, maps);
     timer_start(maps->next, 0);
     return maps;

@@ -10,6 +10,9 @@ typedef struct {
     dump_options files; /* its type is not used */
     uint32_t buffer_mb; /* of the runtime; 0 sizes it from the heap */
     bool keeps_graph;
+    /* After a cancel, wait until the runtime has noticed: for a caller with other sessions to stop.
+     */
+    bool lingers;
 } snapshot_options;
 
 typedef struct {

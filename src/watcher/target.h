@@ -31,3 +31,6 @@ typedef struct {
     runtime_info runtime;
     bool may_be_suspended; /* at start-up, until it is resumed */
 } target;
+
+/* Fails with ERROR_TARGET if it has exited, or is stopped or frozen. */
+bool target_check_running(const target *watched, error *err);

@@ -1,0 +1,36 @@
+#include "watcher/draft_file.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool cannot_write(const draft_file *draft, error *err) {
+    return fail(err, ERROR_FAILURE, "cannot write %s: %s", draft->place.path.data, strerror(errno));
+}
+
+bool draft_file_open(draft_file *draft, const char *path, const dump_options *options, error *err) {
+    *draft = NO_DRAFT_FILE;
+    if ((options->folder_to_make && !destination_prepare_folder(options->folder_to_make, err)) ||
+        !destination_open(&draft->place, path, options->overwrite, err))
+        return false;
+    if (stage_create(&draft->hidden, draft->place.folder))
+        draft->fd = openat(draft->hidden.folder, DUMP_DRAFT_NAME,
+                           O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return draft->fd >= 0 || cannot_write(draft, err);
+}
+
+bool draft_file_publish(draft_file *draft, error *err) {
+    /* A network file system may report a full disk only at a close. */
+    int copy = fcntl(draft->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && close(copy) != 0)
+        return cannot_write(draft, err);
+    return destination_publish(&draft->place, &draft->hidden, DUMP_DRAFT_NAME, draft->fd, err);
+}
+
+void draft_file_close(draft_file *draft) {
+    file_close(&draft->fd);
+    stage_remove(&draft->hidden);
+    destination_close(&draft->place);
+}

@@ -1,0 +1,22 @@
+/* A capture that we write ourselves: hidden beside its destination, with mode 0600, until it is
+ * whole. All of it may block. Errors are ERROR_FAILURE. */
+#pragma once
+
+#include "watcher/dump_plan.h"
+
+typedef struct {
+    destination place;
+    stage hidden;
+    int fd;
+} draft_file;
+
+#define NO_DRAFT_FILE ((draft_file){.place.folder = -1, .hidden = NO_STAGE, .fd = -1})
+
+/* Close it either way. */
+bool draft_file_open(draft_file *draft, const char *path, const dump_options *options, error *err);
+
+/* Afterwards `place.path` has the name that it got. */
+bool draft_file_publish(draft_file *draft, error *err);
+
+/* What was not published is removed. */
+void draft_file_close(draft_file *draft);

@@ -1,0 +1,222 @@
+#include "watcher/snapshot.h"
+
+#include "base/file.h"
+#include "base/format.h"
+#include "base/memory.h"
+#include "watcher/draft_file.h"
+#include "watcher/dump_checks.h"
+#include "watcher/raw_tee.h"
+#include "watcher/snapshot_room.h"
+#include "watcher/walk_session.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MEBIBYTE 1048576.0
+#define MOST_BUFFER_MB 65536
+#define LEAST_BACKLOG_BYTES 64e6
+
+struct snapshot_job {
+    const target *watched;
+    uv_loop_t *loop;
+    snapshot_options options;
+    snapshot_callbacks callbacks;
+    char *path;
+    draft_file draft;
+    double heap_bytes, buffer_bytes;
+    bool is_capped; /* the buffer is all that there is memory for */
+    walk_session *session;
+    raw_tee *copy;
+    heap_walk *walk;
+    uint64_t lost_events;
+    snapshot_progress progress;
+    atomic_int percent;
+    atomic_bool is_cancelled;
+    heap_summary *summary;
+    dump_result result;
+    error failure, warning;
+};
+
+static void say_cancelled(error *err) {
+    error_set(err, ERROR_CAPTURE, "the snapshot was interrupted");
+}
+
+static void report(void *context) {
+    snapshot_job *job = context;
+    job->result.path = job->path;
+    job->result.failure = job->failure.kind ? &job->failure : NULL;
+    job->callbacks.on_done(job->callbacks.context, &job->result, job->summary);
+    raw_tee_free(job->copy);
+    free(job->path);
+    free(job);
+}
+
+static void conclude(void *context) {
+    snapshot_job *job = context;
+    if (job->failure.kind || job->is_cancelled)
+        heap_walk_free(job->walk);
+    else
+        job->summary =
+            heap_walk_finish(job->walk, (heap_ending){job->lost_events, true}, &job->percent);
+    if (job->is_cancelled)
+        say_cancelled(&job->failure);
+    if (!job->failure.kind && job->path && draft_file_publish(&job->draft, &job->failure)) {
+        free(job->path);
+        job->path = buffer_release(&job->draft.place.path);
+    }
+    if (job->failure.kind) {
+        heap_summary_free(job->summary);
+        job->summary = NULL;
+    } else {
+        job->result.status = DUMP_WRITTEN;
+    }
+    draft_file_close(&job->draft);
+}
+
+static void on_copied(void *context) {
+    snapshot_job *job = context;
+    if (job->copy && raw_tee_failure(job->copy) && !job->failure.kind)
+        job->failure = *raw_tee_failure(job->copy);
+    job->result.over_cap |= job->copy && raw_tee_is_over_cap(job->copy);
+    loop_offload(job->loop, conclude, report, job);
+}
+
+static void on_walk_end(void *context, const error *failure) {
+    snapshot_job *job = context;
+    if (failure)
+        job->failure = *failure;
+    if (walk_session_was_asked(job->session))
+        job->result.status = DUMP_FAILED;
+    job->result.pause_ms = walk_session_pause_ms(job->session);
+    job->lost_events = walk_session_lost_events(job->session);
+    job->progress = (snapshot_progress){SNAPSHOT_ANALYSING, heap_walk_objects(job->walk), 0};
+    walk_session_free(job->session);
+    job->session = NULL;
+    if (job->lost_events && job->is_capped) {
+        error_set(&job->warning, ERROR_CAPTURE,
+                  "the runtime's buffer was held to %s, since there is no memory for more",
+                  format_size(job->buffer_bytes).text);
+        job->callbacks.on_warning(job->callbacks.context, &job->warning);
+    }
+    if (job->copy)
+        raw_tee_end(job->copy, failure != NULL, on_copied, job);
+    else
+        on_copied(job);
+}
+
+static bool on_bytes(void *context, span bytes, error *err) {
+    snapshot_job *job = context;
+    job->progress.stage = SNAPSHOT_READING;
+    job->result.bytes += (double)bytes.size;
+    if (!job->copy)
+        return true;
+    raw_tee_add(job->copy, bytes);
+    if (raw_tee_failure(job->copy))
+        *err = *raw_tee_failure(job->copy);
+    return !raw_tee_failure(job->copy);
+}
+
+static bool check_file_size(snapshot_job *job, error *err) {
+    const dump_options *files = &job->options.files;
+    double size = fmin(snapshot_typical_bytes(job->heap_bytes), job->buffer_bytes);
+    job->result.over_cap = size >= files->most_bytes;
+    if (job->result.over_cap)
+        return fail(err, ERROR_CAPTURE,
+                    "a snapshot of about %s would pass --max-dump-bytes: %s is left",
+                    format_size(size).text, format_size(files->most_bytes).text) ||
+               with_remedy(err, "raise it");
+    double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
+    double free_bytes = file_free_bytes(job->draft.fd);
+    return files->skip_room_checks || free_bytes >= wanted ||
+           fail(err, ERROR_CAPTURE,
+                "not enough disk space in %s: %s is free, and the snapshot needs about %s with "
+                "room to spare",
+                job->draft.place.folder_path, format_size(free_bytes).text,
+                format_size(wanted).text) ||
+           with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
+}
+
+static bool check(snapshot_job *job, error *err) {
+    const snapshot_options *options = &job->options;
+    if ((job->path && !draft_file_open(&job->draft, job->path, &options->files, err)) ||
+        !target_check_running(job->watched, err))
+        return false;
+    snapshot_room room = snapshot_room_measure(job->watched);
+    int file = job->path ? job->draft.fd : options->fd;
+    room.keeps_graph = options->keeps_graph;
+    room.file_is_in_memory = file >= 0 && dump_folder_is_in_memory(file);
+    double wanted =
+        options->buffer_mb ? options->buffer_mb * MEBIBYTE : snapshot_worst_bytes(room.heap);
+    job->heap_bytes = room.heap;
+    job->buffer_bytes = wanted;
+    if (job->path && !check_file_size(job, err))
+        return false;
+    if (options->files.skip_room_checks)
+        return true;
+    if (room.heap == 0)
+        error_set(&job->warning, ERROR_CAPTURE,
+                  "we cannot look into the target, so its room for a snapshot cannot be checked");
+    bool fits = snapshot_room_fit(&room, &job->buffer_bytes, err);
+    job->is_capped = job->buffer_bytes < wanted;
+    return fits;
+}
+
+static void run_checks(void *context) {
+    snapshot_job *job = context;
+    check(job, &job->failure);
+}
+
+static void on_checked(void *context) {
+    snapshot_job *job = context;
+    if (job->warning.kind)
+        job->callbacks.on_warning(job->callbacks.context, &job->warning);
+    if (job->failure.kind || job->is_cancelled) {
+        on_copied(job);
+        return;
+    }
+    raw_tee_config copy = {.fd = job->path ? job->draft.fd : job->options.fd,
+                           .name = job->path ? job->path : "the snapshot",
+                           .most_bytes = job->path ? job->options.files.most_bytes : INFINITY,
+                           .most_backlog = fmax(job->buffer_bytes, LEAST_BACKLOG_BYTES)};
+    if (copy.fd >= 0)
+        job->copy = raw_tee_new(job->loop, &copy);
+    job->walk = heap_walk_new(job->options.keeps_graph);
+    walk_config walk = {.buffer_mb =
+                            (uint32_t)fmin(fmax(job->buffer_bytes / MEBIBYTE, 1), MOST_BUFFER_MB),
+                        .heap_bytes = job->heap_bytes,
+                        .walk = job->walk,
+                        .context = job,
+                        .on_bytes = on_bytes,
+                        .on_end = on_walk_end};
+    job->session = walk_session_start(job->watched, &walk);
+}
+
+snapshot_job *snapshot_take(const target *watched, const snapshot_options *options,
+                            snapshot_callbacks callbacks) {
+    snapshot_job *job = must_alloc(sizeof *job);
+    job->watched = watched;
+    job->loop = ipc_channel_loop(watched->channel);
+    job->options = *options;
+    job->callbacks = callbacks;
+    job->path = options->path ? must_strdup(options->path) : NULL;
+    job->draft = NO_DRAFT_FILE;
+    job->result.status = DUMP_SKIPPED;
+    loop_offload(job->loop, run_checks, on_checked, job);
+    return job;
+}
+
+void snapshot_cancel(snapshot_job *job) {
+    error why;
+    say_cancelled(&why);
+    job->is_cancelled = true;
+    if (job->session)
+        walk_session_abandon(job->session, &why, job->options.lingers);
+}
+
+snapshot_progress snapshot_get_progress(const snapshot_job *job) {
+    snapshot_progress progress = job->progress;
+    if (job->session)
+        progress.objects = heap_walk_objects(job->walk);
+    progress.percent = job->percent;
+    return progress;
+}
