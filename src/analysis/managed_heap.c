@@ -169,8 +169,10 @@ static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth)
         WRITE(found->evidence, "In the %s since the last one, the heap has gone on to %s.",
               format_duration(ns_to_seconds(end_ns - growth->to_ns)).text,
               format_size(curve_at(&heap->sizes, end_ns)).text);
-    WRITE(found->advice, "What grows by a second snapshot (--diff before.nettrace), and what holds it (--why "
-                         "TYPE): often a static collection or an event. A cache that has not filled yet looks the same.");
+    WRITE(found->advice,
+          "What grows by a second snapshot (--diff before.nettrace), and what holds it (--why "
+          "TYPE): often a static collection or an event. A cache that has not filled yet looks the "
+          "same.");
     WRITE(found->next_step, "clrwatch heap -p %d -o before.nettrace", ask->past->pid);
     if (end_ns > time_between(growth->from_ns, growth->to_ns, 2))
         WRITE(ask->doubt, "No gen 2 GC has confirmed the later half of it.");

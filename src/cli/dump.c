@@ -14,7 +14,8 @@ static void on_done(void *context, const dump_result *result) {
         errand_finish(task, say_error(result->failure));
         return;
     }
-    say("wrote %s; the target paused for %.0f ms", format_size(result->bytes).text, result->pause_ms);
+    say("wrote %s; the target paused for %.0f ms", format_size(result->bytes).text,
+        result->pause_ms);
     buffer_printf(path, "%s\n", result->path);
     errand_finish(task, 0);
 }
@@ -39,7 +40,8 @@ static void choose_path(buffer *path, const options *chosen, const target *found
 static void begin(errand *task, target *found) {
     buffer *path = task->context;
     choose_path(path, task->chosen, found);
-    dump_take(found, path->data, &task->chosen->watch.captures.dump, (dump_callbacks){task, errand_warn, on_done});
+    dump_take(found, path->data, &task->chosen->watch.captures.dump,
+              (dump_callbacks){task, errand_warn, on_done});
 }
 
 static void on_stop(errand *task, bool insists) {
@@ -59,7 +61,11 @@ int command_dump(options *chosen) {
         return ERROR_USAGE;
     }
     buffer path = {0};
-    errand task = {.chosen = chosen, .purpose = "a dump", .context = &path, .begin = begin, .on_stop = on_stop};
+    errand task = {.chosen = chosen,
+                   .purpose = "a dump",
+                   .context = &path,
+                   .begin = begin,
+                   .on_stop = on_stop};
     int code = errand_run(&task) ? task.code : print_result(&path);
     buffer_free(&path);
     return code;

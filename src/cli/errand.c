@@ -66,8 +66,12 @@ int errand_run(errand *task) {
     signal_state before = signals_save();
     uv_loop_init(&task->loop);
     task->beat = timer_new(&task->loop, on_beat, task);
-    signals *listening = signals_start(&task->loop, (signal_handlers){.context = task, .on_stop = on_stop, .on_suspend = on_suspend});
-    finder *search = finder_new(&task->loop, &task->chosen->watch.target, true, (finder_callbacks){task, on_found, on_waiting, on_failed}, &failure);
+    signals *listening = signals_start(
+        &task->loop,
+        (signal_handlers){.context = task, .on_stop = on_stop, .on_suspend = on_suspend});
+    finder *search =
+        finder_new(&task->loop, &task->chosen->watch.target, true,
+                   (finder_callbacks){task, on_found, on_waiting, on_failed}, &failure);
     if (search) {
         finder_search(search);
         uv_run(&task->loop, UV_RUN_DEFAULT);

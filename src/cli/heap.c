@@ -20,7 +20,8 @@ typedef enum {
 } heap_format;
 
 static const char *const format_names[] = {"text", "json", "csv", "nettrace", NULL};
-static void (*const format_writers[])(buffer *, const heap_report *) = {heap_add_text, heap_add_json, heap_add_csv};
+static void (*const format_writers[])(buffer *, const heap_report *) = {
+    heap_add_text, heap_add_json, heap_add_csv};
 
 typedef struct {
     const options *chosen;
@@ -66,7 +67,8 @@ static void begin(errand *task, target *found) {
     const options *chosen = self->chosen;
     bool to_stdout = result_goes_to_stdout(chosen);
     bool is_raw = self->format == AS_NETTRACE;
-    say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile", found->who.name, found->process.pid);
+    say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile",
+        found->who.name, found->process.pid);
     snapshot_options wanted = {.path = is_raw && !to_stdout ? chosen->output : NULL,
                                .fd = is_raw && to_stdout ? STDOUT_FILENO : -1,
                                .files = chosen->watch.captures.dump,
@@ -120,7 +122,9 @@ static const heap_type *find_type(const heap_summary *summary, const char *name)
     spelling search = {.word = name};
     for (int leniency = 0; leniency <= 2 && !found; leniency++)
         for (size_t i = summary->type_count; i-- > 0;)
-            if (summary->types[i].count && (is_called(&summary->types[i], name, leniency) || is_called(&summary->types[i], buffer_text(&respelled), 0)))
+            if (summary->types[i].count &&
+                (is_called(&summary->types[i], name, leniency) ||
+                 is_called(&summary->types[i], buffer_text(&respelled), 0)))
                 found = &summary->types[i];
     for (size_t i = 0; i < summary->type_count && !found; i++)
         spelling_offer(&search, summary->types[i].name);
@@ -136,7 +140,8 @@ static const heap_type *find_type(const heap_summary *summary, const char *name)
 
 static int deliver(const heap_command *self) {
     const options *chosen = self->chosen;
-    heap_report content = {self->summary, (size_t)chosen->top, chosen->why ? find_type(self->summary, chosen->why) : NULL};
+    heap_report content = {self->summary, (size_t)chosen->top,
+                           chosen->why ? find_type(self->summary, chosen->why) : NULL};
     buffer text = {0};
     int code = 0;
     if (self->format != AS_NETTRACE) {
@@ -160,7 +165,8 @@ static void compare(heap_summary *summary, const heap_summary *older) {
     if (!summary->complete || older->complete)
         return;
     summary->complete = false;
-    snprintf(summary->shortfall, sizeof summary->shortfall, "of the older snapshot, %.170s", older->shortfall);
+    snprintf(summary->shortfall, sizeof summary->shortfall, "of the older snapshot, %.170s",
+             older->shortfall);
 }
 
 static int run(heap_command *self) {
@@ -168,10 +174,18 @@ static int run(heap_command *self) {
     error failure;
     if (!result_check(chosen, self->format == AS_NETTRACE, &failure) ||
         (chosen->older && !(self->older = read_snapshot(chosen->older, false, NULL, &failure))) ||
-        (chosen->input && !(self->summary = read_snapshot(chosen->input, true, self->format == AS_NETTRACE ? &self->raw : NULL, &failure))))
+        (chosen->input &&
+         !(self->summary = read_snapshot(
+               chosen->input, true, self->format == AS_NETTRACE ? &self->raw : NULL, &failure))))
         return say_error(&failure);
-    errand task = {.chosen = chosen, .purpose = "a snapshot", .context = self, .gives_signals_back = true,
-                   .begin = begin, .on_stop = on_stop, .on_suspend = on_suspend, .on_beat = on_beat};
+    errand task = {.chosen = chosen,
+                   .purpose = "a snapshot",
+                   .context = self,
+                   .gives_signals_back = true,
+                   .begin = begin,
+                   .on_stop = on_stop,
+                   .on_suspend = on_suspend,
+                   .on_beat = on_beat};
     if (!chosen->input && errand_run(&task) != 0)
         return task.code;
     if (self->older)

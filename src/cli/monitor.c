@@ -30,15 +30,20 @@ typedef struct {
 } monitor;
 
 static view_progress describe_capture(const capture_progress *capture, int64_t now_ns) {
-    view_progress shown = {capture->is_running, ns_to_seconds(now_ns - capture->since_ns), capture->written / capture->expected, "Dumping", "The process stands still meanwhile."};
+    view_progress shown = {capture->is_running, ns_to_seconds(now_ns - capture->since_ns),
+                           capture->written / capture->expected, "Dumping",
+                           "The process stands still meanwhile."};
     const snapshot_progress *snapshot = &capture->snapshot;
     if (capture->kind == ACTION_HEAP) {
         shown.activity = "Snapshot";
         shown.share = snapshot->stage == SNAPSHOT_ANALYSING ? snapshot->percent / 100.0 : NAN;
         if (snapshot->stage != SNAPSHOT_WALKING)
-            snprintf(shown.detail, sizeof shown.detail, "%s %s objects", snapshot->stage == SNAPSHOT_READING ? "Read" : "Analysing", format_grouped((double)snapshot->objects).text);
+            snprintf(shown.detail, sizeof shown.detail, "%s %s objects",
+                     snapshot->stage == SNAPSHOT_READING ? "Read" : "Analysing",
+                     format_grouped((double)snapshot->objects).text);
     } else if (capture->written > 0) {
-        snprintf(shown.detail, sizeof shown.detail, "%s written", format_size(capture->written).text);
+        snprintf(shown.detail, sizeof shown.detail, "%s written",
+                 format_size(capture->written).text);
     }
     return shown;
 }
@@ -85,7 +90,9 @@ static void on_key(void *context, keypress key) {
     watcher *watch = self->run.watch;
     if (wish == WISH_QUIT)
         quit(self);
-    else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) || (wish == WISH_SNAPSHOT && !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))))
+    else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) ||
+             (wish == WISH_SNAPSHOT &&
+              !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)

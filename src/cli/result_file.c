@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 bool result_goes_to_stdout(const options *chosen) {
-    return !chosen->output || strcmp(chosen->output, "-") == 0 || strcmp(chosen->output, "/dev/stdout") == 0;
+    return !chosen->output || strcmp(chosen->output, "-") == 0 ||
+           strcmp(chosen->output, "/dev/stdout") == 0;
 }
 
 static bool is_pipe_or_device(const char *path) {
@@ -18,7 +19,8 @@ static bool is_pipe_or_device(const char *path) {
 
 bool result_check(const options *chosen, bool is_raw, error *err) {
     if (result_goes_to_stdout(chosen))
-        return !is_raw || !isatty(STDOUT_FILENO) || fail(err, ERROR_USAGE, "a nettrace is not text, and stdout is a terminal") ||
+        return !is_raw || !isatty(STDOUT_FILENO) ||
+               fail(err, ERROR_USAGE, "a nettrace is not text, and stdout is a terminal") ||
                with_remedy(err, "give -o FILE.nettrace");
     if (!is_raw && is_pipe_or_device(chosen->output))
         return true;
@@ -30,7 +32,8 @@ bool result_check(const options *chosen, bool is_raw, error *err) {
 
 static bool write_to_device(const char *path, const buffer *content, error *err) {
     int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    bool ok = (fd >= 0 && file_write_all(fd, content->data, content->size) == content->size) || errno == EPIPE ||
+    bool ok = (fd >= 0 && file_write_all(fd, content->data, content->size) == content->size) ||
+              errno == EPIPE ||
               fail(err, ERROR_FAILURE, "cannot write %s: %s", path, strerror(errno));
     file_close(&fd);
     return ok;
@@ -42,7 +45,8 @@ int result_deliver(const options *chosen, const buffer *content) {
         return print_result(content);
     if (is_pipe_or_device(chosen->output))
         return write_to_device(chosen->output, content, &failure) ? 0 : say_error(&failure);
-    if (!destination_write(chosen->output, chosen->watch.captures.dump.overwrite, buffer_span(content), &failure))
+    if (!destination_write(chosen->output, chosen->watch.captures.dump.overwrite,
+                           buffer_span(content), &failure))
         return say_error(&failure);
     say("wrote %s", chosen->output);
     return 0;

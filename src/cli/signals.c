@@ -79,7 +79,8 @@ signal_state signals_save(void) {
     pthread_sigmask(SIG_SETMASK, NULL, &state.mask);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
         struct sigaction action;
-        state.ignored[i] = sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+        state.ignored[i] =
+            sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN;
     }
     return state;
 }

@@ -12,14 +12,18 @@ enum {
     CHUNK_BYTES = 1 << 18
 };
 
-static bool read_events(int fd, nettrace *reader, trace_listener listener, trace_ending *ending, error *err) {
+static bool read_events(int fd, nettrace *reader, trace_listener listener, trace_ending *ending,
+                        error *err) {
     static uint8_t chunk[CHUNK_BYTES];
     nettrace_event event;
     double bytes = 0;
     for (nettrace_status status = NETTRACE_NEED_BYTES; status != NETTRACE_END;) {
         ssize_t count = read(fd, chunk, sizeof chunk);
         if (count == 0)
-            return nettrace_get_header(reader) || fail(err, ERROR_FAILURE, bytes > 0 ? "it is no nettrace, or is cut inside its header" : "it is empty");
+            return nettrace_get_header(reader) ||
+                   fail(err, ERROR_FAILURE,
+                        bytes > 0 ? "it is no nettrace, or is cut inside its header"
+                                  : "it is empty");
         if (count < 0 && errno != EINTR)
             return fail(err, ERROR_FAILURE, "%s", strerror(errno));
         span piece = {chunk, count > 0 ? (size_t)count : 0};
@@ -39,7 +43,8 @@ static bool read_events(int fd, nettrace *reader, trace_listener listener, trace
 
 bool trace_file_read(const char *path, trace_listener listener, trace_ending *ending, error *err) {
     bool is_stdin = strcmp(path, "-") == 0;
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     nettrace *reader = nettrace_new();
     *ending = (trace_ending){0};
     bool ok = fd < 0       ? fail(err, ERROR_FAILURE, "%s", strerror(errno))

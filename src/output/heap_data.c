@@ -97,8 +97,10 @@ static void add_csv_paths(buffer *out, const heap_report *content) {
         heap_path path = path_of(summary, steps[i]);
         buffer_truncate(&joined, 0);
         for (size_t place = 1; place < path.count; place++)
-            buffer_printf(&joined, "%s%s", place > 1 ? " -> " : "", path_step_name(summary, path.steps[place]));
-        buffer_printf(out, "%" PRIu32 ",%" PRIu64, summary->steps[steps[i]].count, summary->steps[steps[i]].bytes);
+            buffer_printf(&joined, "%s%s", place > 1 ? " -> " : "",
+                          path_step_name(summary, path.steps[place]));
+        buffer_printf(out, "%" PRIu32 ",%" PRIu64, summary->steps[steps[i]].count,
+                      summary->steps[steps[i]].bytes);
         csv_add_field(out, path_step_name(summary, path.steps[0]));
         csv_add_field(out, buffer_text(&joined));
         buffer_add_char(out, '\n');
@@ -112,14 +114,16 @@ void heap_add_csv(buffer *out, const heap_report *content) {
         add_csv_paths(out, content);
         return;
     }
-    buffer_printf(out, "name,count,bytes,retained,%sfull_name\n", summary->has_deltas ? "count_delta,bytes_delta," : "");
+    buffer_printf(out, "name,count,bytes,retained,%sfull_name\n",
+                  summary->has_deltas ? "count_delta,bytes_delta," : "");
     buffer name = {0};
     for (size_t i = 0; i < count_types(content); i++) {
         const heap_type *type = &summary->types[i];
         buffer_truncate(&name, 0);
         csv_add_field(&name, type->name);
         /* A field comes with its comma. */
-        buffer_printf(out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64, name.data + 1, type->count, type->bytes, type->retained);
+        buffer_printf(out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64, name.data + 1, type->count,
+                      type->bytes, type->retained);
         if (summary->has_deltas)
             buffer_printf(out, ",%" PRId64 ",%" PRId64, type->count_delta, type->bytes_delta);
         csv_add_field(out, type->full_name);

@@ -10,7 +10,8 @@
 static void add_totals(buffer *out, const heap_summary *summary) {
     buffer_printf(out, "%s objects, %s", COUNT(summary->objects), SIZE(summary->bytes));
     if (summary->has_deltas)
-        buffer_printf(out, " (%s and %s since the older one)", format_change(format_grouped, (double)summary->objects_delta).text,
+        buffer_printf(out, " (%s and %s since the older one)",
+                      format_change(format_grouped, (double)summary->objects_delta).text,
                       format_change(format_size, (double)summary->bytes_delta).text);
     buffer_add_char(out, '\n');
     if (!summary->complete)
@@ -25,8 +26,11 @@ static void add_types(buffer *out, const heap_summary *summary, size_t most) {
     for (size_t i = 0; i < summary->type_count && i < most; i++) {
         const heap_type *type = &summary->types[i];
         if (summary->has_deltas)
-            buffer_printf(out, "%9s %12s  ", format_change(format_size, (double)type->bytes_delta).text, format_change(format_grouped, (double)type->count_delta).text);
-        buffer_printf(out, "%9s %9s %12s  ", SIZE(type->retained), SIZE(type->bytes), COUNT(type->count));
+            buffer_printf(out, "%9s %12s  ",
+                          format_change(format_size, (double)type->bytes_delta).text,
+                          format_change(format_grouped, (double)type->count_delta).text);
+        buffer_printf(out, "%9s %9s %12s  ", SIZE(type->retained), SIZE(type->bytes),
+                      COUNT(type->count));
         text_add_printable(out, type->name);
         buffer_add_char(out, '\n');
     }
@@ -52,11 +56,14 @@ static void add_dominators(buffer *out, const heap_summary *summary) {
 
 static void add_paths(buffer *out, const heap_report *content) {
     uint32_t steps[HEAP_MOST_PATHS];
-    size_t most = !content->top ? HEAP_DEFAULT_PATHS : content->top < HEAP_MOST_PATHS ? content->top : HEAP_MOST_PATHS;
+    size_t most = !content->top                    ? HEAP_DEFAULT_PATHS
+                  : content->top < HEAP_MOST_PATHS ? content->top
+                                                   : HEAP_MOST_PATHS;
     size_t count = paths_to_type(content->summary, content->why->id, steps, most);
     buffer_add_char(out, '\n');
     text_add_printable(out, content->why->name);
-    buffer_printf(out, ": %s objects of %s, which retain %s\n", COUNT(content->why->count), SIZE(content->why->bytes), SIZE(content->why->retained));
+    buffer_printf(out, ": %s objects of %s, which retain %s\n", COUNT(content->why->count),
+                  SIZE(content->why->bytes), SIZE(content->why->retained));
     buffer line = {0};
     for (size_t i = 0; i < count && i < most; i++) {
         heap_path path = path_of(content->summary, steps[i]);

@@ -125,8 +125,7 @@ static void draw_area(const canvas *on, const track *values) {
         for (int row = on->plot.top + on->plot.height - 1; eighths > 0; row--, eighths -= 8)
             frame_set(on->screen, row, on->plot.left + column,
                       (uint32_t)(0x2580 + (eighths < 8 ? eighths : 8)),
-                      "___ooo###"[eighths < 8 ? eighths : 8],
-                      style_of(CURVE_AREA));
+                      "___ooo###"[eighths < 8 ? eighths : 8], style_of(CURVE_AREA));
     }
 }
 

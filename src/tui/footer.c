@@ -55,7 +55,8 @@ static void draw_keys(const view *state, frame *screen) {
         draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
                                  pause_key, pause, "?", "help", "q", "quit"));
     else if (state->tab == TAB_HEAP)
-        draw_hints(screen, HINTS("s", "snapshot", "Enter", "what holds it", "Up/Down", "choose", "1-5", "tabs", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("s", "snapshot", "Enter", "what holds it", "Up/Down", "choose",
+                                 "1-5", "tabs", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS && state->replay.is_on)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", pause_key, pause, "Left/Right",
                                  "seek", "</>", "speed", "?", "help", "q", "quit"));
@@ -112,7 +113,8 @@ static const message *latest_news(const model *known) {
 
 static void pen_list_position(const view *state, pen *at) {
     const scroll *place = state->tab == TAB_COUNTERS      ? &state->table.place
-                          : state->tab == TAB_HEAP ? &state->heap.types : state->tab == TAB_COLLECTIONS ? &state->collections
+                          : state->tab == TAB_HEAP        ? &state->heap.types
+                          : state->tab == TAB_COLLECTIONS ? &state->collections
                                                           : &state->events;
     int top = state->tab == TAB_EVENTS ? place->count - place->page - place->top : place->top;
     if (state->tab == TAB_OVERVIEW || state->mode != MODE_NORMAL || place->count <= place->page)
@@ -146,7 +148,8 @@ static bool pen_question(const view *state, pen *at) {
                    state->dump_type,
                    strcmp(state->dump_folder, ".") == 0 ? "this folder" : state->dump_folder);
     else if (state->mode == MODE_CONFIRM_SNAPSHOT)
-        pen_text(at, STYLE_WARNING, "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile");
+        pen_text(at, STYLE_WARNING,
+                 "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile");
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
     return at->column > 0;

@@ -12,28 +12,38 @@ static void pen_columns(pen *at, const heap_summary *summary, const heap_type *t
     int width = at->end - at->column;
     cell_style style = type ? STYLE_PLAIN : STYLE_FAINT;
     if (summary->has_deltas)
-        pen_right(at, SIZE_COLUMN, !type ? style : type->bytes_delta > 0 ? STYLE_WARNING : STYLE_FAINT,
+        pen_right(at, SIZE_COLUMN,
+                  !type                   ? style
+                  : type->bytes_delta > 0 ? STYLE_WARNING
+                                          : STYLE_FAINT,
                   type ? format_change(format_size, (double)type->bytes_delta).text : "Growth");
     if (summary->has_deltas && width >= 60)
-        pen_right(at, COUNT_COLUMN - 1, style, type ? format_change(format_grouped, (double)type->count_delta).text : "In count");
+        pen_right(at, COUNT_COLUMN - 1, style,
+                  type ? format_change(format_grouped, (double)type->count_delta).text
+                       : "In count");
     if (!summary->has_deltas || width >= 40)
-        pen_right(at, SIZE_COLUMN + summary->has_deltas, style, type ? format_size((double)type->retained).text : "Retained");
+        pen_right(at, SIZE_COLUMN + summary->has_deltas, style,
+                  type ? format_size((double)type->retained).text : "Retained");
     if (width >= (summary->has_deltas ? 100 : 60))
         pen_right(at, SIZE_COLUMN, style, type ? format_size((double)type->bytes).text : "Size");
     if (width >= (summary->has_deltas ? 80 : 40))
-        pen_right(at, COUNT_COLUMN, style, type ? format_grouped((double)type->count).text : "Count");
+        pen_right(at, COUNT_COLUMN, style,
+                  type ? format_grouped((double)type->count).text : "Count");
     at->column += 2;
     pen_name(at, at->end - at->column, style, type ? type->name : "Type");
 }
 
 static void draw_totals(const heap_state *heap, pen *at) {
     const heap_summary *summary = heap->summary;
-    pen_printf(at, STYLE_BOLD, "%s objects, %s", format_grouped((double)summary->objects).text, format_size((double)summary->bytes).text);
+    pen_printf(at, STYLE_BOLD, "%s objects, %s", format_grouped((double)summary->objects).text,
+               format_size((double)summary->bytes).text);
     if (!summary->complete)
         pen_printf(at, STYLE_ALERT, "  Incomplete: %s", summary->shortfall);
     pen_printf(at, STYLE_PLAIN, " at %s UTC", time_of_day(heap->taken_ms).text);
     if (summary->has_deltas)
-        pen_printf(at, STYLE_PLAIN, ", %s since %s", format_change(format_size, (double)summary->bytes_delta).text, time_of_day(heap->older_ms).text);
+        pen_printf(at, STYLE_PLAIN, ", %s since %s",
+                   format_change(format_size, (double)summary->bytes_delta).text,
+                   time_of_day(heap->older_ms).text);
     else
         pen_text(at, STYLE_FAINT, ". Take another to see what grows.");
 }
@@ -42,8 +52,10 @@ void draw_heap(view *state, frame *screen, area part) {
     heap_state *heap = &state->heap;
     if (!heap->summary) {
         draw_wrapped(screen, part, part.height > 3, STYLE_FAINT,
-                     state->replay.is_on ? "A recording holds no heap. 'clrwatch heap FILE' reads a snapshot."
-                                         : "Press s for a snapshot of the heap: its types, what holds them, and from the second one on what grows. It forces a gen 2 GC.");
+                     state->replay.is_on
+                         ? "A recording holds no heap. 'clrwatch heap FILE' reads a snapshot."
+                         : "Press s for a snapshot of the heap: its types, what holds them, and "
+                           "from the second one on what grows. It forces a gen 2 GC.");
         return;
     }
     int above = part.height > 4 ? 2 : 0;
@@ -83,7 +95,11 @@ void draw_heap_paths(view *state, frame *screen, area part) {
             at = pen_at(screen, list, line++);
             buffer_truncate(&text, 0);
             path_add_line(&text, heap->summary, &path, place);
-            pen_text(&at, place == 0 ? STYLE_BOLD : place == 1 ? STYLE_WARNING : STYLE_PLAIN, text.data);
+            pen_text(&at,
+                     place == 0   ? STYLE_BOLD
+                     : place == 1 ? STYLE_WARNING
+                                  : STYLE_PLAIN,
+                     text.data);
         }
     }
     buffer_free(&text);

@@ -118,7 +118,8 @@ void layout_view(view *state, frame *screen) {
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
         (state->mode == MODE_HELP    ? draw_help
-         : state->mode == MODE_PATHS ? draw_heap_paths : state->mode == MODE_CHART ? draw_counter_chart
+         : state->mode == MODE_PATHS ? draw_heap_paths
+         : state->mode == MODE_CHART ? draw_counter_chart
                                      : tabs[state->tab].draw)(state, screen, body);
     if (top > 1)
         draw_tab_names(state, screen);

@@ -117,8 +117,7 @@ static void draw_small_charts(const view *state, frame *screen, area part) {
                {VITAL_CPU, "CPU"},
                {VITAL_THREADS, "Threads"}};
     const model *known = view_shown(state);
-    int count =
-        (int)ARRAY_LEN(all);
+    int count = (int)ARRAY_LEN(all);
     while (count > 1 && count * SMALL_CHART_WIDTH > part.width)
         count--;
     int width = (part.width + 2) / count;

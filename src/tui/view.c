@@ -74,7 +74,10 @@ void view_show_snapshot(view *state, heap_summary *summary) {
     if (last.summary && last.summary->complete && last.pid == state->live->past->pid)
         heap_summary_diff(summary, last.summary);
     heap_summary_free(last.summary);
-    state->heap = (heap_state){.summary = summary, .pid = state->live->past->pid, .taken_ms = state->live->now.unix_ms, .older_ms = last.taken_ms};
+    state->heap = (heap_state){.summary = summary,
+                               .pid = state->live->past->pid,
+                               .taken_ms = state->live->now.unix_ms,
+                               .older_ms = last.taken_ms};
     if (state->mode == MODE_PATHS)
         state->mode = MODE_NORMAL;
 }

@@ -168,7 +168,8 @@ void path_add_line(buffer *out, const heap_summary *summary, const heap_path *pa
     const heap_step *step = path->steps[line ? line - 1 : path->count - 1];
     if (!line) {
         double share = step->count / (double)heap_type_of(summary, step->label)->count;
-        buffer_printf(out, "%s of them (%.0f%%), %s:", format_grouped(step->count).text, 100 * share, format_size((double)step->bytes).text);
+        buffer_printf(out, "%s of them (%.0f%%), %s:", format_grouped(step->count).text,
+                      100 * share, format_size((double)step->bytes).text);
         return;
     }
     buffer_add_text(out, line == 1 ? "  " : "    -> ");

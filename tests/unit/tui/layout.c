@@ -156,7 +156,9 @@ static void check_cells(void) {
 }
 
 Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
-    static const keypress keys[] = {'5', 's', '1',
+    static const keypress keys[] = {'5',
+                                    's',
+                                    '1',
                                     '2',
                                     '2',
                                     '3',

@@ -13,7 +13,8 @@ static uint64_t reachable(const made_up_heap *heap, size_t without) {
         for (size_t i = 0; i < heap->count; i++) {
             bool is_held = heap->held[i] == BY_STATIC || heap->held[i] == BY_STACK;
             for (size_t from = 0; from < heap->count && !is_held; from++)
-                is_held = (reached >> from & 1) && (heap->refers[from][i] || heap->depends[from][i]);
+                is_held =
+                    (reached >> from & 1) && (heap->refers[from][i] || heap->depends[from][i]);
             reached |= (uint64_t)(is_held && i != without) << i;
         }
     }
@@ -37,7 +38,10 @@ static made_up_heap random_heap(seeded *random) {
             heap.refers[i - 1 - seeded_below(random, i < 3 ? i : 3)][i] = true;
     }
     for (size_t more = seeded_below(random, 2 * heap.count); more > 0; more--)
-        (more % 8 ? heap.refers : heap.depends)[seeded_below(random, heap.count)][seeded_below(random, heap.count)] = true;
+        (more % 8
+             ? heap.refers
+             : heap.depends)[seeded_below(random, heap.count)][seeded_below(random, heap.count)] =
+            true;
     for (size_t i = 0; i < heap.count; i++)
         if (!(reachable(&heap, SIZE_MAX) >> i & 1))
             heap.held[i] = BY_STACK;
@@ -57,13 +61,16 @@ Test(retained, matches_brute_force_on_random_graphs) {
             biggest = bytes_of(&heap, freed) > biggest ? bytes_of(&heap, freed) : biggest;
         }
         heap_summary *summary = summary_of(&heap);
-        cr_assert(summary->complete && summary->dominators[0].retained == biggest, "round %d", round);
+        cr_assert(summary->complete && summary->dominators[0].retained == biggest, "round %d",
+                  round);
         for (size_t type = 0; type < 4; type++) {
             const heap_type *found = type_named(summary, names[type]);
-            cr_assert_eq(found ? found->retained : 0, bytes_of(&heap, by_type[type]), "round %d", round);
+            cr_assert_eq(found ? found->retained : 0, bytes_of(&heap, by_type[type]), "round %d",
+                         round);
             uint32_t steps[MADE_UP_MAX];
             uint64_t counted = 0;
-            for (size_t i = found ? paths_to_type(summary, found->id, steps, MADE_UP_MAX) : 0; i > 0; i--)
+            for (size_t i = found ? paths_to_type(summary, found->id, steps, MADE_UP_MAX) : 0;
+                 i > 0; i--)
                 counted += summary->steps[steps[i - 1]].count;
             cr_assert_eq(counted, found ? found->count : 0);
         }
@@ -72,12 +79,17 @@ Test(retained, matches_brute_force_on_random_graphs) {
 }
 
 Test(retained, what_no_root_reaches_still_counts_and_a_weak_handle_is_no_root) {
-    made_up_heap heap = {.count = 4, .types = {0, 1, 2, 2}, .sizes = {10, 20, 30, 40}, .held = {BY_WEAK_HANDLE}, .names = names};
+    made_up_heap heap = {.count = 4,
+                         .types = {0, 1, 2, 2},
+                         .sizes = {10, 20, 30, 40},
+                         .held = {BY_WEAK_HANDLE},
+                         .names = names};
     heap.refers[1][0] = heap.refers[2][3] = heap.refers[3][2] = true;
     heap_summary *summary = summary_of(&heap);
     cr_expect_eq(type_named(summary, "B")->retained, 30);
     cr_expect_eq(type_named(summary, "C")->retained, 70);
-    expect_text(path_step_name(summary, path_of(summary, summary->dominators[0].step).steps[0]), "no known root");
+    expect_text(path_step_name(summary, path_of(summary, summary->dominators[0].step).steps[0]),
+                "no known root");
     heap_summary_free(summary);
 }
 

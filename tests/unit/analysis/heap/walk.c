@@ -29,7 +29,8 @@ Test(heap_walk, any_lost_object_reference_or_name_makes_it_incomplete) {
     for (int dropped = 1; dropped < 12; dropped++) {
         faulty_feed feed = {heap_walk_new(true), .dropped = dropped};
         heap_emit(&heap, feed_faultily, &feed);
-        heap_summary *summary = heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
+        heap_summary *summary =
+            heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
         cr_expect(feed.dropped_id && !summary->complete, "without event %d", dropped);
         heap_summary_free(summary);
     }
@@ -70,8 +71,10 @@ Test(heap_walk, damaged_events_give_a_summary_in_every_format) {
     for (int round = 0; round < 1500; round++) {
         faulty_feed feed = {heap_walk_new(true), .dropped = -1, .damage = &random};
         heap_emit(&heap, feed_faultily, &feed);
-        heap_summary *summary = heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
-        heap_report content = {summary, 0, round % 2 && summary->type_count ? summary->types : NULL};
+        heap_summary *summary =
+            heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
+        heap_report content = {summary, 0,
+                               round % 2 && summary->type_count ? summary->types : NULL};
         buffer_truncate(&text, 0);
         heap_add_text(&text, &content);
         heap_add_json(&text, &content);
@@ -84,17 +87,19 @@ Test(heap_walk, damaged_events_give_a_summary_in_every_format) {
 
 Test(heap_walk, a_diff_has_what_grew_first_and_what_has_gone_last) {
     static const char *const names[] = {"A.Twin", "B.Twin", "Shop.Order", "Shop.Order", NULL};
-    made_up_heap heap = {.count = 4, .types = {0, 1, 2, 3}, .sizes = {10, 20, 500, 500}, .names = names};
+    made_up_heap heap = {
+        .count = 4, .types = {0, 1, 2, 3}, .sizes = {10, 20, 500, 500}, .names = names};
     heap_summary *older = sample_summary(3);
     heap_summary *summary = summary_of(&heap);
     heap_summary_diff(summary, older);
     buffer text = {0};
     heap_add_csv(&text, &(heap_report){.summary = summary});
-    expect_text(text.data, "name,count,bytes,retained,count_delta,bytes_delta,full_name\n"
-                           "Order,2,1000,1000,-1,700,Shop.Order\n"
-                           "B.Twin,1,20,20,1,20,B.Twin\n"
-                           "A.Twin,1,10,10,1,10,A.Twin\n"
-                           "List<Order>,0,0,0,-1,-32,System.Collections.Generic.List<Shop.Order>\n");
+    expect_text(text.data,
+                "name,count,bytes,retained,count_delta,bytes_delta,full_name\n"
+                "Order,2,1000,1000,-1,700,Shop.Order\n"
+                "B.Twin,1,20,20,1,20,B.Twin\n"
+                "A.Twin,1,10,10,1,10,A.Twin\n"
+                "List<Order>,0,0,0,-1,-32,System.Collections.Generic.List<Shop.Order>\n");
     buffer_free(&text);
     heap_summary_free(summary);
     heap_summary_free(older);
@@ -104,8 +109,10 @@ Test(type_name, reads_as_c_sharp_does) {
     static const char *const cases[][2] = {
         {"System.Byte[]", "byte[]"},
         {"System.Int32[,][]", "int[][,]"},
-        {"System.Collections.Generic.Dictionary`2+Entry[System.String,Shop.Order[]][]", "Dictionary<string, Order[]>.Entry[]"},
-        {"Shop.Outer`1+Inner`1[System.Nullable`1[System.Int64],System.Object]", "Outer<long?>.Inner<object>"},
+        {"System.Collections.Generic.Dictionary`2+Entry[System.String,Shop.Order[]][]",
+         "Dictionary<string, Order[]>.Entry[]"},
+        {"Shop.Outer`1+Inner`1[System.Nullable`1[System.Int64],System.Object]",
+         "Outer<long?>.Inner<object>"},
         {"System.Func`2[System.ValueTuple`2[System.Int32,A.B],C]", "Func<(int, B), C>"},
         {"Shop.Program+<A.I<x,y>.Run>d__3", "Program.<A.I<x,y>.Run>d__3"},
         {"Entry[System.String,System.Char*][]", "Entry<string, char*>[]"},
@@ -121,7 +128,22 @@ Test(type_name, reads_as_c_sharp_does) {
 }
 
 Test(type_name, any_text_gives_a_name) {
-    static const char *const pieces[] = {"A", ".", "+", "`", "2", "[", "[A", "]", ",", "<", ">", "*", "[]", "System.Int32", "System.Nullable`1[", NULL};
+    static const char *const pieces[] = {"A",
+                                         ".",
+                                         "+",
+                                         "`",
+                                         "2",
+                                         "[",
+                                         "[A",
+                                         "]",
+                                         ",",
+                                         "<",
+                                         ">",
+                                         "*",
+                                         "[]",
+                                         "System.Int32",
+                                         "System.Nullable`1[",
+                                         NULL};
     seeded random = {8};
     buffer text = {0};
     buffer name = {0};

@@ -17,7 +17,8 @@ static void begin(buffer *payload, uint32_t index, uint32_t count) {
     buffer_add_u16(payload, 0);
 }
 
-static void emit_roots(const made_up_heap *heap, walk_listener listener, void *context, buffer *payload) {
+static void emit_roots(const made_up_heap *heap, walk_listener listener, void *context,
+                       buffer *payload) {
     uint32_t roots = 0;
     uint32_t pairs = 0;
     for (size_t i = 0; i < heap->count; i++) {
@@ -88,7 +89,9 @@ void heap_emit(const made_up_heap *heap, walk_listener listener, void *context) 
 
 void feed_walk(void *walk, uint32_t event_id, buffer *payload) {
     event_metadata kind = {.provider = (char[]){GC_PROVIDER}, .event_id = event_id};
-    heap_walk_add(walk, &(nettrace_event){.metadata = &kind, .time_ns = 5, .payload = buffer_span(payload)}, 8);
+    heap_walk_add(
+        walk, &(nettrace_event){.metadata = &kind, .time_ns = 5, .payload = buffer_span(payload)},
+        8);
 }
 
 heap_summary *summary_of(const made_up_heap *heap) {
@@ -99,7 +102,8 @@ heap_summary *summary_of(const made_up_heap *heap) {
 }
 
 made_up_heap sample_heap(int orders) {
-    static const char *const names[] = {"System.Collections.Generic.List`1[Shop.Order]", "Shop.Order", NULL};
+    static const char *const names[] = {"System.Collections.Generic.List`1[Shop.Order]",
+                                        "Shop.Order", NULL};
     made_up_heap heap = {.count = 1, .sizes = {32}, .held = {BY_STATIC}, .names = names};
     for (; orders > 0; orders--, heap.count++) {
         heap.types[heap.count] = 1;
