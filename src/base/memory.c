@@ -1,7 +1,12 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define LEAST_FOR_HUGE_PAGES (8U << 20)
 
 static void *checked(void *block) {
     if (!block)
@@ -18,6 +23,14 @@ void *must_realloc(void *block, size_t count, size_t item_size) {
     if (__builtin_mul_overflow(count, item_size, &size))
         abort();
     return checked(realloc(block, size ? size : 1));
+}
+
+/* Such a block has a mapping to itself, which must stay in one piece for realloc to move it. */
+void *memory_use_huge_pages(void *block, size_t size) {
+    size_t offset = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    if (size >= LEAST_FOR_HUGE_PAGES)
+        madvise((char *)block - offset, size + offset, MADV_HUGEPAGE);
+    return block;
 }
 
 char *must_strdup(const char *text) {

@@ -59,9 +59,9 @@ static void note_sources(numbered_graph *numbered, const heap_graph *graph,
 
 static numbered_graph number_graph(heap_graph *graph, uint32_t *objects) {
     numbered_graph numbered = {.count = graph->count + 1, .parents = graph_numbers(graph->count)};
-    uint32_t *numbers = must_alloc(graph->count * sizeof *numbers);
+    uint32_t *numbers = graph_zeros(graph->count);
     number_objects(graph, objects, numbers, numbered.parents);
-    numbered.first_source = must_alloc(((size_t)numbered.count + 1) * sizeof(uint32_t));
+    numbered.first_source = graph_zeros((size_t)numbered.count + 1);
     note_sources(&numbered, graph, numbers);
     for (uint32_t i = 1; i <= numbered.count; i++)
         numbered.first_source[i] += numbered.first_source[i - 1];
@@ -119,8 +119,7 @@ dominator_tree dominators_find(heap_graph *graph) {
     dominator_tree tree = {.objects = graph_numbers(graph->count)};
     numbered_graph numbered = number_graph(graph, tree.objects);
     uint32_t *dominators = tree.dominators = graph_numbers(graph->count);
-    forest links = {numbered.parents, must_alloc(numbered.count * sizeof(uint32_t)),
-                    graph_numbers(graph->count), 0};
+    forest links = {numbered.parents, graph_zeros(numbered.count), graph_numbers(graph->count), 0};
     for (uint32_t number = graph->count; number > 0; number--) {
         links.linked = number;
         settle_waiting(&links, dominators, number);

@@ -11,7 +11,15 @@ enum {
 };
 
 uint32_t *graph_numbers(size_t count) {
-    return must_realloc(NULL, count + 2, sizeof(uint32_t));
+    return graph_resize(NULL, count + 2, sizeof(uint32_t));
+}
+
+uint32_t *graph_zeros(size_t count) {
+    return memory_use_huge_pages(must_alloc(count * sizeof(uint32_t)), count * sizeof(uint32_t));
+}
+
+void *graph_resize(void *items, size_t count, size_t item_size) {
+    return memory_use_huge_pages(must_realloc(items, count, item_size), count * item_size);
 }
 
 static void reach(const heap_graph *graph, uint32_t start, uint8_t *marks, uint32_t *stack) {

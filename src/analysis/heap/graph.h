@@ -29,3 +29,5 @@ void graph_free(heap_graph *graph);
 
 /* Not zeroed, so that pages cost nothing until they are used. */
 uint32_t *graph_numbers(size_t count) __attribute__((returns_nonnull));
+uint32_t *graph_zeros(size_t count) __attribute__((returns_nonnull));
+void *graph_resize(void *items, size_t count, size_t item_size) __attribute__((returns_nonnull));

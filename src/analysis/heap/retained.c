@@ -32,7 +32,7 @@ static uint32_t *lay_out(const dominator_tree *tree, const uint32_t *counts, uin
 void retained_measure(heap_summary *summary, const heap_graph *graph, const dominator_tree *tree,
                       const uint32_t *steps) {
     uint64_t *retained = graph->sizes;
-    uint32_t *counts = must_alloc(((size_t)graph->count + 1) * sizeof *counts);
+    uint32_t *counts = graph_zeros((size_t)graph->count + 1);
     for (uint32_t number = graph->count; number > 0; number--) {
         uint32_t object = tree->objects[number];
         uint32_t dominator = tree->dominators[number];

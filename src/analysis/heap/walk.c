@@ -97,10 +97,10 @@ static void read_nodes(heap_walk *walk, cursor *in, uint32_t count, uint32_t poi
     heap_graph *graph = &walk->graph;
     if (walk->keeps_graph && walk->objects + count >= walk->object_room) {
         size_t room = walk->object_room = room_for(walk->objects + count);
-        walk->addresses = must_realloc(walk->addresses, room, sizeof(uint64_t));
-        graph->sizes = must_realloc(graph->sizes, room, sizeof(uint64_t));
-        graph->types = must_realloc(graph->types, room, sizeof(uint32_t));
-        graph->first_target = must_realloc(graph->first_target, room, sizeof(uint32_t));
+        walk->addresses = graph_resize(walk->addresses, room, sizeof(uint64_t));
+        graph->sizes = graph_resize(graph->sizes, room, sizeof(uint64_t));
+        graph->types = graph_resize(graph->types, room, sizeof(uint32_t));
+        graph->first_target = graph_resize(graph->first_target, room, sizeof(uint32_t));
     }
     for (; count; count--) {
         uint64_t address = read_pointer(in, pointer_size);
@@ -131,7 +131,7 @@ static void read_nodes(heap_walk *walk, cursor *in, uint32_t count, uint32_t poi
 static void read_edges(heap_walk *walk, cursor *in, uint32_t count, uint32_t pointer_size) {
     if (walk->keeps_graph && walk->references + count > walk->reference_room) {
         walk->reference_room = room_for(walk->references + count);
-        walk->referred = must_realloc(walk->referred, walk->reference_room, sizeof(uint64_t));
+        walk->referred = graph_resize(walk->referred, walk->reference_room, sizeof(uint64_t));
     }
     for (uint32_t i = 0; i < count && walk->keeps_graph; i++) {
         walk->referred[walk->references + i] = read_pointer(in, pointer_size);
