@@ -47,7 +47,7 @@ void help_command(buffer *out, const command_info *command) {
 }
 
 static const char rules[] =
-    "A rule follows --dump-when or --fail-when, in quotes.\n\n"
+    "A rule follows --dump-when, --heap-when or --fail-when, in quotes.\n\n"
     "  heap > 500MB                       also >=, <, <=, above and below\n"
     "  container > 85% for 10s            % of 'limit'; true at every sample for 10 s\n"
     "  loh > 200MB then 400MB then 800MB  a ladder: each rung fires by itself\n"
@@ -58,6 +58,7 @@ static const char rules[] =
     "Durations: 90, 250ms, 90s, 5m, 2h, 1d or hh:mm:ss. Rates are per second.\n\n"
     "A rule fires when it is true, also at attach. It fires again, up to --max-dumps\n"
     "times, once it has been false and --cooldown has passed.\n"
+    "With --baseline, a --heap-when rule says which types grew most since attach.\n"
     "'clrwatch help vitals' lists the names.\n";
 
 bool help_topic(buffer *out, const char *topic) {

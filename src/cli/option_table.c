@@ -90,6 +90,10 @@ static bool add_dump_rule(options *chosen, const char *value, error *err) {
     return add_rule(chosen, value, ACTION_DUMP, err);
 }
 
+static bool add_heap_rule(options *chosen, const char *value, error *err) {
+    return add_rule(chosen, value, ACTION_HEAP, err);
+}
+
 static bool add_fail_rule(options *chosen, const char *value, error *err) {
     return add_rule(chosen, value, ACTION_FAIL, err);
 }
@@ -217,20 +221,23 @@ const option_info option_table[] = {
 
     {"dump-when", "RULE", "Take a dump, as in 'heap > 500MB'; repeatable", add_dump_rule,
      STREAMING_COMMANDS, 0},
+    {"heap-when", "RULE", "Take a heap snapshot; forces a gen 2 GC; repeatable", add_heap_rule,
+     STREAMING_COMMANDS, 0},
     {"fail-when", "RULE", "End with exit code 5; repeatable", add_fail_rule, STREAMING_COMMANDS, 0},
-    {"baseline", NULL, "Take a dump at attach, to compare with", set_baseline, STREAMING_COMMANDS,
-     0},
+    {"baseline", NULL, "Take a capture at attach, to compare with", set_baseline,
+     STREAMING_COMMANDS, 0},
     {"dump-on-crash", NULL, "Have a launched command dump when it crashes", set_dump_on_crash,
      STREAMING_COMMANDS, 0},
     {"dump-type", "TYPE", "full, heap, mini or triage (full)", set_dump_type, STREAMING_COMMANDS,
      0},
-    {"dump-dir", "FOLDER", "Where dumps go (.)", set_dump_folder, STREAMING_COMMANDS, 0},
+    {"dump-dir", "FOLDER", "Where dumps and snapshots go (.)", set_dump_folder, STREAMING_COMMANDS,
+     0},
     {"max-dumps", "N", "The budget of each rule or rung (1)", set_max_dumps, STREAMING_COMMANDS, 0},
-    {"max-dump-bytes", "SIZE", "The most that all dumps may take (no cap)", set_max_dump_bytes,
+    {"max-dump-bytes", "SIZE", "The most that all captures may take (no cap)", set_max_dump_bytes,
      STREAMING_COMMANDS, 0},
-    {"cooldown", "DURATION", "The least time between a rule's dumps (10s)", set_cooldown,
+    {"cooldown", "DURATION", "The least time between a rule's captures (10s)", set_cooldown,
      STREAMING_COMMANDS, 0},
-    {"exec", "COMMAND", "Run after each dump, with $CLRWATCH_PATH set", set_hook,
+    {"exec", "COMMAND", "Run after each capture, with $CLRWATCH_PATH set", set_hook,
      STREAMING_COMMANDS, 0},
     {"exec-timeout", "DURATION", "End that command after this long (10m)", set_exec_timeout,
      STREAMING_COMMANDS, 0},

@@ -7,6 +7,12 @@
         if (each->callback)                                                                        \
     each->callback(__VA_ARGS__)
 
+const char *capture_noun(capture_kind kind) {
+    static const char *const nouns[CAPTURE_KIND_COUNT] = {
+        [CAPTURE_OF_DUMP] = "dump", [CAPTURE_OF_HEAP] = "snapshot"};
+    return kind < CAPTURE_KIND_COUNT ? nouns[kind] : "capture";
+}
+
 void stream_subscribe(stream *out, observer listener) {
     assert(out->count < STREAM_MAX_OBSERVERS);
     out->observers[out->count++] = listener;

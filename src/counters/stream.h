@@ -33,6 +33,28 @@ typedef enum {
     EVENT_OUTPUT, /* a line from a launched command or a hook, when its output is kept */
 } event_kind;
 
+/* These numbers are in recordings. Captures that are due together go in this order: a snapshot's GC
+ * destroys garbage that a dump should show. */
+typedef enum {
+    CAPTURE_OF_DUMP,
+    CAPTURE_OF_HEAP,
+    CAPTURE_KIND_COUNT,
+} capture_kind;
+
+/* "dump", "snapshot" */
+const char *capture_noun(capture_kind kind);
+
+#define GROWTH_MAX_TYPES 5
+
+/* The types that grew most between the baseline and a later snapshot. */
+typedef struct {
+    size_t count;
+    struct {
+        const char *name;
+        int64_t count_delta, bytes_delta;
+    } types[GROWTH_MAX_TYPES];
+} heap_growth;
+
 /* Texts are borrowed, and NULL where they do not apply. */
 typedef struct {
     event_kind kind;
@@ -43,7 +65,9 @@ typedef struct {
     double threshold, value;
     const char *path;
     double bytes, pause_ms;
-    const char *reason, *remedy;
+    const char *reason, *remedy; /* in EVENT_CAPTURED, `reason` is why it is incomplete */
+    capture_kind capture;
+    const heap_growth *growth;
 } stream_event;
 
 typedef enum {

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "counters/growth.h"
 
 #include <math.h>
 
@@ -25,6 +26,31 @@ static void add_quantity(buffer *out, double value, const char *unit) {
                       unit[0] && unit[0] != '%' ? " " : "", unit);
 }
 
+static void add_growth(buffer *out, const heap_growth *growth) {
+    buffer_add_text(out,
+                    growth->count ? "; since the baseline:" : "; nothing grew since the baseline");
+    for (size_t i = 0; i < growth->count; i++) {
+        double count = (double)growth->types[i].count_delta;
+        buffer_printf(out, "%s %s +%s (%s%s)", i ? "," : "", growth->types[i].name,
+                      format_size((double)growth->types[i].bytes_delta).text, count < 0 ? "" : "+",
+                      format_grouped(count).text);
+    }
+}
+
+static void describe_capture(buffer *out, const stream_event *event) {
+    buffer_add_text(out, "captured ");
+    if (event->capture != CAPTURE_OF_DUMP)
+        buffer_printf(out, "the %s ", capture_noun(event->capture));
+    buffer_printf(out, "%s (%s", event->path, format_size(event->bytes).text);
+    if (!isnan(event->pause_ms))
+        buffer_printf(out, "; the target paused for %.0f ms", event->pause_ms);
+    buffer_add_char(out, ')');
+    if (event->reason)
+        buffer_printf(out, "; it is incomplete: %s", event->reason);
+    if (event->growth)
+        add_growth(out, event->growth);
+}
+
 static void describe(buffer *out, const stream_event *event) {
     const target_label *target = &event->target;
     switch (event->kind) {
@@ -40,16 +66,13 @@ static void describe(buffer *out, const stream_event *event) {
         add_quantity(out, event->threshold, event->unit);
         break;
     case EVENT_CAPTURED:
-        buffer_printf(out, "captured %s (%s", event->path, format_size(event->bytes).text);
-        if (!isnan(event->pause_ms))
-            buffer_printf(out, "; the target paused for %.0f ms", event->pause_ms);
-        buffer_add_char(out, ')');
+        describe_capture(out, event);
         break;
     case EVENT_SKIPPED:
     case EVENT_FAILED:
-        buffer_printf(out, "%s the dump for '%s': %s",
-                      event->kind == EVENT_SKIPPED ? "skipped" : "failed to take", event->rule,
-                      event->reason);
+        buffer_printf(out, "%s the %s for '%s': %s",
+                      event->kind == EVENT_SKIPPED ? "skipped" : "failed to take",
+                      capture_noun(event->capture), event->rule, event->reason);
         break;
     case EVENT_EXITED:
         buffer_printf(out, "%s (pid %d) exited", target->name, target->pid);
@@ -87,6 +110,8 @@ void event_add_json_line(buffer *out, const stream_event *event) {
     json_text_member(out, "event", event_names[event->kind]);
     if (event->rule)
         json_text_member(out, "rule", event->rule);
+    if (event->kind >= EVENT_CAPTURED && event->kind <= EVENT_FAILED)
+        json_text_member(out, "capture", capture_noun(event->capture));
     if (event->kind == EVENT_ATTACHED) {
         json_text_member(out, "name", event->target.name);
         json_text_member(out, "runtime", event->target.runtime[0] ? event->target.runtime : NULL);
@@ -97,6 +122,8 @@ void event_add_json_line(buffer *out, const stream_event *event) {
         json_text_member(out, "path", event->path);
         json_number_member(out, "bytes", event->bytes);
         json_number_member(out, "pause_ms", event->pause_ms);
+        if (event->capture == CAPTURE_OF_HEAP)
+            growth_add_json_members(out, event->reason, event->growth);
     } else if (event->reason) {
         json_text_member(out, "reason", event->reason);
         json_text_member(out, "remedy", event->remedy);

@@ -177,6 +177,22 @@ void triggers_begin_capture(triggers *set) {
             set->rungs[i].state = CAPTURING;
 }
 
+bool triggers_action_is_due(const triggers *set, rule_action action) {
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+                return true;
+    return false;
+}
+
+void triggers_begin_action(triggers *set, rule_action action) {
+    set->capturing = true;
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+                set->rules[r].rungs[i].state = CAPTURING;
+}
+
 /* What a dump paged in is no growth of the target's. */
 static void restart_kernel_windows(triggers *set) {
     for (size_t i = 0; i < set->rule_count; i++) {

@@ -54,6 +54,10 @@ bool triggers_capture_is_due(const triggers *set);
 void triggers_begin_capture(triggers *set);
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
 
+/* The same for the rules with one action. The others stay due. */
+bool triggers_action_is_due(const triggers *set, rule_action action);
+void triggers_begin_action(triggers *set, rule_action action);
+
 bool triggers_gate_has_fired(const triggers *set);
 bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent only by firing */
 bool triggers_missed_a_capture(const triggers *set);

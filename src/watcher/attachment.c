@@ -337,7 +337,8 @@ void attachment_stop(attachment *link) {
     /* Sessions on a suspended runtime must outlast its resumption, which is moments away. */
     bool is_resuming =
         link->state == ATTACHMENT_OPENING && link->watched->may_be_suspended && link->runtime;
-    if (link->state >= ATTACHMENT_CLOSING || is_resuming)
+    bool is_walking = link->watched->channel && ipc_channel_is_walking(link->watched->channel);
+    if (link->state >= ATTACHMENT_CLOSING || is_resuming || is_walking)
         return;
     sampler_free(link->kernel);
     link->kernel = NULL;

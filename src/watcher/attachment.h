@@ -37,7 +37,7 @@ void attachment_free(attachment *link);
  * nothing back. */
 void attachment_need_more(attachment *link, const selection *more);
 
-/* It may have to become live first: call again at each change. */
+/* It may have to become live first, or to wait for a snapshot: call again at each change. */
 void attachment_stop(attachment *link);
 
 /* Hangs up on the runtime before we are suspended, and attaches again afterwards. */

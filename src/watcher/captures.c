@@ -1,9 +1,7 @@
 #include "watcher/captures.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "counters/recording/recent.h"
-#include "watcher/dump_notes.h"
+#include "watcher/capture_state.h"
 #include "watcher/notice.h"
 #include "watcher/rule_advice.h"
 
@@ -14,43 +12,27 @@
 /* A runtime that we have just let start has nothing to compare with yet. */
 #define BASELINE_AFTER_START_MS 1000
 
-struct captures {
-    uv_loop_t *loop;
-    capture_config config;
-    const stream *out;
-    callback on_change;
-    void *context;
-    triggers *rules;
-    hook_runner hooks;
-    const target *watched;
-    const char *fallback_name;
-    double vitals[VITAL_COUNT];
-    timer *baseline_delay;
-    bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
-    bool rehearsing, dumping, stopped, missed_crash;
-    struct {
-        rule **items;
-        size_t count, capacity;
-    } added;
-    dump_job *job;             /* until it is done, after which the notes are still to write */
-    capture_progress progress; /* but for what the job knows */
-    int dumps_taken, manual_dumps_taken;
-    double bytes_taken;
-    dump_notes notes; /* of the capture that is due or under way; no `rule` while there is none */
-    buffer path;
-    recent_past *recent; /* NULL where no capture is wanted */
-    buffer recording;    /* of that, for the capture that has just been taken */
-    error notes_failure, recording_failure;
-};
+static bool has_rule_for(const capture_config *config, capture_kind kind) {
+    for (size_t i = 0; i < config->triggers.rule_count; i++)
+        if (config->triggers.rules[i].action == capture_methods[kind].action)
+            return true;
+    return false;
+}
 
-static const char baseline_rule[] = "baseline";
-static const char manual_rule[] = "manual";
+static bool has_rule_for_any(const capture_config *config) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (has_rule_for(config, kind))
+            return true;
+    return false;
+}
+
+static bool wants_baseline(const capture_config *config, capture_kind kind) {
+    return config->baseline &&
+           (has_rule_for_any(config) ? has_rule_for(config, kind) : kind == CAPTURE_OF_DUMP);
+}
 
 bool captures_are_wanted(const capture_config *config) {
-    bool wanted = config->baseline;
-    for (size_t i = 0; i < config->triggers.rule_count; i++)
-        wanted |= config->triggers.rules[i].action == ACTION_DUMP;
-    return wanted;
+    return config->baseline || has_rule_for_any(config);
 }
 
 static void report_reading(const captures *taker, event_kind kind, const rule_reading *reading) {
@@ -61,204 +43,150 @@ static void report_reading(const captures *taker, event_kind kind, const rule_re
                                             .value = reading->value});
 }
 
+static void announce_cost(captures *taker, capture_kind kind) {
+    if (capture_methods[kind].cost && !taker->kinds[kind].said_cost)
+        notice(taker->out, EVENT_NOTE, "%s", capture_methods[kind].cost);
+    taker->kinds[kind].said_cost = true;
+}
+
 static void on_armed(void *context, const rule_reading *reading) {
     captures *taker = context;
     report_reading(taker, EVENT_ARMED, reading);
+    if (reading->rule->action != ACTION_FAIL)
+        announce_cost(taker, capture_kind_for(reading->rule->action));
     rule_advise_on_heap_limit(taker->out, reading->rule, taker->vitals[VITAL_LIMIT]);
 }
 
 static void on_fired(void *context, const rule_reading *reading) {
     captures *taker = context;
     report_reading(taker, EVENT_FIRED, reading);
-    if (reading->rule->action == ACTION_FAIL)
+    if (reading->rule->action == ACTION_FAIL) {
         taker->on_change(taker->context);
-    else if (!taker->notes.rule || taker->notes.rule == reading->rule->text)
-        taker->notes = (dump_notes){
+        return;
+    }
+    dump_notes *due = &taker->kinds[capture_kind_for(reading->rule->action)].due;
+    if (!due->rule || due->rule == reading->rule->text)
+        *due = (dump_notes){
             .rule = reading->rule->text, .threshold = reading->threshold, .value = reading->value};
 }
 
-static void on_warning(void *context, const error *warning) {
-    notice_error(((captures *)context)->out, (stream_event){.kind = EVENT_WARNING}, warning);
-}
-
-static void end_capture(captures *taker, capture_outcome outcome) {
+void capture_end(captures *taker, capture_outcome outcome) {
     triggers_end_capture(taker->rules, outcome, clock_steady_ns());
-    taker->dumping = false;
+    taker->capturing = false;
     taker->notes.rule = NULL;
     captures_start_due(taker);
     taker->on_change(taker->context);
 }
 
-static void write_notes(void *context) {
-    captures *taker = context;
-    const char *capture = taker->notes.path;
-    bool overwrite = taker->config.dump.overwrite;
-    buffer text = {0};
-    dump_notes_encode(&text, &taker->notes);
-    taker->notes_failure.kind = taker->recording_failure.kind = ERROR_NONE;
-    destination_write_beside(capture, ".json", overwrite, buffer_span(&text),
-                             &taker->notes_failure);
-    destination_write_beside(capture, RECORDING_EXTENSION, overwrite,
-                             buffer_span(&taker->recording), &taker->recording_failure);
-    buffer_free(&taker->recording);
-    buffer_free(&text);
+static void start(captures *taker, capture_kind kind, dump_notes cause, const char *suffix) {
+    const capture_method *method = &capture_methods[kind];
+    taker->capturing = true;
+    taker->notes = cause;
+    taker->notes.kind = kind;
+    taker->progress = (capture_progress){.is_running = true,
+                                         .since_ns = clock_steady_ns(),
+                                         .written = NAN,
+                                         .expected = NAN,
+                                         .kind = method->action};
+    triggers_begin_action(taker->rules, method->action);
+    capture_describe(taker, taker->watched->process.pid, suffix);
+    method->start(taker);
 }
 
-static void announce(captures *taker) {
-    const dump_notes *notes = &taker->notes;
-    if (taker->notes_failure.kind)
-        on_warning(taker, &taker->notes_failure);
-    if (taker->recording_failure.kind)
-        on_warning(taker, &taker->recording_failure);
-    taker->bytes_taken += notes->bytes;
-    notice_event(taker->out, (stream_event){.kind = EVENT_CAPTURED,
-                                            .rule = notes->rule,
-                                            .path = notes->path,
-                                            .bytes = notes->bytes,
-                                            .pause_ms = notes->pause_ms});
-    hooks_run(&taker->hooks, notes->path, notes->target.pid, notes->rule);
-}
-
-static void on_notes_written(void *context) {
-    captures *taker = context;
-    if (taker->notes.rule == baseline_rule)
-        taker->baseline_taken = true;
-    else if (taker->notes.rule == manual_rule)
-        taker->manual_dumps_taken++;
-    else
-        taker->dumps_taken++;
-    announce(taker);
-    end_capture(taker, CAPTURE_TAKEN);
-}
-
-static void report_miss(const captures *taker, event_kind kind, const error *failure) {
-    notice_error(taker->out, (stream_event){.kind = kind, .rule = taker->notes.rule}, failure);
-}
-
-static void on_dump_done(void *context, const dump_result *result) {
-    captures *taker = context;
-    taker->progress.written = result->bytes;
-    taker->progress.expected = dump_expected_bytes(taker->job);
-    taker->job = NULL;
-    if (result->status != DUMP_WRITTEN) {
-        report_miss(taker, result->status == DUMP_SKIPPED ? EVENT_SKIPPED : EVENT_FAILED,
-                    result->failure);
-        end_capture(taker, result->over_cap ? CAPTURE_OUT_OF_BYTES : CAPTURE_MISSED);
-        return;
-    }
-    buffer_truncate(&taker->path, 0);
-    buffer_add_text(&taker->path, result->path);
-    taker->notes.path = taker->path.data;
-    taker->notes.bytes = result->bytes;
-    taker->notes.pause_ms = result->pause_ms;
-    recent_encode(taker->recent, &taker->recording);
-    loop_offload(taker->loop, write_notes, on_notes_written, taker);
-}
-
-/* Fills in the notes and the path for a dump of process `pid` that starts now. */
-static void describe_dump(captures *taker, int pid, const char *suffix) {
-    dump_notes *notes = &taker->notes;
-    notes->target = taker->out->target;
-    notes->target.pid = pid;
-    if (!notes->target.name)
-        notes->target.name = taker->fallback_name;
-    notes->time = clock_now();
-    notes->type = taker->config.dump.type;
-    memcpy(notes->vitals, taker->vitals, sizeof notes->vitals);
-    destination_name_dump(&taker->path, taker->config.folder, notes->target.name, pid,
-                          notes->time.unix_ms, suffix);
-}
-
-static dump_options options_now(const captures *taker) {
-    dump_options options = taker->config.dump;
-    options.most_bytes = fmax(options.most_bytes - taker->bytes_taken, 0);
-    /* The run did not start with dumps in mind, so nothing has made their folder. */
-    if (!captures_are_wanted(&taker->config))
-        options.folder_to_make = taker->config.folder;
-    return options;
-}
-
-static void start_dump(captures *taker, const char *suffix) {
-    taker->dumping = true;
-    taker->progress = (capture_progress){
-        .is_running = true, .since_ns = clock_steady_ns(), .written = NAN, .expected = NAN};
-    triggers_begin_capture(taker->rules);
-    describe_dump(taker, taker->watched->process.pid, suffix);
-    dump_options options = options_now(taker);
-    taker->job = dump_take(taker->watched, taker->path.data, &options,
-                           (dump_callbacks){taker, on_warning, on_dump_done});
+static dump_notes without_reading(const char *cause) {
+    return (dump_notes){.rule = cause, .threshold = NAN, .value = NAN};
 }
 
 void captures_start_due(captures *taker) {
-    if (!taker->watched || taker->dumping)
-        return;
-    char suffix[16];
-    if (triggers_capture_is_due(taker->rules)) {
-        snprintf(suffix, sizeof suffix, "%d", taker->dumps_taken + 1);
-    } else if (taker->baseline_due && !taker->stopped) {
-        snprintf(suffix, sizeof suffix, "%s", baseline_rule);
-        taker->baseline_due = taker->baseline_pending = false;
-        taker->notes = (dump_notes){.rule = baseline_rule, .threshold = NAN, .value = NAN};
-    } else {
-        return;
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT && taker->watched && !taker->capturing;
+         kind++) {
+        kind_state *state = &taker->kinds[kind];
+        if (triggers_action_is_due(taker->rules, capture_methods[kind].action)) {
+            char suffix[16];
+            snprintf(suffix, sizeof suffix, "%d", state->taken + 1);
+            dump_notes cause = state->due;
+            state->due.rule = NULL;
+            start(taker, kind, cause, suffix);
+        } else if (state->baseline_due && !taker->stopped) {
+            state->baseline_due = state->baseline_pending = false;
+            announce_cost(taker, kind);
+            start(taker, kind, without_reading(baseline_rule), baseline_rule);
+        }
     }
-    start_dump(taker, suffix);
+}
+
+static bool check_is_free(captures *taker, error *err) {
+    captures_start_due(taker);
+    return !taker->capturing ||
+           fail(err, ERROR_CAPTURE, "a %s is already under way", capture_noun(taker->notes.kind));
 }
 
 bool captures_start_manual(captures *taker, error *err) {
     if (!taker->watched)
         return fail(err, ERROR_TARGET, "there is no process to dump: none is attached");
-    captures_start_due(taker);
-    if (taker->dumping)
-        return fail(err, ERROR_CAPTURE, "a dump is already under way");
+    if (!check_is_free(taker, err))
+        return false;
     char suffix[32];
     snprintf(suffix, sizeof suffix, "%s%d", manual_rule, taker->manual_dumps_taken + 1);
-    taker->notes = (dump_notes){.rule = manual_rule, .threshold = NAN, .value = NAN};
-    start_dump(taker, suffix);
+    start(taker, CAPTURE_OF_DUMP, without_reading(manual_rule), suffix);
     return true;
 }
 
-bool captures_is_taking_manual(const captures *taker) {
-    return taker->dumping && taker->notes.rule == manual_rule;
+bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, void *context,
+                                    error *err) {
+    if (!taker->watched)
+        return fail(err, ERROR_TARGET, "no snapshot can be taken: no process is attached");
+    if (!check_is_free(taker, err))
+        return false;
+    taker->heap.on_summary = on_done;
+    taker->heap.context = context;
+    start(taker, CAPTURE_OF_HEAP, without_reading(manual_rule), manual_rule);
+    return true;
+}
+
+void captures_interrupt(captures *taker) {
+    if (taker->capturing && capture_methods[taker->notes.kind].interrupt)
+        capture_methods[taker->notes.kind].interrupt(taker);
 }
 
 capture_progress captures_progress(const captures *taker) {
-    if (!taker->dumping)
+    if (!taker->capturing)
         return (capture_progress){.written = NAN, .expected = NAN};
     capture_progress progress = taker->progress;
-    if (taker->job) {
-        progress.written = dump_written_bytes(taker->job);
-        progress.expected = dump_expected_bytes(taker->job);
-    }
-    if (progress.written > progress.expected)
-        progress.expected = progress.written;
+    capture_methods[taker->notes.kind].measure(taker, &progress);
     return progress;
+}
+
+bool captures_is_taking_manual(const captures *taker) {
+    return taker->capturing && taker->notes.rule == manual_rule;
 }
 
 static void on_baseline_time(void *context) {
     captures *taker = context;
-    taker->baseline_due = true;
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        taker->kinds[kind].baseline_due = taker->kinds[kind].baseline_pending;
     captures_start_due(taker);
 }
 
 static void on_rehearsed(void *context, const dump_result *result) {
     captures *taker = context;
     /* A rule that was true at attach has started a dump, which speaks for itself. */
-    if (result->failure && !taker->dumping) {
+    if (result->failure && !taker->capturing) {
         error warning = *result->failure;
         error_add_context(&warning, "a dump would be skipped as things stand");
-        on_warning(taker, &warning);
+        capture_warn(taker, &warning);
     }
     taker->rehearsing = false;
     taker->on_change(taker->context);
 }
 
 static void rehearse(captures *taker) {
-    dump_options options = options_now(taker);
-    describe_dump(taker, taker->watched->process.pid, "0");
+    dump_options options = capture_options(taker);
+    taker->notes.kind = CAPTURE_OF_DUMP;
+    capture_describe(taker, taker->watched->process.pid, "0");
     taker->rehearsing = true;
     dump_rehearse(taker->watched, taker->path.data, &options,
-                  (dump_callbacks){taker, on_warning, on_rehearsed});
+                  (dump_callbacks){taker, capture_warn, on_rehearsed});
 }
 
 void captures_add_rule(captures *taker, const rule *condition) {
@@ -293,6 +221,8 @@ observer captures_keep_recent(captures *taker, recording_facts facts) {
 }
 
 void captures_free(captures *taker) {
+    heap_summary_free(taker->heap.baseline);
+    heap_summary_free(taker->heap.latest);
     recent_free(taker->recent);
     triggers_free(taker->rules);
     for (size_t i = 0; i < taker->added.count; i++) {
@@ -305,24 +235,36 @@ void captures_free(captures *taker) {
     free(taker);
 }
 
+static bool awaits_baseline(const captures *taker) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (taker->kinds[kind].baseline_pending)
+            return true;
+    return false;
+}
+
 void captures_arm(captures *taker, const target *watched) {
     taker->watched = watched;
     triggers_restart(taker->rules);
-    taker->baseline_wanted = taker->config.baseline;
-    taker->baseline_pending = taker->config.baseline && !taker->baseline_taken;
-    if (taker->baseline_pending && !watched->may_be_suspended) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
+        kind_state *state = &taker->kinds[kind];
+        state->baseline_wanted = wants_baseline(&taker->config, kind);
+        state->baseline_pending = state->baseline_wanted && !state->baseline_taken;
+    }
+    if (awaits_baseline(taker) && !watched->may_be_suspended) {
         on_baseline_time(taker);
         return;
     }
-    if (taker->baseline_pending)
+    if (awaits_baseline(taker))
         timer_start(taker->baseline_delay, BASELINE_AFTER_START_MS);
-    if (captures_are_wanted(&taker->config) || taker->added.count)
+    if (has_rule_for(&taker->config, CAPTURE_OF_DUMP) ||
+        taker->kinds[CAPTURE_OF_DUMP].baseline_wanted || taker->added.count)
         rehearse(taker);
 }
 
 void captures_disarm(captures *taker) {
     taker->watched = NULL;
-    taker->baseline_due = false;
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        taker->kinds[kind].baseline_due = false;
     timer_stop(taker->baseline_delay);
 }
 
@@ -337,60 +279,28 @@ void captures_observe(captures *taker, const sample *taken) {
         triggers_observe(taker->rules, taken);
 }
 
-void captures_stop(captures *taker) {
+void captures_stop(captures *taker, bool is_urgent) {
     taker->stopped = true;
+    taker->is_leaving |= is_urgent;
     triggers_stop_capturing(taker->rules);
-}
-
-/* False if the file may be a whole dump, and is still there. */
-static bool collect_crash(captures *taker, const stage *crashes, const char *file, uid_t owner) {
-    taker->notes = (dump_notes){.rule = "crash", .threshold = NAN, .value = NAN, .pause_ms = NAN};
-    describe_dump(taker, (int)strtol(file, NULL, 10), taker->notes.rule);
-    destination place;
-    error failure = {0};
-    if (destination_open(&place, taker->path.data, taker->config.dump.overwrite, &failure) &&
-        dump_plan_finish(&place, crashes, file, owner, INFINITY, &taker->notes.bytes, &failure)) {
-        taker->notes.path = place.path.data;
-        recent_encode(taker->recent, &taker->recording);
-        write_notes(taker);
-        announce(taker);
-    } else {
-        taker->missed_crash = true;
-        if (failure.kind == ERROR_FAILURE)
-            error_set_remedy(&failure, "the dump is left as %s/%s/%s", taker->config.folder,
-                             crashes->name, file);
-        report_miss(taker, EVENT_FAILED, &failure);
-    }
-    destination_close(&place);
-    return failure.kind != ERROR_FAILURE;
-}
-
-void captures_collect_crashes(captures *taker, stage *crashes, const char *name, uid_t owner) {
-    DIR *listing = file_list_at(crashes->folder, ".");
-    if (!listing)
-        return;
-    bool all_gone = true;
-    taker->fallback_name = name;
-    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
-        if (!entry->d_name[strspn(entry->d_name, "0123456789")])
-            all_gone &= collect_crash(taker, crashes, entry->d_name, owner);
-    closedir(listing);
-    if (!all_gone)
-        stage_forget(crashes);
+    if (is_urgent || captures_is_taking_manual(taker))
+        captures_interrupt(taker);
 }
 
 bool captures_are_busy(const captures *taker) {
-    return taker->dumping || taker->rehearsing;
+    return taker->capturing || taker->rehearsing;
 }
 
 bool captures_are_spent(const captures *taker) {
-    return taker->watched && !taker->dumping && !taker->baseline_pending &&
+    return taker->watched && !taker->capturing && !awaits_baseline(taker) &&
            triggers_are_spent(taker->rules);
 }
 
 bool captures_missed_one(const captures *taker) {
-    return triggers_missed_a_capture(taker->rules) || taker->missed_crash ||
-           (taker->baseline_wanted && !taker->baseline_taken);
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (taker->kinds[kind].baseline_wanted && !taker->kinds[kind].baseline_taken)
+            return true;
+    return triggers_missed_a_capture(taker->rules) || taker->missed_crash || taker->kept_incomplete;
 }
 
 const triggers *captures_triggers(const captures *taker) {

@@ -1,4 +1,4 @@
-/* Acts on the rules: takes the dumps that they call for, one at a time, writes the notes and the
+/* Acts on the rules: takes the captures that they call for, one at a time, writes the notes and the
  * last ten minutes beside each, reports it and runs the hook. */
 #pragma once
 
@@ -51,13 +51,20 @@ void captures_start_due(captures *taker);
 /* Takes the rule over. */
 void captures_add_rule(captures *taker, const rule *condition);
 
-/* Fails without a target, and while a dump is under way. */
+/* These fail without a target, and while a capture is under way. */
 bool captures_start_manual(captures *taker, error *err);
+typedef void (*summary_callback)(void *context, heap_summary *summary);
+bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, void *context,
+                                    error *err);
 bool captures_is_taking_manual(const captures *taker);
 capture_progress captures_progress(const captures *taker);
 
-/* No rule asks for a capture from now on. */
-void captures_stop(captures *taker);
+/* Hangs up on a capture that is being read from the runtime. It counts as failed. */
+void captures_interrupt(captures *taker);
+
+/* No rule asks for a capture from now on. Those that are due are finished; if it `is_urgent`, only
+ * those that cannot be cancelled. */
+void captures_stop(captures *taker, bool is_urgent);
 
 /* Publishes what a launched command's crashes left in `crashes`, which is forgotten and so kept
  * if one cannot be. `name` stands in where we never attached. Blocks. */

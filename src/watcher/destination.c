@@ -179,6 +179,11 @@ bool destination_write_beside(const char *capture, const char *extension, bool o
 
 void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
                            int64_t unix_ms, const char *suffix) {
+    destination_name_capture(out, folder, name, pid, unix_ms, suffix, ".dmp");
+}
+
+void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
+                              int64_t unix_ms, const char *suffix, const char *extension) {
     buffer_truncate(out, 0);
     if (strcmp(folder, ".") != 0)
         buffer_printf(out, "%s%s", folder, text_ends_with(folder, "/") ? "" : "/");
@@ -189,5 +194,5 @@ void destination_name_dump(buffer *out, const char *folder, const char *name, in
                     (isalnum((int)character) || (count > 0 && strchr("._-", (int)character)));
         buffer_add_char(out, (char)(keep ? character : '_'));
     }
-    buffer_printf(out, "-%d-%s-%s.dmp", pid, format_time_compact(unix_ms).text, suffix);
+    buffer_printf(out, "-%d-%s-%s%s", pid, format_time_compact(unix_ms).text, suffix, extension);
 }

@@ -36,3 +36,7 @@ bool destination_write_beside(const char *capture, const char *extension, bool o
 /* FOLDER/NAME-PID-UTCTIME-SUFFIX.dmp, where NAME keeps only A-Za-z0-9._- */
 void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
                            int64_t unix_ms, const char *suffix);
+
+/* The same with another extension. */
+void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
+                              int64_t unix_ms, const char *suffix, const char *extension);

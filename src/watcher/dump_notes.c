@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/json.h"
+#include "counters/growth.h"
 
 #include <math.h>
 
@@ -21,10 +22,14 @@ void dump_notes_encode(buffer *out, const dump_notes *notes) {
     json_text_member(out, "rule", notes->rule);
     json_number_member(out, "threshold", notes->threshold);
     json_number_member(out, "value", notes->value);
-    json_text_member(out, "type", dump_type_name(notes->type));
+    json_text_member(out, "type",
+                     notes->kind == CAPTURE_OF_DUMP ? dump_type_name(notes->type)
+                                                    : capture_noun(notes->kind));
     json_text_member(out, "path", notes->path);
     json_number_member(out, "bytes", notes->bytes);
     json_number_member(out, "pause_ms", notes->pause_ms);
+    if (notes->kind == CAPTURE_OF_HEAP)
+        growth_add_json_members(out, notes->shortfall, notes->growth);
     json_add_key(out, "vitals");
     buffer_add_char(out, '{');
     for (vital_id id = 0; id < VITAL_COUNT; id++)

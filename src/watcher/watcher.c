@@ -3,11 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "proc/runtime_files.h"
-#include "watcher/attachment.h"
-#include "watcher/finder.h"
-#include "watcher/launch.h"
 #include "watcher/notice.h"
-#include "watcher/rule_advice.h"
+#include "watcher/watcher_state.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,28 +15,6 @@ enum {
     HELD_LOOK_MS = 1000,
     /* How long a start script that has ended may take to bring a runtime up. */
     MAX_LOOKS_FOR_HEIRS = 100,
-};
-
-struct watcher {
-    uv_loop_t *loop;
-    watcher_config config;
-    stream *out;
-    callback on_finished;
-    void *context;
-    selection needed;
-    series_table *table;
-    captures *captures;
-    launch *command;
-    finder *search;
-    attachment *link;
-    char name[256], runtime[64]; /* of the latest process; the stream's label points here */
-    timer *step, *deadline, *held_look;
-    bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
-    bool reaches_runtime, keeps_recent;
-    int stop_signal;
-    int looks_for_heirs;
-    uid_t crash_owner;
-    error failure;
 };
 
 /* Whatever changes asks for a step, and the step looks at the whole state. So no callback has to
@@ -205,7 +180,9 @@ static void wind_down(watcher *watch) {
     if (watch->link) {
         attachment_stop(watch->link);
         if (captures_are_busy(watch->captures))
-            say_waiting_once(watch, "the dump, which cannot be cancelled");
+            say_waiting_once(watch, captures_progress(watch->captures).kind == ACTION_DUMP
+                                        ? "the dump, which cannot be cancelled"
+                                        : "the snapshot to end");
         return;
     }
     if (watch->search)
@@ -269,9 +246,9 @@ bool watcher_reaches_runtime(const watcher_config *config) {
 
 static bool begin(watcher *watch, error *err) {
     const watcher_config *config = &watch->config;
-    bool wants_dumps = captures_are_wanted(&config->captures);
+    bool wants_captures = captures_are_wanted(&config->captures);
     target_spec spec = config->target;
-    if ((wants_dumps || config->dump_on_crash) &&
+    if ((wants_captures || config->dump_on_crash) &&
         !destination_prepare_folder(config->captures.folder, err))
         return false;
     if (spec.kind == TARGET_COMMAND) {
@@ -297,7 +274,7 @@ static bool begin(watcher *watch, error *err) {
     return true;
 }
 
-static void keep_recent(watcher *watch) {
+void watcher_keep_recent(watcher *watch) {
     if (watch->keeps_recent)
         return;
     watch->keeps_recent = true;
@@ -320,7 +297,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
     watch->table = series_table_new();
     watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
     if (captures_are_wanted(&config->captures) || config->dump_on_crash || config->is_viewed)
-        keep_recent(watch);
+        watcher_keep_recent(watch);
     watch->step = timer_new(loop, take_step, watch);
     watch->deadline = timer_new(loop, on_deadline, watch);
     watch->held_look = timer_new(loop, on_held_look, watch);
@@ -348,89 +325,6 @@ void watcher_stop(watcher *watch, int signal) {
         return;
     watch->stopping = true;
     watch->stop_signal = signal;
-    captures_stop(watch->captures);
+    captures_stop(watch->captures, signal != 0);
     request_step(watch);
-}
-
-int watcher_abandon(watcher *watch, const char **left_behind) {
-    bool is_dumping = captures_are_busy(watch->captures);
-    error unsaid;
-    int code = watcher_exit_code(watch, true, &unsaid);
-    *left_behind = is_dumping ? "the dump under way stays in a hidden " STAGE_PREFIX "* folder"
-                   : watch->command && launch_is_running(watch->command) ? "the command still runs"
-                                                                         : NULL;
-    if (watch->command)
-        launch_remove_port(watch->command);
-    bool misses_one = is_dumping && !captures_is_taking_manual(watch->captures);
-    return misses_one && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
-}
-
-static bool check_may_dump(const watcher *watch, error *err) {
-    if (watch->stopping)
-        return fail(err, ERROR_TARGET, "no dump can be taken: %s",
-                    watch->target_exited && !watch->link ? "the process has exited"
-                                                         : "the run is ending");
-    return watch->reaches_runtime ||
-           fail(err, ERROR_CAPTURE,
-                "no dump can be taken: this run reads only the kernel's figures, and has no "
-                "connection to the runtime") ||
-           with_remedy(err, "start it again with --dump-when, or with 'heap' among its vitals");
-}
-
-bool watcher_add_rule(watcher *watch, const char *text, error *err) {
-    if (!check_may_dump(watch, err))
-        return false;
-    if (triggers_count(watcher_rules(watch)) == RULES_MAX_COUNT)
-        return fail(err, ERROR_USAGE, "there can be at most %d rules", RULES_MAX_COUNT);
-    rule parsed;
-    if (!rule_parse(text, ACTION_DUMP, &parsed, err))
-        return false;
-    selection more = {0};
-    rule_add_needs(&parsed, &more);
-    if (watch->link)
-        attachment_need_more(watch->link, &more);
-    selection_free(&more);
-    rule_add_needs(&parsed, &watch->needed);
-    keep_recent(watch);
-    captures_add_rule(watch->captures, &parsed);
-    return true;
-}
-
-bool watcher_dump_now(watcher *watch, error *err) {
-    if (!check_may_dump(watch, err))
-        return false;
-    keep_recent(watch);
-    return captures_start_manual(watch->captures, err);
-}
-
-const triggers *watcher_rules(const watcher *watch) {
-    return captures_triggers(watch->captures);
-}
-
-capture_progress watcher_capture_progress(const watcher *watch) {
-    return captures_progress(watch->captures);
-}
-
-void watcher_pause(watcher *watch) {
-    if (watch->link)
-        attachment_pause(watch->link);
-}
-
-void watcher_resume(watcher *watch) {
-    if (watch->link)
-        attachment_resume(watch->link);
-}
-
-int watcher_exit_code(const watcher *watch, bool output_failed, error *failure) {
-    const triggers *rules = captures_triggers(watch->captures);
-    *failure = watch->failure;
-    if (triggers_gate_has_fired(rules))
-        return EXIT_GATE_FIRED;
-    if (!failure->kind)
-        rules_check_gates_were_seen(&watch->config.captures.triggers, rules, failure);
-    if (captures_missed_one(watch->captures))
-        return ERROR_CAPTURE;
-    if (failure->kind || output_failed)
-        return (int)(failure->kind ? failure->kind : ERROR_FAILURE);
-    return watch->command ? launch_exit_code(watch->command) : 0;
 }

@@ -34,7 +34,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
 void watcher_free(watcher *watch);
 
 /* Waits for a running dump and for a launched command. With the `signal` that asked for this,
- * hooks are ended rather than waited for. */
+ * hooks and a snapshot are ended rather than waited for. */
 void watcher_stop(watcher *watch, int signal);
 
 /* For leaving without waiting: gives the exit code, and says what is left, if anything. */
@@ -46,7 +46,6 @@ bool watcher_add_rule(watcher *watch, const char *text, error *err);
 bool watcher_dump_now(watcher *watch, error *err);
 /* One snapshot with its graph, and with no file. A failure comes as an event, and then `summary` is
  * NULL; else it is the callee's. */
-typedef void (*summary_callback)(void *context, heap_summary *summary);
 bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *context, error *err);
 const triggers *watcher_rules(const watcher *watch);
 capture_progress watcher_capture_progress(const watcher *watch);

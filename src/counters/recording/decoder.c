@@ -236,6 +236,15 @@ static bool has_what_it_needs(const stream_event *event, bool has_target) {
     }
 }
 
+static bool read_growth(field_reader in, buffer names[GROWTH_MAX_TYPES], heap_growth *growth) {
+    for (; in.left && !in.failed && growth->count < GROWTH_MAX_TYPES; growth->count++) {
+        growth->types[growth->count].name = fields_text(&in, &names[growth->count]);
+        growth->types[growth->count].count_delta = fields_integer(&in, -INT64_MAX, INT64_MAX);
+        growth->types[growth->count].bytes_delta = fields_integer(&in, -INT64_MAX, INT64_MAX);
+    }
+    return !in.failed;
+}
+
 static bool play_event(recording_decoder *self, field_reader *in) {
     int64_t kind = fields_integer(in, 0, INT_MAX);
     if (kind > EVENT_WARNING)
@@ -247,10 +256,21 @@ static bool play_event(recording_decoder *self, field_reader *in) {
         *texts[i] = fields_optional_text(in, &self->texts[i]);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         *numbers[i] = fields_number(in);
-    if (in->failed || !has_what_it_needs(&event, self->has_target))
-        return false;
-    stream_emit(self->out, event);
-    return true;
+    if (in->left)
+        event.capture = (capture_kind)fields_integer(in, 0, INT_MAX);
+    heap_growth growth = {0};
+    buffer names[GROWTH_MAX_TYPES] = {0};
+    if (in->left) {
+        event.growth = &growth;
+        bool is_whole = read_growth(fields_of(fields_next(in)), names, &growth);
+        in->failed |= !is_whole;
+    }
+    bool is_sound = !in->failed && has_what_it_needs(&event, self->has_target);
+    if (is_sound)
+        stream_emit(self->out, event);
+    for (size_t i = 0; i < GROWTH_MAX_TYPES; i++)
+        buffer_free(&names[i]);
+    return is_sound;
 }
 
 static const struct {

@@ -284,6 +284,15 @@ static void on_tick(void *context, tick_kind kind, moment time) {
     release_collections(self, false);
 }
 
+static void pack_growth(msgpack_packer *out, const heap_growth *growth) {
+    msgpack_pack_array(out, growth->count * 3);
+    for (size_t i = 0; i < growth->count; i++) {
+        pack_text_start(out, growth->types[i].name, RECORDING_MAX_TYPE_NAME);
+        msgpack_pack_int64(out, growth->types[i].count_delta);
+        msgpack_pack_int64(out, growth->types[i].bytes_delta);
+    }
+}
+
 static void on_event(void *context, const stream_event *event) {
     recording_encoder *self = context;
     if (event->kind == EVENT_OUTPUT)
@@ -295,13 +304,18 @@ static void on_event(void *context, const stream_event *event) {
         release_collections(self, true);
     const char *texts[] = {event->rule, event->unit, event->path, event->reason, event->remedy};
     double numbers[] = {event->threshold, event->value, event->bytes, event->pause_ms};
+    size_t more = event->growth ? 2 : event->capture != CAPTURE_OF_DUMP;
     msgpack_packer *out =
-        add_entry(self, ENTRY_EVENT, event->time, 1 + ARRAY_LEN(texts) + ARRAY_LEN(numbers));
+        add_entry(self, ENTRY_EVENT, event->time, 1 + ARRAY_LEN(texts) + ARRAY_LEN(numbers) + more);
     msgpack_pack_unsigned_int(out, event->kind);
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         pack_text_start(out, texts[i], RECORDING_MAX_EVENT_TEXT);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
         pack_number(out, numbers[i]);
+    if (more)
+        msgpack_pack_unsigned_int(out, event->capture);
+    if (event->growth)
+        pack_growth(out, event->growth);
 }
 
 static void on_flush(void *context) {

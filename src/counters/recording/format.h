@@ -11,6 +11,7 @@
 #define RECORDING_MAX_BODY 65535                  /* of one record */
 #define RECORDING_MAX_NAMES 256                   /* of vitals, and of a map's parts */
 #define RECORDING_MAX_EVENT_TEXT 8192             /* each; the rest is left off */
+#define RECORDING_MAX_TYPE_NAME 1024              /* likewise */
 #define RECORDING_MAX_NS (INT64_C(1) << 61)       /* so that times can be added and subtracted */
 #define RECORDING_MAX_MS INT64_C(253402300799999) /* the end of the year 9999 */
 

@@ -1,0 +1,80 @@
+/* What the parts of captures share. Private to them. */
+#pragma once
+
+#include "counters/recording/recent.h"
+#include "watcher/captures.h"
+#include "watcher/dump_notes.h"
+
+/* How one kind of capture is taken. */
+typedef struct {
+    rule_action action;
+    const char *extension;
+    const char *cost; /* to the target: said once, beforehand. May be NULL */
+    /* The notes and the path are ready. It ends in capture_conclude, but never before it returns.
+     */
+    void (*start)(captures *taker);
+    void (*measure)(const captures *taker, capture_progress *progress);
+    /* Hangs up on the runtime. NULL for a kind that cannot be cancelled. */
+    void (*interrupt)(captures *taker);
+} capture_method;
+
+extern const capture_method capture_methods[CAPTURE_KIND_COUNT];
+
+/* Not for ACTION_FAIL. */
+capture_kind capture_kind_for(rule_action action);
+
+typedef struct {
+    dump_notes due; /* of the first rule that fired; no `rule` while there is none */
+    int taken;      /* for rules */
+    bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
+    bool said_cost;
+} kind_state;
+
+struct captures {
+    uv_loop_t *loop;
+    capture_config config;
+    const stream *out;
+    callback on_change;
+    void *context;
+    triggers *rules;
+    hook_runner hooks;
+    const target *watched;
+    const char *fallback_name;
+    double vitals[VITAL_COUNT];
+    timer *baseline_delay;
+    kind_state kinds[CAPTURE_KIND_COUNT];
+    bool rehearsing, capturing, stopped, is_leaving, missed_crash, kept_incomplete;
+    struct {
+        rule **items;
+        size_t count, capacity;
+    } added;
+    /* A job lasts until it is done, after which the notes are still to write. */
+    dump_job *dump;
+    struct {
+        snapshot_job *job;
+        heap_summary *baseline, *latest;
+        heap_growth growth;          /* borrows from `latest` */
+        summary_callback on_summary; /* for a manual one */
+        void *context;
+    } heap;
+    capture_progress progress; /* but for what the job knows */
+    int manual_dumps_taken;
+    double bytes_taken;
+    dump_notes notes; /* of the capture under way */
+    buffer path;
+    recent_past *recent; /* NULL where no capture is wanted */
+    buffer recording;    /* of that, for the capture that has just been taken */
+    error notes_failure, recording_failure;
+};
+
+/* These stand in the notes for a rule's text, and are told from one by their address. */
+extern const char baseline_rule[], manual_rule[];
+
+/* Fills in the notes and the path for a capture of process `pid` that starts now. */
+void capture_describe(captures *taker, int pid, const char *suffix);
+dump_options capture_options(const captures *taker);
+void capture_warn(void *context, const error *warning);
+
+/* Reports a miss, or writes what stands beside the file and announces it. Then ends the capture. */
+void capture_conclude(captures *taker, const dump_result *result);
+void capture_end(captures *taker, capture_outcome outcome);

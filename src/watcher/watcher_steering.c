@@ -1,0 +1,97 @@
+/* What a front end asks of a running watcher, and what the run comes to. */
+#include "watcher/rule_advice.h"
+#include "watcher/watcher_state.h"
+
+static bool check_may_capture(const watcher *watch, capture_kind kind, error *err) {
+    if (watch->stopping)
+        return fail(err, ERROR_TARGET, "no %s can be taken: %s", capture_noun(kind),
+                    watch->target_exited && !watch->link ? "the process has exited"
+                                                         : "the run is ending");
+    return watch->reaches_runtime ||
+           fail(err, ERROR_CAPTURE,
+                "no %s can be taken: this run reads only the kernel's figures, and has no "
+                "connection to the runtime",
+                capture_noun(kind)) ||
+           with_remedy(err, "start it again with --dump-when, or with 'heap' among its vitals");
+}
+
+bool watcher_add_rule(watcher *watch, const char *text, error *err) {
+    if (!check_may_capture(watch, CAPTURE_OF_DUMP, err))
+        return false;
+    if (triggers_count(watcher_rules(watch)) == RULES_MAX_COUNT)
+        return fail(err, ERROR_USAGE, "there can be at most %d rules", RULES_MAX_COUNT);
+    rule parsed;
+    if (!rule_parse(text, ACTION_DUMP, &parsed, err))
+        return false;
+    selection more = {0};
+    rule_add_needs(&parsed, &more);
+    if (watch->link)
+        attachment_need_more(watch->link, &more);
+    selection_free(&more);
+    rule_add_needs(&parsed, &watch->needed);
+    watcher_keep_recent(watch);
+    captures_add_rule(watch->captures, &parsed);
+    return true;
+}
+
+bool watcher_dump_now(watcher *watch, error *err) {
+    if (!check_may_capture(watch, CAPTURE_OF_DUMP, err))
+        return false;
+    watcher_keep_recent(watch);
+    return captures_start_manual(watch->captures, err);
+}
+
+bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *context, error *err) {
+    return check_may_capture(watch, CAPTURE_OF_HEAP, err) &&
+           captures_start_manual_snapshot(watch->captures, on_done, context, err);
+}
+
+const triggers *watcher_rules(const watcher *watch) {
+    return captures_triggers(watch->captures);
+}
+
+capture_progress watcher_capture_progress(const watcher *watch) {
+    return captures_progress(watch->captures);
+}
+
+void watcher_pause(watcher *watch) {
+    captures_interrupt(watch->captures);
+    if (watch->link)
+        attachment_pause(watch->link);
+}
+
+void watcher_resume(watcher *watch) {
+    if (watch->link)
+        attachment_resume(watch->link);
+}
+
+int watcher_abandon(watcher *watch, const char **left_behind) {
+    bool is_capturing = captures_are_busy(watch->captures);
+    error unsaid;
+    int code = watcher_exit_code(watch, true, &unsaid);
+    *left_behind = NULL;
+    if (is_capturing && captures_progress(watch->captures).kind == ACTION_DUMP)
+        *left_behind = "the dump under way stays in a hidden " STAGE_PREFIX "* folder";
+    else if (is_capturing && !captures_is_taking_manual(watch->captures))
+        *left_behind = "part of a snapshot may stay in a hidden " STAGE_PREFIX "* folder";
+    else if (watch->command && launch_is_running(watch->command))
+        *left_behind = "the command still runs";
+    if (watch->command)
+        launch_remove_port(watch->command);
+    bool misses_one = is_capturing && !captures_is_taking_manual(watch->captures);
+    return misses_one && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
+}
+
+int watcher_exit_code(const watcher *watch, bool output_failed, error *failure) {
+    const triggers *rules = captures_triggers(watch->captures);
+    *failure = watch->failure;
+    if (triggers_gate_has_fired(rules))
+        return EXIT_GATE_FIRED;
+    if (!failure->kind)
+        rules_check_gates_were_seen(&watch->config.captures.triggers, rules, failure);
+    if (captures_missed_one(watch->captures))
+        return ERROR_CAPTURE;
+    if (failure->kind || output_failed)
+        return (int)(failure->kind ? failure->kind : ERROR_FAILURE);
+    return watch->command ? launch_exit_code(watch->command) : 0;
+}
