@@ -48,6 +48,13 @@ static view_progress describe_capture(const capture_progress *capture, int64_t n
     return shown;
 }
 
+static void on_snapshot(void *context, heap_summary *summary) {
+    monitor *self = context;
+    if (summary)
+        view_show_snapshot(&self->state, summary);
+    display_plan(self->shown, 0);
+}
+
 static void paint(void *context, frame *screen) {
     monitor *self = context;
     view *state = &self->state;
@@ -83,7 +90,9 @@ static void on_key(void *context, keypress key) {
     watcher *watch = self->run.watch;
     if (wish == WISH_QUIT)
         quit(self);
-    else if (wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure)))
+    else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) ||
+             (wish == WISH_SNAPSHOT &&
+              !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)
