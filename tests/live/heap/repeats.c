@@ -18,11 +18,16 @@ static void check_alone(int runtime) {
     app_exit(&hoard);
 }
 
-static void check_beside_a_monitor(int runtime) {
-    app hoard = hoard_start(runtime, WORDS("plant"));
-    child *collector = CLRWATCH("collect", "-p", hoard.pid, "-o", "-", "--format", "jsonl",
+static child *start_monitor(const app *hoard) {
+    child *collector = CLRWATCH("collect", "-p", hoard->pid, "-o", "-", "--format", "jsonl",
                                 "--counters", "System.Runtime,clrwatch", QUICKLY);
     WAIT_FOR(collector, contains(child_stdout(collector), SAMPLE));
+    return collector;
+}
+
+static void check_beside_a_monitor(int runtime) {
+    app hoard = hoard_start(runtime, WORDS("plant"));
+    child *collector = start_monitor(&hoard);
     check_three_snapshots(&hoard);
 
     size_t seen = count_of(child_stdout(collector), SAMPLE);
@@ -44,11 +49,11 @@ ON(full_heap_repeats, beside_a_monitor, 6)
 ON(full_heap_repeats, beside_a_monitor, 7)
 ON(full_heap_repeats, beside_a_monitor, 9)
 
-// dotnet-trace does nothing to get the names again, and on 3.1 they never come by themselves.
-LIVE_TEST(full_heap_repeats, a_walk_without_type_names_is_incomplete) {
-    app hoard = hoard_start(3, WORDS("plant"));
-    save_snapshot(&hoard, "first.nettrace");
+// dotnet-trace does nothing to get the names again, which another open session keeps from it.
+LIVE_TEST(heap_repeats, a_walk_without_type_names_is_incomplete) {
+    app hoard = hoard_start(0, WORDS("plant"));
+    start_monitor(&hoard);
+    save_with_dotnet_trace(&hoard, "first.nettrace");
     save_with_dotnet_trace(&hoard, "second.nettrace");
-    save_with_dotnet_trace(&hoard, "third.nettrace");
-    incomplete_report(RUN_HEAP("third.nettrace", "--format", "json"), "name");
+    incomplete_report(RUN_HEAP("second.nettrace", "--format", "json"), "name");
 }
