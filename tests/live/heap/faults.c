@@ -40,7 +40,7 @@ LIVE_TEST(heap_faults, a_foreign_file_is_refused) {
     write_file("empty.nettrace", "");
     write_file("notes.nettrace", "These are notes, and no snapshot of any heap at all.\n");
     const char *const *files = WORDS("empty.nettrace", "notes.nettrace", "missing.nettrace",
-                                     CLRWATCH_SOURCE_DIR "/tests/formats/1/run.clrw");
+                                     (CLRWATCH_SOURCE_DIR "/tests/formats/1/run.clrw"));
     for (size_t i = 0; files[i]; i++) {
         EXPECT_EXIT_SAYING(RUN_HEAP(files[i], "-o", "out.json"), FAILED, files[i]);
         EXPECT_EXIT_SAYING(RUN_HEAP(STORED_SNAPSHOT, "--diff", files[i]), FAILED, files[i]);

@@ -4,7 +4,7 @@
 #include "support/live.h"
 
 /* Of Hoard, after `plant` and `cache 100`. */
-#define STORED_SNAPSHOT CLRWATCH_SOURCE_DIR "/tests/formats/1/heap.nettrace"
+#define STORED_SNAPSHOT (CLRWATCH_SOURCE_DIR "/tests/formats/1/heap.nettrace")
 
 #define RUN_HEAP(...) CLRWATCH("heap", __VA_ARGS__)
 
