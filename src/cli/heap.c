@@ -12,6 +12,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#define MOST_OTHER_MATCHES 5
+
 typedef enum {
     AS_TEXT,
     AS_JSON,
@@ -73,6 +75,8 @@ static void begin(errand *task, target *found) {
                                .fd = is_raw && to_stdout ? STDOUT_FILENO : -1,
                                .files = chosen->watch.captures.dump,
                                .buffer_mb = chosen->buffer_mb,
+                               /* Else the next snapshot could meet our session, and get no walk. */
+                               .lingers = true,
                                .keeps_graph = !(is_raw && to_stdout)};
     self->job = snapshot_take(found, &wanted, (snapshot_callbacks){task, errand_warn, on_taken});
 }
@@ -107,34 +111,57 @@ static void on_beat(errand *task) {
         say_progress("analysing %s objects: %d%%", objects.text, progress.percent);
 }
 
-static bool is_called(const heap_type *type, const char *name, int leniency) {
-    int (*compare)(const char *, const char *) = leniency ? strcasecmp : strcmp;
-    if (leniency == 2)
+typedef enum {
+    EXACTLY,
+    IN_ANY_CASE,
+    AS_NESTED, /* the runtime leaves its outer type out */
+    IN_PART,
+} likeness;
+
+static bool is_called(const heap_type *type, const char *name, likeness how) {
+    int (*compare)(const char *, const char *) = how == IN_ANY_CASE ? strcasecmp : strcmp;
+    if (how == IN_PART)
         return strcasestr(type->name, name) || strcasestr(type->full_name, name);
+    if (how == AS_NESTED)
+        return strrchr(name, '.') && strcmp(type->full_name, strrchr(name, '.') + 1) == 0;
     return compare(type->name, name) == 0 || compare(type->full_name, name) == 0;
 }
 
-/* By its name, else by part of it. Of several, the first in the list. */
+/* The first that matches. The next few go in `others`. */
+static const heap_type *find_like(const heap_summary *summary, const char *name, likeness how,
+                                  buffer *others) {
+    const heap_type *found = NULL;
+    for (size_t i = 0, count = 0; i < summary->type_count && count <= MOST_OTHER_MATCHES; i++) {
+        if (!summary->types[i].count || !is_called(&summary->types[i], name, how))
+            continue;
+        if (count++)
+            buffer_printf(others, "%s'%s'", others->size ? ", " : "; it also matches ",
+                          summary->types[i].name);
+        else
+            found = &summary->types[i];
+    }
+    return found;
+}
+
 static const heap_type *find_type(const heap_summary *summary, const char *name) {
     buffer respelled = {0};
+    buffer others = {0};
     type_name_add(&respelled, name, true);
-    const heap_type *found = NULL;
+    const heap_type *found = find_like(summary, name, EXACTLY, &others);
+    for (likeness how = EXACTLY; how <= IN_PART && !found; how++) {
+        found = find_like(summary, buffer_text(&respelled), how, &others);
+        if (found && how != EXACTLY)
+            say("taking '%s' for '%s'%s", name, found->name, buffer_text(&others));
+    }
     spelling search = {.word = name};
-    for (int leniency = 0; leniency <= 2 && !found; leniency++)
-        for (size_t i = summary->type_count; i-- > 0;)
-            if (summary->types[i].count &&
-                (is_called(&summary->types[i], name, leniency) ||
-                 is_called(&summary->types[i], buffer_text(&respelled), 0)))
-                found = &summary->types[i];
     for (size_t i = 0; i < summary->type_count && !found; i++)
         spelling_offer(&search, summary->types[i].name);
     if (!found)
         say("the heap has no object of type '%s'", name);
-    if (!found && search.nearest)
+    if (search.nearest)
         say("the nearest is '%s'", search.nearest);
-    if (found && !is_called(found, name, 1) && !is_called(found, buffer_text(&respelled), 0))
-        say("taking '%s' for '%s'", name, found->name);
     buffer_free(&respelled);
+    buffer_free(&others);
     return found;
 }
 
@@ -144,6 +171,9 @@ static int deliver(const heap_command *self) {
                            chosen->why ? find_type(self->summary, chosen->why) : NULL};
     buffer text = {0};
     int code = 0;
+    /* A table of types must not pass for the paths that were asked for. */
+    if (chosen->why && !content.why && (self->format == AS_CSV || self->format == AS_JSON))
+        return ERROR_FAILURE;
     if (self->format != AS_NETTRACE) {
         format_writers[self->format](&text, &content);
         code = result_deliver(chosen, &text);
@@ -196,6 +226,8 @@ static int run(heap_command *self) {
     say("the snapshot is incomplete: %s", self->summary->shortfall);
     if (strstr(self->summary->shortfall, "buffer"))
         say("take another with a larger --buffer-size, if the target has the memory");
+    else if (!chosen->input)
+        say("another snapshot may have been under way; take it again");
     return ERROR_CAPTURE;
 }
 

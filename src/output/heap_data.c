@@ -30,6 +30,8 @@ static void begin_list(buffer *out, const char *key) {
 static void add_json_path(buffer *out, const heap_summary *summary, uint32_t step) {
     heap_path path = path_of(summary, step);
     json_text_member(out, "root", path_step_name(summary, path.steps[0]));
+    json_add_key(out, "abridged");
+    buffer_add_text(out, path_is_abridged(&path) ? "true" : "false");
     begin_list(out, "steps");
     for (size_t i = 1; i < path.count; i++) {
         buffer_add_text(out, i > 1 ? "," : "");
@@ -92,7 +94,7 @@ static void add_csv_paths(buffer *out, const heap_report *content) {
     const heap_summary *summary = content->summary;
     uint32_t steps[HEAP_MOST_PATHS];
     buffer joined = {0};
-    buffer_add_text(out, "count,bytes,root,steps\n");
+    buffer_add_text(out, "count,bytes,root,steps,abridged\n");
     for (size_t i = 0, count = find_paths(content, steps); i < count; i++) {
         heap_path path = path_of(summary, steps[i]);
         buffer_truncate(&joined, 0);
@@ -103,7 +105,7 @@ static void add_csv_paths(buffer *out, const heap_report *content) {
                       summary->steps[steps[i]].bytes);
         csv_add_field(out, path_step_name(summary, path.steps[0]));
         csv_add_field(out, buffer_text(&joined));
-        buffer_add_char(out, '\n');
+        buffer_add_text(out, path_is_abridged(&path) ? ",true\n" : ",false\n");
     }
     buffer_free(&joined);
 }

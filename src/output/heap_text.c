@@ -15,7 +15,7 @@ static void add_totals(buffer *out, const heap_summary *summary) {
                       format_change(format_size, (double)summary->bytes_delta).text);
     buffer_add_char(out, '\n');
     if (!summary->complete)
-        buffer_printf(out, "INCOMPLETE: %s. The figures are too low.\n", summary->shortfall);
+        buffer_printf(out, "INCOMPLETE: %s. Do not rely on these figures.\n", summary->shortfall);
 }
 
 static void add_types(buffer *out, const heap_summary *summary, size_t most) {
@@ -62,8 +62,9 @@ static void add_paths(buffer *out, const heap_report *content) {
     size_t count = paths_to_type(content->summary, content->why->id, steps, most);
     buffer_add_char(out, '\n');
     text_add_printable(out, content->why->name);
-    buffer_printf(out, ": %s objects of %s, which retain %s\n", COUNT(content->why->count),
-                  SIZE(content->why->bytes), SIZE(content->why->retained));
+    buffer_printf(out, ": %s object%s of %s, retaining %s\n", COUNT(content->why->count),
+                  content->why->count == 1 ? "" : "s", SIZE(content->why->bytes),
+                  SIZE(content->why->retained));
     buffer line = {0};
     for (size_t i = 0; i < count && i < most; i++) {
         heap_path path = path_of(content->summary, steps[i]);

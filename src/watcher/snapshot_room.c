@@ -17,7 +17,7 @@
 #define TYPICAL_EXTRA_BYTES 1e6
 #define WORST_EXTRA_BYTES 64e6
 #define UNSEEN_HEAP_BUFFER_BYTES 1e9
-/* 55 bytes for an object, whose events take 44. */
+/* 40 bytes for an object whose events take 44, and more where references are many. */
 #define GRAPH_PER_EVENT_BYTE 1.25
 #define LEAST_SPARE_BYTES 16e6
 #define SPARE_SHARE_OF_LIMIT 0.05
@@ -76,6 +76,16 @@ static double spare_under(double limit) {
                            : LEAST_SPARE_BYTES;
 }
 
+/* A heap of large objects needs far less than the typical one, and a cap makes trying it safe. */
+static bool advise(const snapshot_room *room, double fits, const char *remedy, error *err) {
+    const char *disk = room->file_is_in_memory ? "choose a folder on a disk, " : "";
+    if (fits < 2 * TYPICAL_EXTRA_BYTES)
+        return with_remedy(err, "%s%s; --no-safety-checks tries anyway", disk, remedy);
+    return with_remedy(
+        err, "'clrwatch heap --buffer-size %.0fMB' is safe, and at worst incomplete; or %s%s",
+        floor(fits / 1e6) - 1, disk, remedy);
+}
+
 bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *err) {
     double graph = room->keeps_graph ? GRAPH_PER_EVENT_BYTE : 0;
     double file = room->file_is_in_memory ? 1 : 0;
@@ -107,9 +117,7 @@ bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *e
                         format_size(room->heap).text,
                         format_size(typical * bounds[i].cost + bounds[i].spare).text,
                         bounds[i].name, format_size(fmax(bounds[i].left, 0)).text) ||
-                   with_remedy(err, "%s%s; --no-safety-checks tries anyway",
-                               room->file_is_in_memory ? "choose a folder on a disk, " : "",
-                               bounds[i].remedy);
+                   advise(room, fits, bounds[i].remedy, err);
         *buffer_bytes = fmin(*buffer_bytes, fits);
     }
     return true;

@@ -9,7 +9,7 @@
 #include <uthash.h>
 
 enum {
-    /* How far back a type is looked for, to fold a structure that goes round, such as a tree whose
+    /* The most types in a round, to fold a structure that goes round, such as a tree whose
      * nodes hold lists of nodes. */
     LONGEST_ROUND = 4,
     RECENT_COUNT = 1024,
@@ -36,14 +36,21 @@ static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label) {
     return (uint32_t)summary->step_count++;
 }
 
+/* A round is folded once it has come twice in full, so that one of it stays in the path. */
 static uint32_t make_step(path_finder *finder, uint32_t from, uint32_t type) {
     heap_step *steps = finder->summary->steps;
-    uint32_t root = from;
-    size_t depth = 0;
-    for (; steps[root].parent != root; root = steps[root].parent, depth++) {
-        if (steps[root].label == type && depth < LONGEST_ROUND) {
-            steps[root].repeats = true;
-            return root;
+    uint32_t places[2 * LONGEST_ROUND] = {0};
+    uint32_t types[2 * LONGEST_ROUND] = {type};
+    size_t count = 1;
+    for (uint32_t at = from; count < ARRAY_LEN(types) && steps[at].parent != at;
+         at = steps[at].parent) {
+        places[count] = at;
+        types[count++] = steps[at].label;
+    }
+    for (size_t round = 1; 2 * round <= count; round++) {
+        if (memcmp(types, types + round, round * sizeof *types) == 0) {
+            steps[places[round]].repeats = true;
+            return places[round];
         }
     }
     return add_step(finder, from, type);
@@ -174,8 +181,18 @@ void path_add_line(buffer *out, const heap_summary *summary, const heap_path *pa
     }
     buffer_add_text(out, line == 1 ? "  " : "    -> ");
     text_add_printable(out, path_step_name(summary, step));
+    if (line == 2 && path->steps[0]->label < summary->first_static &&
+        strcmp(path_step_name(summary, step), "object[]") == 0)
+        buffer_add_text(out, "  (perhaps static fields of a generic class or a thread)");
     if (step->repeats)
-        buffer_add_text(out, "  (again and again)");
+        buffer_add_text(out, "  (repeats)");
     if (step->is_cut && line < path->count)
         buffer_add_text(out, "  (and perhaps more steps)");
+}
+
+bool path_is_abridged(const heap_path *path) {
+    bool is_abridged = false;
+    for (size_t i = 0; i < path->count; i++)
+        is_abridged |= path->steps[i]->repeats || (path->steps[i]->is_cut && i + 1 < path->count);
+    return is_abridged;
 }

@@ -27,3 +27,5 @@ heap_path path_of(const heap_summary *summary, uint32_t step);
 const char *path_step_name(const heap_summary *summary, const heap_step *step);
 /* Printable. Line 0 says how many objects go this way, and there is one more for each step. */
 void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line);
+/* Whether some of its objects are more steps away than it has. */
+bool path_is_abridged(const heap_path *path);

@@ -116,6 +116,7 @@ static void resolve_roots(const heap_walk *walk, heap_graph *graph, address_inde
     summary->root_names = must_realloc(NULL, ROOT_KINDS + walk->roots.count, sizeof(char *));
     for (; summary->root_count < ROOT_KINDS; summary->root_count++)
         summary->root_names[summary->root_count] = must_strdup(names[summary->root_count]);
+    summary->first_static = summary->root_count;
     graph->roots = must_realloc(NULL, walk->roots.count + 1, sizeof(graph_root));
     /* Static fields go first: the runtime also holds them, through arrays that say nothing. */
     for (int wants_static = 1; wants_static >= 0; wants_static--) {

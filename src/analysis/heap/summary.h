@@ -45,7 +45,7 @@ typedef struct {
     heap_step *steps;
     size_t step_count;
     char **root_names; /* "static field Cache", "stack"... */
-    size_t root_count;
+    size_t root_count, first_static;
     heap_dominator dominators[HEAP_DOMINATORS];
     size_t dominator_count;
 } heap_summary;

@@ -15,6 +15,7 @@ static void check_tabs(int runtime) {
     press_for("3", " 2  induced +blocking .* [45][0-9][.0-9]* MB +[45][0-9][.0-9]* MB");
     press_for("4", format("attached to Shop \\(pid %s", shop.pid));
     CHECK(on_screen("armed 'heap > 4GB'"));
+    press_for("Tab", "\\[5 Heap\\]");
     press_for("Tab", "\\[1 Overview\\]");
     press_for("?", "Zoom time in and out");
     quit_view();

@@ -104,7 +104,20 @@ Test(retained, a_list_that_goes_round_is_one_path_from_its_static_field) {
     uint32_t step = 0;
     cr_assert_eq(paths_to_type(summary, type_named(summary, "B")->id, &step, 1), 1);
     heap_path path = path_of(summary, step);
-    cr_expect(path.count == 4 && path.steps[3]->count == 30 && path.steps[2]->repeats);
+    cr_expect(path.count == 4 && path.steps[3]->count == 30 && path_is_abridged(&path));
     expect_text(path_step_name(summary, path.steps[0]), "static field Cache");
+    heap_summary_free(summary);
+}
+
+Test(retained, a_type_between_two_like_collections_stays_in_the_path) {
+    made_up_heap heap = {
+        .count = 6, .types = {0, 1, 2, 0, 1, 3}, .held = {BY_STATIC}, .names = names};
+    for (size_t i = 1; i < heap.count; i++)
+        heap.refers[i - 1][i] = true;
+    heap_summary *summary = summary_of(&heap);
+    uint32_t step = 0;
+    paths_to_type(summary, type_named(summary, "D")->id, &step, 1);
+    heap_path path = path_of(summary, step);
+    cr_expect(path.count == 7 && !path_is_abridged(&path));
     heap_summary_free(summary);
 }
