@@ -52,7 +52,7 @@ LIVE_TEST(view_dumps, keys_answer_during_a_dump) {
     tmux_press("d");
     press_for("y", "^Dumping, [0-9]+ s");
     press_for("2", "\\[2 Counters\\]");
-    press_for("d", "A dump is under way");
+    press_for("d", "A capture is under way");
     press_for("q", "Quitting once it is done");
 
     write_file(scratch_path("go"), "");
