@@ -29,8 +29,8 @@ void help_command(buffer *out, const command_info *command) {
                   command->usage);
     if (command->id & TARGET_COMMANDS)
         buffer_printf(out, "TARGET is -p PID, -n NAME%s --diagnostic-port PATH%s.\n\n",
-                      command->id & STREAMING_COMMANDS ? "," : " or",
-                      command->id & STREAMING_COMMANDS ? " or, last, -- COMMAND ARGS..." : "");
+                      command->id & LAUNCHING_COMMANDS ? "," : " or",
+                      command->id & LAUNCHING_COMMANDS ? " or, last, -- COMMAND ARGS..." : "");
     buffer_add_text(out, "Options (defaults in brackets):\n");
     for (const option_info *info = option_table; info->name; info++) {
         if (!info->help || !(info->commands & command->id))

@@ -65,6 +65,7 @@ static bool set_interval(options *chosen, const char *value, error *err) {
 }
 
 static bool set_duration(options *chosen, const char *value, error *err) {
+    chosen->has_duration = true;
     return units_parse_duration(value, &chosen->watch.duration_s, err);
 }
 
@@ -108,6 +109,12 @@ static bool set_max_dumps(options *chosen, const char *value, error *err) {
 
 static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
     return units_parse_size(value, &chosen->watch.captures.dump.most_bytes, err);
+}
+
+static bool set_profile(options *chosen, const char *value, error *err) {
+    int choice = options_choose(value, profile_names, err);
+    chosen->profile = choice >= 0 ? (profile_kind)choice : PROFILE_ANY;
+    return choice >= 0;
 }
 
 static bool set_top(options *chosen, const char *value, error *err) {
@@ -169,6 +176,8 @@ SWITCH(set_wait, watch.target.wait)
 SWITCH(set_follow, watch.target.follow)
 SWITCH(set_resume, watch.resume_runtime)
 SWITCH(set_deltas, show_deltas)
+SWITCH(set_all_threads, all_threads)
+SWITCH(set_off, turns_off)
 SWITCH(set_append, append)
 SWITCH(set_baseline, watch.captures.baseline)
 SWITCH(set_dump_on_crash, watch.dump_on_crash)
@@ -184,6 +193,7 @@ SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
 TEXT(set_output, output)
 TEXT(set_format, format)
 TEXT(set_older, older)
+TEXT(set_providers, providers)
 TEXT(set_why, why)
 TEXT(set_record, record)
 TEXT(set_dump_folder, watch.captures.folder)
@@ -205,7 +215,7 @@ const option_info option_table[] = {
     {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
      'o'},
     {"output", "FILE", "Where to write (stdout)", set_output,
-     COMMAND_REPORT | COMMAND_EXPORT | COMMAND_HEAP, 'o'},
+     COMMAND_REPORT | COMMAND_EXPORT | COMMAND_HEAP | COMMAND_TRACE, 'o'},
     {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
     {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
@@ -219,6 +229,20 @@ const option_info option_table[] = {
     {"why", "TYPE", "Give the commonest paths from a root to this type", set_why, COMMAND_HEAP, 0},
     {"buffer-size", "SIZE", "The most that the runtime may buffer (by the heap's size)",
      set_buffer_size, COMMAND_HEAP, 0},
+    {"format", "FORMAT", "text, folded, svg, speedscope, events or nettrace (by extension)",
+     set_format, COMMAND_TRACE, 0},
+    {"profile", "PROFILE", "cpu, alloc, exceptions or gc (cpu; of a file, what it holds)",
+     set_profile, COMMAND_TRACE, 0},
+    {"providers", "SPEC", "Name[:KEYWORDS[:LEVEL[:k=v;...]]],... as dotnet-trace has it",
+     set_providers, COMMAND_TRACE, 0},
+    {"duration", "DURATION", "How long to trace; 0 is until Ctrl-C or the exit (10s)", set_duration,
+     COMMAND_TRACE, 0},
+    {"all-threads", NULL, "Keep waiting threads in a CPU profile", set_all_threads, COMMAND_TRACE,
+     0},
+    {"top", "N", "How many lines in each list (15)", set_top, COMMAND_TRACE, 0},
+    {"buffer-size", "SIZE", "The most that the runtime may buffer", set_buffer_size, COMMAND_TRACE,
+     0},
+    {"off", NULL, "Have it stop writing the map", set_off, COMMAND_PERFMAP, 0},
     {"append", NULL, "Continue the file rather than replace it", set_append, COMMAND_COLLECT, 0},
     {"time-format", "FORMAT", "iso, in UTC, or dotnet, in local time (iso)", set_time_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
@@ -266,9 +290,9 @@ const option_info option_table[] = {
     {"exec-timeout", "DURATION", "End that command after this long (10m)", set_exec_timeout,
      STREAMING_COMMANDS, 0},
     {"overwrite", NULL, "Let a capture or a recording replace a file", set_overwrite,
-     TARGET_COMMANDS, 0},
+     TARGET_COMMANDS & ~COMMAND_PERFMAP, 0},
     {"no-safety-checks", NULL, "Skip the checks of disk space and memory", set_no_checks,
-     TARGET_COMMANDS, 0},
+     TARGET_COMMANDS & ~COMMAND_PERFMAP, 0},
     {"help", NULL, "Show this", set_help, ALL_COMMANDS, 'h'},
     {0},
 };

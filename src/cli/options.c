@@ -111,7 +111,10 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
         value = in->arguments[optind++];
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
         return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
-    bool is_for_targets = (info->commands & STREAMING_COMMANDS) == STREAMING_COMMANDS;
+    bool is_for_targets = (info->commands & STREAMING_COMMANDS) == STREAMING_COMMANDS ||
+                          strcmp(info->name, "providers") == 0 ||
+                          strcmp(info->name, "buffer-size") == 0 ||
+                          strcmp(info->name, "duration") == 0;
     if (is_for_targets && !chosen->live_option && strcmp(info->name, "overwrite") != 0 &&
         info->letter != 'p')
         chosen->live_option = info->name;
@@ -130,7 +133,7 @@ static bool take_command(parser *in, options *chosen, error *err) {
     }
     if (!(in->command & TARGET_COMMANDS))
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]);
-    if (!(in->command & STREAMING_COMMANDS))
+    if (!(in->command & LAUNCHING_COMMANDS))
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]) ||
                with_remedy(err,
                            "'clrwatch watch --baseline -- COMMAND' dumps one once it has started");
@@ -220,6 +223,7 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
 
 bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err) {
     *chosen = (options){
+        .profile = PROFILE_ANY,
         .watch = {
             .shown = &chosen->counters,
             .interval_s = 1,

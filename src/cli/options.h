@@ -1,6 +1,7 @@
 /* The command line. One table describes each option, for the parser and for --help. */
 #pragma once
 
+#include "analysis/profile/profile.h"
 #include "watcher/watcher.h"
 
 typedef enum {
@@ -13,9 +14,13 @@ typedef enum {
     COMMAND_EXPORT = 1 << 6,
     COMMAND_REPLAY = 1 << 7,
     COMMAND_HEAP = 1 << 8,
+    COMMAND_TRACE = 1 << 9,
+    COMMAND_PERFMAP = 1 << 10,
     STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
-    TARGET_COMMANDS = STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP,
-    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP,
+    TARGET_COMMANDS =
+        STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP | COMMAND_TRACE | COMMAND_PERFMAP,
+    LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE,
+    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP | COMMAND_TRACE,
     ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS,
 } command_id;
 
@@ -32,6 +37,9 @@ typedef struct {
     const char *output;
     const char *format;
     const char *older, *why;
+    const char *providers;
+    profile_kind profile; /* PROFILE_ANY unless it was given */
+    bool all_threads, has_duration, turns_off;
     int top;
     uint32_t buffer_mb;
     bool append, show_deltas, dotnet_times;

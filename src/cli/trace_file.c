@@ -46,6 +46,8 @@ bool trace_file_read(const char *path, trace_listener listener, trace_ending *en
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     nettrace *reader = nettrace_new();
+    if (listener.wants_stacks)
+        nettrace_keep_stacks(reader);
     *ending = (trace_ending){0};
     bool ok = fd < 0       ? fail(err, ERROR_FAILURE, "%s", strerror(errno))
               : isatty(fd) ? fail(err, ERROR_FAILURE, "it is a terminal")

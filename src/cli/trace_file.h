@@ -8,6 +8,7 @@ typedef struct {
     void *context;
     void (*on_event)(void *context, const nettrace *reader, const nettrace_event *event);
     buffer *raw; /* gets the file's bytes; may be NULL */
+    bool wants_stacks;
 } trace_listener;
 
 typedef struct {

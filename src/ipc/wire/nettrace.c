@@ -5,9 +5,11 @@
 #include "base/memory.h"
 #include "ipc/wire/block.h"
 #include "ipc/wire/sequence.h"
+#include "ipc/wire/stacks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     TAG_END_OF_STREAM = 1,
@@ -35,6 +37,8 @@ struct nettrace {
     size_t kinds_capacity;
     size_t metadata_bytes;
     sequence_tracker sequences;
+    bool keeps_stacks;
+    stack_table stacks;
     error failure;
 };
 
@@ -48,9 +52,14 @@ void nettrace_free(nettrace *reader) {
     for (size_t i = 0; i < reader->kinds_capacity; i++)
         metadata_free(reader->kinds[i]);
     free(reader->kinds);
+    stacks_free(&reader->stacks);
     sequence_free(&reader->sequences);
     buffer_free(&reader->input);
     free(reader);
+}
+
+void nettrace_keep_stacks(nettrace *reader) {
+    reader->keeps_stacks = true;
 }
 
 void nettrace_feed(nettrace *reader, span bytes) {
@@ -87,6 +96,8 @@ static int64_t ticks_to_ns(const nettrace *reader, uint64_t ticks) {
 
 static step read_preamble(nettrace *reader, cursor *in) {
     span magic = cursor_take(in, 8);
+    if (!in->failed && memcmp(magic.data, "\x14\0\0\0!Fas", 8) == 0)
+        return unsupported(reader, "this is the older netperf format");
     if (!in->failed && !span_is(magic, "Nettrace"))
         return unsupported(reader, "this is not a nettrace stream");
     uint32_t length = cursor_u32(in);
@@ -101,11 +112,23 @@ static step read_preamble(nettrace *reader, cursor *in) {
     return STEP_DONE;
 }
 
+static int64_t read_wall_clock(cursor *in) {
+    struct tm parts = {.tm_year = cursor_u16(in) % 9000 - 1900};
+    parts.tm_mon = cursor_u16(in) % 13 - 1;
+    cursor_u16(in); /* the day of the week */
+    parts.tm_mday = cursor_u16(in);
+    parts.tm_hour = cursor_u16(in);
+    parts.tm_min = cursor_u16(in);
+    parts.tm_sec = cursor_u16(in);
+    int64_t unix_ms = (int64_t)timegm(&parts) * 1000 + cursor_u16(in);
+    return unix_ms > 0 ? unix_ms : 0;
+}
+
 static step read_header(nettrace *reader, span body, uint32_t least_reader) {
     if (least_reader > 5)
         return unsupported(reader, "this nettrace version is too new");
     cursor in = cursor_over(body);
-    cursor_take(&in, 16); /* the wall clock */
+    reader->header.start_unix_ms = read_wall_clock(&in);
     uint64_t ticks = cursor_u64(&in);
     reader->ticks_per_second = cursor_u64(&in);
     reader->header.pointer_size = cursor_u32(&in);
@@ -145,6 +168,7 @@ static step read_metadata_block(nettrace *reader, span body) {
 
 static step read_sequence_point(nettrace *reader, span body) {
     cursor in = cursor_over(body);
+    stacks_forget(&reader->stacks);
     cursor_u64(&in); /* time */
     for (uint32_t count = cursor_u32(&in); count && !in.failed; count--) {
         uint64_t thread = cursor_u64(&in);
@@ -162,6 +186,9 @@ static step read_block(nettrace *reader, span name, span body) {
         return block_open(&reader->events, body) ? STEP_DONE : damaged(reader, "bad block header");
     if (span_is(name, "MetadataBlock"))
         return read_metadata_block(reader, body);
+    if (span_is(name, "StackBlock") && reader->keeps_stacks &&
+        !stacks_read_block(&reader->stacks, body))
+        return damaged(reader, "a block of stacks is malformed, or they pass 256 MiB");
     if (span_is(name, "SPBlock"))
         return read_sequence_point(reader, body);
     return STEP_DONE;
@@ -212,6 +239,8 @@ static step read_event(nettrace *reader, nettrace_event *event) {
                               .thread = record->thread,
                               .stack_id = record->stack_id,
                               .payload = record->payload};
+    if (reader->stacks.count)
+        event->stack = stacks_find(&reader->stacks, record->stack_id, &event->stack_mark);
     return STEP_DONE;
 }
 

@@ -6,6 +6,7 @@
 
 /* The runtime fills a block to about 100 KB. */
 #define NETTRACE_MAX_BLOCK (16U << 20)
+#define NETTRACE_MAX_STACK_BYTES (256U << 20) /* between two sequence points */
 #define NETTRACE_MAX_EVENT_KINDS 65536
 #define NETTRACE_MAX_METADATA_BYTES (16U << 20)
 
@@ -13,6 +14,7 @@ typedef struct nettrace nettrace;
 
 typedef struct {
     int64_t start_ns; /* on the target's monotonic clock */
+    int64_t start_unix_ms;
     uint32_t pointer_size;
     uint32_t pid; /* as the target sees it */
 } nettrace_header;
@@ -22,6 +24,8 @@ typedef struct {
     int64_t time_ns;                /* on the target's monotonic clock; never negative */
     uint64_t thread;
     uint32_t stack_id;
+    span stack;          /* its addresses, innermost first; empty unless stacks are kept */
+    uint64_t stack_mark; /* the same for two events only if their stack is; 0 for none */
     span payload;
 } nettrace_event;
 
@@ -34,6 +38,8 @@ typedef enum {
 
 nettrace *nettrace_new(void);
 void nettrace_free(nettrace *reader);
+
+void nettrace_keep_stacks(nettrace *reader);
 
 /* Copies `bytes`. Call it first, and then only after NETTRACE_NEED_BYTES. */
 void nettrace_feed(nettrace *reader, span bytes);

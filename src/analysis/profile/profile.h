@@ -1,0 +1,88 @@
+/* What a trace comes to. Names are the target's text. */
+#pragma once
+
+#include "counters/gc_events.h"
+
+typedef enum {
+    PROFILE_CPU,
+    PROFILE_ALLOC,
+    PROFILE_EXCEPTIONS,
+    PROFILE_GC,
+    PROFILE_NONE, /* it has only the counts of its events */
+    PROFILE_ANY,  /* to ask for the first of these that the trace has */
+} profile_kind;
+
+/* "cpu", "alloc"...; ends with NULL. */
+extern const char *const profile_names[];
+/* Of weights: "samples", "bytes" or "exceptions". */
+const char *profile_unit(profile_kind kind);
+
+/* A method, or the type or exception that ends a stack. */
+typedef struct {
+    char *name;
+    bool is_label;      /* no method */
+    double self, total; /* a method's `self` includes the labels directly under it */
+} profile_frame;
+
+/* Node 0 is the root and has no frame, so 0 also stands for no child and no sibling. A parent comes
+ * before its children, and siblings are in order of name. */
+typedef struct {
+    uint32_t parent, first_child, next_sibling;
+    uint32_t frame;
+    uint32_t depth; /* 0 in the root */
+    double self, total;
+} call_node;
+
+/* From `time_ns` on, the thread was at this node; at 0 it was waiting, or has ended. */
+typedef struct {
+    int64_t time_ns; /* since the first sample */
+    uint32_t node;
+} thread_step;
+
+typedef struct {
+    uint64_t id;
+    thread_step *items;
+    size_t count, capacity;
+} thread_course;
+
+typedef struct {
+    char *provider, *name;
+    uint32_t id;
+    uint64_t count;
+} event_count;
+
+typedef struct {
+    profile_kind kind;
+    double seconds;
+    uint64_t lost_events;
+    bool is_cut;
+
+    profile_frame *frames;
+    size_t frame_count;
+    call_node *nodes; /* never empty */
+    size_t node_count;
+    double unnamed;         /* the weight of stacks in which no method has a name */
+    double sample_s;        /* of a CPU profile: the time that one sample stands for */
+    double waiting;         /* and the samples that were left out */
+    thread_course *threads; /* if they were asked for */
+    size_t thread_count;
+
+    gc_record *collections;
+    size_t collection_count;
+    int64_t start_ns;
+
+    event_count *events; /* by provider, then by id */
+    size_t event_kind_count;
+} profile;
+
+/* Accepts NULL. */
+void profile_free(profile *found);
+
+typedef enum {
+    METHODS_BY_SELF,
+    METHODS_BY_TOTAL,
+    LABELS_BY_TOTAL,
+} frame_order;
+
+/* Places in `frames`, the heaviest first, of those with any weight. The caller frees them. */
+uint32_t *profile_rank(const profile *found, frame_order order, size_t *count);

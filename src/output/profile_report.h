@@ -1,0 +1,20 @@
+/* A profile in each of trace's formats. Does no I/O. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "base/buffer.h"
+
+typedef struct {
+    const profile *found;
+    const char *subject; /* "Shop (pid 42)", or a file's name */
+    size_t top;          /* 0 for the default */
+} profile_report;
+
+void profile_add_text(buffer *out, const profile_report *content);
+void profile_add_events(buffer *out, const profile_report *content);
+
+/* These three are for a profile that has stacks. */
+void profile_add_folded(buffer *out, const profile_report *content);
+void profile_add_speedscope(buffer *out, const profile_report *content);
+/* A flame graph that needs no other file. */
+void profile_add_svg(buffer *out, const profile_report *content);
