@@ -24,6 +24,11 @@ const command_info command_table[] = {
      "FILE]",
      "  clrwatch report -n Shop --duration 2m\n"
      "  clrwatch report shop.clrw -o shop.html\n"},
+    {"trace", COMMAND_TRACE, command_trace, "Show where time, allocations and exceptions come from",
+     "TARGET [-o FILE] [OPTION]...\n       clrwatch trace FILE [OPTION]...",
+     "  clrwatch trace -n Shop -o cpu.svg\n"
+     "  clrwatch trace -n Shop --profile alloc --duration 30s -o alloc.nettrace\n"
+     "  clrwatch trace alloc.nettrace -o alloc.speedscope.json\n"},
     {"heap", COMMAND_HEAP, command_heap, "Show what fills the managed heap, and what holds it",
      "TARGET [-o FILE] [OPTION]...\n       clrwatch heap FILE [OPTION]...",
      "  clrwatch heap -n Shop -o before.nettrace\n"

@@ -8,6 +8,7 @@ int command_monitor(options *chosen);
 int command_report(options *chosen);
 int command_replay(options *chosen);
 int command_heap(options *chosen);
+int command_trace(options *chosen);
 int command_collect(options *chosen);
 int command_watch(options *chosen);
 int command_dump(options *chosen);

@@ -30,24 +30,50 @@ bool result_check(const options *chosen, bool is_raw, error *err) {
     return ok;
 }
 
-static bool write_to_device(const char *path, const buffer *content, error *err) {
-    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    bool ok = (fd >= 0 && file_write_all(fd, content->data, content->size) == content->size) ||
-              errno == EPIPE ||
-              fail(err, ERROR_FAILURE, "cannot write %s: %s", path, strerror(errno));
-    file_close(&fd);
-    return ok;
+static void note_failure(result_writer *writer) {
+    error_set(&writer->failure, errno == EPIPE ? ERROR_NONE : ERROR_FAILURE, "cannot write %s: %s",
+              result_goes_to_stdout(writer->chosen) ? "to stdout" : writer->chosen->output,
+              strerror(errno));
+    file_close(&writer->fd);
+}
+
+result_writer result_begin(const options *chosen) {
+    result_writer writer = {chosen, NO_DRAFT_FILE, -1, {0}};
+    /* What has been said comes first on a terminal that has both. */
+    messages_close();
+    if (result_goes_to_stdout(chosen))
+        writer.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else if (is_pipe_or_device(chosen->output))
+        writer.fd = open(chosen->output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    else if (draft_file_open(&writer.draft, chosen->output, &chosen->watch.captures.dump,
+                             &writer.failure))
+        writer.fd = fcntl(writer.draft.fd, F_DUPFD_CLOEXEC, 0);
+    if (writer.fd < 0 && !writer.failure.kind)
+        note_failure(&writer);
+    return writer;
+}
+
+static void write_piece(result_writer *writer, const buffer *piece) {
+    if (writer->fd >= 0 && file_write_all(writer->fd, piece->data, piece->size) != piece->size)
+        note_failure(writer);
+}
+
+void result_add(void *writer, buffer *piece) {
+    write_piece(writer, piece);
+    buffer_truncate(piece, 0);
+}
+
+int result_end(result_writer *writer) {
+    file_close(&writer->fd);
+    if (writer->draft.fd >= 0 && !writer->failure.kind &&
+        draft_file_publish(&writer->draft, &writer->failure))
+        say("wrote %s", writer->draft.place.path.data);
+    draft_file_close(&writer->draft);
+    return writer->failure.kind ? say_error(&writer->failure) : 0;
 }
 
 int result_deliver(const options *chosen, const buffer *content) {
-    error failure;
-    if (result_goes_to_stdout(chosen))
-        return print_result(content);
-    if (is_pipe_or_device(chosen->output))
-        return write_to_device(chosen->output, content, &failure) ? 0 : say_error(&failure);
-    if (!destination_write(chosen->output, chosen->watch.captures.dump.overwrite,
-                           buffer_span(content), &failure))
-        return say_error(&failure);
-    say("wrote %s", chosen->output);
-    return 0;
+    result_writer writer = result_begin(chosen);
+    write_piece(&writer, content);
+    return result_end(&writer);
 }

@@ -8,7 +8,12 @@ typedef struct {
     const profile *found;
     const char *subject; /* "Shop (pid 42)", or a file's name */
     size_t top;          /* 0 for the default */
+    /* If given, it is called to take and empty the buffer of a long result now and then. */
+    void (*drain)(void *context, buffer *out);
+    void *context;
 } profile_report;
+
+#define PROFILE_PIECE_BYTES (1U << 18)
 
 void profile_add_text(buffer *out, const profile_report *content);
 void profile_add_events(buffer *out, const profile_report *content);

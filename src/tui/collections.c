@@ -1,5 +1,5 @@
 /* The GCs, one line each and the latest first. */
-#include "base/memory.h"
+#include "counters/gc_text.h"
 #include "tui/tabs.h"
 
 #include <math.h>
@@ -30,17 +30,8 @@ static const struct {
     [BEFORE] = {"Before", 7, false, 30},    [AFTER] = {"After", 7, false, 0},
     [PROMOTED] = {"Promoted", 8, false, 39}};
 
-static const char *reason_text(uint32_t reason) {
-    static const char *const names[] = {
-        "small alloc", "induced",     "low memory", "empty",      "large alloc", "small full",
-        "large full",  "induced",     "stress",     "low memory", "compacting",  "host memory",
-        "provisional", "host memory", "tuning",     "tuning",     "tuning",      "aggressive"};
-    return reason < ARRAY_LEN(names) ? names[reason] : "other";
-}
-
 static short_text cell_text(const history *past, const gc_record *gc, column which) {
     short_text out;
-    double pause_ms = (double)gc->pause_ns / NS_PER_MS;
     if (which == TIME)
         return time_of_day(history_unix_ms(past, gc->end_ns));
     if (which >= BEFORE)
@@ -48,15 +39,13 @@ static short_text cell_text(const history *past, const gc_record *gc, column whi
                            : which == AFTER ? gc->after
                                             : gc->promoted,
                            "B");
-    if (which == PAUSE && pause_ms >= 1000)
-        return format_duration(pause_ms / 1000);
     if (which == PAUSE)
-        snprintf(out.text, sizeof out.text, "%.*f ms", pause_ms < 10 ? 2 : 1, pause_ms);
-    else if (which == NUMBER || which == GENERATION)
+        return gc_pause_text(gc->pause_ns);
+    if (which == NUMBER || which == GENERATION)
         snprintf(out.text, sizeof out.text, "%u", which == NUMBER ? gc->number : gc->generation);
     else
         snprintf(out.text, sizeof out.text, "%s",
-                 which == REASON  ? reason_text(gc->reason)
+                 which == REASON  ? gc_reason_text(gc->reason)
                  : gc->background ? "background"
                                   : "blocking");
     return out;

@@ -1,8 +1,8 @@
 /* From a walk to its summary. */
 #include "analysis/heap/paths.h"
 #include "analysis/heap/retained.h"
-#include "analysis/heap/type_name.h"
 #include "analysis/heap/walk_state.h"
+#include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/memory.h"
 

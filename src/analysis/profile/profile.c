@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const char *const profile_names[] = {"cpu", "alloc", "exceptions", "gc", NULL};
@@ -56,4 +57,56 @@ uint32_t *profile_rank(const profile *found, frame_order order, size_t *count) {
             places[(*count)++] = place;
     qsort_r(places, *count, sizeof *places, heaviest_first, &by);
     return places;
+}
+
+static bool goes_through(const profile *found, uint32_t node, uint32_t frame) {
+    while (node && found->nodes[node].frame != frame)
+        node = found->nodes[node].parent;
+    return node != 0;
+}
+
+size_t profile_heaviest_stacks(const profile *found, uint32_t frame, uint32_t *nodes, size_t most) {
+    size_t count = 0;
+    for (uint32_t node = 1; node < found->node_count; node++) {
+        double weight = found->nodes[node].self;
+        if (weight <= (count == most ? found->nodes[nodes[most - 1]].self : 0) ||
+            (frame != NO_FRAME && !goes_through(found, node, frame)))
+            continue;
+        size_t place = count < most ? count++ : most - 1;
+        for (; place > 0 && found->nodes[nodes[place - 1]].self < weight; place--)
+            nodes[place] = nodes[place - 1];
+        nodes[place] = node;
+    }
+    return count;
+}
+
+short_text profile_weight_text(const profile *found, double weight) {
+    if (found->kind == PROFILE_CPU)
+        return format_duration(weight * found->sample_s);
+    return found->kind == PROFILE_ALLOC ? format_size(weight) : format_grouped(weight);
+}
+
+void profile_add_headline(buffer *out, const profile *found) {
+    double total = found->nodes[0].total;
+    double seconds = fmax(found->seconds, 0.001);
+    short_text length = format_duration(found->seconds);
+    if (found->kind == PROFILE_CPU && !(total + found->waiting > 0))
+        buffer_printf(out, "no CPU samples in %s", length.text);
+    else if (found->kind == PROFILE_CPU && !(total > 0))
+        buffer_printf(out, "no thread ran managed code in %s", length.text);
+    else if (found->kind == PROFILE_CPU)
+        buffer_printf(out, "%s samples in %s, of %.1f %sthreads on average",
+                      format_grouped(total).text, length.text, total * found->sample_s / seconds,
+                      found->waiting > 0 ? "running " : "");
+    else if (found->kind == PROFILE_ALLOC)
+        buffer_printf(out, "about %s allocated in %s (%s/s)", format_size(total).text, length.text,
+                      format_size(total / seconds).text);
+    else if (found->kind == PROFILE_EXCEPTIONS)
+        buffer_printf(out, "%s exception%s in %s", format_grouped(total).text,
+                      total == 1 ? "" : "s", length.text);
+    else if (found->kind == PROFILE_GC)
+        buffer_printf(out, "%s GC%s in %s", format_grouped((double)found->collection_count).text,
+                      found->collection_count == 1 ? "" : "s", length.text);
+    else
+        buffer_printf(out, "%zu kinds of event in %s", found->event_kind_count, length.text);
 }

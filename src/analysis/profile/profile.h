@@ -1,6 +1,8 @@
 /* What a trace comes to. Names are the target's text. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/format.h"
 #include "counters/gc_events.h"
 
 typedef enum {
@@ -86,3 +88,13 @@ typedef enum {
 
 /* Places in `frames`, the heaviest first, of those with any weight. The caller frees them. */
 uint32_t *profile_rank(const profile *found, frame_order order, size_t *count);
+
+#define NO_FRAME UINT32_MAX
+/* The nodes in which stacks end, the heaviest first: those through `frame`, or with NO_FRAME all.
+ * Returns how many it gives. */
+size_t profile_heaviest_stacks(const profile *found, uint32_t frame, uint32_t *nodes, size_t most);
+
+/* As time, as a size or as a count. */
+short_text profile_weight_text(const profile *found, double weight);
+/* What it holds, in one line without its end. */
+void profile_add_headline(buffer *out, const profile *found);

@@ -1,6 +1,6 @@
 #include "analysis/heap/paths.h"
-#include "analysis/heap/type_name.h"
 #include "analysis/heap/walks.h"
+#include "analysis/type_name.h"
 #include "base/memory.h"
 #include "output/heap_report.h"
 #include "support/expect.h"

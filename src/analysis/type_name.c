@@ -1,4 +1,4 @@
-#include "analysis/heap/type_name.h"
+#include "analysis/type_name.h"
 
 #include "base/memory.h"
 #include "base/text.h"
