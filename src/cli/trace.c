@@ -23,6 +23,7 @@ static const char *const format_names[] = {"text",   "folded",   "svg", "speedsc
 static void (*const format_writers[])(buffer *, const profile_report *) = {
     [AS_TEXT] = profile_add_text,
     [AS_FOLDED] = profile_add_folded,
+    [AS_SVG] = profile_add_svg,
     [AS_SPEEDSCOPE] = profile_add_speedscope,
     [AS_EVENTS] = profile_add_events,
 };

@@ -1,6 +1,5 @@
+#include "support/browser.h"
 #include "support/live.h"
-
-#include <unistd.h>
 
 #define HOSTILE "<img src=x onerror=console.error(1)>\"'&amp;"
 
@@ -37,22 +36,6 @@ static const char probe[] =
     "plot.dispatchEvent(new PointerEvent('pointermove', {clientX: box.x + box.width * x / 1e4}));"
     "document.title = [head.cells[1].textContent, last, row.cells[1].textContent,"
     "  document.images.length + ' images'].join('|');</script>";
-
-static child *load_in_browser(const char *path) {
-    const char *browser = find_program("chromium");
-    if (!browser)
-        skip("chromium is not installed: run scripts/setup --full");
-    const char *const *words =
-        WORDS(browser, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-              "--disable-background-networking", "--disable-component-update", "--disable-sync",
-              "--host-resolver-rules=MAP * ~NOTFOUND", "--enable-logging=stderr", "--dump-dom",
-              format("--user-data-dir=%s", scratch_path("browser")), format("file://%s", path));
-    /* As root it does not start with its sandbox. */
-    words = concat_words(words, geteuid() == 0 ? WORDS("--no-sandbox") : NULL);
-    child *loaded = child_start(words, (child_options){0});
-    CHECK(child_wait(loaded) == 0);
-    return loaded;
-}
 
 LIVE_TEST(full_report_html, runs_in_a_browser_and_a_hostile_name_stays_text) {
     app shop = app_start((app_options){.alias = HOSTILE});

@@ -1,0 +1,51 @@
+#include "output/flame/parts.h"
+
+#include "base/text.h"
+
+#define MIN_LABEL 3
+
+const char *flame_class_of(const profile_frame *frame) {
+    const char *name = frame->name;
+    if (frame->is_label)
+        return "label";
+    if (text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
+        text_starts_with(name, "Internal.") || text_starts_with(name, "Interop"))
+        return "net";
+    return name[0] && strchr("[(?", name[0]) ? "other" : "app";
+}
+
+static size_t characters_in(const char *from, const char *to) {
+    size_t count = 0;
+    for (; from < to; count++)
+        text_next(&from);
+    return count;
+}
+
+/* The first of `marks` outside a generic's brackets, or the end. The dot of ".ctor" is none. */
+static const char *next_mark(const char *from, const char *marks) {
+    const char *at = from;
+    for (int depth = 0; *at; at++) {
+        depth += (*at == '[' || *at == '<') - (*at == ']' || *at == '>');
+        if (depth <= 0 && at > from && strchr(marks, *at))
+            break;
+    }
+    return at;
+}
+
+void flame_add_label(buffer *out, const char *name, size_t room) {
+    const char *end = name + strlen(name);
+    if (room < MIN_LABEL)
+        return;
+    const char *head_end = next_mark(name, "(:");
+    /* An exception's message tells more than a method's parameters do. */
+    if (*head_end == '(' && characters_in(name, end) > room)
+        end = head_end;
+    for (const char *dot = NULL;
+         characters_in(name, end) > room && (dot = next_mark(name, ".")) < head_end;)
+        name = dot + 1;
+    bool is_cut = characters_in(name, end) > room;
+    for (size_t left = room - is_cut; left && name < end; left--)
+        text_add_codepoint(out, text_next(&name));
+    if (is_cut)
+        buffer_add_text(out, "…");
+}
