@@ -39,9 +39,10 @@ const command_info command_table[] = {
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
     {"replay", COMMAND_REPLAY, command_replay, "Show a recording as monitor would", "FILE",
      "  clrwatch replay shop.clrw\n"},
-    {"export", COMMAND_EXPORT, command_export, "Write a recording's counters as collect would",
+    {"export", COMMAND_EXPORT, command_export, "Write a recording or a trace as collect would",
      "FILE [-o FILE] [OPTION]...",
      "  clrwatch export shop.clrw\n"
-     "  clrwatch export shop.clrw --format csv-wide -o shop.csv\n"},
+     "  clrwatch export shop.clrw --format csv-wide -o shop.csv\n"
+     "  clrwatch export shop.nettrace --format jsonl\n"},
     {0},
 };

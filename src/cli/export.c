@@ -2,8 +2,10 @@
 #include "cli/messages.h"
 #include "cli/recording_file.h"
 #include "cli/sample_output.h"
+#include "cli/trace_counters.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -12,6 +14,8 @@ enum {
 };
 
 typedef struct {
+    recording_file *recording; /* the input is one of these two */
+    trace_counters *trace;
     output_file file;
     sink *out;
     sample_writer *writer;
@@ -69,7 +73,13 @@ static vital_set choose_vitals(const recording_facts *facts, sample_format forma
     return has_rows ? facts->shown_vitals : ALL_VITALS;
 }
 
-static void write_rows(exporter *self, recording_file *input, const writer_config *config) {
+static bool play_next(exporter *self, stream *rows) {
+    return self->trace
+               ? trace_counters_next(self->trace, rows)
+               : recording_file_next(self->recording, rows, &self->failure) == RECORDING_PLAYED;
+}
+
+static void write_rows(exporter *self, const writer_config *config) {
     stream rows = {0};
     stream_subscribe(&rows, (observer){.context = self,
                                        .on_target = on_target,
@@ -79,15 +89,14 @@ static void write_rows(exporter *self, recording_file *input, const writer_confi
     self->out = sink_new(self->file.fd, true);
     self->writer = sample_writer_new(config, &self->lines);
     sample_writer_header(config, &self->lines);
-    recording_file_show_vitals(input, config->columns);
-    while (!self->failure.kind && !sink_failure(self->out) &&
-           recording_file_next(input, &rows, &self->failure) == RECORDING_PLAYED)
+    while (!self->failure.kind && !sink_failure(self->out) && play_next(self, &rows))
         continue;
     begin_file(self);
     sample_writer_finish(self->writer);
     on_flush(self);
     wait_for_reader(self, 0);
-    recording_file_warn_if_cut(input);
+    if (self->recording)
+        recording_file_warn_if_cut(self->recording);
     int failure = sink_failure(self->out);
     if (failure && failure != EPIPE)
         error_set(&self->failure, ERROR_FAILURE, "cannot write to %s: %s", self->file.path.data,
@@ -97,28 +106,63 @@ static void write_rows(exporter *self, recording_file *input, const writer_confi
     buffer_free(&self->lines);
 }
 
-static bool check_is_not_input(const output_file *file, const recording_file *input, error *err) {
-    return !recording_file_is(input, file->fd) ||
-           fail(err, ERROR_USAGE, "cannot write %s: it is the recording itself", file->path.data);
+static bool open_recording(exporter *self, const char *path, writer_config *config) {
+    self->recording = recording_file_open(path, &self->failure);
+    if (!self->recording)
+        return false;
+    const recording_facts *facts = recording_file_facts(self->recording);
+    config->interval_s = facts->interval_s;
+    config->columns = choose_vitals(facts, config->format);
+    recording_file_show_vitals(self->recording, config->columns);
+    return true;
+}
+
+static bool open_trace(exporter *self, const char *path, writer_config *config) {
+    self->trace = trace_counters_read(path, &self->failure);
+    if (!self->trace)
+        return false;
+    trace_counter_facts facts = trace_counters_facts(self->trace);
+    config->interval_s = facts.interval_s;
+    config->columns = ALL_VITALS & ~vitals_from(FROM_KERNEL);
+    return facts.has_vitals || config->format != FORMAT_CSV_WIDE ||
+           fail(&self->failure, ERROR_FAILURE,
+                "csv-wide holds only vitals, and the trace lacks the counters that they come "
+                "from") ||
+           with_remedy(&self->failure,
+                       "use --format csv, or trace with --providers " TRACE_COUNTERS_EXAMPLE);
+}
+
+static bool is_open_on(int fd, const char *path) {
+    struct stat named;
+    struct stat opened;
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &named) : stat(path, &named)) == 0 &&
+           fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&
+           named.st_ino == opened.st_ino;
+}
+
+static bool check_is_not_input(exporter *self, const char *path) {
+    bool is_input = self->trace ? is_open_on(self->file.fd, path)
+                                : recording_file_is(self->recording, self->file.fd);
+    return !is_input || fail(&self->failure, ERROR_USAGE, "cannot write %s: it is the %s itself",
+                             self->file.path.data, self->trace ? "trace" : "recording");
 }
 
 int command_export(options *chosen) {
     exporter self = {0};
     int format = options_choose_format(chosen, sample_format_names, &self.failure);
-    recording_file *input = format < 0 ? NULL : recording_file_open(chosen->input, &self.failure);
-    if (!input)
+    if (format < 0)
         return say_error(&self.failure);
-    const recording_facts *facts = recording_file_facts(input);
-    writer_config config = {.format = (sample_format)format,
-                            .interval_s = facts->interval_s,
-                            .dotnet_times = chosen->dotnet_times,
-                            .columns = choose_vitals(facts, (sample_format)format)};
-    if (output_file_open(&self.file, chosen->output ? chosen->output : "-",
-                         sample_format_extensions[format], false, &self.failure) &&
-        check_is_not_input(&self.file, input, &self.failure) &&
-        recording_file_verify(input, &self.failure))
-        write_rows(&self, input, &config);
-    output_file_close(&self.file, self.flowing);
-    recording_file_close(input);
+    writer_config config = {.format = (sample_format)format, .dotnet_times = chosen->dotnet_times};
+    if (trace_counters_is_trace(chosen->input) ? open_trace(&self, chosen->input, &config)
+                                               : open_recording(&self, chosen->input, &config)) {
+        if (output_file_open(&self.file, chosen->output ? chosen->output : "-",
+                             sample_format_extensions[format], false, &self.failure) &&
+            check_is_not_input(&self, chosen->input) &&
+            (self.trace || recording_file_verify(self.recording, &self.failure)))
+            write_rows(&self, &config);
+        output_file_close(&self.file, self.flowing);
+    }
+    recording_file_close(self.recording);
+    trace_counters_free(self.trace);
     return self.failure.kind ? say_error(&self.failure) : 0;
 }

@@ -68,6 +68,10 @@ static bool refuse_foreign(span start, error *err) {
         if (start.size >= strlen(kinds[i].start) &&
             memcmp(start.data, kinds[i].start, strlen(kinds[i].start)) == 0)
             error_set(err, ERROR_FAILURE, "is %s, not a recording", kinds[i].what);
+    if (start.size >= strlen(kinds[0].start) &&
+        memcmp(start.data, kinds[0].start, strlen(kinds[0].start)) == 0)
+        return with_remedy(err, "'clrwatch trace', 'heap' and 'export' read one, from a file or "
+                                "from '-'");
     return with_remedy(err, "--record FILE makes one, and a " RECORDING_EXTENSION
                             " stands beside each dump that a rule takes");
 }
