@@ -21,10 +21,8 @@ typedef enum {
 static const char *const format_names[] = {"text",   "folded",   "svg", "speedscope",
                                            "events", "nettrace", NULL};
 static void (*const format_writers[])(buffer *, const profile_report *) = {
-    [AS_TEXT] = profile_add_text,
-    [AS_FOLDED] = profile_add_folded,
-    [AS_SVG] = profile_add_svg,
-    [AS_SPEEDSCOPE] = profile_add_speedscope,
+    [AS_TEXT] = profile_add_text,     [AS_FOLDED] = profile_add_folded,
+    [AS_SVG] = profile_add_svg,       [AS_SPEEDSCOPE] = profile_add_speedscope,
     [AS_EVENTS] = profile_add_events,
 };
 
@@ -71,6 +69,9 @@ static void warn_of_gaps(const profile *found) {
     if (found->lost_events)
         say("warning: %s events were lost, since the runtime's buffer overflowed",
             format_grouped((double)found->lost_events).text);
+    if (found->guesses_waiting)
+        say(".NET 9 does not say which threads run, so one that waits in a lock or in native code "
+            "may count as running");
     if (found->unnamed > found->nodes[0].total / 2)
         say("warning: most stacks have no names, which come with the rundown at the end of a "
             "trace");

@@ -44,8 +44,11 @@ static void draw_keys(const view *state, frame *screen) {
         draw_hints(screen, HINTS("y", "dump", "n", "cancel"));
     else if (state->mode == MODE_CONFIRM_SNAPSHOT)
         draw_hints(screen, HINTS("y", "snapshot", "n", "cancel"));
-    else if (state->mode == MODE_PATHS)
-        draw_hints(screen, HINTS("Esc", "types", "Up/Down", "scroll", "?", "help", "q", "quit"));
+    else if (state->mode == MODE_CHOOSE_PROFILE)
+        draw_hints(screen,
+                   HINTS("a", "allocations", "e", "exceptions", "c", "CPU", "Esc", "cancel"));
+    else if (state->mode == MODE_PATHS || state->mode == MODE_STACKS)
+        draw_hints(screen, HINTS("Esc", "back", "Up/Down", "scroll", "?", "help", "q", "quit"));
     else if (state->mode == MODE_RULE || state->mode == MODE_FILTER)
         draw_hints(screen,
                    HINTS("Enter", state->mode == MODE_RULE ? "add" : "keep", "Esc", "cancel"));
@@ -54,27 +57,30 @@ static void draw_keys(const view *state, frame *screen) {
     else if (state->mode == MODE_CHART)
         draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
                                  pause_key, pause, "?", "help", "q", "quit"));
+    else if (state->tab == TAB_PROFILE)
+        draw_hints(screen, HINTS("c", "profile", "Enter", "its stacks", "o", "order", "1-6", "tabs",
+                                 "?", "help", "q", "quit"));
     else if (state->tab == TAB_HEAP)
         draw_hints(screen, HINTS("s", "snapshot", "Enter", "what holds it", "Up/Down", "choose",
-                                 "1-5", "tabs", "?", "help", "q", "quit"));
+                                 "1-6", "tabs", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS && state->replay.is_on)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", pause_key, pause, "Left/Right",
                                  "seek", "</>", "speed", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x",
-                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-5",
+                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-6",
                                  "tabs", "?", "help", "q", "quit"));
     else if (state->replay.is_on)
         draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-",
-                                 "zoom", "1-5", "tabs", "?", "help", "q", "quit"));
+                                 "zoom", "1-6", "tabs", "?", "help", "q", "quit"));
     else if (state->has_ended && !state->paused)
-        draw_hints(screen, HINTS("1-5", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("1-6", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
     else if (state->lacks_runtime)
         draw_hints(screen,
-                   HINTS("1-5", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
+                   HINTS("1-6", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
     else
         draw_hints(screen,
-                   HINTS("1-5", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
+                   HINTS("1-6", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
                          state->tab == TAB_OVERVIEW ? "+/-" : "Up/Down",
                          state->tab == TAB_OVERVIEW ? "zoom" : "scroll", "?", "help", "q", "quit"));
 }
@@ -113,6 +119,7 @@ static const message *latest_news(const model *known) {
 
 static void pen_list_position(const view *state, pen *at) {
     const scroll *place = state->tab == TAB_COUNTERS      ? &state->table.place
+                          : state->tab == TAB_PROFILE     ? &state->profile.list
                           : state->tab == TAB_HEAP        ? &state->heap.types
                           : state->tab == TAB_COLLECTIONS ? &state->collections
                                                           : &state->events;
@@ -150,6 +157,8 @@ static bool pen_question(const view *state, pen *at) {
     else if (state->mode == MODE_CONFIRM_SNAPSHOT)
         pen_text(at, STYLE_WARNING,
                  "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile");
+    else if (state->mode == MODE_CHOOSE_PROFILE)
+        pen_text(at, STYLE_WARNING, "Profile for 5 s: CPU (c), allocations (a) or exceptions (e)?");
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
     return at->column > 0;

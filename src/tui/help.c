@@ -17,11 +17,12 @@ static const struct {
     const char *keys, *text;
 } lines[] = {
     {ALWAYS, NULL, "Anywhere"},
-    {ALWAYS, "1-5, Tab", "Overview, counters, GCs, events, heap"},
+    {ALWAYS, "1-6, Tab", "Overview, counters, GCs, events, heap, profile"},
     {ALWAYS, "+ -", "Zoom time in and out"},
     {LIVE, "p r", "Pause and resume the picture. Sampling and rules go on"},
     {LIVE, "d", "Take a dump, after a confirmation"},
     {LIVE, "s", "Take a snapshot of the heap. Enter shows what holds a type"},
+    {LIVE, "c", "Take a profile. Enter shows stacks, and o changes the order"},
     {LIVE, "t", "Add a rule for a dump, such as heap > 500MB"},
     {REPLAY, "p r, Space", "Pause and resume"},
     {REPLAY, "Left, Right", "Go back and forward"},

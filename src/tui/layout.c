@@ -20,6 +20,7 @@ static const struct {
     [TAB_COLLECTIONS] = {"GCs", draw_collections},
     [TAB_EVENTS] = {"Events", draw_events},
     [TAB_HEAP] = {"Heap", draw_heap},
+    [TAB_PROFILE] = {"Profile", draw_profile},
 };
 
 static cell_style describe_state(const view *state, bool is_narrow, short_text *out) {
@@ -117,10 +118,11 @@ void layout_view(view *state, frame *screen) {
     int top = screen->height >= LEAST_HEIGHT_FOR_TABS ? 2 : 1;
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
-        (state->mode == MODE_HELP    ? draw_help
-         : state->mode == MODE_PATHS ? draw_heap_paths
-         : state->mode == MODE_CHART ? draw_counter_chart
-                                     : tabs[state->tab].draw)(state, screen, body);
+        (state->mode == MODE_HELP     ? draw_help
+         : state->mode == MODE_STACKS ? draw_profile_stacks
+         : state->mode == MODE_PATHS  ? draw_heap_paths
+         : state->mode == MODE_CHART  ? draw_counter_chart
+                                      : tabs[state->tab].draw)(state, screen, body);
     if (top > 1)
         draw_tab_names(state, screen);
     if (screen->height > 1)

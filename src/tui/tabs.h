@@ -11,6 +11,8 @@ void draw_collections(view *state, frame *screen, area part);
 void draw_events(view *state, frame *screen, area part);
 void draw_heap(view *state, frame *screen, area part);
 void draw_heap_paths(view *state, frame *screen, area part);
+void draw_profile(view *state, frame *screen, area part);
+void draw_profile_stacks(view *state, frame *screen, area part);
 void draw_help(view *state, frame *screen, area part);
 
 /* Of the overview. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tui/findings.h"
 #include "tui/table_lines.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ static const double windows_s[] = {10,         20,         40,         60,      
 
 void view_free(view *state) {
     table_state_free(&state->table);
-    heap_summary_free(state->heap.summary);
+    findings_free(state);
     model_free(state->live);
     model_free(state->frozen);
     buffer_free(&state->typed);
@@ -67,19 +68,6 @@ void view_set_paused(view *state, bool paused) {
     state->paused = paused;
     model_free(state->frozen);
     state->frozen = paused && !state->replay.is_on ? model_copy(state->live) : NULL;
-}
-
-void view_show_snapshot(view *state, heap_summary *summary) {
-    heap_state last = state->heap;
-    if (last.summary && last.summary->complete && last.pid == state->live->past->pid)
-        heap_summary_diff(summary, last.summary);
-    heap_summary_free(last.summary);
-    state->heap = (heap_state){.summary = summary,
-                               .pid = state->live->past->pid,
-                               .taken_ms = state->live->now.unix_ms,
-                               .older_ms = last.taken_ms};
-    if (state->mode == MODE_PATHS)
-        state->mode = MODE_NORMAL;
 }
 
 static void edit(buffer *text, keypress key) {
@@ -140,26 +128,13 @@ static void press_in_counters(view *state, keypress key) {
         table_move_cursor(table, scroll_step(&table->place, key), state->mode == MODE_CHART);
 }
 
-static void press_in_heap(view *state, keypress key) {
-    heap_state *heap = &state->heap;
-    if (!heap->summary || !heap->summary->type_count)
-        return;
-    if (key == PRESS_ENTER) {
-        state->mode = state->mode == MODE_PATHS ? MODE_NORMAL : MODE_PATHS;
-        heap->paths.top = 0;
-    } else if (state->mode == MODE_PATHS) {
-        heap->paths.top += scroll_step(&heap->paths, key);
-    } else {
-        heap->types.cursor += scroll_step(&heap->types, key);
-        scroll_fit_cursor(&heap->types, (int)heap->summary->type_count, heap->types.page);
-    }
-}
-
 static void press_in_tab(view *state, keypress key) {
     if (state->tab == TAB_COUNTERS)
         press_in_counters(state, key);
     else if (state->tab == TAB_HEAP)
         press_in_heap(state, key);
+    else if (state->tab == TAB_PROFILE)
+        press_in_profile(state, key);
     else if (state->tab == TAB_COLLECTIONS)
         state->collections.top += scroll_step(&state->collections, key);
     else if (state->tab == TAB_EVENTS) /* counted from its end */
@@ -203,6 +178,9 @@ static view_wish press_anywhere(view *state, keypress key) {
     } else if (key == 's') {
         show_tab(state, TAB_HEAP);
         begin_asking(state, MODE_CONFIRM_SNAPSHOT);
+    } else if (key == 'c') {
+        show_tab(state, TAB_PROFILE);
+        begin_asking(state, MODE_CHOOSE_PROFILE);
     } else if (key == 'x') {
         state->table.exact = !state->table.exact;
     } else if (key == '/') {
@@ -229,6 +207,8 @@ view_wish view_press(view *state, keypress key) {
         state->mode = MODE_NORMAL;
         return key == 'y' ? asked : WISH_NONE;
     }
+    if (state->mode == MODE_CHOOSE_PROFILE)
+        return press_to_choose_profile(state, key);
     if (state->mode != MODE_HELP)
         return press_anywhere(state, key);
     int step = scroll_step(&state->help, key);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/heap/summary.h"
+#include "analysis/profile/profile.h"
 #include "base/buffer.h"
 #include "tui/model.h"
 #include "tui/scroll.h"
@@ -13,6 +14,7 @@ typedef enum {
     TAB_COLLECTIONS,
     TAB_EVENTS,
     TAB_HEAP,
+    TAB_PROFILE,
     TAB_COUNT,
 } view_tab;
 
@@ -24,7 +26,9 @@ typedef enum {
     MODE_RULE,
     MODE_CONFIRM_DUMP,
     MODE_CONFIRM_SNAPSHOT,
-    MODE_PATHS, /* to the type under the cursor */
+    MODE_CHOOSE_PROFILE,
+    MODE_STACKS, /* through the method under the cursor */
+    MODE_PATHS,  /* to the type under the cursor */
 } view_mode;
 
 /* A line of the counters' table. A heading names its first series. */
@@ -60,6 +64,16 @@ typedef struct {
     scroll types, paths;
 } heap_state;
 
+typedef struct {
+    profile *found; /* NULL until there is one */
+    int64_t taken_ms;
+    frame_order order;
+    uint32_t *ranked; /* places in its frames */
+    size_t count;
+    scroll list, stacks;
+    profile_kind wanted; /* for WISH_PROFILE */
+} profile_state;
+
 /* Of a capture. */
 typedef struct {
     bool is_running;
@@ -77,6 +91,7 @@ typedef struct {
     double window_s; /* of charts; 0 fits all */
     table_state table;
     heap_state heap;
+    profile_state profile;
     scroll collections, events, help;
     uint64_t collections_seen, news_seen;
     buffer typed;
@@ -100,6 +115,7 @@ typedef enum {
     WISH_QUIT,
     WISH_DUMP,
     WISH_SNAPSHOT,
+    WISH_PROFILE,
     WISH_RULE, /* the one in `typed`; answer with view_answer_rule */
     WISH_BACK,
     WISH_FORWARD,
@@ -116,6 +132,8 @@ void view_answer_rule(view *state, const char *refusal);
 void view_set_paused(view *state, bool paused);
 /* Takes it over, and sets it against the last one of the same process. */
 void view_show_snapshot(view *state, heap_summary *summary);
+/* Takes it over. */
+void view_show_profile(view *state, profile *found);
 void view_remark(view *state, const char *text);
 
 static inline model *view_shown(const view *state) {

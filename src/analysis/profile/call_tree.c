@@ -116,7 +116,7 @@ static void name_stack(tree_builder *tree, cursor in, named_stack *stack) {
 static bool was_running(const tree_builder *tree, const named_stack *stack, uint32_t tag) {
     if (tag == SAMPLE_MANAGED || stack->had_plumbing)
         return true;
-    return tree->trace->runtime_major == MISTAGGING_RUNTIME && stack->frames[0] != tree->unknown &&
+    return tree->found->guesses_waiting && stack->frames[0] != tree->unknown &&
            tree->notes[stack->frames[0]].role != ROLE_WAITS;
 }
 
@@ -203,6 +203,9 @@ uint32_t *call_tree_build(digest *trace, profile *found) {
     found->nodes = array_reserve(NULL, &tree.node_capacity, ++found->node_count, sizeof(call_node));
     buffer_add_text(&tree.text, "(unknown)");
     tree.unknown = find_frame(&tree, false);
+    found->guesses_waiting = found->kind == PROFILE_CPU &&
+                             trace->runtime_major == MISTAGGING_RUNTIME &&
+                             !trace->options.keeps_waiting;
     symbols_sort(&trace->symbols);
     for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
         nodes[stack] = add_stack(&tree, stack);

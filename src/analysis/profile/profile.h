@@ -66,6 +66,7 @@ typedef struct {
     double unnamed;         /* the weight of stacks in which no method has a name */
     double sample_s;        /* of a CPU profile: the time that one sample stands for */
     double waiting;         /* and the samples that were left out */
+    bool guesses_waiting;   /* by the top frame, since the runtime does not say */
     thread_course *threads; /* if they were asked for */
     size_t thread_count;
 

@@ -16,6 +16,7 @@ static void check_tabs(int runtime) {
     press_for("4", format("attached to Shop \\(pid %s", shop.pid));
     CHECK(on_screen("armed 'heap > 4GB'"));
     press_for("Tab", "\\[5 Heap\\]");
+    press_for("Tab", "\\[6 Profile\\]");
     press_for("Tab", "\\[1 Overview\\]");
     press_for("?", "Zoom time in and out");
     quit_view();

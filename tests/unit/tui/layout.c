@@ -1,4 +1,5 @@
 #include "analysis/heap/walks.h"
+#include "analysis/profile/made_up.h"
 #include "base/memory.h"
 #include "support/seeded.h"
 #include "tui/picker.h"
@@ -156,37 +157,17 @@ static void check_cells(void) {
 }
 
 Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
-    static const keypress keys[] = {'5',
-                                    's',
-                                    '1',
-                                    '2',
-                                    '2',
-                                    '3',
-                                    '4',
-                                    '\t',
-                                    '\n',
-                                    '\n',
-                                    'f',
-                                    '/',
-                                    'x',
-                                    'p',
-                                    'r',
-                                    'd',
-                                    't',
-                                    '?',
-                                    '+',
-                                    '-',
-                                    'o',
-                                    0x6ce8,
-                                    PRESS_ESCAPE,
-                                    PRESS_ESCAPE,
-                                    PRESS_BACKSPACE,
-                                    PRESS_UP,
-                                    PRESS_DOWN,
-                                    PRESS_DOWN,
-                                    PRESS_END,
-                                    PRESS_HOME,
-                                    PRESS_PAGE_DOWN};
+    static const keypress keys[] = {'6',          'c',          '5',
+                                    's',          '1',          '2',
+                                    '2',          '3',          '4',
+                                    '\t',         '\n',         '\n',
+                                    'f',          '/',          'x',
+                                    'p',          'r',          'd',
+                                    't',          '?',          '+',
+                                    '-',          'o',          0x6ce8,
+                                    PRESS_ESCAPE, PRESS_ESCAPE, PRESS_BACKSPACE,
+                                    PRESS_UP,     PRESS_DOWN,   PRESS_DOWN,
+                                    PRESS_END,    PRESS_HOME,   PRESS_PAGE_DOWN};
     static const double values[] = {0, 1, -5, 0.0001, 3e8, -1.5e17, 1e300, NAN};
     static const char *const names[] = {
         "注文数 with a very long name that goes on and on and on and on 注文数注文数",
@@ -200,6 +181,8 @@ Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
             stream_target(&in, (target_label){9, names[round / 700 % 4], "\x1b", 0}, now);
         note(names[seeded_below(&random, 4)], tags[seeded_below(&random, 4)],
              values[seeded_below(&random, 7)]);
+        if (round % 300 == 200)
+            view_show_profile(&state, sample_profile());
         if (round % 300 == 150)
             view_show_snapshot(&state, sample_summary(round % 7));
         if (round % 10 == 0) {
@@ -276,4 +259,15 @@ Test(layout, a_second_snapshot_shows_growth_and_enter_what_holds_it) {
     type("\n");
     draw(80, 24);
     expect_shown("static field Cache\n    -> List<Order>\n    -> Order\n");
+}
+
+Test(layout, a_profile_lists_methods_in_either_order_and_enter_gives_their_stacks) {
+    cr_expect(type("ca") == WISH_PROFILE && state.profile.wanted == PROFILE_ALLOC);
+    view_show_profile(&state, sample_profile());
+    draw(80, 24);
+    expect_part(line(4), "75%");
+    expect_part(line(4), "App.Box<T>.Hot");
+    type("o\n");
+    draw(80, 24);
+    expect_shown("75% App.Box<T>.Hot\n    at App.Program.Main\n");
 }

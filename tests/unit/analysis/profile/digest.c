@@ -1,0 +1,121 @@
+#include "analysis/profile/made_up.h"
+#include "base/memory.h"
+#include "ipc/wire/stacks.h"
+#include "output/profile_report.h"
+#include "support/expect.h"
+#include "support/seeded.h"
+#include "support/trace_builder.h"
+
+#include <jansson.h>
+
+static void expect_folded(profile *found, const char *wanted) {
+    buffer text = {0};
+    profile_add_folded(&text, &(profile_report){.found = found, .subject = ""});
+    expect_text(buffer_text(&text), wanted);
+    buffer_free(&text);
+    profile_free(found);
+}
+
+static profile *mixed_profile(bool keeps_waiting, uint16_t major) {
+    digest *trace = digest_new((digest_options){PROFILE_ANY, keeps_waiting, false});
+    feed_sample(trace, 1, MANAGED, STACK(HOT, MAIN));
+    feed_sample(trace, 1, OUTSIDE, STACK(POLL, HOT, MAIN));
+    feed_sample(trace, 1, OUTSIDE, STACK(HOT, MAIN));
+    feed_sample(trace, 2, OUTSIDE, STACK(SLEEP, MAIN));
+    return finish_with_rundown(trace, major);
+}
+
+Test(digest, leaves_out_waiting_threads_and_polling_frames) {
+    expect_folded(mixed_profile(false, 10), "App.Program.Main;App.Box<T>.Hot 2\n");
+    expect_folded(
+        mixed_profile(true, 10),
+        "App.Program.Main;App.Box<T>.Hot 3\nApp.Program.Main;System.Threading.Thread.Sleep 1\n");
+}
+
+Test(digest, goes_by_the_top_frame_on_dotnet_9) {
+    expect_folded(mixed_profile(false, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
+}
+
+Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
+    digest *trace = digest_new((digest_options){0});
+    feed_sample(trace, 1, MANAGED, STACK(ODD, HOT, HOT, 5, 6, METHOD_AT(0) + 0x100));
+    profile *found = finish_with_rundown(trace, 8);
+    for (size_t i = 0; i < found->frame_count; i++)
+        cr_expect_leq(found->frames[i].total, 1);
+    expect_folded(found,
+                  "App.Program.Main;(unknown);App.Box<T>.Hot;App.Box<T>.Hot;a,b\\x0a\"\\x1b 1\n");
+}
+
+Test(digest, messages_that_all_differ_do_not_crowd_out_their_type) {
+    digest *trace = digest_new((digest_options){.kind = PROFILE_EXCEPTIONS});
+    buffer payload = {0};
+    for (int i = 0; i < 10100; i++) {
+        buffer_truncate(&payload, 0);
+        payload_add_text(&payload, "Oops");
+        payload_add_text(&payload, format_exact(i).text);
+        feed_event(trace, GC_PROVIDER, 80, 1, buffer_span(&payload), STACK(MAIN));
+    }
+    profile *found = finish_with_rundown(trace, 8);
+    size_t count = 0;
+    uint32_t *ranked = profile_rank(found, LABELS_BY_TOTAL, &count);
+    expect_text(found->frames[ranked[0]].name, "Oops: (other messages)");
+    cr_expect(found->frames[ranked[0]].total == 100 && found->nodes[0].total == 10100);
+    free(ranked);
+    profile_free(found);
+    buffer_free(&payload);
+}
+
+Test(digest, any_events_give_a_whole_tree_and_valid_json) {
+    static const uint32_t ids[] = {1, 2, 3, 4, 9, 10, 80, 143, 204};
+    seeded random = {12};
+    buffer bytes = {0};
+    for (int round = 0; round < 300; round++) {
+        digest *trace =
+            digest_new((digest_options){seeded_below(&random, PROFILE_ANY + 1), round % 2, true});
+        for (size_t events = seeded_below(&random, 60); events > 0; events--) {
+            uint64_t stack[6];
+            for (size_t i = 0; i < ARRAY_LEN(stack); i++)
+                stack[i] = METHOD_AT(seeded_below(&random, 6)) + 8;
+            span addresses = {(const uint8_t *)stack, seeded_below(&random, sizeof stack)};
+            buffer_truncate(&bytes, 0);
+            for (size_t size = seeded_below(&random, 120); size > 0; size--)
+                buffer_add_char(&bytes,
+                                (char)(seeded_below(&random, 2) ? seeded_next(&random) : 0));
+            feed_sample(trace, seeded_below(&random, 3), (uint32_t)seeded_below(&random, 3),
+                        addresses);
+            feed_event(trace, GC_PROVIDER, ids[seeded_below(&random, ARRAY_LEN(ids))], 1,
+                       buffer_span(&bytes), addresses);
+        }
+        profile *found = finish_with_rundown(trace, 8 + round % 3);
+        double selves = 0;
+        for (size_t i = 0; i < found->node_count; i++)
+            selves += found->nodes[i].self;
+        expect_near(selves, found->nodes[0].total);
+        profile_report content = {.found = found, .subject = "\x1b"};
+        buffer_truncate(&bytes, 0);
+        profile_add_speedscope(&bytes, &content);
+        json_t *parsed = json_loads(bytes.data, JSON_DECODE_INT_AS_REAL, NULL);
+        cr_assert_not_null(parsed, "%s", bytes.data);
+        json_decref(parsed);
+        profile_add_text(&bytes, &content);
+        cr_assert_null(strchr(bytes.data, '\x1b'));
+        profile_free(found);
+    }
+    buffer_free(&bytes);
+}
+
+Test(stacks, an_id_means_another_stack_after_a_sequence_point) {
+    stack_table table = {0};
+    const uint32_t block[] = {1, 2, 4, 0xaa, 4, 0xbb};
+    uint64_t marks[2] = {0};
+    for (int round = 0; round < 2; round++) {
+        cr_assert(stacks_read_block(&table, (span){(const uint8_t *)block, sizeof block}));
+        cr_expect_eq(stacks_find(&table, 2, &marks[round]).data[0], 0xbb);
+        cr_expect(!stacks_find(&table, 0, &marks[round]).size &&
+                  !stacks_find(&table, 3, &marks[round]).size);
+        stacks_forget(&table);
+    }
+    cr_expect(marks[0] && marks[0] != marks[1]);
+    cr_expect(!stacks_read_block(&table, (span){(const uint8_t *)block, sizeof block - 1}));
+    stacks_free(&table);
+}

@@ -1,0 +1,65 @@
+#include "analysis/profile/made_up.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "support/trace_builder.h"
+
+#include <stdlib.h>
+
+static const char rundown[] = "Microsoft-Windows-DotNETRuntimeRundown";
+
+void feed_event(digest *trace, const char *provider, uint32_t id, uint64_t thread, span payload,
+                span stack) {
+    static int64_t now_ns = NS_PER_S;
+    event_metadata kind = {.id = 2 * id + (provider == rundown),
+                           .provider = must_strdup(provider),
+                           .name = (char[]){""},
+                           .event_id = id};
+    now_ns += NS_PER_MS;
+    digest_add(trace,
+               &(nettrace_event){.metadata = &kind,
+                                 .time_ns = now_ns,
+                                 .thread = thread,
+                                 .stack = stack,
+                                 .payload = payload},
+               8);
+    free(kind.provider);
+}
+
+void feed_sample(digest *trace, uint64_t thread, uint32_t tag, span stack) {
+    feed_event(trace, "Microsoft-DotNETCore-SampleProfiler", 0, thread,
+               (span){(const uint8_t *)&tag, 4}, stack);
+}
+
+profile *finish_with_rundown(digest *trace, uint16_t major) {
+    static const char *const names[][2] = {
+        {"App.Program", "Main"},
+        {"App.Box`1[System.__Canon]", "Hot"},
+        {"System.Threading.Thread", "Sleep"},
+        {"System.Threading.Thread", "<PollGC>g__PollGCWorker|67_0"},
+        {"", "a;b\n\"\x1b"}};
+    buffer payload = {0};
+    for (uint32_t i = 0; i < ARRAY_LEN(names); i++) {
+        buffer_truncate(&payload, 0);
+        buffer_add_repeated(&payload, 0, 16);
+        buffer_add_u64(&payload, METHOD_AT(i));
+        buffer_add_u32(&payload, 0x100);
+        buffer_add_u64(&payload, 0);
+        payload_add_text(&payload, names[i][0]);
+        payload_add_text(&payload, names[i][1]);
+        feed_event(trace, rundown, 144, 1, buffer_span(&payload), (span){0});
+    }
+    buffer_truncate(&payload, 0);
+    buffer_add_repeated(&payload, 0, 12);
+    buffer_add_u16(&payload, major);
+    feed_event(trace, rundown, 187, 1, buffer_span(&payload), (span){0});
+    buffer_free(&payload);
+    return digest_finish(trace, 0, true);
+}
+
+profile *sample_profile(void) {
+    digest *trace = digest_new((digest_options){PROFILE_CPU, false, true});
+    for (int i = 0; i < 4; i++)
+        feed_sample(trace, 1, MANAGED, i ? STACK(HOT, MAIN) : STACK(MAIN));
+    return finish_with_rundown(trace, 8);
+}
