@@ -143,7 +143,7 @@ static uint32_t add_stack(tree_builder *tree, uint32_t number) {
     cursor in = cursor_over(interned_get(&tree->trace->stacks, number));
     stack_head head = {0};
     cursor_copy(&in, &head, sizeof head);
-    if (head.kind != found->kind)
+    if (head.kind != found->kind || !(weight > 0))
         return 0;
     named_stack stack;
     name_stack(tree, in, &stack);
@@ -193,6 +193,18 @@ static void link_siblings(profile *found) {
     free(order);
 }
 
+/* Such a thread is in a lock or in native code, which have no frame of their own. */
+static void leave_out_motionless_threads(digest *trace, profile *found) {
+    for (sampled_thread *thread = trace->threads; thread < trace->threads + trace->thread_ids.count;
+         thread++) {
+        if (thread->has_moved)
+            continue;
+        trace->weights[thread->first_stack] -= thread->samples;
+        found->waiting += thread->samples;
+        thread->course.count = 0;
+    }
+}
+
 uint32_t *call_tree_build(digest *trace, profile *found) {
     tree_builder tree = {.trace = trace,
                          .found = found,
@@ -206,6 +218,8 @@ uint32_t *call_tree_build(digest *trace, profile *found) {
     found->guesses_waiting = found->kind == PROFILE_CPU &&
                              trace->runtime_major == MISTAGGING_RUNTIME &&
                              !trace->options.keeps_waiting;
+    if (found->guesses_waiting && trace->threads)
+        leave_out_motionless_threads(trace, found);
     symbols_sort(&trace->symbols);
     for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
         nodes[stack] = add_stack(&tree, stack);

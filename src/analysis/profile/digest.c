@@ -57,7 +57,8 @@ static void add_step(thread_course *course, int64_t time_ns, uint32_t node) {
         *(thread_step *)ARRAY_PUSH(course) = (thread_step){time_ns, node};
 }
 
-static void follow_thread(digest *trace, const nettrace_event *event, uint32_t stack) {
+static void follow_thread(digest *trace, const nettrace_event *event, uint32_t stack,
+                          uint32_t tag) {
     span id = {(const uint8_t *)&event->thread, sizeof event->thread};
     uint32_t number = trace->thread_ids.count < PROFILE_MAX_THREADS
                           ? interned_add(&trace->thread_ids, id)
@@ -77,6 +78,8 @@ static void follow_thread(digest *trace, const nettrace_event *event, uint32_t s
             add_step(&thread->course, before_ns + NS_PER_MS, 0);
         add_step(&thread->course, time_ns, stack + 1);
     }
+    thread->first_stack = thread->samples++ > 0 ? thread->first_stack : stack;
+    thread->has_moved |= stack != thread->first_stack || tag == SAMPLE_MANAGED;
     thread->course.id = event->thread;
     thread->last_ns = time_ns;
 }
@@ -86,7 +89,7 @@ static void take_sample(digest *trace, const nettrace_event *event) {
     uint32_t tag = cursor_u32(&in) == SAMPLE_MANAGED ? SAMPLE_MANAGED : SAMPLE_OUTSIDE;
     if (!trace->has[PROFILE_CPU])
         trace->first_sample_ns = event->time_ns;
-    follow_thread(trace, event, add_weight(trace, event, (stack_head){PROFILE_CPU, tag}, 1));
+    follow_thread(trace, event, add_weight(trace, event, (stack_head){PROFILE_CPU, tag}, 1), tag);
 }
 
 static uint32_t find_label(digest *trace, const char *text) {

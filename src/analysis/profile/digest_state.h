@@ -26,6 +26,9 @@ enum {
 typedef struct {
     thread_course course; /* its nodes are numbers in `stacks`, plus 1 */
     int64_t last_ns;
+    uint32_t first_stack;
+    bool has_moved; /* or was tagged as running */
+    double samples;
 } sampled_thread;
 
 struct digest {
