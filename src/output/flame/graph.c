@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Without the script, labels are fitted to this width, and clipped in a narrower window. */
-#define ASSUMED_WIDTH 1200
+#define ASSUMED_WIDTH 1170
 #define CHARACTER_WIDTH 7.3
 /* For the heading, the style, the script and one last frame. */
 #define RESERVED_BYTES (64U << 10)
@@ -134,8 +134,8 @@ static const char *title_of(profile_kind kind) {
 
 static void add_facts(buffer *out, const profile *found, size_t left_out) {
     buffer_add_text(out, "<text x=\"16\" y=\"52\" class=\"soft\">");
-    add_weight(out, found, found->nodes[0].total);
-    buffer_printf(out, " in %s<tspan class=\"warn\">", format_duration(found->seconds).text);
+    profile_add_headline(out, found);
+    buffer_add_text(out, "<tspan class=\"warn\">");
     if (found->lost_events)
         buffer_printf(out, " · events lost: %s", format_grouped((double)found->lost_events).text);
     if (found->is_cut)
@@ -147,8 +147,8 @@ static void add_facts(buffer *out, const profile *found, size_t left_out) {
 }
 
 static void add_key(buffer *out, profile_kind kind) {
-    static const char entry[] = "<g class=\"%s\"><rect x=\"%d\" y=\"66\" width=\"12\" "
-                                "height=\"12\"/></g><text x=\"%d\" y=\"77\">%s</text>\n";
+    static const char entry[] = "<g class=\"key %s\"><rect x=\"%d\" y=\"66\" width=\"12\" "
+                                "height=\"12\"/><text x=\"%d\" y=\"77\">%s</text></g>\n";
     buffer_printf(out, entry, "app", 16, 33, "App and packages");
     buffer_printf(out, entry, "net", 170, 187, "System.*, Microsoft.*");
     if (kind != PROFILE_CPU)
@@ -198,7 +198,7 @@ void profile_add_svg(buffer *out, const profile_report *content) {
     flame_add_style(out);
     buffer_printf(out,
                   "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
-                  "<svg id=\"frames\" y=\"%d\">\n%s</svg>\n",
+                  "<svg id=\"frames\" x=\"1.2%%\" width=\"97.6%%\" y=\"%d\">\n%s</svg>\n",
                   FLAME_TOP, buffer_text(&self.drawing));
     add_heading(out, &self, content, left_out);
     if (self.kept) {

@@ -9,9 +9,9 @@ const char *flame_class_of(const profile_frame *frame) {
     if (frame->is_label)
         return "label";
     if (text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-        text_starts_with(name, "Internal.") || text_starts_with(name, "Interop"))
+        text_starts_with(name, "Internal.") || text_starts_with(name, "Interop."))
         return "net";
-    return name[0] && strchr("[(?", name[0]) ? "other" : "app";
+    return name[0] == '(' || text_starts_with(name, "dynamicClass.") ? "other" : "app";
 }
 
 static size_t characters_in(const char *from, const char *to) {
@@ -40,9 +40,13 @@ void flame_add_label(buffer *out, const char *name, size_t room) {
     /* An exception's message tells more than a method's parameters do. */
     if (*head_end == '(' && characters_in(name, end) > room)
         end = head_end;
-    for (const char *dot = NULL;
-         characters_in(name, end) > room && (dot = next_mark(name, ".")) < head_end;)
+    while (characters_in(name, end) > room) {
+        const char *dot = next_mark(name, ".");
+        /* An async method's name is in its type's: <Load>d__3.MoveNext. */
+        if (dot >= head_end || (name[0] == '<' && text_starts_with(dot, ".MoveNext")))
+            break;
         name = dot + 1;
+    }
     bool is_cut = characters_in(name, end) > room;
     for (size_t left = room - is_cut; left && name < end; left--)
         text_add_codepoint(out, text_next(&name));

@@ -39,6 +39,7 @@ Test(flame, a_label_keeps_the_method_longest) {
     expect_label(name, 9, "Total");
     expect_label(name, 4, "Tot…");
     expect_label(name, 2, "");
+    expect_label("Shop.Cart.<Load>d__3.MoveNext", 10, "<Load>d__…");
     expect_label("Shop.Cart..ctor()", 6, ".ctor");
     expect_label("System.List`1[System.Int32].Add(!0)", 24, "List`1[System.Int32].Add");
     expect_label("System.IOException: No file. Sorry", 20, "IOException: No fil…");
@@ -64,7 +65,7 @@ Test(flame, frames_have_their_place_colour_and_weight) {
     cr_expect(has("class=\"app\" x=\"0.000%\" y=\"20\" width=\"100.000%\""));
     cr_expect(has("class=\"label\" x=\"0.000%\" y=\"40\" width=\"25.000%\""));
     cr_expect(has("class=\"net\" x=\"25.000%\" y=\"40\" width=\"75.000%\""));
-    cr_expect(has("MB, 75.0%") && has("Allocations: Shop (pid 42)") && has("MB in 5"));
+    cr_expect(has("MB, 75.0%") && has("Allocations: Shop (pid 42)") && has("MB allocated in 5"));
     cr_expect(has("events lost: 1,200") && has("cut short") && !has("left out"));
 }
 
@@ -76,7 +77,7 @@ Test(flame, names_stay_text) {
                     .node_count = 2},
          HOSTILE);
     cr_expect(!has("<script>alert") && !has("]]></metadata>") && !has("\x1b") && !has("\n&amp;"));
-    cr_expect(has("&lt;script&gt;alert(1)") && has("1 sample in"));
+    cr_expect(has("&lt;script&gt;alert(1)") && has("1 sample, 100.0%"));
 }
 
 Test(flame, an_empty_profile_says_so) {
