@@ -25,13 +25,17 @@ static void hand_over(buffer *out, const profile_report *content) {
 }
 
 /* printf would take most of the time here. */
+static char *digits_before(char *end, uint64_t number) {
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+    return end;
+}
+
 static void add_whole(buffer *out, uint64_t number) {
     char digits[20];
-    size_t first = sizeof digits;
-    do
-        digits[--first] = (char)('0' + number % 10);
-    while (number /= 10);
-    buffer_add(out, digits + first, sizeof digits - first);
+    char *first = digits_before(digits + sizeof digits, number);
+    buffer_add(out, first, (size_t)(digits + sizeof digits - first));
 }
 
 /* Calls `add_frame` once for each node, and gives each stack that has weight to `add_stack`. */
@@ -107,46 +111,43 @@ static void add_sampled(buffer *out, const profile_report *content) {
     buffer_add_text(out, "]}");
 }
 
-static void add_event(buffer *out, bool opens, uint32_t frame, uint64_t at_us) {
-    static const char start[] = ",{\"type\":\"O\",\"frame\":";
-    bool is_first = out->size && out->data[out->size - 1] == '[';
-    buffer_add(out, start + is_first, sizeof start - 1 - is_first);
-    out->data[out->size - strlen("O\",\"frame\":")] = opens ? 'O' : 'C';
-    add_whole(out, frame);
-    buffer_add(out, ",\"at\":", strlen(",\"at\":"));
-    add_whole(out, at_us);
-    buffer_add_char(out, '}');
-}
-
 static uint64_t microseconds_of(const thread_step *step) {
     return (uint64_t)step->time_ns / 1000;
 }
 
-/* Closes the frames that a step leaves, and opens those that it enters. */
+/* Written from its end, since a node knows only its parent. There is room before `end`. */
+static void add_frame_numbers(buffer *out, const call_node *nodes, uint32_t node, char *end) {
+    char *at = end;
+    *--at = ']';
+    for (; node; node = nodes[node].parent) {
+        at = digits_before(at, nodes[node].frame);
+        if (nodes[node].parent)
+            *--at = ',';
+    }
+    *--at = '[';
+    buffer_add(out, at, (size_t)(end - at));
+}
+
+/* As samples in order of time, with an empty one for a wait. Events that open and close each frame
+ * would say the same in up to twenty times the bytes. */
 static void add_course(buffer *out, const profile_report *content, const thread_course *thread,
-                       uint32_t *entered) {
-    const call_node *nodes = content->found->nodes;
+                       char *room_end) {
+    const thread_step *steps = thread->items;
     buffer_printf(out,
-                  "{\"type\":\"evented\",\"name\":\"Thread %" PRIu64
+                  "{\"type\":\"sampled\",\"name\":\"Thread %" PRIu64
                   "\",\"unit\":\"microseconds\",\"startValue\":%" PRIu64 ",\"endValue\":%" PRIu64
-                  ",\"events\":[",
-                  thread->id, microseconds_of(&thread->items[0]),
-                  microseconds_of(&thread->items[thread->count - 1]));
-    for (size_t i = 0; i < thread->count; i++) {
-        uint32_t from = i ? thread->items[i - 1].node : 0;
-        uint32_t to = thread->items[i].node;
-        size_t count = 0;
-        while (from != to) {
-            if (nodes[from].depth >= nodes[to].depth) {
-                add_event(out, false, nodes[from].frame, microseconds_of(&thread->items[i]));
-                from = nodes[from].parent;
-            } else {
-                entered[count++] = nodes[to].frame;
-                to = nodes[to].parent;
-            }
-        }
-        while (count)
-            add_event(out, true, entered[--count], microseconds_of(&thread->items[i]));
+                  ",\"samples\":[",
+                  thread->id, microseconds_of(&steps[0]),
+                  microseconds_of(&steps[thread->count - 1]));
+    for (size_t i = 0; i + 1 < thread->count; i++) {
+        buffer_add(out, ",", i > 0);
+        add_frame_numbers(out, content->found->nodes, steps[i].node, room_end);
+        hand_over(out, content);
+    }
+    buffer_add_text(out, "],\n\"weights\":[");
+    for (size_t i = 0; i + 1 < thread->count; i++) {
+        buffer_add(out, ",", i > 0);
+        add_whole(out, microseconds_of(&steps[i + 1]) - microseconds_of(&steps[i]));
         hand_over(out, content);
     }
     buffer_add_text(out, "]}");
@@ -164,12 +165,11 @@ void profile_add_speedscope(buffer *out, const profile_report *content) {
         buffer_add_char(out, '}');
     }
     buffer_add_text(out, "]},\"profiles\":[\n");
-    uint32_t *entered = must_realloc(NULL, found->node_count, sizeof *entered);
+    char room[(PROFILE_MAX_DEPTH + 1) * sizeof "4294967295,"];
     for (size_t i = 0; i < found->thread_count; i++) {
         buffer_add_text(out, i ? ",\n" : "");
-        add_course(out, content, &found->threads[i], entered);
+        add_course(out, content, &found->threads[i], room + sizeof room);
     }
-    free(entered);
     if (!found->thread_count)
         add_sampled(out, content);
     buffer_add_text(out, "]}\n");

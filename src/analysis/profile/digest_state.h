@@ -7,7 +7,6 @@
 /* Past these, a new stack or label counts under one that stands for all the rest. */
 #define PROFILE_MAX_STACK_BYTES (512U << 20)
 #define PROFILE_MAX_LABELS 20000
-#define PROFILE_MAX_DEPTH 512
 #define PROFILE_MAX_THREADS 100000
 #define PROFILE_MAX_COLLECTIONS 5000000
 

@@ -5,6 +5,8 @@
 #include "base/format.h"
 #include "counters/gc_events.h"
 
+#define PROFILE_MAX_DEPTH 512 /* methods in a stack */
+
 typedef enum {
     PROFILE_CPU,
     PROFILE_ALLOC,

@@ -34,6 +34,12 @@ Test(digest, leaves_out_waiting_threads_and_polling_frames) {
 
 Test(digest, goes_by_the_top_frame_on_dotnet_9) {
     expect_folded(mixed_profile(false, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
+    digest *trace = digest_new((digest_options){0});
+    for (uint64_t i = 0; i < 3; i++) {
+        feed_sample(trace, 1, OUTSIDE, STACK(HOT + i, MAIN));
+        feed_sample(trace, 2, OUTSIDE, STACK(MAIN));
+    }
+    expect_folded(finish_with_rundown(trace, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
 }
 
 Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
