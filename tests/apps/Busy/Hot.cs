@@ -9,7 +9,7 @@ namespace Busy
     /// </summary>
     static class Hot
     {
-        const int StepsPerPiece = 50_000;
+        const int StepsPerPiece = 250_000;
         static readonly long QuarterTicks = Stopwatch.Frequency * 7 / 1000;
         static ulong state = 1;
 

@@ -41,6 +41,13 @@ namespace Busy
                 case "pace": Workers.RestMilliseconds = number; break;
                 case "sleep": Thread.Sleep(number); break;
                 case "done": return Workers.Done.ToString();
+                case "collect":
+                    for (int i = 0; i < number; i++)
+                        GC.Collect();
+                    break;
+                case "write": Witness.Log.WriteEach(times: number); break;
+                case "heard": return Witness.Log.IsEnabled() ? "1" : "0";
+                case "number": return Witness.Log.Number ?? "0";
                 default: return "error: unknown command";
             }
             return "ok";
