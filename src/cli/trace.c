@@ -77,6 +77,15 @@ static void warn_of_gaps(const profile *found) {
             "trace");
 }
 
+/* Else it would pass for a process that does not allocate, or does not throw. */
+static void warn_if_taken_otherwise(const profile *found) {
+    if (found->kind <= PROFILE_GC && !(found->nodes[0].total + found->waiting > 0) &&
+        !found->collection_count)
+        say("warning: the file has no events for --profile %s, and may have been taken with "
+            "another",
+            profile_names[found->kind]);
+}
+
 static int deliver(const options *chosen, trace_format format, const live_trace *traced,
                    const buffer *raw) {
     profile_report content = {
@@ -85,6 +94,8 @@ static int deliver(const options *chosen, trace_format format, const live_trace 
     error failure;
     int code = 0;
     warn_of_gaps(traced->found);
+    if (chosen->input)
+        warn_if_taken_otherwise(traced->found);
     if (!check_has_stacks(format, traced->found->kind, &failure)) {
         failure.kind = ERROR_FAILURE;
         code = say_error(&failure);

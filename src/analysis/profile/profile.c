@@ -98,6 +98,8 @@ void profile_add_headline(buffer *out, const profile *found) {
         buffer_printf(out, "%s samples in %s, of %.1f %sthreads on average",
                       format_grouped(total).text, length.text, total * found->sample_s / seconds,
                       found->waiting > 0 ? "running " : "");
+    else if (found->kind == PROFILE_ALLOC && !(total > 0))
+        buffer_printf(out, "no allocation was sampled in %s", length.text);
     else if (found->kind == PROFILE_ALLOC)
         buffer_printf(out, "about %s allocated in %s (%s/s)", format_size(total).text, length.text,
                       format_size(total / seconds).text);
