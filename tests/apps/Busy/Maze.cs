@@ -28,7 +28,7 @@ namespace Busy
         {
             if (depth == 0)
             {
-                Thread.Sleep(5);
+                Thread.Sleep(200);
                 Workers.Count();
                 return;
             }

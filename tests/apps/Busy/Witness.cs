@@ -15,7 +15,7 @@ namespace Busy
         }
 
         /// <summary>The argument `number` of the latest session.</summary>
-        public string Number { get; private set; }
+        public volatile string Number;
 
         [Event(1, Keywords = Keywords.Doors, Level = EventLevel.Informational)]
         public void Knock() => WriteEvent(1);

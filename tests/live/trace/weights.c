@@ -85,10 +85,17 @@ weights weigh_folded(const char *text) {
     return ranked(all);
 }
 
-/* dotnet-trace writes `Module!Type.Method(parameters)`, between frames of its own invention. */
+/* dotnet-trace writes `Module!Type+Nested.Method(parameters)`, among frames of its own. */
 static const char *method_of_peer(const char *name) {
     const char *mark = strchr(name, '!');
-    return mark ? format("%.*s", (int)strcspn(mark + 1, "("), mark + 1) : "";
+    if (!mark)
+        return "";
+    if (equal(mark + 1, "?"))
+        return "(unknown)";
+    char *method = format("%.*s", (int)strcspn(mark + 1, "("), mark + 1);
+    for (char *nested = strchr(method, '+'); nested; nested = strchr(nested, '+'))
+        *nested = '.';
+    return method;
 }
 
 typedef struct {
