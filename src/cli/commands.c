@@ -37,6 +37,10 @@ const command_info command_table[] = {
     {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
+    {"perfmap", COMMAND_PERFMAP, command_perfmap, "Have the runtime name its code for perf and BCC",
+     "TARGET [--off]",
+     "  clrwatch perfmap -n Shop\n"
+     "  clrwatch perfmap -n Shop --off\n"},
     {"replay", COMMAND_REPLAY, command_replay, "Show a recording as monitor would", "FILE",
      "  clrwatch replay shop.clrw\n"},
     {"export", COMMAND_EXPORT, command_export, "Write a recording or a trace as collect would",

@@ -47,7 +47,7 @@ void help_command(buffer *out, const command_info *command) {
 }
 
 static const char rules[] =
-    "A rule follows --dump-when, --heap-when or --fail-when, in quotes.\n\n"
+    "A rule follows --dump-when, --heap-when, --trace-when or --fail-when, in quotes.\n\n"
     "  heap > 500MB                       also >=, <, <=, above and below\n"
     "  container > 85% for 10s            % of 'limit'; true at every sample for 10 s\n"
     "  loh > 200MB then 400MB then 800MB  a ladder: each rung fires by itself\n"

@@ -41,6 +41,11 @@ static view_progress describe_capture(const capture_progress *capture, int64_t n
             snprintf(shown.detail, sizeof shown.detail, "%s %s objects",
                      snapshot->stage == SNAPSHOT_READING ? "Read" : "Analysing",
                      format_grouped((double)snapshot->objects).text);
+    } else if (capture->kind == ACTION_TRACE) {
+        shown.activity = "Tracing";
+        shown.share = capture->trace.seconds / capture->trace.duration_s;
+        snprintf(shown.detail, sizeof shown.detail, "%s read",
+                 format_size(capture->trace.bytes).text);
     } else if (capture->written > 0) {
         snprintf(shown.detail, sizeof shown.detail, "%s written",
                  format_size(capture->written).text);
@@ -52,6 +57,13 @@ static void on_snapshot(void *context, heap_summary *summary) {
     monitor *self = context;
     if (summary)
         view_show_snapshot(&self->state, summary);
+    display_plan(self->shown, 0);
+}
+
+static void on_profile(void *context, profile *found) {
+    monitor *self = context;
+    if (found)
+        view_show_profile(&self->state, found);
     display_plan(self->shown, 0);
 }
 
@@ -92,7 +104,9 @@ static void on_key(void *context, keypress key) {
         quit(self);
     else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) ||
              (wish == WISH_SNAPSHOT &&
-              !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))))
+              !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))) ||
+             (wish == WISH_PROFILE && !(watch && watcher_trace_now(watch, state->profile.wanted,
+                                                                   on_profile, self, &failure))))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)

@@ -95,6 +95,10 @@ static bool add_heap_rule(options *chosen, const char *value, error *err) {
     return add_rule(chosen, value, ACTION_HEAP, err);
 }
 
+static bool add_trace_rule(options *chosen, const char *value, error *err) {
+    return add_rule(chosen, value, ACTION_TRACE, err);
+}
+
 static bool add_fail_rule(options *chosen, const char *value, error *err) {
     return add_rule(chosen, value, ACTION_FAIL, err);
 }
@@ -271,6 +275,8 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"heap-when", "RULE", "Take a heap snapshot; forces a gen 2 GC; repeatable", add_heap_rule,
      STREAMING_COMMANDS, 0},
+    {"trace-when", "RULE", "Take a CPU trace of 10 s; repeatable", add_trace_rule,
+     STREAMING_COMMANDS, 0},
     {"fail-when", "RULE", "End with exit code 5; repeatable", add_fail_rule, STREAMING_COMMANDS, 0},
     {"baseline", NULL, "Take a capture at attach, to compare with", set_baseline,
      STREAMING_COMMANDS, 0},
@@ -278,8 +284,7 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"dump-type", "TYPE", "full, heap, mini or triage (full)", set_dump_type, STREAMING_COMMANDS,
      0},
-    {"dump-dir", "FOLDER", "Where dumps and snapshots go (.)", set_dump_folder, STREAMING_COMMANDS,
-     0},
+    {"dump-dir", "FOLDER", "Where captures go (.)", set_dump_folder, STREAMING_COMMANDS, 0},
     {"max-dumps", "N", "The budget of each rule or rung (1)", set_max_dumps, STREAMING_COMMANDS, 0},
     {"max-dump-bytes", "SIZE", "The most that all captures may take (no cap)", set_max_dump_bytes,
      STREAMING_COMMANDS, 0},

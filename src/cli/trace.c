@@ -127,13 +127,10 @@ int command_trace(options *chosen) {
     digest_options wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE};
     if (chosen->input && format >= AS_EVENTS)
         wanted.kind = PROFILE_NONE;
-    else if (!chosen->input && !chosen->providers && wanted.kind == PROFILE_ANY)
-        wanted.kind = PROFILE_CPU;
     buffer raw = {0};
-    live_trace traced = read_trace(
-        chosen->input ? chosen->input : "", wanted,
-        format == AS_NETTRACE ? &raw : NULL); /* LIVE: chosen->input ? this : trace_live(chosen,
-                                                 wanted, format == AS_NETTRACE) */
+    live_trace traced = chosen->input
+                            ? read_trace(chosen->input, wanted, format == AS_NETTRACE ? &raw : NULL)
+                            : trace_live(chosen, wanted, format == AS_NETTRACE);
     int code = traced.found ? deliver(chosen, (trace_format)format, &traced, &raw) : 0;
     profile_free(traced.found);
     buffer_free(&raw);

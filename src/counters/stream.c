@@ -9,7 +9,7 @@
 
 const char *capture_noun(capture_kind kind) {
     static const char *const nouns[CAPTURE_KIND_COUNT] = {
-        [CAPTURE_OF_DUMP] = "dump", [CAPTURE_OF_HEAP] = "snapshot"};
+        [CAPTURE_OF_DUMP] = "dump", [CAPTURE_OF_HEAP] = "snapshot", [CAPTURE_OF_TRACE] = "trace"};
     return kind < CAPTURE_KIND_COUNT ? nouns[kind] : "capture";
 }
 

@@ -38,6 +38,7 @@ typedef enum {
 typedef enum {
     CAPTURE_OF_DUMP,
     CAPTURE_OF_HEAP,
+    CAPTURE_OF_TRACE,
     CAPTURE_KIND_COUNT,
 } capture_kind;
 

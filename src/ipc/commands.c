@@ -66,6 +66,23 @@ bool ipc_read_dump_answer(const ipc_answer *answer, error *err) {
     return false;
 }
 
+ipc_request *ipc_ask_for_perf_map(ipc_channel *channel, bool is_wanted,
+                                  ipc_answer_callback on_answer, void *context) {
+    buffer message = {0};
+    message_encode_perf_map(&message, is_wanted);
+    return send_and_free(channel, &message, (ipc_call){.on_answer = on_answer, .context = context});
+}
+
+bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err) {
+    if (answer->failure) {
+        *err = *answer->failure;
+        return false;
+    }
+    return answer->reply.ok ||
+           fail(err, ERROR_FAILURE, "the runtime refused to change its perf map (error 0x%08x)",
+                answer->reply.hresult);
+}
+
 void ipc_resume_runtime(ipc_channel *channel) {
     buffer message = {0};
     message_encode_bare(&message, IPC_RESUME_RUNTIME);

@@ -16,5 +16,9 @@ ipc_request *ipc_ask_for_dump(ipc_channel *channel, const char *path, dump_type 
 /* True only means that the runtime says so: the file may still be missing or cut short. */
 bool ipc_read_dump_answer(const ipc_answer *answer, error *err);
 
+ipc_request *ipc_ask_for_perf_map(ipc_channel *channel, bool is_wanted,
+                                  ipc_answer_callback on_answer, void *context);
+bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err);
+
 /* Lets a runtime that waits on this diagnostic port go on to Main. */
 void ipc_resume_runtime(ipc_channel *channel);

@@ -83,8 +83,9 @@ static void on_readable(void *context) {
             open = count < 0 && (errno == EAGAIN || errno == EINTR);
         }
     }
-    session->callbacks->on_batch(session->context,
-                                 !open || !nettrace_is_mid_block(session->reader));
+    if (session->callbacks->on_batch)
+        session->callbacks->on_batch(session->context,
+                                     !open || !nettrace_is_mid_block(session->reader));
     if (!open)
         close_session(session);
 }
@@ -150,6 +151,10 @@ trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
         timer_start(session->closer, 0);
     buffer_free(&message);
     return session;
+}
+
+void session_keep_stacks(trace_session *session) {
+    nettrace_keep_stacks(session->reader);
 }
 
 static void on_stop_answered(void *context, ipc_answer *answer) {

@@ -14,7 +14,7 @@ typedef struct {
     void (*on_open)(void *context);
     /* The event's time has been moved to our own monotonic clock. */
     void (*on_event)(void *context, const nettrace_event *event);
-    /* After each run of events; `whole` says that no block is part read. */
+    /* After each run of events; `whole` says that no block is part read. May be NULL. */
     void (*on_batch)(void *context, bool whole);
     /* The last call. `failure` is NULL when the stream merely ended. */
     void (*on_close)(void *context, const error *failure);
@@ -32,6 +32,9 @@ typedef void (*bytes_callback)(void *context, span bytes);
 trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
                                   const trace_config *config, const session_callbacks *callbacks,
                                   bytes_callback on_bytes, void *context);
+
+/* Its events then come with their stacks. */
+void session_keep_stacks(trace_session *session);
 
 /* Asks the runtime to end the stream, and goes on delivering events until `on_close`. */
 void session_stop(trace_session *session);

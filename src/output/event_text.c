@@ -122,7 +122,7 @@ void event_add_json_line(buffer *out, const stream_event *event) {
         json_text_member(out, "path", event->path);
         json_number_member(out, "bytes", event->bytes);
         json_number_member(out, "pause_ms", event->pause_ms);
-        if (event->capture == CAPTURE_OF_HEAP)
+        if (event->capture != CAPTURE_OF_DUMP)
             growth_add_json_members(out, event->reason, event->growth);
     } else if (event->reason) {
         json_text_member(out, "reason", event->reason);

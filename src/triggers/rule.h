@@ -14,6 +14,7 @@
 typedef enum {
     ACTION_DUMP,
     ACTION_HEAP,
+    ACTION_TRACE,
     ACTION_FAIL,
 } rule_action;
 

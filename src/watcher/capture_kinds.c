@@ -3,6 +3,9 @@
 
 #include <assert.h>
 
+#define RULE_TRACE_S 10
+#define MANUAL_TRACE_S 5
+
 static void on_dump_done(void *context, const dump_result *result) {
     captures *taker = context;
     taker->progress.written = result->bytes;
@@ -94,12 +97,61 @@ static void interrupt_snapshot(captures *taker) {
         snapshot_cancel(taker->heap.job);
 }
 
+static void on_trace_done(void *context, const trace_result *result) {
+    captures *taker = context;
+    bool is_manual = taker->notes.rule == manual_rule;
+    taker->progress.trace = trace_get_progress(taker->trace.job);
+    taker->trace.job = NULL;
+    taker->notes.shortfall = result->shortfall;
+    if (is_manual)
+        taker->trace.on_profile(taker->trace.context, result->found);
+    if (is_manual && result->file.status == DUMP_WRITTEN)
+        capture_end(taker, CAPTURE_TAKEN);
+    else
+        capture_conclude(taker, &result->file);
+}
+
+static void start_trace(captures *taker) {
+    bool is_manual = taker->notes.rule == manual_rule;
+    trace_options options = {.duration_s = is_manual ? MANUAL_TRACE_S : RULE_TRACE_S,
+                             .path = is_manual ? NULL : taker->path.data,
+                             .fd = -1,
+                             .files = capture_options(taker),
+                             .wants_profile = is_manual,
+                             .profile = {.kind = is_manual ? taker->trace.kind : PROFILE_CPU}};
+    error never;
+    trace_plan_make(&options.plan, options.profile.kind, NULL, &never);
+    taker->trace.job =
+        trace_take(taker->watched, &options, (trace_callbacks){taker, capture_warn, on_trace_done});
+    if (taker->is_leaving)
+        trace_hang_up(taker->trace.job, "the run is ending");
+}
+
+static void measure_trace(const captures *taker, capture_progress *progress) {
+    if (taker->trace.job)
+        progress->trace = trace_get_progress(taker->trace.job);
+}
+
+static void interrupt_trace(captures *taker) {
+    if (taker->trace.job)
+        trace_hang_up(taker->trace.job, "we were suspended");
+}
+
+static void hurry_trace(captures *taker) {
+    if (taker->trace.job)
+        trace_shorten(taker->trace.job, 0);
+}
+
 const capture_method capture_methods[CAPTURE_KIND_COUNT] = {
-    [CAPTURE_OF_DUMP] = {ACTION_DUMP, ".dmp", NULL, start_dump, measure_dump, NULL},
+    [CAPTURE_OF_DUMP] = {ACTION_DUMP, ".dmp", NULL, start_dump, measure_dump, NULL, NULL},
     [CAPTURE_OF_HEAP] = {ACTION_HEAP, ".heap.nettrace",
                          "each heap snapshot forces a gen 2 GC, and the target stands still while "
                          "its heap is walked",
-                         start_snapshot, measure_snapshot, interrupt_snapshot},
+                         start_snapshot, measure_snapshot, interrupt_snapshot, NULL},
+    [CAPTURE_OF_TRACE] = {ACTION_TRACE, ".trace.nettrace",
+                          "each trace samples the CPU for 10 s, which slows the target, and other "
+                          "captures wait for it",
+                          start_trace, measure_trace, interrupt_trace, hurry_trace},
 };
 
 capture_kind capture_kind_for(rule_action action) {

@@ -16,6 +16,8 @@ typedef struct {
     void (*measure)(const captures *taker, capture_progress *progress);
     /* Hangs up on the runtime. NULL for a kind that cannot be cancelled. */
     void (*interrupt)(captures *taker);
+    /* Ends it early, in good order. NULL for a kind that is interrupted instead. */
+    void (*hurry)(captures *taker);
 } capture_method;
 
 extern const capture_method capture_methods[CAPTURE_KIND_COUNT];
@@ -57,6 +59,12 @@ struct captures {
         summary_callback on_summary; /* for a manual one */
         void *context;
     } heap;
+    struct {
+        trace_job *job;
+        profile_kind kind;           /* of a manual one */
+        profile_callback on_profile; /* likewise */
+        void *context;
+    } trace;
     capture_progress progress; /* but for what the job knows */
     int manual_dumps_taken;
     double bytes_taken;

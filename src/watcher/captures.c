@@ -144,6 +144,19 @@ bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, v
     return true;
 }
 
+bool captures_start_manual_trace(captures *taker, profile_kind kind, profile_callback on_done,
+                                 void *context, error *err) {
+    if (!taker->watched)
+        return fail(err, ERROR_TARGET, "no trace can be taken: no process is attached");
+    if (!check_is_free(taker, err))
+        return false;
+    taker->trace.kind = kind;
+    taker->trace.on_profile = on_done;
+    taker->trace.context = context;
+    start(taker, CAPTURE_OF_TRACE, without_reading(manual_rule), manual_rule);
+    return true;
+}
+
 void captures_interrupt(captures *taker) {
     if (taker->capturing && capture_methods[taker->notes.kind].interrupt)
         capture_methods[taker->notes.kind].interrupt(taker);
@@ -283,7 +296,11 @@ void captures_stop(captures *taker, bool is_urgent) {
     taker->stopped = true;
     taker->is_leaving |= is_urgent;
     triggers_stop_capturing(taker->rules);
-    if (is_urgent || captures_is_taking_manual(taker))
+    if (!is_urgent && !captures_is_taking_manual(taker))
+        return;
+    if (taker->capturing && capture_methods[taker->notes.kind].hurry)
+        capture_methods[taker->notes.kind].hurry(taker);
+    else
         captures_interrupt(taker);
 }
 

@@ -7,6 +7,7 @@
 #include "watcher/dump.h"
 #include "watcher/hooks.h"
 #include "watcher/snapshot.h"
+#include "watcher/trace_job.h"
 
 typedef struct {
     trigger_config triggers;
@@ -22,6 +23,7 @@ typedef struct {
     double written, expected; /* bytes; NaN while unknown, and `expected` is an upper estimate */
     rule_action kind;
     snapshot_progress snapshot; /* for ACTION_HEAP */
+    trace_progress trace;       /* for ACTION_TRACE */
 } capture_progress;
 
 typedef struct captures captures;
@@ -56,14 +58,17 @@ bool captures_start_manual(captures *taker, error *err);
 typedef void (*summary_callback)(void *context, heap_summary *summary);
 bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, void *context,
                                     error *err);
+typedef void (*profile_callback)(void *context, profile *found);
+bool captures_start_manual_trace(captures *taker, profile_kind kind, profile_callback on_done,
+                                 void *context, error *err);
 bool captures_is_taking_manual(const captures *taker);
 capture_progress captures_progress(const captures *taker);
 
-/* Hangs up on a capture that is being read from the runtime. It counts as failed. */
+/* Hangs up on a capture that is being read from the runtime. A snapshot then counts as failed. */
 void captures_interrupt(captures *taker);
 
 /* No rule asks for a capture from now on. Those that are due are finished; if it `is_urgent`, only
- * those that cannot be cancelled. */
+ * those that cannot be cancelled, and a trace ends early. */
 void captures_stop(captures *taker, bool is_urgent);
 
 /* Publishes what a launched command's crashes left in `crashes`, which is forgotten and so kept

@@ -1,9 +1,12 @@
 #include "watcher/draft_file.h"
 
 #include "base/file.h"
+#include "base/format.h"
+#include "watcher/dump_checks.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
 static bool cannot_write(const draft_file *draft, error *err) {
@@ -19,6 +22,24 @@ bool draft_file_open(draft_file *draft, const char *path, const dump_options *op
         draft->fd = openat(draft->hidden.folder, DUMP_DRAFT_NAME,
                            O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return draft->fd >= 0 || cannot_write(draft, err);
+}
+
+bool draft_file_check_room(const draft_file *draft, const char *noun, double size,
+                           const dump_options *options, bool *over_cap, error *err) {
+    *over_cap = size >= options->most_bytes;
+    if (*over_cap)
+        return fail(err, ERROR_CAPTURE, "a %s of about %s would pass --max-dump-bytes: %s is left",
+                    noun, format_size(size).text, format_size(options->most_bytes).text) ||
+               with_remedy(err, "raise it");
+    double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
+    double free_bytes = file_free_bytes(draft->fd);
+    return options->skip_room_checks || free_bytes >= wanted ||
+           fail(err, ERROR_CAPTURE,
+                "not enough disk space in %s: %s is free, and the %s needs about %s with "
+                "room to spare",
+                draft->place.folder_path, format_size(free_bytes).text, noun,
+                format_size(wanted).text) ||
+           with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
 }
 
 bool draft_file_publish(draft_file *draft, error *err) {

@@ -15,6 +15,10 @@ typedef struct {
 /* Close it either way. */
 bool draft_file_open(draft_file *draft, const char *path, const dump_options *options, error *err);
 
+/* Whether a `noun` of this size fits the disk and the cap. Errors are ERROR_CAPTURE. */
+bool draft_file_check_room(const draft_file *draft, const char *noun, double size,
+                           const dump_options *options, bool *over_cap, error *err);
+
 /* Afterwards `place.path` has the name that it got. */
 bool draft_file_publish(draft_file *draft, error *err);
 

@@ -28,7 +28,7 @@ void dump_notes_encode(buffer *out, const dump_notes *notes) {
     json_text_member(out, "path", notes->path);
     json_number_member(out, "bytes", notes->bytes);
     json_number_member(out, "pause_ms", notes->pause_ms);
-    if (notes->kind == CAPTURE_OF_HEAP)
+    if (notes->kind != CAPTURE_OF_DUMP)
         growth_add_json_members(out, notes->shortfall, notes->growth);
     json_add_key(out, "vitals");
     buffer_add_char(out, '{');

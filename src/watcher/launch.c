@@ -14,6 +14,8 @@
 enum {
     MAX_TEMP_FOLDER = 70, /* leaves room for our names in a socket's 107 bytes */
     MAX_SETTINGS = 8,
+    /* How long a start script that has ended may take to bring a runtime up. */
+    MAX_LOOKS_FOR_HEIRS = 100,
 };
 
 struct launch {
@@ -28,6 +30,7 @@ struct launch {
     bool told_to_end, killed;
     pid_t held; /* a runtime that had not started at the last look */
     int interrupted_by;
+    int looks_for_heirs;
     int code;
 };
 
@@ -180,8 +183,11 @@ int launch_exit_code(const launch *command) {
     return our_doing ? 0 : command->code;
 }
 
-bool launch_has_heirs(const launch *command) {
-    return process_exists_with_setting(command->port.data);
+bool launch_awaits_heirs(launch *command, error *err) {
+    return (command->looks_for_heirs++ < MAX_LOOKS_FOR_HEIRS &&
+            process_exists_with_setting(command->port.data)) ||
+           fail(err, ERROR_TARGET, "%s exited with code %d, and we reached no .NET runtime in it",
+                command->config.command[0], launch_exit_code(command));
 }
 
 stage *launch_crash_stage(launch *command) {

@@ -5,6 +5,9 @@
 #include "ipc/loop.h"
 #include "watcher/dump_plan.h"
 
+#define LAUNCH_HEIR_LOOK_MS 100
+#define LAUNCH_HELD_LOOK_MS 1000
+
 typedef struct launch launch;
 
 typedef struct {
@@ -12,10 +15,12 @@ typedef struct {
     bool keeps_output;        /* as events, rather than on stderr; it then gets no stdin */
     const char *crash_folder; /* NULL for no crash dumps */
     dump_type crash_type;
+    bool is_sheltered; /* from the signals of the keyboard, for a caller that must finish first */
 } launch_config;
 
 /* Makes a private folder for the port. Nothing runs yet. */
 launch *launch_new(const launch_config *config, error *err);
+/* A command that still runs is left to itself. */
 void launch_free(launch *command);
 
 const char *launch_port(const launch *command);
@@ -36,8 +41,9 @@ void launch_kill_if_held(launch *command);
 /* 128+n for a signal, and 0 where we brought the end about. */
 int launch_exit_code(const launch *command);
 
-/* Whether something that the command started still runs, and so may yet connect. */
-bool launch_has_heirs(const launch *command);
+/* For a command that has ended without a runtime in sight: whether something that it started may
+ * yet connect. Ask every LAUNCH_HEIR_LOOK_MS. If not, it fails with ERROR_TARGET. */
+bool launch_awaits_heirs(launch *command, error *err);
 
 /* Where the runtime writes crash dumps, each named by its pid. */
 stage *launch_crash_stage(launch *command);

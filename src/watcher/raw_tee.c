@@ -15,7 +15,7 @@ struct raw_tee {
     raw_tee_config config;
     buffer waiting;
     double bytes;
-    bool is_writing, is_over_cap;
+    bool is_writing, is_over_cap, lost_its_reader;
     error failure;
     callback on_end;
     void *context;
@@ -37,6 +37,7 @@ static void on_written(void *context) {
     raw_tee *copy = context;
     copy->is_writing = false;
     buffer_truncate(&copy->writing, 0);
+    copy->lost_its_reader = copy->cause == EPIPE;
     if (copy->cause && !copy->failure.kind)
         error_set(&copy->failure, ERROR_FAILURE, "cannot write %s: %s", copy->config.name,
                   strerror(copy->cause));
@@ -91,6 +92,10 @@ const error *raw_tee_failure(const raw_tee *copy) {
 
 bool raw_tee_is_over_cap(const raw_tee *copy) {
     return copy->is_over_cap;
+}
+
+bool raw_tee_lost_its_reader(const raw_tee *copy) {
+    return copy->lost_its_reader;
 }
 
 void raw_tee_end(raw_tee *copy, bool discards, callback on_end, void *context) {

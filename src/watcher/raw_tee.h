@@ -21,6 +21,7 @@ raw_tee *raw_tee_new(uv_loop_t *loop, const raw_tee_config *config);
 void raw_tee_add(raw_tee *copy, span bytes);
 const error *raw_tee_failure(const raw_tee *copy); /* NULL while there is none */
 bool raw_tee_is_over_cap(const raw_tee *copy);
+bool raw_tee_lost_its_reader(const raw_tee *copy); /* the failure is a closed pipe */
 
 /* Writes what waits, unless it `discards` that. `on_end` may come before this returns, and from
  * then on the tee may be freed. */

@@ -1,7 +1,5 @@
 #include "watcher/snapshot.h"
 
-#include "base/file.h"
-#include "base/format.h"
 #include "base/memory.h"
 #include "watcher/draft_file.h"
 #include "watcher/dump_checks.h"
@@ -93,9 +91,7 @@ static void on_walk_end(void *context, const error *failure) {
     walk_session_free(job->session);
     job->session = NULL;
     if (job->lost_events && job->is_capped) {
-        error_set(&job->warning, ERROR_CAPTURE,
-                  "the runtime's buffer was held to %s, since there is no memory for more",
-                  format_size(job->buffer_bytes).text);
+        snapshot_room_explain_cap(job->buffer_bytes, &job->warning);
         job->callbacks.on_warning(job->callbacks.context, &job->warning);
     }
     if (job->copy)
@@ -116,26 +112,6 @@ static bool on_bytes(void *context, span bytes, error *err) {
     return !raw_tee_failure(job->copy);
 }
 
-static bool check_file_size(snapshot_job *job, error *err) {
-    const dump_options *files = &job->options.files;
-    double size = fmin(snapshot_typical_bytes(job->heap_bytes), job->buffer_bytes);
-    job->result.over_cap = size >= files->most_bytes;
-    if (job->result.over_cap)
-        return fail(err, ERROR_CAPTURE,
-                    "a snapshot of about %s would pass --max-dump-bytes: %s is left",
-                    format_size(size).text, format_size(files->most_bytes).text) ||
-               with_remedy(err, "raise it");
-    double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
-    double free_bytes = file_free_bytes(job->draft.fd);
-    return files->skip_room_checks || free_bytes >= wanted ||
-           fail(err, ERROR_CAPTURE,
-                "not enough disk space in %s: %s is free, and the snapshot needs about %s with "
-                "room to spare",
-                job->draft.place.folder_path, format_size(free_bytes).text,
-                format_size(wanted).text) ||
-           with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
-}
-
 static bool check(snapshot_job *job, error *err) {
     const snapshot_options *options = &job->options;
     if ((job->path && !draft_file_open(&job->draft, job->path, &options->files, err)) ||
@@ -149,7 +125,9 @@ static bool check(snapshot_job *job, error *err) {
         options->buffer_mb ? options->buffer_mb * MEBIBYTE : snapshot_worst_bytes(room.heap);
     job->heap_bytes = room.heap;
     job->buffer_bytes = wanted;
-    if (job->path && !check_file_size(job, err))
+    if (job->path && !draft_file_check_room(&job->draft, "snapshot",
+                                            fmin(snapshot_typical_bytes(room.heap), wanted),
+                                            &options->files, &job->result.over_cap, err))
         return false;
     if (options->files.skip_room_checks)
         return true;

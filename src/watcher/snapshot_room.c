@@ -21,6 +21,9 @@
 #define GRAPH_PER_EVENT_BYTE 1.25
 #define LEAST_SPARE_BYTES 16e6
 #define SPARE_SHARE_OF_LIMIT 0.05
+/* The target goes on allocating during a trace, so most of what is left stays its own. */
+#define TRACE_SHARE_OF_HEADROOM 0.25
+#define LEAST_TRACE_BUFFER_BYTES 1048576.0
 
 static double measure_heap(const target *watched) {
     gc_layout layout = {.has_segments = gc_has_segments(watched->runtime.major)};
@@ -35,7 +38,7 @@ static double measure_heap(const target *watched) {
            1024;
 }
 
-snapshot_room snapshot_room_measure(const target *watched) {
+snapshot_room snapshot_room_measure_memory(const target *watched) {
     char memory[512];
     fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
     snapshot_room room = {.target_headroom = INFINITY,
@@ -43,7 +46,6 @@ snapshot_room snapshot_room_measure(const target *watched) {
                           .free_memory = fields_number(memory, "MemAvailable:") * 1024};
     if (!watched->visible)
         return room;
-    room.heap = measure_heap(watched);
     cgroup theirs;
     cgroup_open(&theirs, &watched->process);
     room.target_headroom = cgroup_headroom(&theirs);
@@ -60,6 +62,12 @@ snapshot_room snapshot_room_measure(const target *watched) {
         process_close(&self);
     }
     cgroup_close(&theirs);
+    return room;
+}
+
+snapshot_room snapshot_room_measure(const target *watched) {
+    snapshot_room room = snapshot_room_measure_memory(watched);
+    room.heap = watched->visible ? measure_heap(watched) : 0;
     return room;
 }
 
@@ -121,4 +129,25 @@ bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *e
         *buffer_bytes = fmin(*buffer_bytes, fits);
     }
     return true;
+}
+
+bool snapshot_room_fit_trace(const snapshot_room *room, double *buffer_bytes, error *err) {
+    double left = fmin(room->target_headroom, room->free_memory);
+    double spare = spare_under(room->target_limit);
+    double fits = (left - spare) * TRACE_SHARE_OF_HEADROOM;
+    if (fits < LEAST_TRACE_BUFFER_BYTES)
+        return fail(err, ERROR_CAPTURE,
+                    "a trace needs about %s of memory with room to spare, and %s leaves %s",
+                    format_size(spare + LEAST_TRACE_BUFFER_BYTES / TRACE_SHARE_OF_HEADROOM).text,
+                    left == room->target_headroom ? "the target's memory limit" : "the machine",
+                    format_size(fmax(left, 0)).text) ||
+               with_remedy(err, "give the target more memory; --no-safety-checks tries anyway");
+    *buffer_bytes = fmin(*buffer_bytes, fits);
+    return true;
+}
+
+void snapshot_room_explain_cap(double buffer_bytes, error *warning) {
+    error_set(warning, ERROR_CAPTURE,
+              "the runtime's buffer was held to %s, since there is no memory for more",
+              format_size(buffer_bytes).text);
 }

@@ -1,4 +1,5 @@
-/* How large a buffer the runtime gets for a heap walk, and whether there is room for one. */
+/* How large a buffer the runtime gets for a heap walk or a trace, and whether there is room for
+ * one. */
 #pragma once
 
 #include "watcher/target.h"
@@ -16,6 +17,8 @@ typedef struct {
 
 /* Fills in all but the last two. Blocks. */
 snapshot_room snapshot_room_measure(const target *watched);
+/* The same without the heap. */
+snapshot_room snapshot_room_measure_memory(const target *watched);
 
 /* The bytes of events that a heap of this size gives as a rule, and at worst. */
 double snapshot_typical_bytes(double heap);
@@ -24,3 +27,9 @@ double snapshot_worst_bytes(double heap);
 /* Lowers `buffer_bytes` to what there is memory for. Fails with ERROR_CAPTURE if a typical walk
  * would not fit that. */
 bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *err);
+
+/* The same for a trace, which is read as it comes and so can do with little. */
+bool snapshot_room_fit_trace(const snapshot_room *room, double *buffer_bytes, error *err);
+
+/* The warning for a buffer that was lowered, and then overflowed. */
+void snapshot_room_explain_cap(double buffer_bytes, error *warning);

@@ -191,11 +191,6 @@ static void ignore_event(void *context, const nettrace_event *event) {
     (void)event;
 }
 
-static void ignore_batch(void *context, bool whole) {
-    (void)context;
-    (void)whole;
-}
-
 static void on_primer_close(void *context, const error *failure) {
     walk_session *self = context;
     if (failure) {
@@ -209,7 +204,7 @@ static void on_primer_close(void *context, const error *failure) {
 /* The runtime sends each type's name once. A session without the keyword for types, opened and
  * stopped, makes it forget which it has sent. */
 static void start_primer(walk_session *self) {
-    static const session_callbacks callbacks = {on_primer_open, ignore_event, ignore_batch,
+    static const session_callbacks callbacks = {on_primer_open, ignore_event, NULL,
                                                 on_primer_close};
     static const trace_provider provider = {GC_PROVIDER, GC_KEYWORD, 4, NULL};
     static const trace_config config = {

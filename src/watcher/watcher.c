@@ -10,12 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    LOOK_AGAIN_MS = 100,
-    HELD_LOOK_MS = 1000,
-    /* How long a start script that has ended may take to bring a runtime up. */
-    MAX_LOOKS_FOR_HEIRS = 100,
-};
+#define LOOK_AGAIN_MS 100
 
 /* Whatever changes asks for a step, and the step looks at the whole state. So no callback has to
  * know what it may safely free. */
@@ -154,15 +149,10 @@ static void stop_if_done(watcher *watch) {
         watcher_stop(watch, 0);
     if (!watch->command || launch_is_running(watch->command) || watch->link || watch->stopping)
         return;
-    if (!watch->target_exited && watch->looks_for_heirs++ < MAX_LOOKS_FOR_HEIRS &&
-        launch_has_heirs(watch->command)) {
-        timer_start(watch->step, LOOK_AGAIN_MS);
+    if (!watch->target_exited && launch_awaits_heirs(watch->command, &watch->failure)) {
+        timer_start(watch->step, LAUNCH_HEIR_LOOK_MS);
         return;
     }
-    if (!watch->target_exited)
-        error_set(&watch->failure, ERROR_TARGET,
-                  "%s exited with code %d, and we reached no .NET runtime in it",
-                  watch->config.target.command[0], launch_exit_code(watch->command));
     watcher_stop(watch, 0);
 }
 
@@ -191,7 +181,7 @@ static void wind_down(watcher *watch) {
         launch_end(watch->command, watch->stop_signal);
         if (launch_is_running(watch->command)) {
             say_waiting_once(watch, "the command to end");
-            timer_start(watch->held_look, HELD_LOOK_MS);
+            timer_start(watch->held_look, LAUNCH_HELD_LOOK_MS);
             return;
         }
         stage *crashes = launch_crash_stage(watch->command);
@@ -254,7 +244,7 @@ static bool begin(watcher *watch, error *err) {
     if (spec.kind == TARGET_COMMAND) {
         launch_config command = {spec.command, config->keeps_output,
                                  config->dump_on_crash ? config->captures.folder : NULL,
-                                 config->captures.dump.type};
+                                 config->captures.dump.type, false};
         watch->command = launch_new(&command, err);
         if (!watch->command)
             return false;

@@ -47,6 +47,9 @@ bool watcher_dump_now(watcher *watch, error *err);
 /* One snapshot with its graph, and with no file. A failure comes as an event, and then `summary` is
  * NULL; else it is the callee's. */
 bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *context, error *err);
+/* A short profile, with no file. As with a snapshot, `found` is NULL or the callee's. */
+bool watcher_trace_now(watcher *watch, profile_kind kind, profile_callback on_done, void *context,
+                       error *err);
 const triggers *watcher_rules(const watcher *watch);
 capture_progress watcher_capture_progress(const watcher *watch);
 

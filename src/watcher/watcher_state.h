@@ -23,7 +23,6 @@ struct watcher {
     bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
     bool reaches_runtime, keeps_recent;
     int stop_signal;
-    int looks_for_heirs;
     uid_t crash_owner;
     error failure;
 };

@@ -46,6 +46,12 @@ bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *contex
            captures_start_manual_snapshot(watch->captures, on_done, context, err);
 }
 
+bool watcher_trace_now(watcher *watch, profile_kind kind, profile_callback on_done, void *context,
+                       error *err) {
+    return check_may_capture(watch, CAPTURE_OF_TRACE, err) &&
+           captures_start_manual_trace(watch->captures, kind, on_done, context, err);
+}
+
 const triggers *watcher_rules(const watcher *watch) {
     return captures_triggers(watch->captures);
 }
@@ -73,7 +79,7 @@ int watcher_abandon(watcher *watch, const char **left_behind) {
     if (is_capturing && captures_progress(watch->captures).kind == ACTION_DUMP)
         *left_behind = "the dump under way stays in a hidden " STAGE_PREFIX "* folder";
     else if (is_capturing && !captures_is_taking_manual(watch->captures))
-        *left_behind = "part of a snapshot may stay in a hidden " STAGE_PREFIX "* folder";
+        *left_behind = "part of a capture may stay in a hidden " STAGE_PREFIX "* folder";
     else if (watch->command && launch_is_running(watch->command))
         *left_behind = "the command still runs";
     if (watch->command)

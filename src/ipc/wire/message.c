@@ -75,6 +75,14 @@ void message_encode_stop_tracing(buffer *out, uint64_t session) {
     write_size(out);
 }
 
+void message_encode_perf_map(buffer *out, bool is_wanted) {
+    const uint32_t map_without_jitdump = 3;
+    message_encode_bare(out, is_wanted ? IPC_ENABLE_PERF_MAP : IPC_DISABLE_PERF_MAP);
+    if (is_wanted)
+        buffer_add_u32(out, map_without_jitdump);
+    write_size(out);
+}
+
 bool message_encode_tracing(buffer *out, ipc_command command, const trace_config *config,
                             error *err) {
     /* A buffer of 0 MB kills .NET 6 to 9. */

@@ -22,6 +22,8 @@ typedef enum {
     IPC_PROCESS_INFO = 0x0400,
     IPC_RESUME_RUNTIME = 0x0401,
     IPC_PROCESS_INFO2 = 0x0404,
+    IPC_ENABLE_PERF_MAP = 0x0405,
+    IPC_DISABLE_PERF_MAP = 0x0406,
 } ipc_command;
 
 typedef enum {
@@ -50,6 +52,7 @@ typedef struct {
  * settings that are known to kill a runtime. */
 void message_encode_bare(buffer *out, ipc_command command);
 void message_encode_stop_tracing(buffer *out, uint64_t session);
+void message_encode_perf_map(buffer *out, bool is_wanted);
 bool message_encode_tracing(buffer *out, ipc_command command, const trace_config *config,
                             error *err);
 bool message_encode_dump(buffer *out, ipc_command command, const char *path, dump_type type,

@@ -1,0 +1,127 @@
+#include "cli/trace_live.h"
+
+#include "base/format.h"
+#include "cli/errand.h"
+#include "cli/messages.h"
+#include "cli/result_file.h"
+#include "watcher/trace_job.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define DEFAULT_DURATION_S 10
+
+typedef struct {
+    trace_options wanted; /* its plan is ours until there is a job */
+    trace_job *job;
+    live_trace outcome;
+    bool was_told_to_stop;
+} live_command;
+
+static void on_taken(void *context, const trace_result *result) {
+    errand *task = context;
+    live_command *self = task->context;
+    self->job = NULL;
+    self->outcome.found = result->found;
+    if (result->file.failure) {
+        errand_finish(task, say_error(result->file.failure));
+        return;
+    }
+    if (result->target_ended)
+        say("%s exited after %s", self->outcome.subject, format_duration(result->seconds).text);
+    if (result->file.path)
+        say("wrote %s (%s)", result->file.path, format_size(result->file.bytes).text);
+    if (result->target_ended)
+        errand_spare_command(
+            task, self->was_told_to_stop ? 0 : self->wanted.duration_s - result->seconds);
+    errand_finish(task, 0);
+}
+
+static void announce(const live_command *self, const options *chosen) {
+    static const char *const subjects[] = {[PROFILE_CPU] = "the CPU time",
+                                           [PROFILE_ALLOC] = "the allocations",
+                                           [PROFILE_EXCEPTIONS] = "the exceptions",
+                                           [PROFILE_GC] = "the collections"};
+    profile_kind kind = self->wanted.profile.kind;
+    bool has_end = isfinite(self->wanted.duration_s);
+    say("tracing %s%s of %s %s%s%s", kind <= PROFILE_GC ? subjects[kind] : "the given events",
+        kind <= PROFILE_GC && chosen->providers ? " and the given events" : "",
+        self->outcome.subject, has_end ? "for " : "until Ctrl-C or its exit",
+        has_end ? format_duration(self->wanted.duration_s).text : "",
+        has_end ? "; Ctrl-C finishes early" : "");
+}
+
+static void begin(errand *task, target *found) {
+    live_command *self = task->context;
+    snprintf(self->outcome.subject, sizeof self->outcome.subject, "%s (pid %d)", found->who.name,
+             found->process.pid);
+    announce(self, task->chosen);
+    self->job = trace_take(found, &self->wanted, (trace_callbacks){task, errand_warn, on_taken});
+    self->wanted.plan = (trace_plan){0};
+}
+
+static void on_stop(errand *task, bool insists) {
+    live_command *self = task->context;
+    if (insists)
+        errand_leave(task, self->wanted.path ? "part of the trace stays in a hidden " STAGE_PREFIX
+                                               "* folder"
+                                             : NULL);
+    if (!self->was_told_to_stop)
+        say("finishing the trace; a second signal leaves at once");
+    self->was_told_to_stop = true;
+    trace_shorten(self->job, 0);
+}
+
+static void on_suspend(errand *task) {
+    trace_hang_up(((live_command *)task->context)->job,
+                  "we were suspended, and a runtime whose stream is not read cannot exit");
+}
+
+static void on_beat(errand *task) {
+    trace_progress progress = trace_get_progress(((live_command *)task->context)->job);
+    short_text size = format_size(progress.bytes);
+    if (progress.stage == TRACE_ANALYSING)
+        say_progress("analysing %s", size.text);
+    else if (progress.stage == TRACE_STOPPING)
+        say_progress("waiting for the end of the trace, with the names of methods: %s", size.text);
+    else if (isfinite(progress.duration_s))
+        say_progress("traced %.0f s of %s: %s", floor(progress.seconds),
+                     format_duration(progress.duration_s).text, size.text);
+    else
+        say_progress("traced %.0f s: %s", floor(progress.seconds), size.text);
+}
+
+static double duration_of(const options *chosen) {
+    if (!chosen->has_duration)
+        return DEFAULT_DURATION_S;
+    return chosen->watch.duration_s > 0 ? chosen->watch.duration_s : INFINITY;
+}
+
+live_trace trace_live(const options *chosen, digest_options wanted, bool is_raw) {
+    bool to_stdout = result_goes_to_stdout(chosen);
+    if (wanted.kind == PROFILE_ANY && !chosen->providers)
+        wanted.kind = PROFILE_CPU;
+    live_command self = {.wanted = {.duration_s = duration_of(chosen),
+                                    .path = is_raw && !to_stdout ? chosen->output : NULL,
+                                    .fd = is_raw && to_stdout ? STDOUT_FILENO : -1,
+                                    .files = chosen->watch.captures.dump,
+                                    .buffer_mb = chosen->buffer_mb,
+                                    .resumes = true,
+                                    .wants_profile = true,
+                                    .profile = wanted}};
+    errand task = {.chosen = chosen,
+                   .purpose = "a trace",
+                   .context = &self,
+                   .gives_signals_back = true,
+                   .resumes_runtime = true,
+                   .begin = begin,
+                   .on_stop = on_stop,
+                   .on_suspend = on_suspend,
+                   .on_beat = on_beat};
+    error failure;
+    bool is_planned = trace_plan_make(&self.wanted.plan, wanted.kind, chosen->providers, &failure);
+    self.outcome.code = is_planned ? errand_run(&task) : say_error(&failure);
+    trace_plan_free(&self.wanted.plan);
+    return self.outcome;
+}
