@@ -6,26 +6,17 @@ app busy_start(int runtime, const char *const *commands) {
     return app_start((app_options){.name = "Busy", .runtime = runtime, .arguments = commands});
 }
 
-static off_t draft_bytes(void) {
-    const char *draft = first_file(".clrwatch-*/[!.]*");
-    struct stat status;
-    return draft && stat(draft, &status) == 0 ? status.st_size : 0;
-}
-
-void await_draft(child *run, off_t more_bytes) {
-    off_t wanted = draft_bytes() + more_bytes;
-    WAIT_FOR(run, draft_bytes() >= wanted);
-}
-
-child *trace_begin(const app *target, const char *path, const char *const *options, off_t bytes) {
-    const char *const *fixed = WORDS("trace", "-p", target->pid, "--duration", "0", "-o", path);
-    child *run = clrwatch_start(concat_words(fixed, options), (child_options){0});
-    await_draft(run, bytes);
+child *trace_begin(const app *busy, const char *path, const char *profile, int rounds) {
+    child *run = RUN_TRACE("-p", busy->pid, "--duration", "0", "--profile", profile, "--providers",
+                           "Test-Busy", "-o", path);
+    await_listener(run, busy);
+    double wanted = app_number(busy, "done") + rounds;
+    WAIT_FOR(run, app_number(busy, "done") >= wanted);
     return run;
 }
 
-child *trace_some(const app *target, const char *path, const char *const *options, off_t bytes) {
-    child *run = trace_begin(target, path, options, bytes);
+child *trace_some(const app *busy, const char *path, const char *profile, int rounds) {
+    child *run = trace_begin(busy, path, profile, rounds);
     child_signal(run, SIGINT);
     return EXPECT_EXIT(run, DONE);
 }

@@ -25,14 +25,11 @@
 /* Returns once it has carried out `commands`. Runtime 0 is the default one. */
 app busy_start(int runtime, const char *const *commands);
 
-/* Waits until the .nettrace that `run` is writing has grown by that much. */
-void await_draft(child *run, off_t more_bytes);
+/* Traces into `path` with no limit of time. Returns once Busy has done `rounds` under the trace. */
+child *trace_begin(const app *busy, const char *path, const char *profile, int rounds);
 
-/* Traces without a limit of time into `path`, a .nettrace. Returns once the draft has `bytes`. */
-child *trace_begin(const app *target, const char *path, const char *const *options, off_t bytes);
-
-/* The same, and ends it with SIGINT. The size stands for a number of events, on any machine. */
-child *trace_some(const app *target, const char *path, const char *const *options, off_t bytes);
+/* The same, and ends it with SIGINT. */
+child *trace_some(const app *busy, const char *path, const char *profile, int rounds);
 
 /* Returns once the provider Test-Busy is on. */
 void await_listener(child *run, const app *busy);
