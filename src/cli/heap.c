@@ -40,11 +40,11 @@ static void add_to_walk(void *context, const nettrace *reader, const nettrace_ev
 static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *raw, error *err) {
     heap_walk *walk = heap_walk_new(keeps_graph);
     trace_ending ending;
-    bool ok =
-        trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false}, &ending, err) &&
-        (heap_walk_objects(walk) || !ending.saw_end_mark || ending.lost_events ||
-         fail(err, ERROR_FAILURE, "%s is a trace with no heap snapshot in it", path) ||
-         with_remedy(err, "'clrwatch heap -n NAME -o FILE.nettrace' takes one"));
+    bool ok = trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false, false}, &ending,
+                              err) &&
+              (heap_walk_objects(walk) || !ending.saw_end_mark || ending.lost_events ||
+               fail(err, ERROR_FAILURE, "%s is a trace with no heap snapshot in it", path) ||
+               with_remedy(err, "'clrwatch heap -n NAME -o FILE.nettrace' takes one"));
     if (!ok) {
         heap_walk_free(walk);
         return NULL;

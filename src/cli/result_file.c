@@ -37,6 +37,15 @@ static void note_failure(result_writer *writer) {
     file_close(&writer->fd);
 }
 
+/* The name was free when the run began. If it has been taken since, the result gets a suffix. */
+static bool open_draft(result_writer *writer) {
+    const options *chosen = writer->chosen;
+    bool is_open = draft_file_open(&writer->draft, chosen->output,
+                                   &(dump_options){.overwrite = true}, &writer->failure);
+    writer->draft.place.overwrite = chosen->watch.captures.dump.overwrite;
+    return is_open;
+}
+
 result_writer result_begin(const options *chosen) {
     result_writer writer = {chosen, NO_DRAFT_FILE, -1, {0}};
     /* What has been said comes first on a terminal that has both. */
@@ -45,8 +54,7 @@ result_writer result_begin(const options *chosen) {
         writer.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (is_pipe_or_device(chosen->output))
         writer.fd = open(chosen->output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    else if (draft_file_open(&writer.draft, chosen->output, &chosen->watch.captures.dump,
-                             &writer.failure))
+    else if (open_draft(&writer))
         writer.fd = fcntl(writer.draft.fd, F_DUPFD_CLOEXEC, 0);
     if (writer.fd < 0 && !writer.failure.kind)
         note_failure(&writer);

@@ -52,9 +52,9 @@ static live_trace read_trace(const char *path, digest_options wanted, buffer *ra
     trace_ending ending;
     error failure;
     text_copy(traced.subject, sizeof traced.subject, text_basename(path));
-    if (trace_file_read(path,
-                        (trace_listener){trace, add_to_digest, raw, wanted.kind != PROFILE_NONE},
-                        &ending, &failure)) {
+    if (trace_file_read(
+            path, (trace_listener){trace, add_to_digest, raw, wanted.kind != PROFILE_NONE, !raw},
+            &ending, &failure)) {
         traced.found = digest_finish(trace, ending.lost_events, ending.saw_end_mark);
     } else {
         digest_free(trace);
@@ -72,6 +72,10 @@ static void warn_of_gaps(const profile *found) {
     if (found->guesses_waiting)
         say(".NET 9 does not say which threads run, so one that waits in a lock or in native code "
             "may count as running");
+    if (found->waiting > 100 * found->nodes[0].total)
+        say("%s samples of threads that wait or are in native code are left out; --all-threads "
+            "keeps them",
+            format_grouped(found->waiting).text);
     if (found->unnamed > found->nodes[0].total / 2)
         say("warning: most stacks have no names, which come with the rundown at the end of a "
             "trace");

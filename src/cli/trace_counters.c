@@ -182,8 +182,9 @@ trace_counters *trace_counters_read(const char *path, error *err) {
     self->facts.interval_s = MAX_INTERVAL_S;
     self->meter_interval_s = 1;
     trace_ending ending;
-    bool is_read = trace_file_read(path, (trace_listener){.context = self, .on_event = on_event},
-                                   &ending, err);
+    bool is_read = trace_file_read(
+        path, (trace_listener){.context = self, .on_event = on_event, .bears_damage = true},
+        &ending, err);
     if (is_read)
         warn_of_gaps(self, ending);
     if (is_read && !self->samples.count) {

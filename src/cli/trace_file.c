@@ -17,6 +17,7 @@ static bool read_events(int fd, nettrace *reader, trace_listener listener, trace
     static uint8_t chunk[CHUNK_BYTES];
     nettrace_event event;
     double bytes = 0;
+    bool has_events = false;
     for (nettrace_status status = NETTRACE_NEED_BYTES; status != NETTRACE_END;) {
         ssize_t count = read(fd, chunk, sizeof chunk);
         if (count == 0)
@@ -30,10 +31,14 @@ static bool read_events(int fd, nettrace *reader, trace_listener listener, trace
         if (listener.raw)
             buffer_add(listener.raw, piece.data, piece.size);
         nettrace_feed(reader, piece);
-        while ((status = nettrace_next(reader, &event, err)) == NETTRACE_EVENT)
+        while ((status = nettrace_next(reader, &event, err)) == NETTRACE_EVENT) {
             listener.on_event(listener.context, reader, &event);
+            has_events = true;
+        }
+        if (status == NETTRACE_ERROR && has_events && listener.bears_damage)
+            say("warning: the rest of the trace is damaged: %s", err->cause);
         if (status == NETTRACE_ERROR)
-            return false;
+            return has_events && listener.bears_damage;
         bytes += (double)piece.size;
         say_progress("read %s", format_size(bytes).text);
     }

@@ -9,6 +9,7 @@ typedef struct {
     void (*on_event)(void *context, const nettrace *reader, const nettrace_event *event);
     buffer *raw; /* gets the file's bytes; may be NULL */
     bool wants_stacks;
+    bool bears_damage; /* after the first event, it is a warning and counts as a cut */
 } trace_listener;
 
 typedef struct {

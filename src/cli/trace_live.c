@@ -4,6 +4,7 @@
 #include "cli/errand.h"
 #include "cli/messages.h"
 #include "cli/result_file.h"
+#include "ipc/commands.h"
 #include "watcher/trace_job.h"
 
 #include <math.h>
@@ -14,10 +15,27 @@
 
 typedef struct {
     trace_options wanted; /* its plan is ours until there is a job */
-    trace_job *job;
+    const target *found;
+    trace_job *job; /* NULL again once it is done */
     live_trace outcome;
     bool was_told_to_stop;
 } live_command;
+
+static void on_resumed(void *context, ipc_answer *answer) {
+    (void)answer;
+    errand *task = context;
+    errand_finish(task, task->code);
+}
+
+/* A runtime that waits on the user's port is resumed by the trace, which may never have begun. */
+static void give_up(errand *task, const error *failure) {
+    const live_command *self = task->context;
+    task->code = say_error(failure);
+    if (task->chosen->watch.target.kind == TARGET_PORT_LISTEN && self->found->may_be_suspended)
+        ipc_ask_to_resume(self->found->channel, on_resumed, task);
+    else
+        errand_finish(task, task->code);
+}
 
 static void on_taken(void *context, const trace_result *result) {
     errand *task = context;
@@ -25,7 +43,7 @@ static void on_taken(void *context, const trace_result *result) {
     self->job = NULL;
     self->outcome.found = result->found;
     if (result->file.failure) {
-        errand_finish(task, say_error(result->file.failure));
+        give_up(task, result->file.failure);
         return;
     }
     if (result->target_ended)
@@ -56,6 +74,7 @@ static void begin(errand *task, target *found) {
     live_command *self = task->context;
     snprintf(self->outcome.subject, sizeof self->outcome.subject, "%s (pid %d)", found->who.name,
              found->process.pid);
+    self->found = found;
     announce(self, task->chosen);
     self->job = trace_take(found, &self->wanted, (trace_callbacks){task, errand_warn, on_taken});
     self->wanted.plan = (trace_plan){0};
@@ -70,16 +89,22 @@ static void on_stop(errand *task, bool insists) {
     if (!self->was_told_to_stop)
         say("finishing the trace; a second signal leaves at once");
     self->was_told_to_stop = true;
-    trace_shorten(self->job, 0);
+    if (self->job)
+        trace_shorten(self->job, 0);
 }
 
 static void on_suspend(errand *task) {
-    trace_hang_up(((live_command *)task->context)->job,
-                  "we were suspended, and a runtime whose stream is not read cannot exit");
+    const live_command *self = task->context;
+    if (self->job)
+        trace_hang_up(self->job,
+                      "we were suspended, and a runtime whose stream is not read cannot exit");
 }
 
 static void on_beat(errand *task) {
-    trace_progress progress = trace_get_progress(((live_command *)task->context)->job);
+    const live_command *self = task->context;
+    if (!self->job)
+        return;
+    trace_progress progress = trace_get_progress(self->job);
     short_text size = format_size(progress.bytes);
     if (progress.stage == TRACE_ANALYSING)
         say_progress("analysing %s", size.text);

@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     int64_t time_ns;
+    uint64_t thread;
     uint32_t arrival; /* keeps events of equal time in order */
     uint32_t id;
     uint32_t number, generation, reason, type;
@@ -48,6 +49,9 @@ struct gc_tracker {
     gc_slot blocking, background;
     double size_before; /* summed over the heaps, for the collection that ends next */
     bool suspended;
+    /* The CPU sampler stops the runtime too, and its restart may come inside a GC's pause. */
+    bool other_suspends;
+    uint64_t other_thread;
     int64_t suspended_at_ns;
     int64_t pause_ns;
 };
@@ -116,6 +120,7 @@ static bool read_step(const nettrace_event *event, gc_step *step) {
 
 void gc_tracker_add(gc_tracker *tracker, const nettrace_event *event) {
     gc_step step = {.time_ns = event->time_ns,
+                    .thread = event->thread,
                     .arrival = (uint32_t)tracker->queue.count,
                     .id = event->metadata->event_id};
     if (read_step(event, &step))
@@ -180,7 +185,23 @@ static void on_heap_history(gc_tracker *tracker, const gc_step *step) {
         tracker->size_before += step->size;
 }
 
+static void on_suspend(gc_tracker *tracker, const gc_step *step) {
+    if (step->reason != SUSPEND_FOR_GC && step->reason != SUSPEND_FOR_GC_PREPARATION) {
+        tracker->other_suspends = true;
+        tracker->other_thread = step->thread;
+        return;
+    }
+    tracker->other_suspends &= step->thread != tracker->other_thread;
+    if (!tracker->suspended)
+        tracker->suspended_at_ns = step->time_ns;
+    tracker->suspended = true;
+}
+
 static void on_restart(gc_tracker *tracker, const gc_step *step) {
+    if (tracker->other_suspends && step->thread == tracker->other_thread) {
+        tracker->other_suspends = false;
+        return;
+    }
     if (!tracker->suspended)
         return;
     int64_t pause_ns = step->time_ns - tracker->suspended_at_ns;
@@ -204,10 +225,8 @@ static void apply(gc_tracker *tracker, const gc_step *step) {
         on_heap_history(tracker, step);
     } else if (step->id == RESTART_END) {
         on_restart(tracker, step);
-    } else if (!tracker->suspended &&
-               (step->reason == SUSPEND_FOR_GC || step->reason == SUSPEND_FOR_GC_PREPARATION)) {
-        tracker->suspended = true;
-        tracker->suspended_at_ns = step->time_ns;
+    } else {
+        on_suspend(tracker, step);
     }
 }
 

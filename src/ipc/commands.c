@@ -84,7 +84,11 @@ bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err) {
 }
 
 void ipc_resume_runtime(ipc_channel *channel) {
+    ipc_ask_to_resume(channel, NULL, NULL);
+}
+
+void ipc_ask_to_resume(ipc_channel *channel, ipc_answer_callback on_answer, void *context) {
     buffer message = {0};
     message_encode_bare(&message, IPC_RESUME_RUNTIME);
-    send_and_free(channel, &message, (ipc_call){0});
+    send_and_free(channel, &message, (ipc_call){.on_answer = on_answer, .context = context});
 }

@@ -22,3 +22,4 @@ bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err);
 
 /* Lets a runtime that waits on this diagnostic port go on to Main. */
 void ipc_resume_runtime(ipc_channel *channel);
+void ipc_ask_to_resume(ipc_channel *channel, ipc_answer_callback on_answer, void *context);

@@ -38,6 +38,7 @@ struct triggers {
     trigger_callbacks callbacks;
     double limit;
     bool capturing, stopped_capturing, gate_fired;
+    bool tracing; /* the capture under way is a trace */
     int64_t capture_ended_ns;
     rung_state *rungs;
     size_t rung_count;

@@ -92,9 +92,11 @@ static bool is_about_kernel(const rule *condition) {
 }
 
 /* A dump pages memory in, so what was sampled before its end says nothing of what came after. A
- * gate on the runtime's figures is exempt: it must not pass because a dump was under way. */
+ * gate on the runtime's figures is exempt: it must not pass because a dump was under way.
+ * A trace pages nothing in, and holds back only its own kind. */
 static bool sample_counts(const triggers *set, const rule *condition, int64_t time_ns) {
-    bool is_after_capture = !set->capturing && time_ns > set->capture_ended_ns;
+    bool is_after_capture = (!set->capturing && time_ns > set->capture_ended_ns) ||
+                            (set->capturing && set->tracing && condition->action != ACTION_TRACE);
     return condition->action == ACTION_FAIL ? is_after_capture || !is_about_kernel(condition)
                                             : is_after_capture && !set->stopped_capturing;
 }
@@ -187,6 +189,7 @@ bool triggers_action_is_due(const triggers *set, rule_action action) {
 
 void triggers_begin_action(triggers *set, rule_action action) {
     set->capturing = true;
+    set->tracing = action == ACTION_TRACE;
     for (size_t r = 0; r < set->rule_count; r++)
         for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
             if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
@@ -207,8 +210,9 @@ static void restart_kernel_windows(triggers *set) {
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns) {
     set->capturing = false;
     set->capture_ended_ns = time_ns;
-    if (outcome == CAPTURE_TAKEN)
+    if (outcome == CAPTURE_TAKEN && !set->tracing)
         restart_kernel_windows(set);
+    set->tracing = false;
     for (size_t i = 0; i < set->rung_count; i++) {
         if (set->rungs[i].state == CAPTURING) {
             set->rungs[i].state = WATCHING;

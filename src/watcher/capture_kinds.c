@@ -149,8 +149,7 @@ const capture_method capture_methods[CAPTURE_KIND_COUNT] = {
                          "its heap is walked",
                          start_snapshot, measure_snapshot, interrupt_snapshot, NULL},
     [CAPTURE_OF_TRACE] = {ACTION_TRACE, ".trace.nettrace",
-                          "each trace samples the CPU for 10 s, which slows the target, and other "
-                          "captures wait for it",
+                          "each trace samples the CPU for 10 s, which slows the target",
                           start_trace, measure_trace, interrupt_trace, hurry_trace},
 };
 

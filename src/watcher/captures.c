@@ -97,7 +97,15 @@ static dump_notes without_reading(const char *cause) {
     return (dump_notes){.rule = cause, .threshold = NAN, .value = NAN};
 }
 
+/* What a dump is wanted for may be gone by the time that a trace is done. */
+static void make_way(captures *taker) {
+    const capture_method *method = &capture_methods[taker->notes.kind];
+    if (taker->capturing && method->hurry && triggers_action_is_due(taker->rules, ACTION_DUMP))
+        method->hurry(taker);
+}
+
 void captures_start_due(captures *taker) {
+    make_way(taker);
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT && taker->watched && !taker->capturing;
          kind++) {
         kind_state *state = &taker->kinds[kind];

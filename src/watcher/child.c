@@ -103,14 +103,16 @@ child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
         {.flags = UV_INHERIT_FD, .data.fd = output}};
     /* libuv gives a child the default for every signal, so under nohup only a session of its own
      * keeps a hangup from it. */
-    uv_process_options_t options = {
-        .exit_cb = on_exit_seen,
-        .file = config->arguments[0],
-        .args = config->arguments,
-        .env = merge_environment(config->settings),
-        .flags = config->own_group || ignores_hangups() ? UV_PROCESS_DETACHED : 0,
-        .stdio_count = ARRAY_LEN(streams),
-        .stdio = streams};
+    uv_process_options_t options = {.exit_cb = on_exit_seen,
+                                    .file = config->arguments[0],
+                                    .args = config->arguments,
+                                    .env = merge_environment(config->settings),
+                                    .flags = config->own_group || config->is_sheltered ||
+                                                     ignores_hangups()
+                                                 ? UV_PROCESS_DETACHED
+                                                 : 0,
+                                    .stdio_count = ARRAY_LEN(streams),
+                                    .stdio = streams};
     int status = uv_spawn(loop, &started->handle, &options);
     free(options.env);
     file_close(&ends[1]);
@@ -131,4 +133,9 @@ pid_t child_pid(const child *started) {
 
 void child_send_signal(child *started, int signal) {
     kill(started->config.own_group ? -started->handle.pid : started->handle.pid, signal);
+}
+
+void child_abandon(child *started) {
+    close_output(started);
+    uv_close((uv_handle_t *)&started->handle, free_child);
 }

@@ -82,6 +82,8 @@ launch *launch_new(const launch_config *config, error *err) {
 void launch_free(launch *command) {
     if (!command)
         return;
+    if (command->running)
+        child_abandon(command->running);
     launch_remove_port(command);
     stage_remove(&command->crashes);
     buffer_free(&command->port);
@@ -131,6 +133,7 @@ bool launch_start(launch *command, uv_loop_t *loop, const stream *out, callback 
     command->context = context;
     child_config config = {.arguments = command->config.command,
                            .settings = texts,
+                           .is_sheltered = command->config.is_sheltered,
                            .reads_stdin = !command->config.keeps_output,
                            .lines = command->config.keeps_output ? out : NULL,
                            .on_exit = on_command_exit,

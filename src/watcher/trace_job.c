@@ -209,14 +209,6 @@ void trace_hang_up(trace_job *job, const char *why) {
         job->failure = failure;
 }
 
-bool trace_discard(trace_job *job) {
-    if (job->has_ended)
-        return false;
-    error_set(&job->failure, ERROR_CAPTURE, "the trace was interrupted");
-    trace_shorten(job, 0);
-    return true;
-}
-
 trace_progress trace_get_progress(const trace_job *job) {
     trace_progress progress = {job->has_ended ? TRACE_ANALYSING : TRACE_RECORDING,
                                job->result.seconds, job->options.duration_s,

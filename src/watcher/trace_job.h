@@ -41,8 +41,6 @@ trace_job *trace_take(const target *watched, const trace_options *options,
 void trace_shorten(trace_job *job, double duration_s);
 /* Hangs up on the runtime at once, which costs the rundown and so most names. */
 void trace_hang_up(trace_job *job, const char *why);
-/* Ends it in good order, but as a failure that leaves no file. False if it has ended already. */
-bool trace_discard(trace_job *job);
 
 typedef struct {
     enum {

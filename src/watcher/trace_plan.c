@@ -1,11 +1,10 @@
 #include "watcher/trace_plan.h"
 
 #include "counters/event_counters.h"
+#include "counters/meters.h"
 #include "counters/runtime_vitals.h"
 #include "counters/selection.h"
 
-#define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
-#define METERS_PROVIDER "System.Diagnostics.Metrics"
 #define PULSE_S 5
 
 enum {

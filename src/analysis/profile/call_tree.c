@@ -12,7 +12,8 @@
 typedef enum {
     ROLE_ORDINARY,
     ROLE_PLUMBING, /* the runtime's, on top of the code that matters */
-    ROLE_WAITS,
+    ROLE_WAITS,    /* as a rule */
+    ROLE_BLOCKS,   /* surely: it does nothing else */
 } frame_role;
 
 typedef struct {
@@ -34,9 +35,19 @@ typedef struct {
 static frame_role role_of(const char *name) {
     static const char *const waits[] = {"Wait",    "Sleep",  "Join",  "Poll",    "Read",
                                         "Receive", "Accept", "Enter", "Connect", "Finaliz"};
+    static const char *const blocks[] = {"System.Threading.Thread.Sleep",
+                                         "System.Threading.Thread.Join",
+                                         "System.Threading.Monitor.Wait",
+                                         "System.Threading.Monitor.ObjWait",
+                                         "System.Threading.WaitHandle.Wait",
+                                         "System.Threading.LowLevelLifoSemaphore.WaitForSignal",
+                                         "System.Threading.LowLevelLifoSemaphore.WaitNative"};
     if ((text_starts_with(name, "System.Threading.Thread.") && strstr(name, "PollGC")) ||
         text_starts_with(name, "System.Runtime.EH."))
         return ROLE_PLUMBING;
+    for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
+        if (text_starts_with(name, blocks[i]))
+            return ROLE_BLOCKS;
     bool is_the_frameworks = text_starts_with(name, "System.Threading.") ||
                              text_starts_with(name, "Interop.") ||
                              text_starts_with(name, "System.GC.");
@@ -112,8 +123,11 @@ static void name_stack(tree_builder *tree, cursor in, named_stack *stack) {
         stack->frames[stack->count++] = tree->unknown;
 }
 
-/* A thread that polls for the sampler's own suspension was running. */
+/* A thread that polls for the sampler's own suspension was running. One that wakes during that
+ * suspension is tagged as running, though it has only waited. */
 static bool was_running(const tree_builder *tree, const named_stack *stack, uint32_t tag) {
+    if (tree->notes[stack->frames[0]].role == ROLE_BLOCKS)
+        return false;
     if (tag == SAMPLE_MANAGED || stack->had_plumbing)
         return true;
     return tree->found->guesses_waiting && stack->frames[0] != tree->unknown &&

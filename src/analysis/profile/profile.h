@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "counters/gc_events.h"
 
+#define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
 #define PROFILE_MAX_DEPTH 512 /* methods in a stack */
 
 typedef enum {

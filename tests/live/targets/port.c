@@ -2,6 +2,8 @@
 #include "targets/namespaces.h"
 #include "targets/reach.h"
 
+#include <stdio.h>
+
 #define PORT scratch_path("tmp/port")
 #define DAWN_COUNTERS "--counters", "clrwatch,Test-Dawn", "-o", "-", QUICKLY
 
@@ -234,4 +236,14 @@ LIVE_TEST(port, resume_runtime_false_counts_once_another_tool_has_resumed_it) {
     EXPECT_CLEAN_STOP(resumer);
     EXPECT_CLEAN_STOP(holder);
     app_exit(&dawn);
+}
+
+LIVE_TEST(port, a_trace_that_cannot_begin_still_resumes_the_runtime) {
+    CHECK(mkdir("gone", 0700) == 0);
+    child *run = listen_with(WORDS("trace", "-o", "gone/a.nettrace"));
+    CHECK(remove("gone") == 0);
+    app shop = start_with_port(8, "Shop", "");
+    EXPECT_EXIT(run, FAILED);
+    await_ready(&shop);
+    app_exit(&shop);
 }

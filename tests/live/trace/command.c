@@ -166,3 +166,14 @@ LIVE_TEST(trace_command, a_launched_command_ends_with_the_duration) {
     CHECK(process_state(busy) == 0);
     CHECK(!*child_stderr(EXPECT_EXIT(RUN_TRACE("cpu.nettrace"), DONE)));
 }
+
+LIVE_TEST(trace_command, a_name_that_is_taken_meanwhile_loses_neither_file) {
+    app busy = busy_start(0, WORDS("spin"));
+    child *run =
+        RUN_TRACE("-p", busy.pid, "--duration", "0", "--providers", "Test-Busy", "-o", "late.tsv");
+    await_listener(run, &busy);
+    write_file("late.tsv", "theirs");
+    EXPECT_CLEAN_STOP(run);
+    CHECK(equal(read_file("late.tsv"), "theirs") && count_files("late.tsv.*") == 1);
+    app_exit(&busy);
+}

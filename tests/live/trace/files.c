@@ -131,3 +131,15 @@ LIVE_TEST(trace_files, bad_usage_names_its_cause) {
     EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--providers", "A"), BAD_USAGE, "--providers");
     EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--top", "some"), BAD_USAGE, "--top");
 }
+
+LIVE_TEST(trace_files, what_comes_before_damage_is_kept) {
+    off_t size = file_status(STORED_TRACE).st_size;
+    copy_tree(STORED_TRACE, scratch_path("work/zeros.nettrace"));
+    CHECK(truncate("zeros.nettrace", size / 2) == 0 && truncate("zeros.nettrace", size * 2) == 0);
+    child *run = RUN_TRACE("zeros.nettrace", "--format", "events");
+    CHECK(sum_of_counts(child_stdout(EXPECT_EXIT_SAYING(run, DONE, "damaged"))) > 0);
+}
+
+LIVE_TEST(trace_files, a_profile_that_was_not_taken_is_said_to_be_missing) {
+    EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--profile", "alloc"), DONE, "no events for");
+}

@@ -32,6 +32,14 @@ Test(digest, leaves_out_waiting_threads_and_polling_frames) {
         "App.Program.Main;App.Box<T>.Hot 3\nApp.Program.Main;System.Threading.Thread.Sleep 1\n");
 }
 
+Test(digest, a_thread_that_wakes_from_sleep_was_not_running) {
+    digest *trace = digest_new((digest_options){0});
+    feed_sample(trace, 1, MANAGED, STACK(HOT, MAIN));
+    feed_sample(trace, 2, MANAGED, STACK(SLEEP, MAIN));
+    feed_sample(trace, 2, OUTSIDE, STACK(POLL, SLEEP, MAIN));
+    expect_folded(finish_with_rundown(trace, 10), "App.Program.Main;App.Box<T>.Hot 1\n");
+}
+
 Test(digest, goes_by_the_top_frame_on_dotnet_9) {
     expect_folded(mixed_profile(false, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
     digest *trace = digest_new((digest_options){0});

@@ -1,0 +1,59 @@
+/* A trace that a rule or the view takes. */
+#include "trace/busy.h"
+
+#define ALWAYS "--trace-when", "rss > 1MB"
+
+static void await_samples_in_draft(child *run) {
+    const char *draft = ".clrwatch-*/*";
+    WAIT_FOR(run, first_file(draft) && file_status(first_file(draft)).st_size > 4000);
+}
+
+LIVE_TEST(full_trace_rule, takes_a_cpu_trace_and_watch_ends) {
+    app busy = busy_start(0, WORDS("spin"));
+    child *run = EXPECT_EXIT(CLRWATCH("watch", "-p", busy.pid, ALWAYS, "--format", "jsonl"), DONE);
+    CHECK(matches(child_stdout(run), "\"captured\".*-1.trace.nettrace\".*\"complete\":true"));
+    CHECK(count_files("Busy-*-1.trace.json") == 1 && count_files("Busy-*-1.trace.clrw") == 1);
+    CHECK(frame_named(FOLDED(first_file("*.nettrace")), HEAVY).total > 0);
+    app_exit(&busy);
+}
+
+LIVE_TEST(trace_rule, an_interrupt_finishes_the_trace_with_its_names) {
+    app busy = busy_start(0, WORDS("spin"));
+    child *run = CLRWATCH("watch", "-p", busy.pid, ALWAYS);
+    await_samples_in_draft(run);
+    child_signal(run, SIGINT);
+    EXPECT_EXIT(run, DONE);
+    CHECK(contains(child_stdout(run), "captured the trace "));
+    CHECK(!contains(child_stdout(run), "incomplete"));
+    CHECK(frame_named(FOLDED(first_file("*.nettrace"), "--all-threads"), "Busy.Hot.Round").total >
+          0);
+    app_exit(&busy);
+}
+
+LIVE_TEST(trace_rule, a_spike_during_a_trace_is_still_dumped) {
+    app shop = app_start((app_options){0});
+    child *run = CLRWATCH("watch", "-p", shop.pid, ALWAYS, "--dump-when", "rss > 150MB",
+                          "--dump-type", "mini", QUICKLY);
+    await_samples_in_draft(run);
+    app_do(&shop, "hold 150");
+    EXPECT_EXIT(run, DONE);
+    CHECK(matches(child_stdout(run), "fired.*rss > 150MB") &&
+          comes_before(child_stdout(run), "fired: rss > 150MB", "captured the trace"));
+    CHECK(count_files("*.dmp") == 1 && count_files("*.trace.nettrace") == 1);
+    app_exit(&shop);
+}
+
+LIVE_TEST(trace_rule, the_view_shows_a_profile_and_its_stacks) {
+    app busy = busy_start(0, WORDS("throw"));
+    tmux_start_clrwatch(100, 30, WORDS("monitor", "-p", busy.pid, QUICKLY));
+    WAIT_UNTIL(on_screen("Running"));
+    tmux_press("c");
+    WAIT_UNTIL(on_screen("Profile for 5 s"));
+    tmux_press("e");
+    WAIT_UNTIL(on_screen("exceptions in ") && on_screen("Busy.JamException"));
+    tmux_press("Enter");
+    WAIT_UNTIL(on_screen("The commonest stacks with") && on_screen("Busy.Failures.Round"));
+    tmux_press("q");
+    CHECK(tmux_exit_code() == DONE && count_files("*") == 0);
+    app_exit(&busy);
+}
