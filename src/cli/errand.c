@@ -98,7 +98,8 @@ static void on_found(void *context, target *found) {
 }
 
 static void on_waiting(void *context) {
-    say("waiting for %s", ((errand *)context)->chosen->watch.target.text);
+    const target_spec *spec = &((errand *)context)->chosen->watch.target;
+    say("waiting for %s%s", target_waiting_phrase(spec), spec->text);
 }
 
 static void on_failed(void *context, const error *failure) {

@@ -135,8 +135,11 @@ static bool take_command(parser *in, options *chosen, error *err) {
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]);
     if (!(in->command & LAUNCHING_COMMANDS))
         return fail(err, ERROR_USAGE, "%s cannot launch a command", in->arguments[0]) ||
-               with_remedy(err,
-                           "'clrwatch watch --baseline -- COMMAND' dumps one once it has started");
+               with_remedy(
+                   err, "%s",
+                   in->command == COMMAND_PERFMAP
+                       ? "start it with DOTNET_PerfMapEnabled=3"
+                       : "'clrwatch watch --baseline -- COMMAND' dumps one once it has started");
     if (optind + 1 == in->count)
         return fail(err, ERROR_USAGE, "a command should follow --");
     if (spec->kind != TARGET_UNSET)

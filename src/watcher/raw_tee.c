@@ -47,7 +47,8 @@ static void on_written(void *context) {
 static void go_on(raw_tee *copy) {
     if (copy->is_writing)
         return;
-    if (!copy->failure.kind && copy->waiting.size >= (copy->on_end ? 1 : LEAST_WRITE)) {
+    if (!copy->failure.kind &&
+        copy->waiting.size >= (copy->on_end || copy->config.is_eager ? 1 : LEAST_WRITE)) {
         buffer emptied = copy->writing;
         copy->writing = copy->waiting;
         copy->waiting = emptied;

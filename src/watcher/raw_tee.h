@@ -11,6 +11,7 @@ typedef struct {
     const char *name; /* for errors; borrowed */
     double most_bytes;
     double most_backlog;
+    bool is_eager; /* for a stream that may be thin: it writes what there is */
 } raw_tee_config;
 
 typedef struct raw_tee raw_tee;

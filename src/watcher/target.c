@@ -12,3 +12,7 @@ bool target_check_running(const target *watched, error *err) {
                with_remedy(err, "unpause its container");
     return lookup_check_running(&watched->process, err);
 }
+
+const char *target_waiting_phrase(const target_spec *spec) {
+    return spec->kind == TARGET_PORT_LISTEN ? "a runtime started with DOTNET_DiagnosticPorts=" : "";
+}

@@ -34,3 +34,6 @@ typedef struct {
 
 /* Fails with ERROR_TARGET if it has exited, or is stopped or frozen. */
 bool target_check_running(const target *watched, error *err);
+
+/* What stands between "waiting for" and the spec's text. */
+const char *target_waiting_phrase(const target_spec *spec);

@@ -1,8 +1,10 @@
 #include "watcher/trace_job.h"
 
+#include "base/file.h"
 #include "base/format.h"
 #include "base/memory.h"
 #include "watcher/draft_file.h"
+#include "watcher/dump_checks.h"
 #include "watcher/raw_tee.h"
 #include "watcher/snapshot_room.h"
 #include "watcher/timed_session.h"
@@ -17,6 +19,7 @@
 #define MOST_BACKLOG_BYTES 256e6
 /* The rundown of the smallest app. */
 #define LEAST_FILE_BYTES 70e3
+#define RUNDOWN_RESERVE_BYTES 64e6
 
 struct trace_job {
     const target *watched;
@@ -26,7 +29,8 @@ struct trace_job {
     char *path;
     draft_file draft;
     double buffer_bytes;
-    bool is_capped; /* the buffer is all that there is memory for */
+    double stop_at_bytes; /* so that the rundown still fits in the file */
+    bool is_capped;       /* the buffer is all that there is memory for */
     timed_session *session;
     raw_tee *copy;
     digest *events;
@@ -116,17 +120,36 @@ static void on_session_end(void *context, const timed_ending *ending) {
         on_copied(job);
 }
 
+static void stop_for_room(trace_job *job) {
+    error warning;
+    job->stop_at_bytes = INFINITY;
+    error_set(&warning, ERROR_CAPTURE,
+              "finishing the trace early, before it outgrows the disk or --max-dump-bytes");
+    job->callbacks.on_warning(job->callbacks.context, &warning);
+    trace_shorten(job, 0);
+}
+
 static bool on_bytes(void *context, span bytes, error *err) {
     trace_job *job = context;
     job->result.file.bytes += (double)bytes.size;
     if (!job->copy)
         return true;
     raw_tee_add(job->copy, bytes);
+    if (job->result.file.bytes > job->stop_at_bytes && !timed_session_is_stopping(job->session))
+        stop_for_room(job);
     if (raw_tee_lost_its_reader(job->copy))
         trace_shorten(job, 0);
     if (copy_failure(job))
         *err = *copy_failure(job);
     return !copy_failure(job);
+}
+
+static double bytes_before_rundown(const trace_job *job) {
+    const dump_options *files = &job->options.files;
+    double room = files->most_bytes;
+    if (!files->skip_room_checks)
+        room = fmin(room, file_free_bytes(job->draft.fd) - DUMP_SPARE_BYTES);
+    return room - fmin(room / 2, RUNDOWN_RESERVE_BYTES);
 }
 
 static bool check(trace_job *job, error *err) {
@@ -135,6 +158,7 @@ static bool check(trace_job *job, error *err) {
                       !draft_file_check_room(&job->draft, "trace", LEAST_FILE_BYTES, files,
                                              &job->result.file.over_cap, err)))
         return false;
+    job->stop_at_bytes = job->path ? bytes_before_rundown(job) : INFINITY;
     if (!target_check_running(job->watched, err))
         return false;
     if (files->skip_room_checks)
@@ -163,7 +187,8 @@ static void on_checked(void *context) {
     raw_tee_config copy = {.fd = job->path ? job->draft.fd : options->fd,
                            .name = job->path ? job->path : "the trace",
                            .most_bytes = job->path ? options->files.most_bytes : INFINITY,
-                           .most_backlog = MOST_BACKLOG_BYTES};
+                           .most_backlog = MOST_BACKLOG_BYTES,
+                           .is_eager = true};
     if (copy.fd >= 0)
         job->copy = raw_tee_new(job->loop, &copy);
     if (options->wants_profile)

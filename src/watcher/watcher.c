@@ -28,9 +28,7 @@ static void stop_with(void *context, const error *failure) {
 static void on_waiting(void *context) {
     watcher *watch = context;
     const target_spec *spec = &watch->config.target;
-    notice(watch->out, EVENT_NOTE, "waiting for %s%s",
-           spec->kind == TARGET_PORT_LISTEN ? "a runtime started with DOTNET_DiagnosticPorts=" : "",
-           spec->text);
+    notice(watch->out, EVENT_NOTE, "waiting for %s%s", target_waiting_phrase(spec), spec->text);
 }
 
 static void note_limits_of_sight(const watcher *watch, const target *found) {

@@ -8,6 +8,7 @@
 
 /* It tags the samples of a busy thread as outside managed code too. */
 #define MISTAGGING_RUNTIME 9
+#define MOST_NODES 4000000
 
 typedef enum {
     ROLE_ORDINARY,
@@ -165,6 +166,10 @@ static uint32_t add_stack(tree_builder *tree, uint32_t number) {
         !was_running(tree, &stack, head.label)) {
         found->waiting += weight;
         return 0;
+    }
+    if (found->node_count > MOST_NODES) {
+        stack.frames[0] = tree->unknown;
+        stack.count = 1;
     }
     uint32_t node = 0;
     for (size_t i = stack.count; i-- > 0;)

@@ -95,9 +95,9 @@ void profile_add_headline(buffer *out, const profile *found) {
     else if (found->kind == PROFILE_CPU && !(total > 0))
         buffer_printf(out, "no thread ran managed code in %s", length.text);
     else if (found->kind == PROFILE_CPU)
-        buffer_printf(out, "%s samples in %s, of %.1f %sthreads on average",
-                      format_grouped(total).text, length.text, total * found->sample_s / seconds,
-                      found->waiting > 0 ? "running " : "");
+        buffer_printf(out, "%s sample%s in %s, of %.1f %sthreads on average",
+                      format_grouped(total).text, total == 1 ? "" : "s", length.text,
+                      total * found->sample_s / seconds, found->waiting > 0 ? "running " : "");
     else if (found->kind == PROFILE_ALLOC && !(total > 0))
         buffer_printf(out, "no allocation was sampled in %s", length.text);
     else if (found->kind == PROFILE_ALLOC)
@@ -110,5 +110,6 @@ void profile_add_headline(buffer *out, const profile *found) {
         buffer_printf(out, "%s GC%s in %s", format_grouped((double)found->collection_count).text,
                       found->collection_count == 1 ? "" : "s", length.text);
     else
-        buffer_printf(out, "%zu kinds of event in %s", found->event_kind_count, length.text);
+        buffer_printf(out, "%zu kind%s of event in %s", found->event_kind_count,
+                      found->event_kind_count == 1 ? "" : "s", length.text);
 }

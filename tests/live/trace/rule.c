@@ -3,9 +3,9 @@
 
 #define ALWAYS "--trace-when", "rss > 1MB"
 
-static void await_samples_in_draft(child *run) {
+static void await_draft(child *run, off_t bytes) {
     const char *draft = ".clrwatch-*/*";
-    WAIT_FOR(run, first_file(draft) && file_status(first_file(draft)).st_size > 4000);
+    WAIT_FOR(run, first_file(draft) && file_status(first_file(draft)).st_size > bytes);
 }
 
 LIVE_TEST(full_trace_rule, takes_a_cpu_trace_and_watch_ends) {
@@ -20,7 +20,7 @@ LIVE_TEST(full_trace_rule, takes_a_cpu_trace_and_watch_ends) {
 LIVE_TEST(trace_rule, an_interrupt_finishes_the_trace_with_its_names) {
     app busy = busy_start(0, WORDS("spin"));
     child *run = CLRWATCH("watch", "-p", busy.pid, ALWAYS);
-    await_samples_in_draft(run);
+    await_draft(run, 5000);
     child_signal(run, SIGINT);
     EXPECT_EXIT(run, DONE);
     CHECK(contains(child_stdout(run), "captured the trace "));
@@ -34,13 +34,21 @@ LIVE_TEST(trace_rule, a_spike_during_a_trace_is_still_dumped) {
     app shop = app_start((app_options){0});
     child *run = CLRWATCH("watch", "-p", shop.pid, ALWAYS, "--dump-when", "rss > 150MB",
                           "--dump-type", "mini", QUICKLY);
-    await_samples_in_draft(run);
+    await_draft(run, 0);
     app_do(&shop, "hold 150");
     EXPECT_EXIT(run, DONE);
-    CHECK(matches(child_stdout(run), "fired.*rss > 150MB") &&
-          comes_before(child_stdout(run), "fired: rss > 150MB", "captured the trace"));
+    CHECK(comes_before(child_stdout(run), "fired 'rss > 150MB'", "captured the trace"));
     CHECK(count_files("*.dmp") == 1 && count_files("*.trace.nettrace") == 1);
     app_exit(&shop);
+}
+
+LIVE_TEST(full_trace_rule, a_trace_ends_before_it_outgrows_the_cap) {
+    app busy = busy_start(0, WORDS("wander 200"));
+    child *run = CLRWATCH("watch", "-p", busy.pid, ALWAYS, "--max-dump-bytes", "8MB");
+    EXPECT_EXIT(run, DONE);
+    CHECK(count_files("*.nettrace") == 1 &&
+          file_status(first_file("*.nettrace")).st_size < 8000000);
+    app_exit(&busy);
 }
 
 LIVE_TEST(trace_rule, the_view_shows_a_profile_and_its_stacks) {
