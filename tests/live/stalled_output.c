@@ -92,7 +92,8 @@ static void check_unread_terminal(const char *const *command) {
 }
 
 LIVE_TEST(stalled_output, the_target_can_exit_under_monitor_on_an_unread_terminal) {
-    check_unread_terminal(WORDS("monitor"));
+    // Without a duration the view would wait for q.
+    check_unread_terminal(WORDS("monitor", "--duration", "1h"));
 }
 
 LIVE_TEST(stalled_output, the_target_can_exit_under_collect_on_an_unread_terminal) {

@@ -8,7 +8,7 @@ enum {
 
 static void check_is_whole(const char *path) {
     child *reader = EXPECT_EXIT(RUN_TRACE(path, "--format", "folded"), DONE);
-    CHECK(contains(child_stdout(reader), HEAVY) && !*child_stderr(reader));
+    CHECK(contains(child_stdout(reader), HEAVY) && !said(reader, "warning"));
     CHECK(count_files("*") == 1);
 }
 

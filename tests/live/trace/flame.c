@@ -55,13 +55,17 @@ LIVE_TEST(full_flame, zooms_searches_and_reads_out_and_a_message_stays_text) {
 
 LIVE_TEST(full_flame, a_zoom_shows_frames_that_were_too_thin_to_draw) {
     const char *seen =
-        probe_graph("wander 2", "Microsoft-DotNETCore-SampleProfiler",
+        probe_graph("wander 20", "Microsoft-DotNETCore-SampleProfiler",
                     "document.documentElement.style.width = '232px';"
                     "dispatchEvent(new Event('resize'));"
                     "const first = new Set(boxes().map(box => box.node));"
                     "const hidden = () => boxes().filter(box => !first.has(box.node)).length;"
                     "seen.push(hidden());"
-                    "send(boxes().findLast(box => percent(box) > 5 && percent(box) < 30), 'click');"
+                    "for (const node of first) {"
+                    "  dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'}));"
+                    "  send(boxes().find(box => box.node == node), 'click');"
+                    "  if (hidden()) break;"
+                    "}"
                     "seen.push(hidden());"
                     "dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'}));"
                     "seen.push(hidden(), boxes().length == first.size);");

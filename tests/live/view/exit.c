@@ -73,7 +73,8 @@ static void check_leaves_with_the_target(const char *option, const char *value) 
     tmux_start_clrwatch(100, 30, WORDS("monitor", "-p", shop.pid, option, value, QUICKLY));
     WAIT_UNTIL(on_screen("Running$") && on_screen("heap [0-9]"));
     app_exit(&shop);
-    WAIT_UNTIL(on_screen("^clrwatch: .*exited") && on_screen("heap [0-9]"));
+    // The messages under the picture may push its top out of sight.
+    WAIT_UNTIL(on_screen("^clrwatch: .*exited") && on_screen("^memory limit .*[0-9] MB of"));
     CHECK(exit_code_with_terminal_restored() == DONE);
 }
 
