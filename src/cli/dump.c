@@ -45,14 +45,9 @@ static void begin(errand *task, target *found) {
 }
 
 static void on_stop(errand *task, bool insists) {
-    (void)task;
-    if (!insists) {
-        say("waiting for the dump, which cannot be cancelled; a second signal leaves at once");
-        return;
-    }
-    say("left without waiting; the dump stays in a hidden " STAGE_PREFIX "* folder");
-    messages_close();
-    _exit(ERROR_CAPTURE);
+    if (insists)
+        errand_leave(task, "the dump stays in a hidden " STAGE_PREFIX "* folder");
+    say("waiting for the dump, which cannot be cancelled; a second signal leaves at once");
 }
 
 int command_dump(options *chosen) {

@@ -10,8 +10,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MEBIBYTE 1048576.0
-#define MOST_BUFFER_MB 65536
 #define LEAST_BACKLOG_BYTES 64e6
 
 struct snapshot_job {
@@ -159,8 +157,7 @@ static void on_checked(void *context) {
     if (copy.fd >= 0)
         job->copy = raw_tee_new(job->loop, &copy);
     job->walk = heap_walk_new(job->options.keeps_graph);
-    walk_config walk = {.buffer_mb =
-                            (uint32_t)fmin(fmax(job->buffer_bytes / MEBIBYTE, 1), MOST_BUFFER_MB),
+    walk_config walk = {.buffer_mb = snapshot_room_buffer_mb(job->buffer_bytes),
                         .heap_bytes = job->heap_bytes,
                         .walk = job->walk,
                         .context = job,

@@ -9,6 +9,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#define MOST_BUFFER_MB 65536
+
 /* The events take 32 bytes for an object and 12 for a reference. An object of 90 bytes with two
  * references is typical; the densest has two in 24 bytes. */
 #define TYPICAL_PER_HEAP_BYTE 0.65
@@ -150,4 +152,8 @@ void snapshot_room_explain_cap(double buffer_bytes, error *warning) {
     error_set(warning, ERROR_CAPTURE,
               "the runtime's buffer was held to %s, since there is no memory for more",
               format_size(buffer_bytes).text);
+}
+
+uint32_t snapshot_room_buffer_mb(double buffer_bytes) {
+    return (uint32_t)fmin(fmax(buffer_bytes / MEBIBYTE, 1), MOST_BUFFER_MB);
 }

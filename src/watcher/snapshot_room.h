@@ -33,3 +33,8 @@ bool snapshot_room_fit_trace(const snapshot_room *room, double *buffer_bytes, er
 
 /* The warning for a buffer that was lowered, and then overflowed. */
 void snapshot_room_explain_cap(double buffer_bytes, error *warning);
+
+#define MEBIBYTE 1048576.0
+
+/* The size as the runtime is told it. */
+uint32_t snapshot_room_buffer_mb(double buffer_bytes);

@@ -12,10 +12,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MEBIBYTE 1048576.0
 /* The runtime takes it only as far as we fall behind. */
 #define DEFAULT_BUFFER_MB 256
-#define MOST_BUFFER_MB 65536
 #define MOST_BACKLOG_BYTES 256e6
 /* The rundown of the smallest app. */
 #define LEAST_FILE_BYTES 70e3
@@ -193,7 +191,7 @@ static void on_checked(void *context) {
         job->copy = raw_tee_new(job->loop, &copy);
     if (options->wants_profile)
         job->events = digest_new(options->profile);
-    uint32_t buffer_mb = (uint32_t)fmin(fmax(job->buffer_bytes / MEBIBYTE, 1), MOST_BUFFER_MB);
+    uint32_t buffer_mb = snapshot_room_buffer_mb(job->buffer_bytes);
     timed_config session = {.request = trace_plan_config(&options->plan, buffer_mb),
                             .duration_s = options->duration_s,
                             .resumes = options->resumes,
