@@ -94,7 +94,7 @@ Test(table, a_pause_holds_the_picture_and_not_the_figures) {
 
 Test(table, scrolling_stops_at_both_ends_and_the_cursor_keeps_its_series) {
     for (int i = 0; i < 500; i++) {
-        char name[8];
+        char name[16];
         snprintf(name, sizeof name, "n%03d", i);
         note(name, "", i);
     }
