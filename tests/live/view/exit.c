@@ -1,4 +1,4 @@
-#include "support/live.h"
+#include "view/screen.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -71,7 +71,7 @@ LIVE_TEST(view_exit, the_view_outlasts_the_target_until_q) {
 static void check_leaves_with_the_target(const char *option, const char *value) {
     app shop = app_start((app_options){0});
     tmux_start_clrwatch(100, 30, WORDS("monitor", "-p", shop.pid, option, value, QUICKLY));
-    WAIT_UNTIL(on_screen("Running$") && on_screen("heap [0-9]"));
+    WAIT_UNTIL(on_screen("Running$") && shows_heap(ANY_SIZE));
     app_exit(&shop);
     // The messages under the picture may push its top out of sight.
     WAIT_UNTIL(on_screen("^clrwatch: .*exited") && on_screen("^memory limit .*[0-9] MB of"));

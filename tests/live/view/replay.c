@@ -16,7 +16,7 @@ static void record(void) {
 }
 
 static bool shows_the_end(void) {
-    return on_screen("heap 5[0-9](\\.[0-9])? MB");
+    return shows_heap(FIFTY_ODD_MB);
 }
 
 LIVE_TEST(view_replay, plays_pauses_seeks_and_changes_speed) {
@@ -46,6 +46,6 @@ LIVE_TEST(view_replay, plays_a_cut_file_and_needs_a_terminal) {
     EXPECT_EXIT_SAYING(CLRWATCH("replay", RECORDING), BAD_USAGE, "needs a terminal");
     CHECK(truncate(RECORDING, file_status(RECORDING).st_size - 7) == 0);
     tmux_start_clrwatch(100, 30, WORDS("replay", RECORDING));
-    WAIT_UNTIL(on_screen("^Shop .*Ended$") && on_screen("heap [0-9]"));
+    WAIT_UNTIL(on_screen("^Shop .*Ended$") && shows_heap(ANY_SIZE));
     quit_view();
 }

@@ -8,7 +8,7 @@ static void check_tabs(int runtime) {
     CHECK(on_screen(format("^Shop  pid %s  \\.NET %s  up [0-9]", shop.pid, shop.version)));
     app_do(&shop, "collect");
     app_do(&shop, "collect");
-    WAIT_UNTIL(on_screen("heap 5[0-9](\\.[0-9])? MB") && on_screen("^gen 2 +[45][0-9][.0-9]* MB"));
+    WAIT_UNTIL(shows_heap(FIFTY_ODD_MB) && on_screen("^gen 2 +[45][0-9][.0-9]* MB"));
     WAIT_UNTIL(on_screen("^heap > 4GB .* 3\\.9[0-9] GB to go") && on_screen("as of the GC"));
 
     press_for("Tab", "\\[2 Counters\\]");
@@ -64,6 +64,6 @@ LIVE_TEST(view_tabs, follow_shows_the_next_process) {
     app second = app_start((app_options){.alias = name});
     app_do(&second, "hold 50");
     WAIT_UNTIL(on_screen(format("pid %s .*Running$", second.pid)));
-    WAIT_UNTIL(on_screen("heap 5[0-9](\\.[0-9])? MB"));
+    WAIT_UNTIL(shows_heap(FIFTY_ODD_MB));
     quit_view();
 }
