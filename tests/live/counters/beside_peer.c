@@ -3,6 +3,8 @@
 #include "counters/gauges.h"
 #include "counters/peer.h"
 
+#include <unistd.h>
+
 #define PEERS_OUTPUT "peer.csv"
 #define CUSTOM "Test-Shop,Test.Shop,Test.Tagged"
 
@@ -31,6 +33,8 @@ static void run_peer(const app *target, const scene *setting, const char *file_f
                      const char *path) {
     for (int seconds = 3; !shows_work(target, setting, path); seconds *= 2) {
         CHECK_MSG(seconds < 30, "dotnet-counters saw too little");
+        // It would add a second JSON document to the first.
+        (void)unlink(path);
         const char *const *options =
             WORDS("--format", file_format, "-o", path, "--duration", format("00:00:%02d", seconds));
         child *peer = peer_start(target, arguments_for(setting, options));
@@ -71,18 +75,25 @@ static const char *missing_row(csv theirs) {
     return NULL;
 }
 
+static bool has_every_row(csv theirs) {
+    const char *name = missing_row(theirs);
+    remember_screen(name ? format("we have no row '%s'", name) : "");
+    return !name;
+}
+
 static void compare_csv(int runtime, scene setting) {
     app target = app_start((app_options){.name = setting.app, .runtime = runtime});
     run_peer(&target, &setting, "csv", PEERS_OUTPUT);
     child *collector = start_ours(&target, &setting, "csv", OUTPUT);
+    csv theirs = csv_parse(read_file(PEERS_OUTPUT));
+    // Some series begin later than the signs do.
+    WAIT_FOR(collector, (app_do(&target, setting.work), has_every_row(theirs)));
     EXPECT_CLEAN_STOP(collector);
 
-    csv theirs = csv_parse(read_file(PEERS_OUTPUT));
     csv ours = csv_parse(read_file(OUTPUT));
     CHECK(theirs.rows > 20 && theirs.columns == ours.columns);
     for (size_t column = 0; column < theirs.columns; column++)
         CHECK(equal(csv_field(theirs, 0, column), csv_field(ours, 0, column)));
-    CHECK_MSG(!missing_row(theirs), "we have no row '%s'", missing_row(theirs));
 }
 
 static void check_same_value(const char *provider, const char *name) {
