@@ -38,14 +38,9 @@ LIVE_TEST(dump_faults, a_missing_createdump_is_found_before_it_harms_the_target)
 
 // The real createdump runs, then its file is cut short, as if it had been killed.
 LIVE_TEST(dump_faults, a_dump_cut_short_is_discarded_although_the_runtime_says_ok) {
-    const char *root = copy_runtime(8);
-    const char *createdump = createdump_in(root);
-    CHECK(rename(createdump, format("%s.real", createdump)) == 0);
-    write_file(createdump, "#!/bin/sh\n"
-                           "\"$0.real\" \"$@\" || exit\n"
-                           "while [ \"$1\" != --name ]; do shift; done\n"
-                           "truncate --size -8192 \"$2\" && echo cut short\n");
-    CHECK(chmod(createdump, 0755) == 0);
+    const char *root = runtime_with_createdump("\"$0.real\" \"$@\" || exit\n"
+                                               "while [ \"$1\" != --name ]; do shift; done\n"
+                                               "truncate --size -8192 \"$2\" && echo cut short");
     app shop = app_start((app_options){.runtime = 8, .dotnet_root = root});
     write_file("shop.dmp", "precious");
 

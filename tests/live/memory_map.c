@@ -8,8 +8,13 @@
 static const char *const SERVER[] = {"DOTNET_gcServer=1", NULL};
 
 static json_t *map_of(const app *target) {
+    const char *path = format("%s.clrw", target->pid);
     child *run =
-        CLRWATCH("report", "-p", target->pid, "--duration", "1s", "--format", "json", QUICKLY);
+        CLRWATCH("report", "-p", target->pid, "--record", path, "--format", "json", QUICKLY);
+    // An estimate takes the runtime's first counters as well as a map.
+    WAIT_FOR(run, matches(PEEK("report", path, "--format", "json"),
+                          "\"basis\": *\"(measured|estimated)\""));
+    child_signal(run, SIGTERM);
     return json_object_get(json_parse(child_stdout(EXPECT_EXIT(run, DONE))), "memory_map");
 }
 

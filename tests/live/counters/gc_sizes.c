@@ -37,6 +37,8 @@ static void check_sizes(int runtime, bool server) {
     app_do(&churn, "background");
     if (runtime >= 5)
         WAIT_UNTIL(app_number(&churn, "backgrounds") > last_background);
+    // Until it has ended, both sides still agree on the GC before it, which kept the litter.
+    WAIT_UNTIL(app_number(&churn, "after") < 100e6);
     WAIT_FOR(collector, sizes_agree(&churn, runtime));
 
     // A young GC is measured by itself, and leaves heap.live alone.

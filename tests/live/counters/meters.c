@@ -10,7 +10,6 @@ static void check_instruments(int runtime) {
     app_do(&gauges, "sell 4");
     app_do(&gauges, "late");
     await_samples(collector, OUTPUT, "Test.Late", "arrived", 1);
-    // A late tick scales its increase, so wait for one on time.
     WAIT_FOR(collector, last_value("Test.Shop", "steps (Count / 0.2 sec)") == 10);
     await_fresh_rows(collector, METER_BEAT);
     EXPECT_CLEAN_STOP(collector);

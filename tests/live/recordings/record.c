@@ -57,7 +57,7 @@ LIVE_TEST(record, a_full_disk_ends_the_run_and_leaves_the_file_readable) {
     app shop = app_start((app_options){0});
     EXPECT_EXIT_SAYING(COLLECT(shop, "--record", path, "--refresh-interval", "0.05"), FAILED,
                        "No space");
-    CHECK(file_status(path).st_size > 7000 && contains(cut_export(path), "heap (B)"));
+    CHECK(file_status(path).st_size > 7000 && contains(cut_export(path), "rss (B)"));
     EXPECT_EXIT_SAYING(COLLECT(shop, "--record", format("%s.2", path)), FAILED, "No space");
     CHECK(!exists(format("%s.2", path)));
 }

@@ -65,9 +65,14 @@ LIVE_TEST(rule_snapshots, one_that_would_pass_the_cap_is_skipped) {
 
 LIVE_TEST(rule_snapshots, a_stopped_target_is_not_asked) {
     app shop = app_start((app_options){0});
-    child *watcher = WATCH(shop, "--heap-when", "rss > 1MB for 2s");
+    child *watcher = WATCH(shop, "--heap-when", "rss.anon > 80MB");
     await_event(watcher, "armed", 0);
+    // It is to find the rule true only once the target has stopped.
+    child_signal(watcher, SIGSTOP);
+    WAIT_FOR(watcher, process_state(watcher->pid) == 'T');
+    app_do(&shop, "native 80");
     app_freeze(&shop);
+    child_signal(watcher, SIGCONT);
     CHECK(contains(text_member(await_event(watcher, "skipped", 0), "reason"), "is stopped"));
     child_signal(watcher, SIGTERM);
     EXPECT_EXIT(watcher, NO_CAPTURE);

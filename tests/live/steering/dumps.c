@@ -90,7 +90,10 @@ LIVE_TEST(steering, a_run_without_the_runtime_says_that_it_cannot_dump) {
 }
 
 LIVE_TEST(steering, a_manual_dump_shows_progress_and_has_all_that_a_rules_has) {
-    app shop = app_start((app_options){0});
+    // The dump lasts until its progress has been seen.
+    const char *root = runtime_with_createdump(format(
+        "\"$0.real\" \"$@\" || exit\nuntil [ -e '%s' ]; do sleep 0.1; done", scratch_path("seen")));
+    app shop = app_start((app_options){.dotnet_root = root});
     app_do(&shop, "native 200");
     bench run;
     error failure;
@@ -104,6 +107,7 @@ LIVE_TEST(steering, a_manual_dump_shows_progress_and_has_all_that_a_rules_has) {
     capture_progress seen;
     RUN_UNTIL(&run, (seen = watcher_capture_progress(run.watch)).written > 0);
     CHECK(seen.is_running && seen.expected > 200e6 && seen.written <= seen.expected);
+    write_file(scratch_path("seen"), "");
     RUN_UNTIL(&run, bench_count(&run, "captured: manual") && exists("hooked"));
     CHECK(!watcher_capture_progress(run.watch).is_running);
     check_dumps_in("dumps", 1);

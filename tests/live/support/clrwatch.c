@@ -30,6 +30,11 @@ child *clrwatch_start_unprivileged(const char *const *arguments) {
     return child_start(concat_words(WORDS(copy), arguments), (child_options){.user = NOBODY});
 }
 
+const char *clrwatch_peek(const char *const *arguments) {
+    const char *script = format("\"$0\" \"$@\"; [ $? != %d ]", SANITIZER_EXIT_CODE);
+    return run_tool(concat_words(WORDS("sh", "-c", script, clrwatch_binary()), arguments));
+}
+
 bool said(const child *process, const char *phrase) {
     return matches(child_stderr(process), format("^clrwatch: .*%s", phrase));
 }

@@ -36,6 +36,10 @@ child *clrwatch_start(const char *const *arguments, child_options options);
 /* Runs as `nobody`. Skips the test without root. */
 child *clrwatch_start_unprivileged(const char *const *arguments);
 
+/* The stdout of a run that may fail: for a wait to look into a file that is still being written. */
+#define PEEK(...) clrwatch_peek(WORDS(__VA_ARGS__))
+const char *clrwatch_peek(const char *const *arguments);
+
 bool said(const child *process, const char *phrase);
 
 child *expect_exit_at(const char *file, int line, child *process, int code, const char *phrase);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -62,4 +63,13 @@ long count_objects_in_dump(const char *path, const char *type) {
             count = count * 10 + (*at - '0');
     }
     return count;
+}
+
+const char *runtime_with_createdump(const char *script) {
+    const char *root = copy_runtime(8);
+    const char *createdump = first_file(format("%s/shared/*/*/createdump", root));
+    CHECK(createdump && rename(createdump, format("%s.real", createdump)) == 0);
+    write_file(createdump, format("#!/bin/sh\n%s\n", script));
+    CHECK(chmod(createdump, 0755) == 0);
+    return root;
 }

@@ -9,3 +9,7 @@ void check_dumps_in(const char *folder, unsigned count);
 
 /* Instances of `type`, as the official dotnet-dump counts them. Skips the test without it. */
 long count_objects_in_dump(const char *path, const char *type);
+
+/* A DOTNET_ROOT of .NET 8 whose createdump is the shell script `script`. That can run the real one
+ * as "$0.real". */
+const char *runtime_with_createdump(const char *script);

@@ -58,16 +58,17 @@ LIVE_TEST(launch_faults, a_second_signal_keeps_the_gates_exit_code_and_removes_t
                      concat_words(WORDS("sh", "-c", "trap '' TERM; \"$@\"; read -r line", "sh"),
                                   dotnet_command(8, "Shop")));
     WAIT_FOR(run.process, contains(child_stdout(run.process), "fired"));
-    WAIT_UNTIL(!child_running(run.process) || (child_signal(run.process, SIGTERM), false));
+    WAIT_UNTIL(!child_running(run.process) || (kill(run.process->pid, SIGTERM), false));
     EXPECT_EXIT_SAYING(run.process, 5, "the command still runs");
     CHECK(count_files(scratch_path("tmp/.clrwatch-*")) == 0);
     send_line(&run, "exit 0\n");
 }
 
 LIVE_TEST(launch_faults, a_crash_dump_is_kept_although_we_never_attached) {
-    app run = launch(
-        WORDS("watch", "--dump-on-crash", "--dump-type", "mini"),
-        concat_words(WORDS("env", "DOTNET_EnableDiagnostics_IPC=0"), dotnet_command(8, "Spike")));
+    // If the app is slow to start, clrwatch gives up first. The shell takes that SIGTERM for it.
+    const char *script = "trap '' TERM; DOTNET_EnableDiagnostics_IPC=0 \"$@\"; exit";
+    app run = launch(WORDS("watch", "--dump-on-crash", "--dump-type", "mini"),
+                     concat_words(WORDS("sh", "-c", script, "sh"), dotnet_command(8, "Spike")));
     send_line(&run, "crash");
     child_wait(run.process);
     CHECK(count_files("*-crash.dmp") == 1);

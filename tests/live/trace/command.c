@@ -2,6 +2,9 @@
 #include "targets/commands.h"
 #include "trace/busy.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     SOME_ROUNDS = 1500
 };
@@ -106,6 +109,10 @@ ON(full_trace_command, exit_half_way, 10)
 LIVE_TEST(trace_command, what_a_killed_target_had_sent_is_kept) {
     app busy = busy_start(0, WORDS("wait", "spin"));
     child *run = trace_begin(&busy, "cpu.nettrace", "cpu", SOME_ROUNDS);
+    // The runtime sends its events some time after they happen.
+    const char *draft = first_file(".clrwatch-*/*");
+    CHECK(draft);
+    WAIT_FOR(run, contains(PEEK("trace", draft, "--format", "events"), "SampleProfiler"));
     child_signal(busy.process, SIGKILL);
     EXPECT_EXIT_SAYING(run, DONE, "exited");
     child *reader = RUN_TRACE("cpu.nettrace", "--format", "events");
@@ -160,10 +167,8 @@ LIVE_TEST(trace_command, a_launched_command_is_heard_from_its_start) {
 LIVE_TEST(trace_command, a_launched_command_ends_with_the_duration) {
     app run = launch(WORDS("trace", "--duration", "1", "-o", "cpu.nettrace"),
                      concat_words(dotnet_command(8, "Busy"), WORDS("spin")));
-    WAIT_FOR(run.process, said(run.process, "pid"));
-    pid_t busy = only_child_of(run.process->pid);
-    EXPECT_EXIT(run.process, DONE);
-    CHECK(process_state(busy) == 0);
+    const char *pid = strstr(child_stderr(EXPECT_EXIT(run.process, DONE)), "(pid ");
+    CHECK(pid && process_state((pid_t)strtol(pid + strlen("(pid "), NULL, 10)) == 0);
     CHECK(!*child_stderr(EXPECT_EXIT(RUN_TRACE("cpu.nettrace"), DONE)));
 }
 

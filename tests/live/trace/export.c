@@ -8,11 +8,24 @@
 #define SOURCE "Test-Shop:0:4:EventCounterIntervalSec=0.5"
 #define METERS "System.Diagnostics.Metrics:2:4:SessionId=mine;Metrics=Test.Shop;RefreshInterval=0.5"
 
-static child *start_peer(const app *target, const char *providers, const char *duration) {
+static child *start_peer(const app *target, const char *providers, const char *const *options) {
+    const char *const *command = WORDS(dependency("tools/dotnet-trace"), "collect", "-p",
+                                       target->pid, "-o", "taken", "--providers", providers);
     return child_start(
-        WORDS(dependency("tools/dotnet-trace"), "collect", "-p", target->pid, "-o", "taken",
-              "--providers", providers, "--duration", duration),
+        concat_words(command, options),
         (child_options){.environment = WORDS(format("DOTNET_ROOT=%s", dependency("sdk")))});
+}
+
+/* Has dotnet-trace write "taken" until that holds three rows with each of `signs`. `work`, if any,
+ * is a command for the target, given again and again. */
+static void trace_until(const app *target, const char *providers, const char *const *signs,
+                        const char *work) {
+    child *peer = start_peer(target, providers, NULL);
+    for (size_t i = 0; signs[i]; i++)
+        WAIT_FOR(peer, (work ? app_do(target, work) : (void)0,
+                        count_of(PEEK("export", "taken"), signs[i]) >= 3));
+    child_signal(peer, SIGINT);
+    CHECK(child_wait(peer) == 0);
 }
 
 static const char *exported(const char *file_format) {
@@ -29,7 +42,8 @@ static const char *now_text(void) {
 static void check_counters(int runtime) {
     app gauges = start_gauges(runtime);
     const char *before = now_text();
-    CHECK(child_wait(start_peer(&gauges, RUNTIME "," SOURCE "," METERS, "00:00:00:03")) == 0);
+    trace_until(&gauges, RUNTIME "," SOURCE "," METERS, WORDS(",beat,", ",Beat,", ",heap (B),"),
+                NULL);
     const char *after = format("%s.999Z", now_text());
 
     EXPECT_EXIT(CLRWATCH("export", "taken", "-o", OUTPUT), DONE);
@@ -77,9 +91,7 @@ LIVE_TEST(export_trace, gives_the_counters_of_dotnet_trace_on_10) {
 LIVE_TEST(export_trace, gc_events_give_what_survived) {
     app shop = app_start((app_options){0});
     app_do(&shop, "hold 40");
-    child *peer = start_peer(&shop, RUNTIME "," GC_EVENTS, "00:00:00:02");
-    while (child_running(peer))
-        app_do(&shop, "spike 1 100");
+    trace_until(&shop, RUNTIME "," GC_EVENTS, WORDS(",heap.live (B),"), "spike 1 100");
     EXPECT_EXIT(CLRWATCH("export", "taken", "-o", OUTPUT), DONE);
     double live = last_value("clrwatch", "heap.live (B)");
     CHECK(live > 40e6 && live < 50e6);
@@ -88,11 +100,11 @@ LIVE_TEST(export_trace, gc_events_give_what_survived) {
 LIVE_TEST(export_trace, says_how_to_get_what_the_trace_lacks) {
     app gauges = start_gauges(8);
     write_file("kept.csv", "mine\n");
-    CHECK(child_wait(start_peer(&gauges, GC_EVENTS, "00:00:00:01")) == 0);
+    CHECK(child_wait(start_peer(&gauges, GC_EVENTS, WORDS("--duration", "00:00:00:01"))) == 0);
     child *refused =
         EXPECT_EXIT_SAYING(CLRWATCH("export", "taken", "-o", "kept.csv"), FAILED, "no counters");
     CHECK(contains(child_stderr(refused), "--providers System.Runtime"));
-    CHECK(child_wait(start_peer(&gauges, SOURCE, "00:00:00:02")) == 0);
+    trace_until(&gauges, SOURCE, WORDS(",Beat,"), NULL);
     EXPECT_EXIT_SAYING(CLRWATCH("export", "taken", "--format", "csv-wide", "-o", "kept.csv"),
                        FAILED, "only vitals");
     CHECK(equal(read_file("kept.csv"), "mine\n"));

@@ -35,7 +35,7 @@ LIVE_TEST(trace_rule, a_spike_during_a_trace_is_still_dumped) {
     child *run = CLRWATCH("watch", "-p", shop.pid, ALWAYS, "--dump-when", "rss > 150MB",
                           "--dump-type", "mini", QUICKLY);
     await_draft(run, 0);
-    app_do(&shop, "hold 150");
+    app_do(&shop, "native 150");
     EXPECT_EXIT(run, DONE);
     CHECK(comes_before(child_stdout(run), "fired 'rss > 150MB'", "captured the trace"));
     CHECK(count_files("*.dmp") == 1 && count_files("*.trace.nettrace") == 1);

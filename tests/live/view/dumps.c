@@ -1,7 +1,6 @@
 // Dumps and rules from the keyboard, and rules while the picture stands still.
 #include "view/screen.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #define RULE "--dump-when", "heap > 30MB", "--dump-type", "mini"
@@ -40,13 +39,8 @@ LIVE_TEST(view_dumps, t_refuses_a_bad_rule_and_arms_a_good_one) {
 }
 
 LIVE_TEST(view_dumps, keys_answer_during_a_dump) {
-    const char *root = copy_runtime(8);
-    const char *createdump = first_file(format("%s/shared/*/*/createdump", root));
-    CHECK(createdump && rename(createdump, format("%s.real", createdump)) == 0);
-    write_file(createdump,
-               format("#!/bin/sh\nuntil [ -e '%s' ]; do sleep 0.1; done\nexec \"$0.real\" \"$@\"\n",
-                      scratch_path("go")));
-    CHECK(chmod(createdump, 0755) == 0);
+    const char *root = runtime_with_createdump(format(
+        "until [ -e '%s' ]; do sleep 0.1; done\nexec \"$0.real\" \"$@\"", scratch_path("go")));
     app shop = app_start((app_options){.dotnet_root = root});
     show_view(&shop, WORDS("--dump-type", "mini"));
     tmux_press("d");

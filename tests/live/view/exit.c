@@ -1,6 +1,7 @@
 #include "view/screen.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static pid_t show(const app *shop) {
@@ -74,7 +75,7 @@ static void check_leaves_with_the_target(const char *option, const char *value) 
     WAIT_UNTIL(on_screen("Running$") && shows_heap(ANY_SIZE));
     app_exit(&shop);
     // The messages under the picture may push its top out of sight.
-    WAIT_UNTIL(on_screen("^clrwatch: .*exited") && on_screen("^memory limit .*[0-9] MB of"));
+    WAIT_UNTIL(on_screen("^clrwatch: .*exited") && on_screen("^memory limit .*[0-9] [MG]B of"));
     CHECK(exit_code_with_terminal_restored() == DONE);
 }
 
@@ -99,13 +100,16 @@ LIVE_TEST(view_exit, without_a_keyboard_the_last_screen_is_printed) {
 }
 
 LIVE_TEST(view_exit, q_gives_a_launched_commands_own_code) {
-    const char *script = "{ until [ -e leave ]; do sleep 0.1; done; echo exit 7; } | \"$0\" \"$1\"";
+    const char *script = "echo $$ >shell.pid\n"
+                         "{ until [ -e leave ]; do sleep 0.1; done; echo exit 7; } | \"$0\" \"$1\"";
     tmux_start_clrwatch(100, 30,
                         WORDS("monitor", QUICKLY, "--", "sh", "-c", script,
                               dependency("runtimes/8/dotnet"), dependency("apps/Shop/Shop.dll")));
     WAIT_UNTIL(on_screen("Running$"));
     write_file("leave", "");
     WAIT_UNTIL(on_screen("Exited at"));
+    // A shell that is still there at q would be ended, and give that code instead.
+    WAIT_UNTIL(process_state((pid_t)strtol(read_file("shell.pid"), NULL, 10)) == 0);
     tmux_press("4");
     WAIT_UNTIL(on_screen("\\[4 Events\\]"));
     tmux_press("q");

@@ -3,20 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+// -1 if no line has the label.
+static double number_after(const char *label) {
+    const char *found = strstr(line_matching(tmux_screen(), format("%s +[0-9]", label)), label);
+    return found ? strtod(found + strlen(label), NULL) : -1;
+}
+
+// Returns once every counter has come: they come one by one, and a second beat follows them all.
 static app show_beacon(int columns, int rows, int gauges) {
     app beacon = app_start((app_options){.name = "Beacon"});
     app_do(&beacon, format("gauges %d", gauges));
     tmux_start_clrwatch(columns, rows,
                         WORDS("monitor", "-p", beacon.pid, "--counters", "Test-Beacon", QUICKLY));
-    WAIT_UNTIL(on_screen("\\[2 Counters\\]") && on_screen("^ +Depth"));
+    WAIT_UNTIL(on_screen("\\[2 Counters\\]") && number_after("Beat") > 0);
     tmux_press("x");
+    double first = number_after("Beat");
+    WAIT_UNTIL(number_after("Beat") > first);
     return beacon;
-}
-
-// -1 if no line has the label.
-static double number_after(const char *label) {
-    const char *found = strstr(line_matching(tmux_screen(), format("%s +[0-9]", label)), label);
-    return found ? strtod(found + strlen(label), NULL) : -1;
 }
 
 // The footer names the counter under the cursor.
@@ -38,8 +41,8 @@ LIVE_TEST(view_table, looks_like_dotnet_counters) {
     WAIT_UNTIL(on_screen("^ +heap \\(B\\) +5[0-9],[0-9]{3},[0-9]{3}( |$)"));
     WAIT_UNTIL(on_screen("^ +rss \\(B\\) +[0-9]+,[0-9]{3},[0-9]{3}( |$)"));
     WAIT_UNTIL(on_screen("^\\[System\\.Runtime\\]") && on_screen("^\\[clrwatch\\]"));
-    CHECK(on_screen("^Name +Current Value") && on_screen("p pause .* q quit"));
-    CHECK(on_screen("Running$"));
+    WAIT_UNTIL(on_screen("^Name +Current Value") && on_screen("p pause .* q quit"));
+    WAIT_UNTIL(on_screen("Running$"));
     quit_view();
 }
 
@@ -71,6 +74,9 @@ LIVE_TEST(view_table, scrolls_by_line_by_page_and_to_either_end) {
 
     tmux_press("NPage");
     tmux_press("NPage");
+    // Keys are taken in order, so by then both pages have turned.
+    press_for("p", "Paused$");
+    press_for("r", "Running$");
     WAIT_UNTIL(number_after("Gauge") > 5 && !on_screen("Beat"));
     WAIT_UNTIL(chosen_gauge() > 5);
     long chosen = chosen_gauge();
@@ -84,7 +90,7 @@ LIVE_TEST(view_table, scrolls_by_line_by_page_and_to_either_end) {
 
     tmux_press("End");
     WAIT_UNTIL(on_screen("Gauge 0099") && on_screen("Parcels") && !on_screen("Beat"));
-    CHECK(on_screen("p pause"));
+    WAIT_UNTIL(on_screen("p pause"));
     tmux_press("Home");
     WAIT_UNTIL(on_screen("^ +Beat") && !on_screen("Gauge 0099"));
     quit_view();

@@ -5,7 +5,7 @@ static void check_tabs(int runtime) {
     app shop = app_start((app_options){.runtime = runtime});
     app_do(&shop, "hold 50");
     show_view(&shop, WORDS("--dump-when", "heap > 4GB"));
-    CHECK(on_screen(format("^Shop  pid %s  \\.NET %s  up [0-9]", shop.pid, shop.version)));
+    WAIT_UNTIL(on_screen(format("^Shop  pid %s  \\.NET %s  up [0-9]", shop.pid, shop.version)));
     app_do(&shop, "collect");
     app_do(&shop, "collect");
     WAIT_UNTIL(shows_heap(FIFTY_ODD_MB) && on_screen("^gen 2 +[45][0-9][.0-9]* MB"));
@@ -14,7 +14,7 @@ static void check_tabs(int runtime) {
     press_for("Tab", "\\[2 Counters\\]");
     press_for("3", " 2  induced +blocking .* [45][0-9][.0-9]* MB +[45][0-9][.0-9]* MB");
     press_for("4", format("attached to Shop \\(pid %s", shop.pid));
-    CHECK(on_screen("armed 'heap > 4GB'"));
+    WAIT_UNTIL(on_screen("armed 'heap > 4GB'"));
     press_for("Tab", "\\[5 Heap\\]");
     press_for("Tab", "\\[6 Profile\\]");
     press_for("Tab", "\\[1 Overview\\]");

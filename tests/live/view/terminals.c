@@ -105,7 +105,7 @@ LIVE_TEST(view_terminals, resizing_leaves_no_debris_with_a_long_cjk_name) {
     app shop = app_start((app_options){.alias = name, .arguments = WORDS("healthy")});
     show_view(&shop, NULL);
     WAIT_UNTIL(on_screen("as of the GC"));
-    CHECK(on_screen(format("^注文サービス.*pid %s .*Running$", shop.pid)));
+    WAIT_UNTIL(on_screen(format("^注文サービス.*pid %s .*Running$", shop.pid)));
     press_for("p", "r resume");
     check_round_trip("2");
     check_round_trip("3");
