@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.16)
 project(clrwatch VERSION 0.1.0 LANGUAGES C)
 
 option(CLRWATCH_STATIC "Link everything statically, as scripts/release does" OFF)
+option(CLRWATCH_SMALL "Optimize all but the hot code for size, as scripts/release does" OFF)
 option(CLRWATCH_TESTS "Build the tests (needs Criterion and jansson)" OFF)
 option(CLRWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(CLRWATCH_WERROR "Treat warnings as errors" OFF)
@@ -39,6 +40,13 @@ target_include_directories(clrwatch_core PUBLIC src)
 target_compile_definitions(clrwatch_core PUBLIC CLRWATCH_VERSION="${PROJECT_VERSION}")
 target_compile_options(clrwatch_core PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch_core PUBLIC clrwatch_dependencies)
+if(CLRWATCH_SMALL)
+  # Hot is what runs for each event of a trace, object of a heap or line of /proc.
+  set(cold_sources ${core_sources})
+  list(FILTER cold_sources EXCLUDE REGEX
+       "/src/(analysis|base|counters|ipc/wire|proc)/([^/]+/)?[^/]+$")
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
+endif()
 
 add_executable(clrwatch src/cli/main.c)
 target_compile_options(clrwatch PRIVATE ${strict_warnings})

@@ -10,10 +10,13 @@ endif()
 pkg_search_module(NCURSES ncursesw)
 pkg_search_module(MSGPACK msgpack-c msgpack)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
+include(${CMAKE_CURRENT_LIST_DIR}/llhttp.cmake)
 
-if(NOT LIBUV_FOUND OR NOT NCURSES_FOUND OR NOT MSGPACK_FOUND OR NOT UTHASH_INCLUDE_DIR)
-  message(FATAL_ERROR "clrwatch needs libuv, ncursesw, msgpack-c and uthash. On Debian or Ubuntu:\n"
-                      "  apt-get install libuv1-dev libncurses-dev libmsgpack-dev uthash-dev")
+if(NOT LIBUV_FOUND OR NOT NCURSES_FOUND OR NOT MSGPACK_FOUND OR NOT UTHASH_INCLUDE_DIR
+   OR NOT TARGET clrwatch_llhttp)
+  message(FATAL_ERROR
+          "clrwatch needs libuv, ncursesw, msgpack-c, uthash and llhttp. On Debian or Ubuntu:\n"
+          "  apt-get install libuv1-dev libncurses-dev libmsgpack-dev uthash-dev node-llhttp")
 endif()
 
 add_library(clrwatch_dependencies INTERFACE)
@@ -29,4 +32,4 @@ else()
   target_link_libraries(clrwatch_dependencies INTERFACE
                         ${LIBUV_LDFLAGS} ${NCURSES_LDFLAGS} ${MSGPACK_LDFLAGS})
 endif()
-target_link_libraries(clrwatch_dependencies INTERFACE Threads::Threads m)
+target_link_libraries(clrwatch_dependencies INTERFACE clrwatch_llhttp Threads::Threads m)

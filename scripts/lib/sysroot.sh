@@ -6,7 +6,7 @@
 
 readonly sysroot=$CLRWATCH_DEPS/musl
 readonly release_cflags="-fPIE -fstack-protector-strong -fstack-clash-protection \
--ffunction-sections -fdata-sections"
+-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 # Compiled in, for machines that have no terminfo.
 readonly fallback_terminals=xterm-256color,xterm,tmux-256color,screen-256color,screen,linux,vt100
@@ -64,6 +64,19 @@ build_msgpack() {
     describe_library msgpack-c msgpack-c "${1##*-}"
 }
 
+# build_llhttp FOLDER: from the sources that node-llhttp installs.
+build_llhttp() (
+    local flags
+    read -ra flags <<<"$release_cflags"
+    mkdir "$1" && cd "$1" || exit
+    cp /usr/share/llhttp/{llhttp,api,http}.c /usr/share/include/llhttp/llhttp.h .
+    quietly musl-gcc -Os -DNDEBUG "${flags[@]}" -I. -c llhttp.c api.c http.c
+    quietly ar rcs "$sysroot/lib/libllhttp.a" llhttp.o api.o http.o
+
+    cp llhttp.h "$sysroot/include"
+    describe_library libllhttp llhttp "$(dpkg-query --show --showformat '${Version}' node-llhttp)"
+)
+
 # describe_library MODULE LIBRARY VERSION: writes its pkg-config file. It names no folders, since
 # CMake splits those at spaces: scripts/release passes them.
 describe_library() {
@@ -80,7 +93,7 @@ sysroot_key() {
     {
         cat "$root/scripts/lib/sysroot.sh"
         dpkg-query --show musl-dev libuv1 libuv1t64 libmsgpack-dev ncurses-bin uthash-dev \
-            2>/dev/null || true
+            node-llhttp 2>/dev/null || true
     } | sha256sum
 }
 
@@ -89,13 +102,14 @@ provide_sysroot() {
     key=$(sysroot_key)
     if stamp_matches "$sysroot" "$key"; then return 0; fi
 
-    say "Building libuv, ncurses and msgpack-c for musl"
+    say "Building libuv, ncurses, msgpack-c and llhttp for musl"
     rm -rf "$sysroot"
     mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
     fetch_sources "$work" libuv1 ncurses msgpack-c
     build_libuv "$(find "$work" -maxdepth 1 -type d -name 'libuv1-*')"
     build_ncurses "$(find "$work" -maxdepth 1 -type d -name 'ncurses-*')"
     build_msgpack "$(find "$work" -maxdepth 1 -type d -name 'msgpack-c-*')"
+    build_llhttp "$work/llhttp"
     # Copied, because /usr/include would bring glibc's headers along.
     cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"
     rm -rf "$work"
