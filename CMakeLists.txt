@@ -41,10 +41,21 @@ target_compile_definitions(clrwatch_core PUBLIC CLRWATCH_VERSION="${PROJECT_VERS
 target_compile_options(clrwatch_core PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch_core PUBLIC clrwatch_dependencies)
 if(CLRWATCH_SMALL)
-  # Hot is what runs for each event of a trace, object of a heap or line of /proc.
+  # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
+  # recording or line of /proc.
+  set(hot_paths
+      analysis/ base/ counters/ ipc/wire/ proc/ output/flame/ output/profile_ output/markup
+      output/csv output/sample_writer output/wide_rows)
   set(cold_sources ${core_sources})
-  list(FILTER cold_sources EXCLUDE REGEX
-       "/src/(analysis|base|counters|ipc/wire|proc)/([^/]+/)?[^/]+$")
+  foreach(source IN LISTS core_sources)
+    # Relative, since the folders above the checkout may have any names.
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+    foreach(hot IN LISTS hot_paths)
+      if(name MATCHES "^${hot}")
+        list(REMOVE_ITEM cold_sources ${source})
+      endif()
+    endforeach()
+  endforeach()
   set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 endif()
 
