@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+enum {
+    TLS_HANDSHAKE = 0x16
+};
+
 struct http_parser {
     llhttp_t llhttp;
     http_request request;
@@ -20,6 +24,10 @@ static int refuse(http_parser *parser, int status, const char *why) {
     parser->request.status = status;
     parser->request.why = why;
     return -1;
+}
+
+static int refuse_version(http_parser *parser) {
+    return refuse(parser, 505, "only HTTP/1.0 and HTTP/1.1 are spoken here");
 }
 
 /* Cuts `target`, which is "/path?query" or "http://host/path?query". NULL for anything else. */
@@ -57,7 +65,7 @@ static int on_target_end(llhttp_t *llhttp) {
 static int on_head_end(llhttp_t *llhttp) {
     http_parser *parser = llhttp->data;
     if (llhttp->http_major != 1)
-        return refuse(parser, 505, "only HTTP/1.0 and HTTP/1.1 are spoken here");
+        return refuse_version(parser);
     if (llhttp->method != HTTP_GET && llhttp->method != HTTP_HEAD)
         return refuse(parser, 405, "only GET and HEAD are answered");
     if (llhttp->content_length > 0 || llhttp->flags & (F_CHUNKED | F_TRANSFER_ENCODING))
@@ -119,6 +127,7 @@ size_t http_parser_feed(http_parser *parser, span bytes) {
     if (is_settled(request) || bytes.size == 0)
         return 0;
     const char *text = (const char *)bytes.data;
+    bool is_tls = parser->head_bytes == 0 && bytes.data[0] == TLS_HANDSHAKE;
     size_t room = HTTP_MAX_HEAD_BYTES - parser->head_bytes;
     size_t taken = bytes.size < room ? bytes.size : room;
     llhttp_errno_t outcome = llhttp_execute(&parser->llhttp, text, taken);
@@ -129,7 +138,11 @@ size_t http_parser_feed(http_parser *parser, span bytes) {
     parser->head_bytes += taken;
     if (is_settled(request))
         return taken;
-    if (outcome != HPE_OK)
+    if (is_tls)
+        refuse(parser, 400, "this port speaks plain HTTP, not HTTPS");
+    else if (outcome == HPE_PAUSED_H2_UPGRADE)
+        refuse_version(parser);
+    else if (outcome != HPE_OK)
         refuse(parser, 400, llhttp_get_error_reason(&parser->llhttp));
     else if (parser->head_bytes == HTTP_MAX_HEAD_BYTES)
         refuse_as_too_long(parser);
