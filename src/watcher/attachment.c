@@ -243,10 +243,8 @@ static void open_feed(void *context) {
     link->config.feed.reopens = true;
 }
 
-/* A session that ends before its runtime has started crashes that runtime when it does. */
 static bool must_await_start(const attachment *link) {
-    return link->watched->may_be_suspended && !link->config.resume_runtime &&
-           !link->watched->runtime.has_started;
+    return target_stays_suspended(link->watched, link->config.resume_runtime);
 }
 
 /* A session cannot be given more to send, so the feed is stopped in good order and opened again. */

@@ -79,6 +79,18 @@ static void wait_or_give_up(finder *search, const error *failure) {
     search->said_waiting = true;
 }
 
+/* A port suspends its runtime unless it says otherwise. */
+static bool names_suspending_port(const process *opened) {
+    char *ports = process_getenv(opened, "DOTNET_DiagnosticPorts");
+    bool suspends = false;
+    for (char *rest = ports; rest && !suspends;) {
+        const char *port = strsep(&rest, ";");
+        suspends = port[0] && !strcasestr(port, ",nosuspend");
+    }
+    free(ports);
+    return suspends;
+}
+
 static void hand_over(finder *search) {
     target *found = &search->current;
     if (found->visible && !found->runtime.version[0]) {
@@ -102,6 +114,10 @@ static void on_runtime_info(void *context, ipc_answer *answer) {
     error failure;
     search->question = NULL;
     if (ipc_read_runtime_info(answer, &found->runtime, &failure)) {
+        bool is_by_own_socket = search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
+        found->awaits_other_tool = is_by_own_socket && !found->runtime.has_started &&
+                                   names_suspending_port(&found->process);
+        found->may_be_suspended |= found->awaits_other_tool;
         hand_over(search);
         return;
     }

@@ -3,6 +3,14 @@
 #include "proc/cgroup.h"
 #include "watcher/lookup.h"
 
+#include <math.h>
+
+target_label target_label_of(const target *found, moment now) {
+    int64_t started_ms =
+        found->visible ? now.unix_ms - llround(process_age_seconds(&found->process) * 1000) : 0;
+    return (target_label){found->process.pid, found->who.name, found->runtime.version, started_ms};
+}
+
 bool target_check_running(const target *watched, error *err) {
     if (watched->visible && !process_is_alive(&watched->process))
         return fail(err, ERROR_TARGET, "process %d has exited", watched->process.pid);
@@ -11,6 +19,11 @@ bool target_check_running(const target *watched, error *err) {
                     watched->process.pid) ||
                with_remedy(err, "unpause its container");
     return lookup_check_running(&watched->process, err);
+}
+
+bool target_stays_suspended(const target *watched, bool resumes) {
+    return watched->may_be_suspended && !watched->runtime.has_started &&
+           (!resumes || watched->awaits_other_tool);
 }
 
 const char *target_waiting_phrase(const target_spec *spec) {

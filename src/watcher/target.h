@@ -1,6 +1,7 @@
 /* Which process to watch, and the one that was found. */
 #pragma once
 
+#include "counters/stream.h"
 #include "ipc/channel.h"
 #include "proc/identity.h"
 
@@ -29,11 +30,19 @@ typedef struct {
     identity who;
     ipc_channel *channel; /* NULL when nothing is wanted of the runtime */
     runtime_info runtime;
-    bool may_be_suspended; /* at start-up, until it is resumed */
+    bool may_be_suspended;  /* at start-up, until it is resumed */
+    bool awaits_other_tool; /* to resume it, through a port that is not ours */
 } target;
+
+/* Borrows its texts. */
+target_label target_label_of(const target *found, moment now);
 
 /* Fails with ERROR_TARGET if it has exited, or is stopped or frozen. */
 bool target_check_running(const target *watched, error *err);
+
+/* Whether no session may be opened yet, even by a caller that `resumes` it: one that ends before
+ * its runtime has started crashes that runtime when it does. */
+bool target_stays_suspended(const target *watched, bool resumes);
 
 /* What stands between "waiting for" and the spec's text. */
 const char *target_waiting_phrase(const target_spec *spec);

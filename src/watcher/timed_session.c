@@ -197,8 +197,7 @@ timed_session *timed_session_start(const target *watched, const timed_config *co
     self->deadline = timer_new(loop, on_deadline, self);
     self->refusal = timer_new(loop, give_up, self);
     self->ending = timer_new(loop, end, self);
-    self->awaits_start =
-        !config->resumes && watched->may_be_suspended && !watched->runtime.has_started;
+    self->awaits_start = target_stays_suspended(watched, config->resumes);
     timer_start(self->look, LOOK_MS);
     if (self->awaits_start)
         ask_whether_started(self);
