@@ -9,6 +9,7 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -70,6 +71,12 @@ bool file_is_same(int fd, int other) {
     struct stat two;
     return fstat(fd, &one) == 0 && fstat(other, &two) == 0 && one.st_dev == two.st_dev &&
            one.st_ino == two.st_ino && (S_ISREG(one.st_mode) || S_ISFIFO(one.st_mode));
+}
+
+int file_most_open(void) {
+    struct rlimit limit;
+    bool is_known = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < INT_MAX;
+    return is_known ? (int)limit.rlim_cur : INT_MAX;
 }
 
 void file_close(int *fd) {

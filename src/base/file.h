@@ -21,6 +21,9 @@ double file_free_bytes(int fd);
 /* Whether both are open on one plain file or pipe. */
 bool file_is_same(int fd, int other);
 
+/* How many descriptors we may have open. */
+int file_most_open(void);
+
 /* Closes `*fd` if it is open and sets it to -1, leaving errno as it was. */
 void file_close(int *fd);
 

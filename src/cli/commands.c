@@ -19,6 +19,11 @@ const command_info command_table[] = {
      "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
      "  clrwatch watch -n Shop --follow --baseline --dump-when 'rss > 1GB then 2GB'\n"
      "  clrwatch watch --fail-when 'heap.after > 200MB' -- dotnet Shop.dll\n"},
+    {"serve", COMMAND_SERVE, command_serve, "Watch every .NET process, for Prometheus to scrape",
+     "[--listen ADDR:PORT] [TARGET] [OPTION]...",
+     "  clrwatch serve\n"
+     "  clrwatch serve --listen :9753 -n Shop --counters Shop\n"
+     "  clrwatch serve --dump-when 'container > 85%' --dump-dir /var/lib/clrwatch\n"},
     {"report", COMMAND_REPORT, command_report, "Say whether it is a leak, and of which kind",
      "TARGET --duration DURATION [OPTION]...\n       clrwatch report FILE [--format FORMAT] [-o "
      "FILE]",

@@ -14,6 +14,7 @@ int command_watch(options *chosen);
 int command_dump(options *chosen);
 int command_perfmap(options *chosen);
 int command_export(options *chosen);
+int command_serve(options *chosen);
 
 /* Lets the user choose a process: gives its pid, 0 if none was, and -1 without a terminal. */
 int pick_process(void);

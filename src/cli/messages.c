@@ -87,6 +87,18 @@ void say_event(const stream_event *event) {
     buffer_free(&text);
 }
 
+void write_event(sink *out, const stream_event *event, bool as_json, bool *has_lost) {
+    buffer line = {0};
+    (as_json ? event_add_json_line : event_add_line)(&line, event);
+    if (sink_backlog(out) < SINK_MAX_BACKLOG) {
+        sink_write(out, buffer_span(&line));
+    } else if (!*has_lost) {
+        *has_lost = true;
+        say("warning: the reader is 4 MiB behind, so events are dropped until it catches up");
+    }
+    buffer_free(&line);
+}
+
 int say_error(const error *err) {
     say("%s", err->cause);
     if (err->remedy[0])
@@ -101,6 +113,12 @@ void messages_close(void) {
     }
     sink_free(messages);
     messages = NULL;
+}
+
+void exit_without_waiting(int code, const char *left_behind) {
+    say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
+    messages_close();
+    _exit(code);
 }
 
 int print_result(const buffer *text) {

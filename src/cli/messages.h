@@ -8,6 +8,10 @@
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_event(const stream_event *event);
 
+/* Writes one of the events that are data to `out`, unless its reader is too far behind: that is
+ * said once, and sets `has_lost`. */
+void write_event(sink *out, const stream_event *event, bool as_json, bool *has_lost);
+
 /* Of long work: nothing at first, then one line that changes on a terminal, or a rare one. */
 void say_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -21,6 +25,9 @@ sink *messages_sink(void);
 
 /* Waits a while for what is still unwritten. */
 void messages_close(void);
+
+/* At a second signal. `left_behind` may be NULL. */
+_Noreturn void exit_without_waiting(int code, const char *left_behind);
 
 /* Writes a finished text to stdout, waiting if need be; returns the exit code. */
 int print_result(const buffer *text);

@@ -165,6 +165,11 @@ static bool set_switch(bool *field, const char *value, error *err) {
     return choice >= 0;
 }
 
+static bool set_resume(options *chosen, const char *value, error *err) {
+    chosen->has_resume = true;
+    return set_switch(&chosen->watch.resume_runtime, value, err);
+}
+
 /* Numbers are abbreviated only where they would not fit. */
 static bool accept_switch(options *chosen, const char *value, error *err) {
     (void)chosen;
@@ -178,7 +183,6 @@ static bool accept_switch(options *chosen, const char *value, error *err) {
 SWITCH(set_help, help)
 SWITCH(set_wait, watch.target.wait)
 SWITCH(set_follow, watch.target.follow)
-SWITCH(set_resume, watch.resume_runtime)
 SWITCH(set_deltas, show_deltas)
 SWITCH(set_all_threads, all_threads)
 SWITCH(set_off, turns_off)
@@ -200,13 +204,18 @@ TEXT(set_older, older)
 TEXT(set_providers, providers)
 TEXT(set_why, why)
 TEXT(set_record, record)
+TEXT(set_listen, listen)
 TEXT(set_dump_folder, watch.captures.folder)
 TEXT(set_hook, watch.captures.hook.command)
 
 const option_info option_table[] = {
+    {"listen", "ADDR:PORT", "Where to answer; :PORT is everywhere (" SERVE_ADDRESS ")", set_listen,
+     COMMAND_SERVE, 0},
     {"process-id", "PID", "The target, by its pid", set_pid, TARGET_COMMANDS, 'p'},
-    {"name", "NAME", "The target, by its entry assembly or executable", set_name, TARGET_COMMANDS,
-     'n'},
+    {"name", "NAME", "The target, by its entry assembly or executable", set_name,
+     TARGET_COMMANDS & ~COMMAND_SERVE, 'n'},
+    {"name", "NAME", "Only the processes with this entry assembly or executable", set_name,
+     COMMAND_SERVE, 'n'},
     {"diagnostic-port", "PATH", "Listen for the target here, or give PATH,connect", set_port,
      TARGET_COMMANDS, 0},
     {"dport", "PATH", NULL, set_port, TARGET_COMMANDS, 0},
@@ -225,6 +234,8 @@ const option_info option_table[] = {
     {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
      COMMAND_REPORT, 0},
     {"format", "FORMAT", "text or jsonl (text)", set_format, COMMAND_WATCH, 0},
+    {"format", "FORMAT", "Of events: text on stderr, or jsonl on stdout too (text)", set_format,
+     COMMAND_SERVE, 0},
     {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
     {"format", "FORMAT", "text, json, csv or nettrace (by the file's extension, else text)",
      set_format, COMMAND_HEAP, 0},
@@ -259,17 +270,20 @@ const option_info option_table[] = {
     {"duration", "DURATION", "Stop this long after attaching: 90s, 5m, 01:30:00", set_duration,
      STREAMING_COMMANDS, 0},
     {"record", "FILE", "Also keep a recording, for report, replay and export", set_record,
-     STREAMING_COMMANDS, 0},
+     ONE_STREAM_COMMANDS, 0},
+    {"record", "FOLDER", "Also keep a recording of each process", set_record, COMMAND_SERVE, 0},
     {"showDeltas", NULL, "Also show each value's last change", set_deltas,
      COMMAND_MONITOR | COMMAND_REPLAY, 0},
-    {"showDeltas", NULL, NULL, set_deltas, COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT, 0},
+    {"showDeltas", NULL, NULL, set_deltas, STREAMING_COMMANDS & ~COMMAND_MONITOR, 0},
     {"abbreviateLargeNumbers", NULL, NULL, accept_switch, COMMAND_MONITOR, 0},
     {"maxHistograms", "N", "How many histograms the runtime tracks (10)", set_max_histograms,
      STREAMING_COMMANDS, 0},
     {"maxTimeSeries", "N", "How many Meter series it tracks (1000)", set_max_time_series,
      STREAMING_COMMANDS, 0},
     {"resume-runtime", NULL, "Let a waiting runtime start; may be false (true)", set_resume,
-     STREAMING_COMMANDS, 0},
+     ONE_STREAM_COMMANDS, 0},
+    {"resume-runtime", NULL, "Let a waiting runtime start (true, given a target)", set_resume,
+     COMMAND_SERVE, 0},
 
     {"dump-when", "RULE", "Take a dump, as in 'heap > 500MB'; repeatable", add_dump_rule,
      STREAMING_COMMANDS, 0},
@@ -287,7 +301,9 @@ const option_info option_table[] = {
     {"dump-dir", "FOLDER", "Where captures go (.)", set_dump_folder, STREAMING_COMMANDS, 0},
     {"max-dumps", "N", "The budget of each rule or rung (1)", set_max_dumps, STREAMING_COMMANDS, 0},
     {"max-dump-bytes", "SIZE", "The most that all captures may take (no cap)", set_max_dump_bytes,
-     STREAMING_COMMANDS, 0},
+     ONE_STREAM_COMMANDS, 0},
+    {"max-dump-bytes", "SIZE", "The most that all captures may take (10GB)", set_max_dump_bytes,
+     COMMAND_SERVE, 0},
     {"cooldown", "DURATION", "The least time between a rule's captures (10s)", set_cooldown,
      STREAMING_COMMANDS, 0},
     {"exec", "COMMAND", "Run after each capture, with $CLRWATCH_PATH set", set_hook,

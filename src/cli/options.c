@@ -111,7 +111,7 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
         value = in->arguments[optind++];
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
         return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
-    bool is_for_targets = (info->commands & STREAMING_COMMANDS) == STREAMING_COMMANDS ||
+    bool is_for_targets = (info->commands & ONE_STREAM_COMMANDS) == ONE_STREAM_COMMANDS ||
                           strcmp(info->name, "providers") == 0 ||
                           strcmp(info->name, "buffer-size") == 0 ||
                           strcmp(info->name, "duration") == 0;
@@ -209,7 +209,8 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
     if ((in->command & FILE_COMMANDS) && !(in->command & TARGET_COMMANDS))
         return fail(err, ERROR_USAGE, "%s needs a file", in->arguments[0]) ||
                with_remedy(err, "--record FILE makes a recording");
-    if ((in->command & TARGET_COMMANDS) && spec->kind == TARGET_UNSET)
+    if ((in->command & TARGET_COMMANDS) && in->command != COMMAND_SERVE &&
+        spec->kind == TARGET_UNSET)
         return fail(err, ERROR_USAGE, "%s needs a target%s", in->arguments[0],
                     in->command & FILE_COMMANDS ? " or a file" : "") ||
                with_remedy(err, "give -p PID or -n NAME; 'clrwatch ps' lists the .NET processes");
@@ -237,6 +238,10 @@ bool options_parse(command_id command, int count, char **arguments, options *cho
                          .dump = {.type = DUMP_FULL, .most_bytes = INFINITY},
                          .folder = ".",
                          .hook.timeout_s = HOOK_MAX_SECONDS}}};
+    if (command == COMMAND_SERVE) {
+        chosen->listen = SERVE_ADDRESS;
+        chosen->watch.captures.dump.most_bytes = SERVE_MAX_DUMP_BYTES;
+    }
     parser in = {.command = command, .count = count, .arguments = arguments};
     describe_to_getopt(&in);
     bool ok =

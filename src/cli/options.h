@@ -16,13 +16,18 @@ typedef enum {
     COMMAND_HEAP = 1 << 8,
     COMMAND_TRACE = 1 << 9,
     COMMAND_PERFMAP = 1 << 10,
-    STREAMING_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
+    COMMAND_SERVE = 1 << 11,
+    ONE_STREAM_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
+    STREAMING_COMMANDS = ONE_STREAM_COMMANDS | COMMAND_SERVE,
     TARGET_COMMANDS =
         STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP | COMMAND_TRACE | COMMAND_PERFMAP,
     LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE,
     FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP | COMMAND_TRACE,
     ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS,
 } command_id;
+
+#define SERVE_ADDRESS "127.0.0.1:9753"
+#define SERVE_MAX_DUMP_BYTES 10e9
 
 typedef struct {
     bool help;
@@ -34,12 +39,13 @@ typedef struct {
     const char *input;       /* FILE */
     const char *live_option; /* the first one given that only a target has a use for */
     const char *record;
+    const char *listen;
     const char *output;
     const char *format;
     const char *older, *why;
     const char *providers;
     profile_kind profile; /* PROFILE_ANY unless it was given */
-    bool all_threads, has_duration, turns_off;
+    bool all_threads, has_duration, has_resume, turns_off;
     int top;
     uint32_t buffer_mb;
     bool append, show_deltas, dotnet_times;

@@ -22,7 +22,7 @@ enum {
 };
 
 struct recorder {
-    const char *path;
+    char *path;
     int fd;
     bool created, replaces;
     bool flowing; /* until then bytes are held, so that a failed attach damages no file */
@@ -69,7 +69,8 @@ static bool is_the_output(const recorder *self, const char *output, int data_fd)
 static bool open_file(recorder *self, const options *chosen, int data_fd, error *err) {
     bool is_stdout = strcmp(self->path, "-") == 0 || strcmp(self->path, "/dev/stdout") == 0;
     if (is_stdout) {
-        self->path = "stdout";
+        free(self->path);
+        self->path = must_strdup("stdout");
         self->fd = STDOUT_FILENO;
     } else {
         open_path(self);
@@ -158,17 +159,21 @@ void recorder_begin(recorder *self) {
 static void free_recorder(recorder *self) {
     if (self->created && !self->attached)
         unlink(self->path);
-    /* The descriptor is left to our exit: a write that has stalled may still be using it. */
+    /* A write that has stalled is still using the descriptor. */
+    bool may_close = self->fd != STDOUT_FILENO && !(self->out && sink_backlog(self->out));
     sink_free(self->out);
+    if (may_close)
+        file_close(&self->fd);
+    free(self->path);
     recording_encoder_free(self->encoder);
     buffer_free(&self->held);
     free(self->ends.items);
     free(self);
 }
 
-recorder *recorder_open(const options *chosen, int data_fd, error *err) {
+recorder *recorder_open(const char *path, const options *chosen, int data_fd, error *err) {
     recorder *self = must_alloc(sizeof *self);
-    self->path = chosen->record;
+    self->path = must_strdup(path);
     self->encoder = recording_encoder_new(write_record, self);
     if (!open_file(self, chosen, data_fd, err) || !begin_with_header(self, chosen, err)) {
         free_recorder(self);

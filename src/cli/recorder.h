@@ -8,7 +8,7 @@
 typedef struct recorder recorder;
 
 /* `data_fd` is where the command's own output goes, which must be another file. */
-recorder *recorder_open(const options *chosen, int data_fd, error *err);
+recorder *recorder_open(const char *path, const options *chosen, int data_fd, error *err);
 
 observer recorder_observer(recorder *self);
 

@@ -28,11 +28,9 @@ static void leave_at_once(streaming *run) {
         sink_wait(recorder_finish(run->recording), DRAIN_STEP_MS);
         recorder_close(run->recording);
     }
-    const char *left_behind = NULL;
-    int code = watcher_abandon(run->watch, &left_behind);
-    say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
-    messages_close();
-    _exit(code);
+    run_outcome outcome = {0};
+    const char *left_behind = watcher_abandon(run->watch, &outcome);
+    exit_without_waiting(outcome_exit_code(&outcome, run->rules, true), left_behind);
 }
 
 static void on_stop(void *context, int signal, bool insists) {
@@ -106,7 +104,7 @@ static void drain_data(streaming *run) {
 
 static bool start_recording(streaming *run, const options *chosen, watcher_config *config,
                             error *err) {
-    run->recording = recorder_open(chosen, sink_fd(run->data), err);
+    run->recording = recorder_open(chosen->record, chosen, sink_fd(run->data), err);
     if (!run->recording)
         return false;
     stream_subscribe(&run->out, recorder_observer(run->recording));
@@ -159,6 +157,7 @@ static int run_watcher(streaming *run, const watcher_config *config) {
         (observer){.context = run, .on_event = on_event, .on_flush = stop_if_output_failed});
     watcher *watch = watcher_start(&run->loop, config, &run->out, on_watcher_finished, run);
     run->watch = watch;
+    run->rules = &config->captures.triggers;
     uv_run(&run->loop, UV_RUN_DEFAULT);
     run->watch = NULL;
     if (run->front.lingers && !run->wants_to_leave &&
@@ -168,10 +167,12 @@ static int run_watcher(streaming *run, const watcher_config *config) {
     end_recording(run);
     drain_data(run);
 
-    error failure;
-    int code = watcher_exit_code(watch, report_output_failure(run) || run->lost_data, &failure);
-    if (failure.kind)
-        say_error(&failure);
+    run_outcome outcome = {0};
+    watcher_add_outcome(watch, &outcome);
+    int code =
+        outcome_exit_code(&outcome, run->rules, report_output_failure(run) || run->lost_data);
+    if (outcome.failure.kind)
+        say_error(&outcome.failure);
     watcher_free(watch);
     return code;
 }

@@ -27,6 +27,7 @@ typedef struct {
     recorder *recording;     /* NULL without --record */
     bool outlasts_recording; /* it has captures or gates to see to */
     watcher *watch;
+    const trigger_config *rules;
     signals *listening;
     stream out;
 } streaming;

@@ -14,17 +14,8 @@ static void on_event(void *context, const stream_event *event) {
     event_output *output = context;
     if (!event_is_data(event) || event->kind == EVENT_EXITED)
         say_event(event);
-    if (!event_is_data(event))
-        return;
-    buffer line = {0};
-    (output->as_json ? event_add_json_line : event_add_line)(&line, event);
-    if (sink_backlog(output->run.data) < SINK_MAX_BACKLOG) {
-        sink_write(output->run.data, buffer_span(&line));
-    } else if (!output->run.lost_data) {
-        output->run.lost_data = true;
-        say("warning: the reader is 4 MiB behind, so events are dropped until it catches up");
-    }
-    buffer_free(&line);
+    if (event_is_data(event))
+        write_event(output->run.data, event, output->as_json, &output->run.lost_data);
 }
 
 int command_watch(options *chosen) {

@@ -119,3 +119,13 @@ bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
     vitals_clear(state->values);
     return true;
 }
+
+void runtime_vitals_increases(const runtime_vitals *state, const double values[VITAL_COUNT],
+                              double added[VITAL_COUNT]) {
+    vitals_clear(added);
+    for (vital_id id = VITAL_ALLOC; id <= VITAL_CONTENTIONS; id++)
+        added[id] = round(values[id] * state->spans_s[id]);
+    /* Before .NET 8 it has no counter, and was worked out for the tick's last one. */
+    vital_id timed = state->read_ns[VITAL_GC_PAUSE] ? VITAL_GC_PAUSE : VITAL_ASSEMBLIES;
+    added[VITAL_GC_PAUSE] = values[VITAL_GC_PAUSE] / 100 * state->spans_s[timed];
+}

@@ -25,3 +25,7 @@ void runtime_vitals_note_collection(runtime_vitals *state, const gc_record *coll
  * fills `values` (NaN for what is absent) and returns true. */
 bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
                                  double values[VITAL_COUNT]);
+
+/* What the rates among those `values` added over their tick; NaN for the rest. */
+void runtime_vitals_increases(const runtime_vitals *state, const double values[VITAL_COUNT],
+                              double added[VITAL_COUNT]);

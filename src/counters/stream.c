@@ -31,6 +31,10 @@ void stream_vitals(const stream *out, const double values[VITAL_COUNT], moment t
     NOTIFY(out, on_vitals, each->context, values, time, is_tick);
 }
 
+void stream_increases(const stream *out, const double added[VITAL_COUNT]) {
+    NOTIFY(out, on_increases, each->context, added);
+}
+
 void stream_collection(const stream *out, const gc_record *collection) {
     NOTIFY(out, on_collection, each->context, collection);
 }
@@ -55,4 +59,58 @@ void stream_emit(const stream *out, stream_event event) {
     event.target = out->target;
     NOTIFY(out, on_event, each->context, &event);
     stream_flush(out);
+}
+
+static void forward_target(void *out, const target_label *target, moment time) {
+    stream_target(out, *target, time);
+}
+
+static void forward_sample(void *out, const sample *taken) {
+    stream_sample(out, taken);
+}
+
+static void forward_vitals(void *out, const double values[VITAL_COUNT], moment time, bool is_tick) {
+    stream_vitals(out, values, time, is_tick);
+}
+
+static void forward_increases(void *out, const double added[VITAL_COUNT]) {
+    stream_increases(out, added);
+}
+
+static void forward_collection(void *out, const gc_record *collection) {
+    stream_collection(out, collection);
+}
+
+static void forward_map(void *out, const memory_map *map, moment time) {
+    stream_map(out, map, time);
+}
+
+static void forward_requests(void *out, const request_load *load, moment time) {
+    stream_requests(out, load, time);
+}
+
+static void forward_tick(void *out, tick_kind kind, moment time) {
+    stream_tick(out, kind, time);
+}
+
+static void forward_event(void *out, const stream_event *event) {
+    NOTIFY((const stream *)out, on_event, each->context, event);
+}
+
+static void forward_flush(void *out) {
+    stream_flush(out);
+}
+
+observer stream_forwarder(stream *out) {
+    return (observer){.context = out,
+                      .on_target = forward_target,
+                      .on_sample = forward_sample,
+                      .on_vitals = forward_vitals,
+                      .on_increases = forward_increases,
+                      .on_collection = forward_collection,
+                      .on_map = forward_map,
+                      .on_requests = forward_requests,
+                      .on_tick = forward_tick,
+                      .on_event = forward_event,
+                      .on_flush = forward_flush};
 }

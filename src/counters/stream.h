@@ -95,6 +95,9 @@ typedef struct {
     void (*on_event)(void *context, const stream_event *event);
     /* Nothing more is coming for now: the time to write or to draw. */
     void (*on_flush)(void *context);
+    /* For the runtime's vitals that are rates: what the tick added, so that totals can be exact.
+     * For gc.pause that is seconds. NaN for the rest. Recordings do not keep these. */
+    void (*on_increases)(void *context, const double added[VITAL_COUNT]);
 } observer;
 
 #define STREAM_MAX_OBSERVERS 8
@@ -112,6 +115,7 @@ void stream_subscribe(stream *out, observer listener);
 void stream_target(stream *out, target_label target, moment time);
 void stream_sample(const stream *out, const sample *taken);
 void stream_vitals(const stream *out, const double values[VITAL_COUNT], moment time, bool is_tick);
+void stream_increases(const stream *out, const double added[VITAL_COUNT]);
 void stream_collection(const stream *out, const gc_record *collection);
 void stream_map(const stream *out, const memory_map *map, moment time);
 void stream_requests(const stream *out, const request_load *load, moment time);
@@ -120,3 +124,6 @@ void stream_flush(const stream *out);
 
 /* Adds the target, and flushes. */
 void stream_emit(const stream *out, stream_event event);
+
+/* An observer that passes all it gets on to another stream. */
+observer stream_forwarder(stream *out);

@@ -26,18 +26,23 @@ static bool examine(dotnet_process *found, const char *name) {
     return files.readable ? files.is_dotnet : strcmp(found->who.invoked_as, "dotnet") == 0;
 }
 
+bool discover_one(pid_t pid, const char *name, dotnet_process *found) {
+    error ignored;
+    if (!process_open(&found->process, pid, &ignored))
+        return false;
+    bool matches = examine(found, name);
+    if (!matches)
+        process_close(&found->process);
+    return matches;
+}
+
 dotnet_process_list discover_processes(const char *name) {
     dotnet_process_list list = {0};
     pid_list pids = process_list();
     for (size_t i = 0; i < pids.count; i++) {
         dotnet_process found;
-        error ignored;
-        if (!process_open(&found.process, pids.items[i], &ignored))
-            continue;
-        if (examine(&found, name))
+        if (discover_one(pids.items[i], name, &found))
             *(dotnet_process *)ARRAY_PUSH(&list) = found;
-        else
-            process_close(&found.process);
     }
     free(pids.items);
     return list;

@@ -16,6 +16,10 @@ bool event_is_data(const stream_event *event) {
     return event->kind <= EVENT_EXITED;
 }
 
+const char *event_name(event_kind kind) {
+    return event_names[kind];
+}
+
 static void add_quantity(buffer *out, double value, const char *unit) {
     if (strcmp(unit, "B") == 0 || strcmp(unit, "By") == 0 || strcmp(unit, "B/s") == 0)
         buffer_printf(out, "%s%s", format_size(value).text, unit[1] == '/' ? "/s" : "");

@@ -7,6 +7,9 @@
 /* Whether it is one of the events that `watch` writes to stdout. */
 bool event_is_data(const stream_event *event);
 
+/* Of those events: "attached", "captured". */
+const char *event_name(event_kind kind);
+
 /* Printable, with no time, remedy or line end. */
 void event_describe(buffer *out, const stream_event *event);
 

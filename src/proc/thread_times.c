@@ -34,13 +34,16 @@ static void close_times(thread_times *times, thread_time *thread) {
 }
 
 static double read_seconds(thread_times *times, const process *target, thread_time *thread) {
+    bool may_keep = true;
     if (thread->file < 0) {
         thread->file = open_times(target, thread->id);
         times->open_files += thread->file >= 0;
+        may_keep =
+            times->open_files <= THREAD_TIMES_MAX_OPEN && thread->file < file_most_open() / 4;
     }
     char text[1024];
     bool ok = fields_read(thread->file, text, sizeof text);
-    if (!ok || times->open_files > THREAD_TIMES_MAX_OPEN)
+    if (!ok || !may_keep)
         close_times(times, thread);
     process_stat stat;
     if (fields_parse_stat(text, &stat))

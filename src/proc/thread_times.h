@@ -3,7 +3,8 @@
 
 #include "proc/process.h"
 
-/* Threads past this many have their file opened anew at each look. */
+/* Threads past this many have their file opened anew at each look, as all have once a quarter of
+ * our descriptors are in use. */
 #define THREAD_TIMES_MAX_OPEN 32
 
 typedef struct thread_time thread_time;

@@ -1,8 +1,8 @@
 /* The counters: dotnet-counters' table, with each one's least and greatest value and its course. */
 #include "counters/labels.h"
+#include "counters/tags.h"
 #include "tui/table_lines.h"
 #include "tui/tabs.h"
-#include "tui/tags.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -28,7 +28,7 @@ void capture_describe(captures *taker, int pid, const char *suffix) {
 
 dump_options capture_options(const captures *taker) {
     dump_options options = taker->config.dump;
-    options.most_bytes = fmax(options.most_bytes - taker->bytes_taken, 0);
+    options.most_bytes = fmax(options.most_bytes - taker->turns->bytes_taken, 0);
     /* The run did not start with dumps in mind, so nothing has made their folder. */
     if (!captures_are_wanted(&taker->config))
         options.folder_to_make = taker->config.folder;
@@ -56,7 +56,7 @@ static void announce(captures *taker) {
         capture_warn(taker, &taker->notes_failure);
     if (taker->recording_failure.kind)
         capture_warn(taker, &taker->recording_failure);
-    taker->bytes_taken += notes->bytes;
+    taker->turns->bytes_taken += notes->bytes;
     notice_event(taker->out, (stream_event){.kind = EVENT_CAPTURED,
                                             .rule = notes->rule,
                                             .path = notes->path,

@@ -29,7 +29,6 @@ typedef struct {
     dump_notes due; /* of the first rule that fired; no `rule` while there is none */
     int taken;      /* for rules */
     bool baseline_wanted, baseline_pending, baseline_due, baseline_taken;
-    bool said_cost;
 } kind_state;
 
 struct captures {
@@ -67,7 +66,8 @@ struct captures {
     } trace;
     capture_progress progress; /* but for what the job knows */
     int manual_dumps_taken;
-    double bytes_taken;
+    capture_turns own_turns, *turns;
+    turn_ticket ticket;
     dump_notes notes; /* of the capture under way */
     buffer path;
     recent_past *recent; /* NULL where no capture is wanted */

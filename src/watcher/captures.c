@@ -35,6 +35,10 @@ bool captures_are_wanted(const capture_config *config) {
     return config->baseline || has_rule_for_any(config);
 }
 
+bool captures_want_kind(const capture_config *config, capture_kind kind) {
+    return has_rule_for(config, kind) || wants_baseline(config, kind);
+}
+
 static void report_reading(const captures *taker, event_kind kind, const rule_reading *reading) {
     notice_event(taker->out, (stream_event){.kind = kind,
                                             .rule = reading->rule->text,
@@ -44,9 +48,9 @@ static void report_reading(const captures *taker, event_kind kind, const rule_re
 }
 
 static void announce_cost(captures *taker, capture_kind kind) {
-    if (capture_methods[kind].cost && !taker->kinds[kind].said_cost)
+    if (capture_methods[kind].cost && !taker->turns->said_cost[kind])
         notice(taker->out, EVENT_NOTE, "%s", capture_methods[kind].cost);
-    taker->kinds[kind].said_cost = true;
+    taker->turns->said_cost[kind] = true;
 }
 
 static void on_armed(void *context, const rule_reading *reading) {
@@ -74,6 +78,7 @@ void capture_end(captures *taker, capture_outcome outcome) {
     triggers_end_capture(taker->rules, outcome, clock_steady_ns());
     taker->capturing = false;
     taker->notes.rule = NULL;
+    turns_leave(taker->turns, &taker->ticket);
     captures_start_due(taker);
     taker->on_change(taker->context);
 }
@@ -97,29 +102,84 @@ static dump_notes without_reading(const char *cause) {
     return (dump_notes){.rule = cause, .threshold = NAN, .value = NAN};
 }
 
+static bool rule_is_due(const captures *taker, capture_kind kind) {
+    return triggers_action_is_due(taker->rules, capture_methods[kind].action);
+}
+
+/* CAPTURE_KIND_COUNT if none is. */
+static capture_kind first_due(const captures *taker) {
+    capture_kind kind = taker->watched ? 0 : CAPTURE_KIND_COUNT;
+    while (kind < CAPTURE_KIND_COUNT && !rule_is_due(taker, kind) &&
+           !(taker->kinds[kind].baseline_due && !taker->stopped))
+        kind++;
+    return kind;
+}
+
 /* What a dump is wanted for may be gone by the time that a trace is done. */
-static void make_way(captures *taker) {
-    const capture_method *method = &capture_methods[taker->notes.kind];
-    if (taker->capturing && method->hurry && triggers_action_is_due(taker->rules, ACTION_DUMP))
-        method->hurry(taker);
+static void make_way(const captures *taker, captures *in_the_way) {
+    const capture_method *method = &capture_methods[in_the_way->notes.kind];
+    if (in_the_way->capturing && method->hurry && rule_is_due(taker, CAPTURE_OF_DUMP))
+        method->hurry(in_the_way);
+}
+
+static bool take_turn(captures *taker) {
+    bool was_waiting = taker->ticket.is_waiting;
+    taker->ticket.is_pressing = rule_is_due(taker, CAPTURE_OF_DUMP);
+    if (turns_take(taker->turns, &taker->ticket))
+        return true;
+    if (!was_waiting)
+        notice(taker->out, EVENT_NOTE, "waiting for another process's capture to end");
+    make_way(taker, taker->turns->holder->context);
+    return false;
+}
+
+static void start_first(captures *taker, capture_kind kind) {
+    kind_state *state = &taker->kinds[kind];
+    if (rule_is_due(taker, kind)) {
+        char suffix[16];
+        snprintf(suffix, sizeof suffix, "%d", state->taken + 1);
+        dump_notes cause = state->due;
+        state->due.rule = NULL;
+        start(taker, kind, cause, suffix);
+    } else {
+        state->baseline_due = state->baseline_pending = false;
+        announce_cost(taker, kind);
+        start(taker, kind, without_reading(baseline_rule), baseline_rule);
+    }
 }
 
 void captures_start_due(captures *taker) {
-    make_way(taker);
-    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT && taker->watched && !taker->capturing;
-         kind++) {
+    capture_kind kind = first_due(taker);
+    if (taker->capturing)
+        make_way(taker, taker);
+    else if (kind == CAPTURE_KIND_COUNT)
+        turns_leave(taker->turns, &taker->ticket);
+    else if (take_turn(taker))
+        start_first(taker, kind);
+}
+
+static void on_turn(void *context) {
+    captures *taker = context;
+    captures_start_due(taker);
+    taker->on_change(taker->context);
+}
+
+static void give_up_waiting(captures *taker, const char *reason) {
+    if (!taker->ticket.is_waiting)
+        return;
+    turns_leave(taker->turns, &taker->ticket);
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
         kind_state *state = &taker->kinds[kind];
-        if (triggers_action_is_due(taker->rules, capture_methods[kind].action)) {
-            char suffix[16];
-            snprintf(suffix, sizeof suffix, "%d", state->taken + 1);
-            dump_notes cause = state->due;
-            state->due.rule = NULL;
-            start(taker, kind, cause, suffix);
-        } else if (state->baseline_due && !taker->stopped) {
-            state->baseline_due = state->baseline_pending = false;
-            announce_cost(taker, kind);
-            start(taker, kind, without_reading(baseline_rule), baseline_rule);
-        }
+        const char *cause = rule_is_due(taker, kind) ? state->due.rule : baseline_rule;
+        if (cause == baseline_rule && !state->baseline_due)
+            continue;
+        state->due.rule = NULL;
+        state->baseline_due = false;
+        triggers_begin_action(taker->rules, capture_methods[kind].action);
+        triggers_end_capture(taker->rules, CAPTURE_MISSED, clock_steady_ns());
+        notice_event(taker->out,
+                     (stream_event){
+                         .kind = EVENT_SKIPPED, .rule = cause, .capture = kind, .reason = reason});
     }
 }
 
@@ -231,6 +291,8 @@ captures *captures_new(uv_loop_t *loop, const capture_config *config, const stre
     taker->context = context;
     taker->rules = triggers_new(&config->triggers, (trigger_callbacks){taker, on_armed, on_fired});
     taker->hooks = (hook_runner){loop, config->hook, out, on_change, context, NULL};
+    taker->turns = config->turns ? config->turns : &taker->own_turns;
+    taker->ticket = (turn_ticket){.on_turn = on_turn, .context = taker};
     vitals_clear(taker->vitals);
     taker->baseline_delay = timer_new(loop, on_baseline_time, taker);
     return taker;
@@ -277,12 +339,12 @@ void captures_arm(captures *taker, const target *watched) {
     }
     if (awaits_baseline(taker))
         timer_start(taker->baseline_delay, BASELINE_AFTER_START_MS);
-    if (has_rule_for(&taker->config, CAPTURE_OF_DUMP) ||
-        taker->kinds[CAPTURE_OF_DUMP].baseline_wanted || taker->added.count)
+    if (captures_want_kind(&taker->config, CAPTURE_OF_DUMP) || taker->added.count)
         rehearse(taker);
 }
 
 void captures_disarm(captures *taker) {
+    give_up_waiting(taker, "the process exited before its turn came");
     taker->watched = NULL;
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
         taker->kinds[kind].baseline_due = false;
@@ -304,6 +366,8 @@ void captures_stop(captures *taker, bool is_urgent) {
     taker->stopped = true;
     taker->is_leaving |= is_urgent;
     triggers_stop_capturing(taker->rules);
+    if (is_urgent)
+        give_up_waiting(taker, "the run ended before its turn came");
     if (!is_urgent && !captures_is_taking_manual(taker))
         return;
     if (taker->capturing && capture_methods[taker->notes.kind].hurry)
@@ -314,6 +378,10 @@ void captures_stop(captures *taker, bool is_urgent) {
 
 bool captures_are_busy(const captures *taker) {
     return taker->capturing || taker->rehearsing;
+}
+
+bool captures_await_turn(const captures *taker) {
+    return taker->ticket.is_waiting;
 }
 
 bool captures_are_spent(const captures *taker) {

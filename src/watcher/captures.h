@@ -4,6 +4,7 @@
 
 #include "counters/recording/format.h"
 #include "triggers/triggers.h"
+#include "watcher/capture_turns.h"
 #include "watcher/dump.h"
 #include "watcher/hooks.h"
 #include "watcher/snapshot.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *folder;
     bool baseline;
     hook_config hook;
+    capture_turns *turns; /* shared with other processes; may be NULL */
 } capture_config;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
 typedef struct captures captures;
 
 bool captures_are_wanted(const capture_config *config);
+bool captures_want_kind(const capture_config *config, capture_kind kind);
 
 /* `on_change` says that a capture or a hook has ended, or that a gate has fired. */
 captures *captures_new(uv_loop_t *loop, const capture_config *config, const stream *out,
@@ -38,7 +41,8 @@ void captures_free(captures *taker);
 /* Wherever a capture may be taken, the stream must have this observer from its start. */
 observer captures_keep_recent(captures *taker, recording_facts facts);
 
-/* `watched` must live until captures_disarm, which may be called only while not busy. */
+/* `watched` must live until captures_disarm, which may be called only while not busy. A capture
+ * that still awaits its turn then is skipped. */
 void captures_arm(captures *taker, const target *watched);
 void captures_disarm(captures *taker);
 
@@ -76,6 +80,7 @@ void captures_stop(captures *taker, bool is_urgent);
 void captures_collect_crashes(captures *taker, stage *crashes, const char *name, uid_t owner);
 
 bool captures_are_busy(const captures *taker);
+bool captures_await_turn(const captures *taker);
 bool captures_are_spent(const captures *taker);
 bool captures_missed_one(const captures *taker);
 

@@ -110,9 +110,13 @@ static void on_counter_event(void *context, const nettrace_event *event) {
     if (source->adds_hosting && strcmp(taken.series->provider, HOSTING_PROVIDER) == 0)
         return;
     on_sample(source, &taken);
-    if (strcmp(taken.series->provider, RUNTIME_PROVIDER) == 0 &&
-        runtime_vitals_note_counter(&source->state, &taken, values))
-        source->callbacks.on_vitals(source->callbacks.context, values, taken.time, true);
+    if (strcmp(taken.series->provider, RUNTIME_PROVIDER) != 0 ||
+        !runtime_vitals_note_counter(&source->state, &taken, values))
+        return;
+    double added[VITAL_COUNT];
+    runtime_vitals_increases(&source->state, values, added);
+    stream_increases(source->link.out, added);
+    source->callbacks.on_vitals(source->callbacks.context, values, taken.time, true);
 }
 
 static void on_counter_batch(void *context, bool whole) {

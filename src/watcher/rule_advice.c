@@ -36,9 +36,9 @@ void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_
                    triggers_rule(set, i)->text, likely_cause(triggers_rule(set, i)));
 }
 
-bool rules_check_gates_were_seen(const trigger_config *config, const triggers *set, error *err) {
+bool rules_check_gates_were_seen(const trigger_config *config, const bool *had_value, error *err) {
     for (size_t i = 0; i < config->rule_count; i++)
-        if (config->rules[i].action == ACTION_FAIL && !triggers_has_value(set, i, true))
+        if (config->rules[i].action == ACTION_FAIL && !had_value[i])
             return fail(err, ERROR_FAILURE, "the rule '%s' never had a value, so it cannot pass",
                         config->rules[i].text) ||
                    with_remedy(err, "%s", likely_cause(&config->rules[i]));

@@ -11,4 +11,4 @@ void rule_advise_on_heap_limit(const stream *out, const rule *condition, double 
 void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_rule);
 
 /* Fails if a --fail-when rule never had a value: a gate must not pass unseen. */
-bool rules_check_gates_were_seen(const trigger_config *config, const triggers *set, error *err);
+bool rules_check_gates_were_seen(const trigger_config *config, const bool *had_value, error *err);

@@ -52,20 +52,16 @@ static map_pace pace_of_maps(const watcher_config *config) {
     return captures_are_wanted(&config->captures) ? MAPS_RARELY : MAPS_NEVER;
 }
 
-static int64_t start_ms_of(const target *found, moment now) {
-    return found->visible ? now.unix_ms - llround(process_age_seconds(&found->process) * 1000) : 0;
-}
-
 static void on_found(void *context, target *found) {
     watcher *watch = context;
     const watcher_config *config = &watch->config;
     text_copy(watch->name, sizeof watch->name, found->who.name);
     text_copy(watch->runtime, sizeof watch->runtime, found->runtime.version);
     moment now = clock_now();
-    stream_target(
-        watch->out,
-        (target_label){found->process.pid, watch->name, watch->runtime, start_ms_of(found, now)},
-        now);
+    target_label label = target_label_of(found, now);
+    label.name = watch->name;
+    label.runtime = watch->runtime;
+    stream_target(watch->out, label, now);
     note_limits_of_sight(watch, found);
     if (config->dump_on_crash && stage_lend(launch_crash_stage(watch->command), &found->process))
         watch->crash_owner = found->process.uid;
@@ -95,22 +91,28 @@ static void on_held_look(void *context) {
     request_step(watch);
 }
 
+void watcher_advise_on_interval(const watcher_config *config, const stream *out) {
+    if (config->duration_s > 0 && config->duration_s < config->interval_s)
+        notice(out, EVENT_WARNING,
+               "--duration is shorter than --refresh-interval, so the run will end before the "
+               "runtime's first counters");
+    if (config->interval_s < 1)
+        notice(out, EVENT_NOTE,
+               "an interval under 1 s also speeds up other clients' EventCounters, since the "
+               "runtime has one timer for all");
+}
+
 static void begin_first_attach(watcher *watch) {
     const watcher_config *config = &watch->config;
     watch->ever_live = true;
+    if (config->is_one_of_many)
+        return;
     /* A little over, so that the tick which ends the duration is still in it. */
     double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.1);
     if (config->duration_s > 0)
         timer_start(watch->deadline, ns_to_delay_ms(seconds_to_ns(duration_s)));
-    if (config->duration_s > 0 && config->duration_s < config->interval_s &&
-        feed_is_needed(&watch->needed))
-        notice(watch->out, EVENT_WARNING,
-               "--duration is shorter than --refresh-interval, so the run will end before the "
-               "runtime's first counters");
-    if (config->interval_s < 1 && feed_is_needed(&watch->needed))
-        notice(watch->out, EVENT_NOTE,
-               "an interval under 1 s also speeds up other clients' EventCounters, since the "
-               "runtime has one timer for all");
+    if (feed_is_needed(&watch->needed))
+        watcher_advise_on_interval(config, watch->out);
 }
 
 static void detach(watcher *watch) {
@@ -200,6 +202,12 @@ static void wind_down(watcher *watch) {
     watch->on_finished(watch->context);
 }
 
+static bool may_detach(const watcher *watch) {
+    attachment_state state = attachment_get_state(watch->link);
+    return state > ATTACHMENT_CLOSING && !captures_are_busy(watch->captures) &&
+           (state == ATTACHMENT_EXITED || !captures_await_turn(watch->captures));
+}
+
 static void take_step(void *context) {
     watcher *watch = context;
     if (watch->finished)
@@ -207,8 +215,7 @@ static void take_step(void *context) {
     if (watch->link && attachment_was_live(watch->link) && !watch->ever_live)
         begin_first_attach(watch);
     stop_if_done(watch);
-    if (watch->link && attachment_get_state(watch->link) > ATTACHMENT_CLOSING &&
-        !captures_are_busy(watch->captures)) {
+    if (watch->link && may_detach(watch)) {
         detach(watch);
         stop_if_done(watch);
     }
@@ -236,7 +243,7 @@ static bool begin(watcher *watch, error *err) {
     const watcher_config *config = &watch->config;
     bool wants_captures = captures_are_wanted(&config->captures);
     target_spec spec = config->target;
-    if ((wants_captures || config->dump_on_crash) &&
+    if ((wants_captures || config->dump_on_crash) && !config->is_one_of_many &&
         !destination_prepare_folder(config->captures.folder, err))
         return false;
     if (spec.kind == TARGET_COMMAND) {

@@ -4,8 +4,7 @@
 
 #include "watcher/captures.h"
 #include "watcher/feed_link.h"
-
-#define EXIT_GATE_FIRED 5
+#include "watcher/outcome.h"
 
 typedef struct {
     target_spec target;
@@ -19,7 +18,8 @@ typedef struct {
     bool resume_runtime;
     bool dump_on_crash;
     bool ends_when_spent;
-    bool keeps_output; /* of commands, as events rather than on stderr */
+    bool keeps_output;   /* of commands, as events rather than on stderr */
+    bool is_one_of_many; /* a fleet sees to the duration, the folder and advice on the interval */
     capture_config captures;
 } watcher_config;
 
@@ -27,6 +27,8 @@ typedef struct watcher watcher;
 
 /* False for a run that needs only what the kernel says. */
 bool watcher_reaches_runtime(const watcher_config *config);
+
+void watcher_advise_on_interval(const watcher_config *config, const stream *out);
 
 /* `on_finished` comes once nothing is left running. Borrows `out` and what `config` points to. */
 watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
@@ -37,8 +39,8 @@ void watcher_free(watcher *watch);
  * hooks and a snapshot are ended rather than waited for. */
 void watcher_stop(watcher *watch, int signal);
 
-/* For leaving without waiting: gives the exit code, and says what is left, if anything. */
-int watcher_abandon(watcher *watch, const char **left_behind);
+/* For leaving without waiting: adds to `sum`, and says what is left, or gives NULL. */
+const char *watcher_abandon(watcher *watch, run_outcome *sum);
 
 /* A rule for a dump, from now on. Errors are the parser's, or say why no dump can be had. */
 bool watcher_add_rule(watcher *watch, const char *text, error *err);
@@ -57,6 +59,5 @@ capture_progress watcher_capture_progress(const watcher *watch);
 void watcher_pause(watcher *watch);
 void watcher_resume(watcher *watch);
 
-/* Once finished. `failure` gets what is still to be said, if anything. `output_failed` ranks as
- * any other failure. */
-int watcher_exit_code(const watcher *watch, bool output_failed, error *failure);
+/* Once finished. */
+void watcher_add_outcome(const watcher *watch, run_outcome *sum);

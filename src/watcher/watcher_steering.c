@@ -1,5 +1,4 @@
 /* What a front end asks of a running watcher, and what the run comes to. */
-#include "watcher/rule_advice.h"
 #include "watcher/watcher_state.h"
 
 static bool check_may_capture(const watcher *watch, capture_kind kind, error *err) {
@@ -71,33 +70,26 @@ void watcher_resume(watcher *watch) {
         attachment_resume(watch->link);
 }
 
-int watcher_abandon(watcher *watch, const char **left_behind) {
+const char *watcher_abandon(watcher *watch, run_outcome *sum) {
     bool is_capturing = captures_are_busy(watch->captures);
-    error unsaid;
-    int code = watcher_exit_code(watch, true, &unsaid);
-    *left_behind = NULL;
-    if (is_capturing && captures_progress(watch->captures).kind == ACTION_DUMP)
-        *left_behind = "the dump under way stays in a hidden " STAGE_PREFIX "* folder";
-    else if (is_capturing && !captures_is_taking_manual(watch->captures))
-        *left_behind = "part of a capture may stay in a hidden " STAGE_PREFIX "* folder";
-    else if (watch->command && launch_is_running(watch->command))
-        *left_behind = "the command still runs";
+    bool misses_one = is_capturing && !captures_is_taking_manual(watch->captures);
+    watcher_add_outcome(watch, sum);
+    sum->missed_capture |= misses_one;
     if (watch->command)
         launch_remove_port(watch->command);
-    bool misses_one = is_capturing && !captures_is_taking_manual(watch->captures);
-    return misses_one && code != EXIT_GATE_FIRED ? ERROR_CAPTURE : code;
+    if (is_capturing && captures_progress(watch->captures).kind == ACTION_DUMP)
+        return "the dump under way stays in a hidden " STAGE_PREFIX "* folder";
+    if (misses_one)
+        return "part of a capture may stay in a hidden " STAGE_PREFIX "* folder";
+    return watch->command && launch_is_running(watch->command) ? "the command still runs" : NULL;
 }
 
-int watcher_exit_code(const watcher *watch, bool output_failed, error *failure) {
+void watcher_add_outcome(const watcher *watch, run_outcome *sum) {
     const triggers *rules = captures_triggers(watch->captures);
-    *failure = watch->failure;
-    if (triggers_gate_has_fired(rules))
-        return EXIT_GATE_FIRED;
-    if (!failure->kind)
-        rules_check_gates_were_seen(&watch->config.captures.triggers, rules, failure);
-    if (captures_missed_one(watch->captures))
-        return ERROR_CAPTURE;
-    if (failure->kind || output_failed)
-        return (int)(failure->kind ? failure->kind : ERROR_FAILURE);
-    return watch->command ? launch_exit_code(watch->command) : 0;
+    sum->gate_fired |= triggers_gate_has_fired(rules);
+    sum->missed_capture |= captures_missed_one(watch->captures);
+    for (size_t i = 0; i < triggers_count(rules); i++)
+        sum->had_value[i] |= triggers_has_value(rules, i, true);
+    sum->failure = watch->failure;
+    sum->command_code = watch->command ? launch_exit_code(watch->command) : 0;
 }

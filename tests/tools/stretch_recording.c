@@ -115,7 +115,7 @@ static bool play_once(stretcher *self, const char *path, double seconds, error *
     }
     stream in = {0};
     stream_subscribe(&in, (observer){self, on_target, on_sample, on_vitals, on_collection, on_map,
-                                     NULL, on_tick, NULL, on_flush});
+                                     NULL, on_tick, NULL, on_flush, NULL});
     size_t ticks_before = self->ticks;
     self->ticks_of_pass = 0;
     while (seconds_written(self) < seconds &&

@@ -342,8 +342,8 @@ void recording_encoder_free(recording_encoder *encoder) {
 }
 
 observer recording_encoder_observer(recording_encoder *encoder) {
-    return (observer){encoder, on_target,   on_sample, on_vitals, on_collection,
-                      on_map,  on_requests, on_tick,   on_event,  on_flush};
+    return (observer){encoder,     on_target, on_sample, on_vitals, on_collection, on_map,
+                      on_requests, on_tick,   on_event,  on_flush,  NULL};
 }
 
 void recording_encoder_restart(recording_encoder *encoder) {

@@ -78,10 +78,11 @@ void bench_add_rule(bench *run, const char *text) {
 }
 
 int bench_end(bench *run) {
-    error failure;
     watcher_stop(run->watch, 0);
     RUN_UNTIL(run, run->finished);
-    int code = watcher_exit_code(run->watch, false, &failure);
+    run_outcome outcome = {0};
+    watcher_add_outcome(run->watch, &outcome);
+    int code = outcome_exit_code(&outcome, &(trigger_config){0}, false);
     watcher_free(run->watch);
     uv_run(&run->loop, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(&run->loop) == 0);

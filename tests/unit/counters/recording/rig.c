@@ -85,8 +85,8 @@ static void on_flush(void *calls) {
 }
 
 observer transcriber(buffer *calls) {
-    return (observer){calls,  on_target,   on_sample, on_vitals, on_collection,
-                      on_map, on_requests, on_tick,   on_event,  on_flush};
+    return (observer){calls,       on_target, on_sample, on_vitals, on_collection, on_map,
+                      on_requests, on_tick,   on_event,  on_flush,  NULL};
 }
 
 void rig_add_body(rig *made, span body) {

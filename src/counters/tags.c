@@ -1,4 +1,4 @@
-#include "tui/tags.h"
+#include "counters/tags.h"
 
 #include "counters/labels.h"
 

@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "counters/series.h"
 
-#define MAX_TAGS 8
+/* Any more stay in the value of the last. */
+#define MAX_TAGS 16
 
 /* Zero is empty, and it may be filled again and again. Free `text`. */
 typedef struct {

@@ -1,0 +1,19 @@
+/* What a vital, a counter or an instrument is called in Prometheus. */
+#pragma once
+
+#include "counters/series.h"
+#include "output/prometheus/text.h"
+
+/* Zero is empty, and it may be filled again and again. */
+typedef struct {
+    buffer name, help;
+    buffer labels; /* its own, not those of its process */
+    metric_type type;
+    double factor; /* from the series' unit to the base unit */
+} metric;
+
+/* A rate becomes a counter. The three of collections share a name, and are neighbours. */
+void metric_of_vital(metric *described, vital_id id);
+
+void metric_of_series(metric *described, const series *measured);
+void metric_free(metric *described);

@@ -1,0 +1,21 @@
+/* One process of a fleet. Until its runtime answers, the kernel's vitals come all the same, and
+ * attaching is tried again and again. */
+#pragma once
+
+#include "ipc/discover.h"
+#include "watcher/watcher.h"
+
+typedef struct member member;
+
+/* Takes `found` over. With NULL for that, it is the config's own target, and a failure to attach
+ * is the end. `on_finished` never comes before this returns, and may free the member. */
+member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet_process *found,
+                     stream *out, callback on_finished, void *context);
+
+/* The stream's series and label go with it. */
+void member_free(member *one);
+
+void member_stop(member *one, int signal);
+
+/* NULL between attempts. */
+watcher *member_watcher(const member *one);
