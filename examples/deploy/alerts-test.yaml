@@ -75,15 +75,15 @@ tests:
   - name: captures and misses, also before the first scrape, for a quarter of an hour
     interval: 1m
     input_series:
-      - series: clrwatch_captures_total{name="Old",kind="dump",outcome="captured"}
+      - series: clrwatch_all_captures_total{instance="old",kind="dump",outcome="captured"}
         values: 0+0x19 1+0x30
-      - series: clrwatch_captures_total{name="Old",kind="dump",outcome="failed"}
+      - series: clrwatch_all_captures_total{instance="old",kind="dump",outcome="failed"}
         values: 0+0x50
-      - series: clrwatch_captures_total{name="New",kind="trace",outcome="captured"}
+      - series: clrwatch_all_captures_total{instance="new",kind="trace",outcome="captured"}
         values: _x20 1+0x30
-      - series: clrwatch_captures_total{name="Old",kind="dump",outcome="skipped"}
+      - series: clrwatch_all_captures_total{instance="old",kind="dump",outcome="skipped"}
         values: 0+0x19 1+0x30
-      - series: clrwatch_captures_total{name="New",kind="trace",outcome="failed"}
+      - series: clrwatch_all_captures_total{instance="new",kind="trace",outcome="failed"}
         values: _x20 1+0x30
     alert_rule_test:
       - {alertname: ClrwatchCaptured, eval_time: 10m, exp_alerts: []}
@@ -91,17 +91,17 @@ tests:
       - alertname: ClrwatchCaptured
         eval_time: 25m
         exp_alerts:
-          - exp_labels: {name: Old, kind: dump, outcome: captured, severity: info}
-            exp_annotations: {summary: A dump of Old is ready to be fetched}
-          - exp_labels: {name: New, kind: trace, outcome: captured, severity: info}
-            exp_annotations: {summary: A trace of New is ready to be fetched}
+          - exp_labels: {instance: old, kind: dump, outcome: captured, severity: info}
+            exp_annotations: {summary: A dump is ready to be fetched from old}
+          - exp_labels: {instance: new, kind: trace, outcome: captured, severity: info}
+            exp_annotations: {summary: A trace is ready to be fetched from new}
       - alertname: ClrwatchCaptureMissed
         eval_time: 25m
         exp_alerts:
-          - exp_labels: {name: Old, kind: dump, outcome: skipped, severity: warning}
-            exp_annotations: {summary: "A dump of Old was wanted: skipped. clrwatch's log says why"}
-          - exp_labels: {name: New, kind: trace, outcome: failed, severity: warning}
-            exp_annotations: {summary: "A trace of New was wanted: failed. clrwatch's log says why"}
+          - exp_labels: {instance: old, kind: dump, outcome: skipped, severity: warning}
+            exp_annotations: {summary: "A dump was wanted at old: skipped. clrwatch's log says why"}
+          - exp_labels: {instance: new, kind: trace, outcome: failed, severity: warning}
+            exp_annotations: {summary: "A trace was wanted at new: failed. clrwatch's log says why"}
       - {alertname: ClrwatchCaptured, eval_time: 40m, exp_alerts: []}
       - {alertname: ClrwatchCaptureMissed, eval_time: 40m, exp_alerts: []}
 

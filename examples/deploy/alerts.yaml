@@ -49,26 +49,29 @@ groups:
         annotations:
           summary: "{{ $labels.name }} is frozen, or clrwatch cannot reach it"
 
-      # increase() alone misses a capture that came before the process's first scrape.
+      # These totals outlast a process that dies right after its dump, as its own series do not.
+      # increase() alone misses a capture that came before the first scrape.
       - alert: ClrwatchCaptured
         expr: |
-          increase(clrwatch_captures_total{outcome="captured"}[15m]) > 0
+          increase(clrwatch_all_captures_total{outcome="captured"}[15m]) > 0
           or
-          (clrwatch_captures_total{outcome="captured"} > 0 unless clrwatch_captures_total offset 15m)
+          (clrwatch_all_captures_total{outcome="captured"} > 0
+            unless clrwatch_all_captures_total offset 15m)
         labels:
           severity: info
         annotations:
-          summary: "A {{ $labels.kind }} of {{ $labels.name }} is ready to be fetched"
+          summary: "A {{ $labels.kind }} is ready to be fetched from {{ $labels.instance }}"
 
       - alert: ClrwatchCaptureMissed
         expr: |
-          increase(clrwatch_captures_total{outcome!="captured"}[15m]) > 0
+          increase(clrwatch_all_captures_total{outcome!="captured"}[15m]) > 0
           or
-          (clrwatch_captures_total{outcome!="captured"} > 0 unless clrwatch_captures_total offset 15m)
+          (clrwatch_all_captures_total{outcome!="captured"} > 0
+            unless clrwatch_all_captures_total offset 15m)
         labels:
           severity: warning
         annotations:
-          summary: "A {{ $labels.kind }} of {{ $labels.name }} was wanted: {{ $labels.outcome }}. clrwatch's log says why"
+          summary: "A {{ $labels.kind }} was wanted at {{ $labels.instance }}: {{ $labels.outcome }}. clrwatch's log says why"
 
       - alert: ClrwatchCaptureRoomLow
         expr: clrwatch_capture_bytes_total / clrwatch_capture_limit_bytes > 0.8
