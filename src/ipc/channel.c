@@ -145,7 +145,7 @@ static void connect_and_transmit(ipc_channel *channel) {
                      "the runtime that made the socket has gone; restart the process");
     } else if (errno == EACCES || errno == EPERM) {
         fail_current(channel, "its diagnostics socket belongs to another user",
-                     "run clrwatch as that user, or as root");
+                     "run clrwatch as that user, or as root (with CAP_DAC_OVERRIDE)");
     } else if (errno == EAGAIN) {
         fail_current(channel, "the runtime accepts no more connections", "it may be frozen");
     } else {

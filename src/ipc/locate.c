@@ -174,6 +174,11 @@ void locate_explain(const process *target, error *err) {
         error_set(err, ERROR_TARGET, "process %d belongs to user %s, and we may not look into it",
                   target->pid, identity_user(target->uid).text);
         error_set_remedy(err, "run clrwatch as that user, or as root (with CAP_SYS_PTRACE)");
+    } else if (!files.readable) {
+        error_set(err, ERROR_TARGET,
+                  "we may not look into process %d: it has another group, or more capabilities",
+                  target->pid);
+        error_set_remedy(err, "run clrwatch with its group too, or with CAP_SYS_PTRACE");
     } else if (!files.is_dotnet) {
         explain_not_dotnet(target, folder, err);
     } else {

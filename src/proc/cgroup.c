@@ -164,54 +164,57 @@ double cgroup_task_limit_in(int root, const char *memberships, const char *mount
     return limit;
 }
 
-/* A process's cgroups, and the mounts through which we would see them. */
+/* A process's cgroups, and the mounts through which we see them. */
 typedef struct {
     int root;
     char memberships[4096];
     buffer mounts;
-} own_view;
+} cgroup_view;
 
-static void open_own_view(own_view *view, const process *target) {
-    *view = (own_view){.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
+/* Ours, unless they hide its memory cgroup, as in a cgroup namespace: then the process's own. */
+static void open_view(cgroup_view *view, const process *target, cgroup *memory) {
+    *view = (cgroup_view){.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
     fields_read_at(target->folder, "cgroup", view->memberships, sizeof view->memberships);
     file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &view->mounts);
+    if (cgroup_open_in(memory, view->root, view->memberships, buffer_text(&view->mounts)))
+        return;
+    file_close(&view->root);
+    view->root = root_open(target);
+    file_read_at(target->folder, "mountinfo", MAX_MOUNTINFO, &view->mounts);
+    cgroup_open_in(memory, view->root, view->memberships, buffer_text(&view->mounts));
 }
 
-static void close_own_view(own_view *view) {
+static void open_bare_view(cgroup_view *view, const process *target) {
+    cgroup memory;
+    open_view(view, target, &memory);
+    cgroup_close(&memory);
+}
+
+static void close_view(cgroup_view *view) {
     file_close(&view->root);
     buffer_free(&view->mounts);
 }
 
 bool cgroup_is_frozen(const process *target) {
-    own_view view;
-    open_own_view(&view, target);
+    cgroup_view view;
+    open_bare_view(&view, target);
     bool frozen = cgroup_is_frozen_in(view.root, view.memberships, buffer_text(&view.mounts));
-    close_own_view(&view);
+    close_view(&view);
     return frozen;
 }
 
 double cgroup_task_limit(const process *target) {
-    own_view view;
-    open_own_view(&view, target);
+    cgroup_view view;
+    open_bare_view(&view, target);
     double limit = cgroup_task_limit_in(view.root, view.memberships, buffer_text(&view.mounts));
-    close_own_view(&view);
+    close_view(&view);
     return limit;
 }
 
 void cgroup_open(cgroup *group, const process *target) {
-    char memberships[4096];
-    buffer mounts = {0};
-    fields_read_at(target->folder, "cgroup", memberships, sizeof memberships);
-    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &mounts);
-    if (!cgroup_open_in(group, root, memberships, buffer_text(&mounts))) {
-        file_close(&root);
-        root = root_open(target);
-        file_read_at(target->folder, "mountinfo", MAX_MOUNTINFO, &mounts);
-        cgroup_open_in(group, root, memberships, buffer_text(&mounts));
-    }
-    file_close(&root);
-    buffer_free(&mounts);
+    cgroup_view view;
+    open_view(&view, target, group);
+    close_view(&view);
 }
 
 void cgroup_close(cgroup *group) {

@@ -22,6 +22,7 @@ typedef struct {
     dump_needs needs;
     int root;
     struct stat destination;
+    bool could_not_lend;
 } planner;
 
 /* A folder of the target's, if the runtime can be told its path and pass through to it. */
@@ -34,7 +35,9 @@ static int open_inner_folder(const planner *work, const char *path) {
 
 static bool stage_in(planner *work, int folder, const char *path) {
     dump_plan *plan = work->plan;
-    if (!stage_create(&plan->draft, folder) || !stage_lend(&plan->draft, work->user)) {
+    bool is_made = stage_create(&plan->draft, folder);
+    if (!is_made || !stage_lend(&plan->draft, work->user)) {
+        work->could_not_lend |= is_made;
         stage_remove(&plan->draft);
         return false;
     }
@@ -95,6 +98,10 @@ static bool stage_anywhere(planner *work, error *err) {
         for (size_t i = 0; i < ARRAY_LEN(folders) && !staged; i++)
             staged = stage_in_temporary(work, folders[i], in_memory, err);
     free(own);
+    if (!staged && !err->kind && work->could_not_lend)
+        return fail(err, ERROR_CAPTURE,
+                    "we may not give the target's user a folder for the dump") ||
+               with_remedy(err, "run clrwatch as that user, or as root (with CAP_CHOWN)");
     if (!staged && !err->kind)
         return fail(err, ERROR_CAPTURE, "the target has no folder that it can write a dump to") ||
                with_remedy(err, "give it a writable /tmp, or a volume at the same path as yours");

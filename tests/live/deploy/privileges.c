@@ -43,7 +43,8 @@ LIVE_TEST(deploy, a_sidecar_needs_no_capability_but_the_apps_user_and_group) {
     EXPECT_EXIT_SAYING(start_collecting(machine.pod_pids, other_user), UNREACHABLE, "belongs to");
     deployment other_group = wanted;
     other_group.granted.group++;
-    EXPECT_EXIT(start_collecting(machine.pod_pids, other_group), UNREACHABLE);
+    EXPECT_EXIT_SAYING(start_collecting(machine.pod_pids, other_group), UNREACHABLE,
+                       "another group");
     app_exit(&shop);
 }
 
@@ -57,9 +58,9 @@ LIVE_TEST(deploy, a_daemonset_needs_each_of_its_capabilities) {
     EXPECT_EXIT_SAYING(start_collecting(pids, without(wanted, CAP_SYS_PTRACE)), UNREACHABLE,
                        "may not look into it");
     EXPECT_EXIT_SAYING(start_collecting(pids, without(wanted, CAP_DAC_OVERRIDE)), UNREACHABLE,
-                       "socket");
+                       "CAP_DAC_OVERRIDE");
     check_counters(pids, without(wanted, CAP_CHOWN));
-    EXPECT_EXIT(start_dumping(pids, without(wanted, CAP_CHOWN)), NO_CAPTURE);
+    EXPECT_EXIT_SAYING(start_dumping(pids, without(wanted, CAP_CHOWN)), NO_CAPTURE, "CAP_CHOWN");
     check_dump(pids, wanted);
     app_exit(&shop);
 }

@@ -138,3 +138,14 @@ LIVE_TEST(rule_faults, a_heap_threshold_that_the_gc_would_never_reach_gets_a_war
     CHECK(said(watcher, "'heap > 800MB' may never fire.*75%.*'container'"));
     CHECK(count_of(child_stderr(watcher), "may never fire") == 1);
 }
+
+LIVE_TEST(rule_faults, a_frozen_cgroup_is_seen_through_the_targets_mounts_where_we_have_none) {
+    pretend_cgroup(100e9, 1e9);
+    pretend_frozen();
+    app shop = app_start((app_options){0});
+    child *dumper = child_start(WORDS("unshare", "--mount", "sh", "-c",
+                                      "umount --lazy /sys/fs/cgroup && exec \"$@\"", "sh",
+                                      clrwatch_binary(), "dump", "-p", shop.pid),
+                                (child_options){0});
+    CHECK(child_wait(dumper) != DONE && said(dumper, "its cgroup is frozen"));
+}

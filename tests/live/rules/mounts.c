@@ -51,3 +51,12 @@ void pretend_cgroup(double limit, double usage) {
     write_bytes(folder, v1 ? "memory.usage_in_bytes" : "memory.current", usage);
     write_file(format("%s/memory.stat", folder), "inactive_file 0\ntotal_inactive_file 0\n");
 }
+
+void pretend_frozen(void) {
+    const char *v1 = cover_cgroup(" - cgroup .*[ ,]freezer(,|$)", "^[0-9]+:[^:]*freezer[^:]*:/");
+    const char *folder = v1 ? v1 : cover_cgroup(" - cgroup2 ", "^0::/");
+    if (!folder)
+        skip("needs a mounted cgroup file system");
+    write_file(format("%s/%s", folder, v1 ? "freezer.state" : "cgroup.events"),
+               v1 ? "FROZEN\n" : "frozen 1\n");
+}
