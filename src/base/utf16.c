@@ -49,7 +49,7 @@ void utf16_encode(buffer *out, const char *text) {
 bool utf16_equals(span units, const char *ascii) {
     cursor in = cursor_over(units);
     for (; *ascii; ascii++)
-        if (cursor_u16(&in) != (unsigned char)*ascii)
+        if (cursor_u16(&in) != (unsigned char)*ascii || (*ascii & 0x80))
             return false;
     return in.left == 0;
 }

@@ -156,7 +156,7 @@ static bool start(errand *task, error *err) {
 int errand_run(errand *task) {
     error failure;
     signal_state before = signals_save();
-    uv_loop_init(&task->loop);
+    loop_init(&task->loop);
     task->beat = timer_new(&task->loop, on_beat, task);
     task->step = timer_new(&task->loop, take_step, task);
     signals *listening = signals_start(

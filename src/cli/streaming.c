@@ -136,7 +136,7 @@ static bool report_output_failure(const streaming *run) {
 
 void streaming_init(streaming *run) {
     *run = (streaming){.data_name = "stdout"};
-    uv_loop_init(&run->loop);
+    loop_init(&run->loop);
     run->listening = signals_start(
         &run->loop, (signal_handlers){run, on_stop, on_suspend, on_resume, on_resize});
 }

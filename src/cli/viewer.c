@@ -17,7 +17,7 @@ static void redraw(void *context) {
 }
 
 void viewer_init(viewer *self, terminal *tty, display_callbacks callbacks) {
-    uv_loop_init(&self->loop);
+    loop_init(&self->loop);
     self->listening =
         signals_start(&self->loop, (signal_handlers){self, on_stop, on_suspend, redraw, redraw});
     self->out = sink_new(STDOUT_FILENO, false);

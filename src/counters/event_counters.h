@@ -7,6 +7,8 @@
 
 typedef struct {
     series_table *table;
+    uint32_t next_id;
+    char our_pace[32];
     resampler pace;
     buffer texts[4];
 } event_counter_decoder;

@@ -23,6 +23,11 @@ typedef struct {
     void *context;
 } offload;
 
+void loop_init(uv_loop_t *loop) {
+    loop->data = NULL;
+    uv_loop_init(loop);
+}
+
 static void free_handle(uv_handle_t *handle) {
     free(handle);
 }
@@ -73,6 +78,14 @@ fd_watch *fd_watch_new(uv_loop_t *loop, int fd, callback on_readable, void *cont
     watch->context = context;
     uv_poll_start(&watch->handle, UV_READABLE, on_poll);
     return watch;
+}
+
+void fd_watch_pause(fd_watch *watch) {
+    uv_poll_stop(&watch->handle);
+}
+
+void fd_watch_resume(fd_watch *watch) {
+    uv_poll_start(&watch->handle, UV_READABLE, on_poll);
 }
 
 void fd_watch_free(fd_watch *watch) {

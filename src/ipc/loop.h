@@ -6,6 +6,9 @@
 
 typedef void (*callback)(void *context);
 
+/* In place of uv_loop_init, which leaves the loop's `data` as it finds it. */
+void loop_init(uv_loop_t *loop);
+
 typedef struct timer timer;
 
 timer *timer_new(uv_loop_t *loop, callback on_time, void *context);
@@ -20,6 +23,8 @@ void timer_free(timer *alarm);
 typedef struct fd_watch fd_watch;
 
 fd_watch *fd_watch_new(uv_loop_t *loop, int fd, callback on_readable, void *context);
+void fd_watch_pause(fd_watch *watch);
+void fd_watch_resume(fd_watch *watch);
 void fd_watch_free(fd_watch *watch);
 
 /* Runs `work` on the thread pool, then `done` on the loop. `context` must live until then. */

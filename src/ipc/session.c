@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "ipc/gather.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,7 +24,8 @@ struct trace_session {
     ipc_request *request;
     uint64_t id;
     int stream;
-    fd_watch *watch;
+    gathered_watch *gathered;
+    fd_watch *watch; /* in its place, where the bytes cannot wait */
     nettrace *reader;
     int64_t opened_ns;
     bool stopping, saw_end_mark;
@@ -35,6 +37,8 @@ static void hang_up(trace_session *session) {
     /* Session ids are reused: a stop that went out now could end someone else's. */
     ipc_cancel(session->request);
     session->request = NULL;
+    gathered_watch_free(session->gathered);
+    session->gathered = NULL;
     fd_watch_free(session->watch);
     session->watch = NULL;
     file_close(&session->stream);
@@ -117,8 +121,11 @@ static void on_started(void *context, ipc_answer *answer) {
     session->stream = answer->connection;
     answer->connection = -1;
     session->opened_ns = clock_steady_ns();
-    session->watch =
-        fd_watch_new(ipc_channel_loop(session->channel), session->stream, on_readable, session);
+    uv_loop_t *loop = ipc_channel_loop(session->channel);
+    if (!session->on_bytes)
+        session->gathered = gathered_watch_new(loop, session->stream, on_readable, session);
+    if (!session->gathered)
+        session->watch = fd_watch_new(loop, session->stream, on_readable, session);
     session->callbacks->on_open(session->context);
 }
 

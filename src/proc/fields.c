@@ -21,13 +21,17 @@ bool fields_read_at(int folder, const char *path, char *text, size_t size) {
 }
 
 const char *fields_find(const char *text, const char *key) {
-    for (const char *at = strstr(text, key); at; at = strstr(at + 1, key)) {
-        if (at == text || at[-1] == '\n') {
-            at += strlen(key);
-            return at + strspn(at, " \t");
-        }
+    size_t length = strlen(key);
+    const char *line = text;
+    while (length && (line[0] != key[0] || strncmp(line, key, length) != 0)) {
+        line = strchr(line, '\n');
+        if (!line)
+            return NULL;
+        line++;
     }
-    return NULL;
+    for (line += length; *line == ' ' || *line == '\t';)
+        line++;
+    return line;
 }
 
 double fields_number(const char *text, const char *key) {

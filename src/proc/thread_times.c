@@ -13,7 +13,8 @@ struct thread_time {
     pid_t id;
     int file;
     double seconds;
-    uint64_t last_look;
+    bool was_running;
+    uint64_t listed_look, read_look;
     UT_hash_handle hh;
 };
 
@@ -67,7 +68,7 @@ static void forget_unseen(thread_times *times) {
     thread_time *next = NULL;
     for (thread_time *thread = times->threads; thread; thread = next) {
         next = thread->hh.next;
-        if (thread->last_look != times->looks) {
+        if (thread->listed_look != times->looks) {
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
             HASH_DEL(times->threads, thread);
             close_times(times, thread);
@@ -76,26 +77,51 @@ static void forget_unseen(thread_times *times) {
     }
 }
 
-double thread_times_busiest(thread_times *times, const process *target, double process_seconds) {
-    if (times->looks && process_seconds <= 0)
-        return 0;
+static double read_use(thread_times *times, const process *target, thread_time *thread) {
+    double seconds = read_seconds(times, target, thread);
+    double used = seconds - thread->seconds;
+    thread->seconds = seconds;
+    thread->read_look = times->looks;
+    thread->was_running = used > 0;
+    return used;
+}
+
+/* Those that this look has not read yet, new ones too. */
+static double busiest_of_the_rest(thread_times *times, const process *target) {
     DIR *tasks = file_list_at(target->folder, "task");
     if (!tasks)
         return NAN;
-    times->looks++;
     double busiest = 0;
     for (struct dirent *entry = readdir(tasks); entry; entry = readdir(tasks)) {
         if (entry->d_name[0] == '.')
             continue;
         thread_time *thread = find_thread(times, (pid_t)strtol(entry->d_name, NULL, 10));
-        double seconds = read_seconds(times, target, thread);
-        busiest = fmax(busiest, seconds - thread->seconds);
-        thread->seconds = seconds;
-        thread->last_look = times->looks;
+        if (thread->read_look != times->looks)
+            busiest = fmax(busiest, read_use(times, target, thread));
+        thread->listed_look = times->looks;
     }
     closedir(tasks);
     forget_unseen(times);
-    return times->looks > 1 ? busiest : 0;
+    times->unexplained_s = 0;
+    return busiest;
+}
+
+double thread_times_busiest(thread_times *times, const process *target, double process_seconds,
+                            double tolerance_s) {
+    if (times->looks && process_seconds <= 0)
+        return 0;
+    times->looks++;
+    times->unexplained_s += process_seconds;
+    double busiest = 0;
+    for (thread_time *thread = times->threads; thread; thread = thread->hh.next) {
+        double used = thread->was_running ? read_use(times, target, thread) : 0;
+        times->unexplained_s -= used;
+        busiest = fmax(busiest, used);
+    }
+    if (times->looks > 1 && fabs(times->unexplained_s) <= tolerance_s)
+        return busiest;
+    double other = busiest_of_the_rest(times, target);
+    return isnan(other) ? NAN : times->looks > 1 ? fmax(busiest, other) : 0;
 }
 
 void thread_times_free(thread_times *times) {

@@ -13,9 +13,12 @@ typedef struct {
     thread_time *threads;
     size_t open_files;
     uint64_t looks;
+    double unexplained_s; /* of the process's time, by the threads that were read */
 } thread_times;
 
 /* In seconds; the first look gives 0. `process_seconds` is what the whole process used since the
- * last look: when that is 0, no thread needs reading. */
-double thread_times_busiest(thread_times *times, const process *target, double process_seconds);
+ * last look: while the threads that ran before account for that, to within `tolerance_s`, no
+ * other needs reading. */
+double thread_times_busiest(thread_times *times, const process *target, double process_seconds,
+                            double tolerance_s);
 void thread_times_free(thread_times *times);

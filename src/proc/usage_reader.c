@@ -13,6 +13,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Of a core: how far off the busiest thread's share may be. */
+#define THREAD_TOLERANCE 0.0005
+
 struct usage_reader {
     const process *target;
     int statm, status, fd_folder;
@@ -114,8 +117,10 @@ static double read_cpu_seconds(const usage_reader *reader) {
 static void read_cpu(usage_reader *reader, bool by_thread, int64_t now_ns, process_usage *usage) {
     double total = read_cpu_seconds(reader);
     double used = total - reader->cpu_seconds;
-    double busiest = by_thread ? thread_times_busiest(&reader->threads, reader->target, used) : NAN;
     double elapsed = ns_to_seconds(now_ns - reader->cpu_read_ns);
+    double busiest = by_thread ? thread_times_busiest(&reader->threads, reader->target, used,
+                                                      elapsed * THREAD_TOLERANCE)
+                               : NAN;
     if (reader->cpu_read_ns && elapsed > 0) {
         usage->cpu = 100 * used / elapsed;
         /* The two are read moments apart. */

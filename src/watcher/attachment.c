@@ -148,7 +148,7 @@ static void on_feed_ready(void *context) {
     const target *watched = link->watched;
     if (link->state > ATTACHMENT_LIVE)
         return;
-    sampler_align(link->kernel);
+    sampler_align(link->kernel, link->config.is_one_of_many);
     if (link->was_live) {
         listen_for_silence(link);
         return;

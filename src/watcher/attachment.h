@@ -11,7 +11,7 @@ typedef struct attachment attachment;
 typedef struct {
     uv_loop_t *loop;
     feed_config feed;
-    bool resume_runtime;
+    bool resume_runtime, is_one_of_many;
     map_pace maps;
     series_table *table;
     stream *out;

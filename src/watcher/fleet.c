@@ -10,6 +10,10 @@
 #include <sys/resource.h>
 #include <utlist.h>
 
+/* A runtime compiles its counters' code when we attach, and again some ticks later. All at once,
+ * they would take the machine's cores from their own work. */
+#define ATTACH_GAP_MS 25
+
 typedef struct place {
     fleet *all;
     pid_t pid;
@@ -54,7 +58,7 @@ static void on_member_finished(void *context) {
         fleet_stop(all, 0);
 }
 
-static void admit(fleet *all, const dotnet_process *found) {
+static void admit(fleet *all, const dotnet_process *found, uint64_t delay_ms) {
     place *added = must_alloc(sizeof *added);
     added->all = all;
     added->pid = found ? found->process.pid : 0;
@@ -62,8 +66,8 @@ static void admit(fleet *all, const dotnet_process *found) {
     added->joined = all->callbacks.on_join(all->callbacks.context, &added->out);
     DL_APPEND(all->places, added);
     all->count++;
-    added->one =
-        member_start(all->loop, &all->config, found, &added->out, on_member_finished, added);
+    added->one = member_start(all->loop, &all->config, found, delay_ms, &added->out,
+                              on_member_finished, added);
 }
 
 static bool has_member(const fleet *all, const process *found) {
@@ -89,14 +93,15 @@ static void on_round(void *context, dotnet_process_list *found) {
     if (!all->has_looked && !found->count)
         notice(all->notes, EVENT_NOTE, "waiting for %s", name ? name : "a .NET process");
     all->has_looked = true;
-    for (dotnet_process *each = found->items; each != found->items + found->count; each++) {
+    for (size_t i = 0; i < found->count; i++) {
+        dotnet_process *each = &found->items[i];
         if (has_member(all, &each->process))
             continue;
         if (all->count >= all->most) {
             turn_away(all, each->process.pid);
             continue;
         }
-        admit(all, each);
+        admit(all, each, i * ATTACH_GAP_MS);
         each->process.folder = -1;
     }
 }
@@ -127,7 +132,7 @@ fleet *fleet_start(uv_loop_t *loop, const watcher_config *config, const stream *
     all->finish = timer_new(loop, callbacks.on_finished, callbacks.context);
     all->is_of_one = config->target.kind != TARGET_UNSET && config->target.kind != TARGET_NAME;
     if (all->is_of_one) {
-        admit(all, NULL);
+        admit(all, NULL, 0);
         return all;
     }
     all->most = room_for_members();

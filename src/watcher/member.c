@@ -4,6 +4,7 @@
 #include "watcher/notice.h"
 #include "watcher/sampler.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -123,7 +124,7 @@ static void take_step(void *context) {
 }
 
 member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet_process *found,
-                     stream *out, callback on_finished, void *context) {
+                     uint64_t delay_ms, stream *out, callback on_finished, void *context) {
     member *one = must_alloc(sizeof *one);
     *one = (member){.loop = loop,
                     .config = *config,
@@ -140,9 +141,8 @@ member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet
     one->config.is_one_of_many = true;
     one->unattached = must_alloc(sizeof *one->unattached);
     *one->unattached = (target){.visible = true, .process = found->process, .who = found->who};
-    double wait_s = FIRST_ATTEMPT_AGE_S - process_age_seconds(&found->process);
-    timer_start(one->retry,
-                wait_s > FIRST_ATTEMPT_AGE_S ? 0 : ns_to_delay_ms(seconds_to_ns(wait_s)));
+    double wait_s = FIRST_ATTEMPT_AGE_S - fmax(process_age_seconds(&found->process), 0);
+    timer_start(one->retry, delay_ms + ns_to_delay_ms(seconds_to_ns(wait_s)));
     start_stand_in(one);
     return one;
 }

@@ -7,10 +7,11 @@
 
 typedef struct member member;
 
-/* Takes `found` over. With NULL for that, it is the config's own target, and a failure to attach
- * is the end. `on_finished` never comes before this returns, and may free the member. */
+/* Takes `found` over, and attaches no sooner than `delay_ms`. With NULL for `found`, it is the
+ * config's own target, and a failure to attach is the end. `on_finished` never comes before this
+ * returns, and may free the member. */
 member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet_process *found,
-                     stream *out, callback on_finished, void *context);
+                     uint64_t delay_ms, stream *out, callback on_finished, void *context);
 
 /* The stream's series and label go with it. */
 void member_free(member *one);

@@ -105,8 +105,9 @@ void sampler_poll_now(sampler *reader) {
     read_vitals(reader, reader->wanted & BETWEEN_TICKS, clock_now(), false);
 }
 
-void sampler_align(sampler *reader) {
+void sampler_align(sampler *reader, bool is_one_of_many) {
     int64_t now_ns = clock_steady_ns();
-    reader->next_tick_ns = now_ns + reader->interval_ns;
+    int64_t grid_ns = is_one_of_many ? reader->interval_ns / 10 : 1;
+    reader->next_tick_ns = (now_ns / grid_ns + 1) * grid_ns + reader->interval_ns;
     schedule(reader, now_ns);
 }

@@ -26,5 +26,6 @@ void sampler_want(sampler *reader, vital_set more);
 void sampler_tick_now(sampler *reader);
 void sampler_poll_now(sampler *reader);
 
-/* Puts the next tick one interval from now, in step with a trace session that has just opened. */
-void sampler_align(sampler *reader);
+/* Puts the next tick one interval from now, in step with a trace session that has just opened.
+ * One of many is put off by up to a tenth of that, so that they share their wake-ups. */
+void sampler_align(sampler *reader, bool is_one_of_many);

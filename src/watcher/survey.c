@@ -35,7 +35,7 @@ static void on_timeout(void *loop) {
 
 static void ask_for_versions(survey *found, const dotnet_process_list *processes) {
     uv_loop_t loop;
-    uv_loop_init(&loop);
+    loop_init(&loop);
     question *questions = must_alloc(found->count * sizeof *questions);
     size_t unanswered = 0;
     for (size_t i = 0; i < found->count; i++) {

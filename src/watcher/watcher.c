@@ -71,6 +71,7 @@ static void on_found(void *context, target *found) {
                                        config->max_time_series, config->max_histograms, false,
                                        config->is_viewed},
                               .resume_runtime = config->resume_runtime,
+                              .is_one_of_many = config->is_one_of_many,
                               .maps = pace_of_maps(config),
                               .table = watch->table,
                               .out = watch->out,

@@ -152,7 +152,7 @@ int command_serve(options *chosen) {
                     .outlets = {.metrics = board_new(config->interval_s, expected),
                                 .events = format == 1 ? sink_new(STDOUT_FILENO, true) : NULL},
                     .own = own_metrics_new(config->captures.dump.most_bytes)};
-    uv_loop_init(&self.loop);
+    loop_init(&self.loop);
     signals *listening =
         signals_start(&self.loop, (signal_handlers){&self, on_stop, on_suspend, on_resume, NULL});
     int code = run(&self, chosen);

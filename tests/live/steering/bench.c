@@ -50,7 +50,7 @@ watcher_config bench_config(bench *run, const app *watched, const char *counters
 }
 
 void bench_start(bench *run, const watcher_config *config) {
-    uv_loop_init(&run->loop);
+    loop_init(&run->loop);
     run->past = history_new(100);
     stream_subscribe(&run->out, history_observer(run->past));
     stream_subscribe(&run->out, (observer){.context = run,

@@ -54,7 +54,7 @@ static void on_close(void *context, const error *failure) {
 
 static void run(rig *test, pid_t expected_peer) {
     static const session_callbacks callbacks = {ignore, on_event, on_batch, on_close};
-    uv_loop_init(&test->loop);
+    loop_init(&test->loop);
     test->connection = -1;
     test->listening = unix_socket_listen("runtime");
     fd_watch *server = fd_watch_new(&test->loop, test->listening, on_connection, test);
@@ -125,7 +125,7 @@ static void stop_loop(void *loop) {
 
 Test(session_faults, a_start_that_is_given_up_is_hung_up_on_at_once, .timeout = 60) {
     uv_loop_t loop;
-    uv_loop_init(&loop);
+    loop_init(&loop);
     int listening = unix_socket_listen("runtime");
     fd_watch *server = fd_watch_new(&loop, listening, stop_loop, &loop);
     ipc_channel *channel = ipc_channel_to_socket(&loop, open("runtime", O_PATH | O_CLOEXEC), 0);

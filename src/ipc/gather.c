@@ -1,0 +1,93 @@
+#include "ipc/gather.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+#define MOST_AT_ONCE 256
+
+typedef struct {
+    uv_loop_t *loop;
+    int set;               /* an epoll of all the streams */
+    fd_watch *first_bytes; /* of that; paused during the wait */
+    timer *wait;
+    uint64_t count;
+    struct epoll_event *ready; /* while they are served, of which there are `ready_count` */
+    int ready_count;
+} gatherer;
+
+struct gathered_watch {
+    gatherer *all;
+    int fd;
+    callback on_readable;
+    void *context;
+};
+
+static void on_first_bytes(void *context) {
+    gatherer *all = context;
+    uint64_t wait_ms = 1 + all->count / GATHER_STREAMS_PER_MS;
+    fd_watch_pause(all->first_bytes);
+    timer_start(all->wait, wait_ms < GATHER_LONGEST_MS ? wait_ms : GATHER_LONGEST_MS);
+}
+
+static void watch_or_end(gatherer *all) {
+    if (all->count) {
+        fd_watch_resume(all->first_bytes);
+        return;
+    }
+    all->loop->data = NULL;
+    fd_watch_free(all->first_bytes);
+    timer_free(all->wait);
+    file_close(&all->set);
+    free(all);
+}
+
+static void serve_ready(void *context) {
+    gatherer *all = context;
+    struct epoll_event ready[MOST_AT_ONCE];
+    all->ready = ready;
+    all->ready_count = epoll_wait(all->set, ready, MOST_AT_ONCE, 0);
+    for (int i = 0; i < all->ready_count; i++) {
+        const gathered_watch *watch = ready[i].data.ptr;
+        if (watch)
+            watch->on_readable(watch->context);
+    }
+    all->ready = NULL;
+    watch_or_end(all);
+}
+
+static gatherer *gatherer_of(uv_loop_t *loop) {
+    if (loop->data)
+        return loop->data;
+    gatherer *all = loop->data = must_alloc(sizeof *all);
+    *all = (gatherer){.loop = loop, .set = epoll_create1(EPOLL_CLOEXEC)};
+    all->wait = timer_new(loop, serve_ready, all);
+    all->first_bytes = all->set < 0 ? NULL : fd_watch_new(loop, all->set, on_first_bytes, all);
+    return all;
+}
+
+gathered_watch *gathered_watch_new(uv_loop_t *loop, int fd, callback on_readable, void *context) {
+    gathered_watch *watch = must_alloc(sizeof *watch);
+    *watch = (gathered_watch){gatherer_of(loop), fd, on_readable, context};
+    watch->all->count++;
+    struct epoll_event wanted = {.events = EPOLLIN, .data.ptr = watch};
+    if (epoll_ctl(watch->all->set, EPOLL_CTL_ADD, fd, &wanted) == 0)
+        return watch;
+    gathered_watch_free(watch);
+    return NULL;
+}
+
+void gathered_watch_free(gathered_watch *watch) {
+    if (!watch)
+        return;
+    gatherer *all = watch->all;
+    epoll_ctl(all->set, EPOLL_CTL_DEL, watch->fd, NULL);
+    for (int i = 0; all->ready && i < all->ready_count; i++)
+        if (all->ready[i].data.ptr == watch)
+            all->ready[i].data.ptr = NULL;
+    free(watch);
+    if (--all->count == 0 && !all->ready)
+        watch_or_end(all);
+}
