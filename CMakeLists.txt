@@ -64,9 +64,11 @@ target_compile_options(clrwatch PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch PRIVATE clrwatch_core)
 
 # For the tests and scripts/bench.
-add_executable(stretch_recording EXCLUDE_FROM_ALL tests/tools/stretch_recording.c)
-target_compile_options(stretch_recording PRIVATE ${strict_warnings})
-target_link_libraries(stretch_recording PRIVATE clrwatch_core)
+foreach(tool stretch_recording mock_runtime)
+  add_executable(${tool} EXCLUDE_FROM_ALL tests/tools/${tool}.c)
+  target_compile_options(${tool} PRIVATE ${strict_warnings})
+  target_link_libraries(${tool} PRIVATE clrwatch_core)
+endforeach()
 
 install(TARGETS clrwatch RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES man/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -15,5 +15,6 @@ endfunction()
 
 add_suite(unit clrwatch_core)
 add_suite(live clrwatch_core Threads::Threads m)
-add_dependencies(live_tests stretch_recording)
-target_compile_definitions(live_tests PRIVATE STRETCH_BINARY="$<TARGET_FILE:stretch_recording>")
+add_dependencies(live_tests stretch_recording mock_runtime)
+target_compile_definitions(live_tests PRIVATE STRETCH_BINARY="$<TARGET_FILE:stretch_recording>"
+                                              MOCK_BINARY="$<TARGET_FILE:mock_runtime>")

@@ -8,6 +8,11 @@ watcher_cpu_ns() {
     awk '{ total += $1 } END { printf "%.0f\n", total }' "/proc/$watcher_pid"/task/*/schedstat
 }
 
+# share_of_core CPU_NS SINCE: in percent.
+share_of_core() {
+    awk -v ns="$1" -v began="$2" -v ended="$EPOCHREALTIME" 'BEGIN { printf "%.3f\n", ns / 1e7 / (ended - began) }'
+}
+
 # cost_case MEGABYTES: the rule is that far above the target's rss.
 cost_case() {
     local cpu_ns began
@@ -19,8 +24,7 @@ cost_case() {
     cpu_ns=$(watcher_cpu_ns) began=$EPOCHREALTIME
     sleep "${option[seconds]}"
     ! grep -q '"fired"' "$scratch/watcher.log" || die "the idle target grew by $1 MB, and the rule fired."
-    awk -v away="$1" -v ns=$(($(watcher_cpu_ns) - cpu_ns)) -v began="$began" -v ended="$EPOCHREALTIME" \
-        'BEGIN { printf "%12d %12.3f\n", away, ns / 1e7 / (ended - began) }'
+    printf '%12d %12s\n' "$1" "$(share_of_core $(($(watcher_cpu_ns) - cpu_ns)) "$began")"
     stop_processes
 }
 

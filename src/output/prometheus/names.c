@@ -39,7 +39,7 @@ static const struct {
     {"ms", "seconds", 1e-3},    {"s", "seconds", 1},        {"milliseconds", "seconds", 1e-3},
     {"sec", "seconds", 1},      {"min", "seconds", 60},     {"h", "seconds", 3600},
     {"d", "seconds", 86400},    {"%", "ratio", 0.01},       {"1", "", 1},
-    {"count", "", 1},
+    {"count", "", 1},           {"m", "meters", 1},         {"Cel", "celsius", 1},
 };
 
 static void clear(metric *described) {

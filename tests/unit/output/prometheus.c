@@ -1,0 +1,203 @@
+#include "base/text.h"
+#include "output/prometheus/board.h"
+#include "output/prometheus/families.h"
+#include "support/expect.h"
+#include "support/seeded.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+static buffer out;
+static board *all;
+static series_table *table;
+static board_card *cards[2];
+static stream streams[2];
+
+static void begin(void) {
+    table = series_table_new();
+    all = board_new(1, (bool[CAPTURE_KIND_COUNT]){[CAPTURE_OF_DUMP] = true});
+    for (int i = 0; i < 2; i++) {
+        cards[i] = board_card_new(all);
+        stream_subscribe(&streams[i], board_card_observer(cards[i]));
+        board_card_show(cards[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
+    }
+}
+
+static void end(void) {
+    board_card_free(cards[0]);
+    board_card_free(cards[1]);
+    board_free(all);
+    series_table_free(table);
+    buffer_free(&out);
+}
+
+TestSuite(prometheus, .init = begin, .fini = end);
+
+static moment at(double seconds) {
+    return (moment){seconds_to_ns(seconds), 0};
+}
+
+static const char *metrics_at(double seconds) {
+    buffer_truncate(&out, 0);
+    board_write(all, at(seconds).steady_ns, &out);
+    return buffer_text(&out);
+}
+
+static void send_vital(int card, vital_id id, double value, double seconds) {
+    double values[VITAL_COUNT];
+    vitals_clear(values);
+    values[id] = value;
+    stream_vitals(&streams[card], values, at(seconds), true);
+}
+
+static void send_sample(int card, series wanted, double value) {
+    sample taken = sample_of_level(series_intern(table, &wanted), at(1), value);
+    stream_sample(&streams[card], &taken);
+}
+
+static series instrument(const char *name, const char *unit, const char *tags) {
+    return (series){
+        .source = SOURCE_METER, .provider = "Shop", .name = name, .unit = unit, .tags = tags};
+}
+
+Test(prometheus, a_vital_is_absent_until_it_has_a_value_and_once_it_is_stale) {
+    cr_expect_null(strstr(metrics_at(1), "clrwatch_heap_bytes"));
+    send_vital(0, VITAL_HEAP, 5e6, 1);
+    send_vital(1, VITAL_HEAP, 6e6, 4);
+    send_vital(1, VITAL_CPU_THREAD, 50, 4);
+    expect_part(metrics_at(5), "# TYPE clrwatch_heap_bytes gauge\n"
+                               "clrwatch_heap_bytes{pid=\"1\",name=\"Shop\"} 5000000\n"
+                               "clrwatch_heap_bytes{pid=\"2\",name=\"Shop\",container_id=\"abc\"} "
+                               "6000000\n");
+    expect_part(out.data,
+                "clrwatch_cpu_thread_ratio{pid=\"2\",name=\"Shop\",container_id=\"abc\"} 0.5\n");
+    cr_expect_null(strstr(metrics_at(7), "clrwatch_heap_bytes{pid=\"1\""));
+    expect_part(out.data, "clrwatch_runtime_up{pid=\"1\",name=\"Shop\"} 0\n"
+                          "clrwatch_runtime_up{pid=\"2\",name=\"Shop\",container_id=\"abc\"} 1\n");
+}
+
+Test(prometheus, totals_add_up_and_never_go_stale) {
+    double added[VITAL_COUNT];
+    vitals_clear(added);
+    added[VITAL_GC_GEN0] = 3;
+    added[VITAL_GC_GEN2] = 0;
+    stream_increases(&streams[0], added);
+    stream_increases(&streams[0], added);
+    expect_part(metrics_at(1000),
+                "# TYPE clrwatch_gc_collections_total counter\n"
+                "clrwatch_gc_collections_total{pid=\"1\",name=\"Shop\",generation=\"0\"} 6\n"
+                "clrwatch_gc_collections_total{pid=\"1\",name=\"Shop\",generation=\"2\"} 0\n");
+}
+
+Test(prometheus, an_exit_takes_all_the_series_of_that_process) {
+    send_vital(0, VITAL_RSS, 1, 1);
+    send_sample(0, instrument("stock", "", ""), 1);
+    send_sample(1, instrument("stock", "", ""), 2);
+    stream_emit(&streams[0], (stream_event){.kind = EVENT_CAPTURED, .bytes = 9});
+    stream_emit(&streams[0], (stream_event){.kind = EVENT_EXITED});
+    cr_expect_null(strstr(metrics_at(1), "pid=\"1\""));
+    expect_part(out.data, "dotnet_shop_stock{pid=\"2\"");
+    expect_part(out.data, "clrwatch_all_captures_total{kind=\"dump\",outcome=\"captured\"} 1\n");
+    expect_part(out.data, "clrwatch_capture_bytes_total 9\n");
+}
+
+static void expect_metric(series measured, double value, const char *line) {
+    send_sample(0, measured, value);
+    expect_part(metrics_at(1), line);
+}
+
+#define OWN "{pid=\"1\",name=\"Shop\""
+
+Test(prometheus, names_are_in_snake_case_and_base_units) {
+    expect_metric(instrument("HTTPServer.wait-ms", "ms", ""), 250,
+                  "dotnet_shop_http_server_wait_seconds" OWN "} 0.25\n");
+    expect_metric(instrument("cache.size", "MiBy", ""), 1,
+                  "dotnet_shop_cache_size_bytes" OWN "} 1048576\n");
+    expect_metric(instrument("dotnet.timer.count", "{timer}", ""), 4,
+                  "dotnet_timer_count_value" OWN "} 4\n");
+    series orders = instrument("orders.total", "", "");
+    orders.kind = SERIES_INCREASE;
+    send_sample(0, orders, 5);
+    send_sample(0, orders, -1);
+    expect_metric(orders, 2, "dotnet_shop_orders_total" OWN "} 7\n");
+}
+
+Test(prometheus, the_pools_levels_are_gauges_though_the_runtime_calls_them_counters) {
+    series queue = instrument("dotnet.thread_pool.queue.length", "{work_item}", "");
+    queue.kind = SERIES_INCREASE;
+    stream_sample(
+        &streams[0],
+        &(sample){.series = series_intern(table, &queue), .time = at(1), .value = -3, .total = 8});
+    expect_part(metrics_at(1), "gauge\ndotnet_thread_pool_queue_length" OWN "} 8\n");
+}
+
+Test(prometheus, tags_become_labels_that_clash_with_nothing) {
+    expect_metric(instrument("a", "", "pid=9,z=,a.b=1,a-b=\"2\"\n\\"), 1,
+                  "dotnet_shop_a" OWN ",a_b=\"1\",a_b_4=\"\\\"2\\\"\\n\\\\\",tag_pid=\"9\"} 1\n");
+    expect_metric(instrument("b", "s", "k=v,Percentile=95"), 2,
+                  "summary\ndotnet_shop_b_seconds" OWN ",quantile=\"0.95\",k=\"v\"} 2\n");
+    expect_metric(instrument("b", "s", ""), 3, "gauge\ndotnet_shop_b_seconds_value" OWN "} 3\n");
+    send_sample(0, instrument("c", "", "x=1,y=2"), 4);
+    expect_metric(instrument("C", "", "y=2,x=1"), 5,
+                  "dotnet_shop_c" OWN ",x=\"1\",y=\"2\",variant=");
+}
+
+Test(prometheus, a_process_has_a_limit_on_its_series) {
+    for (int i = 0; i <= FAMILIES_MAX_SERIES; i++) {
+        char tags[32];
+        cr_assert(snprintf(tags, sizeof tags, "n=%d", i) > 0);
+        cr_assert_not(board_card_is_full(cards[0]));
+        send_sample(0, instrument("cell", "", tags), 1);
+    }
+    cr_expect(board_card_is_full(cards[0]));
+    cr_expect_not(board_card_is_full(cards[1]));
+}
+
+static char *any_text(seeded *random) {
+    static const char *const pieces[] = {
+        "a",    "B",   "9",      ".",     ",",          "=",  "\"",   "\\", "\n",      "\x1b", "é",
+        "\xff", "} 1", "_total", "count", "Percentile", "50", "name", "ms", "dotnet.", NULL};
+    buffer text = {0};
+    seeded_join(random, &text, pieces, 6);
+    return buffer_release(&text);
+}
+
+static int by_text(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+#define LABEL "[a-z][a-z0-9_]*=\"([^\"\\]|\\\\[\"\\n])+\""
+
+Test(prometheus, whatever_the_texts_each_line_is_well_formed_and_its_own) {
+    enum {
+        SERIES = 1500
+    };
+    seeded random = {9753};
+    for (int i = 0; i < SERIES; i++) {
+        char *texts[] = {any_text(&random), any_text(&random), any_text(&random)};
+        series measured = instrument(texts[0], texts[1], texts[2]);
+        measured.kind = seeded_below(&random, 2) ? SERIES_LEVEL : SERIES_INCREASE;
+        send_sample(i % 2, measured, i % 7 ? i : 1e308);
+        for (size_t text = 0; text < 3; text++)
+            free(texts[text]);
+    }
+    cr_assert(text_is_utf8(metrics_at(1)) && !strchr(out.data, '\x1b'));
+    regex_t shape;
+    cr_assert_eq(regcomp(&shape,
+                         "^(# (HELP|TYPE) [a-z][a-z0-9_]*|[a-z][a-z0-9_]*(\\{" LABEL "(," LABEL
+                         ")*\\})?)$",
+                         REG_EXTENDED | REG_NOSUB),
+                 0);
+    static char *keys[4 * SERIES];
+    size_t count = 0;
+    for (char *rest = out.data; *rest; count++) {
+        char *line = keys[count] = strsep(&rest, "\n");
+        *(line[0] == '#' ? strchr(line + strlen("# HELP "), ' ') : strrchr(line, ' ')) = '\0';
+        cr_assert_eq(regexec(&shape, line, 0, NULL, 0), 0, "%s", line);
+    }
+    regfree(&shape);
+    qsort(keys, count, sizeof *keys, by_text);
+    for (size_t i = 1; i < count; i++)
+        cr_assert_str_neq(keys[i - 1], keys[i]);
+    cr_expect_gt(count, SERIES);
+}
