@@ -60,20 +60,6 @@ CURSOR_READER(cursor_f32, float)
 CURSOR_READER(cursor_f64, double)
 #undef CURSOR_READER
 
-/* Unsigned LEB128. */
-static inline uint64_t cursor_varint(cursor *in) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->left; shift += 7) {
-        uint8_t byte = *in->at++;
-        in->left--;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor_fail(in);
-    return 0;
-}
-
 /* NUL-terminated UTF-16. The span leaves the NUL out. */
 static inline span cursor_utf16z(cursor *in) {
     size_t size = 0;

@@ -3,6 +3,8 @@
 enum {
     BLOCK_COMPRESSED = 1,
     ACTIVITY_ID_SIZE = 16,
+    LONGEST_VARINT = 10,
+    LONGEST_HEADER = 1 + 8 * LONGEST_VARINT + 2 * ACTIVITY_ID_SIZE,
 
     HAS_METADATA_ID = 0x01,
     HAS_CAPTURE_THREAD = 0x02,
@@ -23,27 +25,91 @@ bool block_open(block_reader *block, span bytes) {
     return !block->in.failed;
 }
 
-static void read_compressed(cursor *in, block_record *record) {
-    uint8_t flags = cursor_u8(in);
+/* Unsigned LEB128, of which there must be room for the longest. That ends at its tenth byte. */
+static inline uint64_t take_varint(const uint8_t **at) {
+    uint64_t value = *(*at)++;
+    if (value < 0x80)
+        return value;
+    uint64_t byte = *(*at)++;
+    value += (byte - 1) << 7; /* less the bit that said that more would follow */
+    for (unsigned shift = 14; __builtin_expect(byte >= 0x80, 0) && shift < 64; shift += 7) {
+        byte = *(*at)++;
+        value += (byte - 1) << shift;
+    }
+    return value;
+}
+
+/* Reads at most LONGEST_HEADER bytes, with no look at where they end, and gives how many. */
+__attribute__((always_inline)) static inline size_t read_compressed_header(const uint8_t *start,
+                                                                           block_record *record) {
+    const uint8_t *at = start;
+    uint8_t flags = *at++;
     if (flags & HAS_METADATA_ID)
-        record->metadata_id = (uint32_t)cursor_varint(in);
+        record->metadata_id = (uint32_t)take_varint(&at);
     if (flags & HAS_CAPTURE_THREAD) {
-        record->sequence += (uint32_t)cursor_varint(in);
-        record->capture_thread = cursor_varint(in);
-        cursor_varint(in); /* processor */
+        record->sequence += (uint32_t)take_varint(&at);
+        record->capture_thread = take_varint(&at);
+        take_varint(&at); /* processor */
     }
     record->sequence += record->metadata_id != 0;
     if (flags & HAS_THREAD)
-        record->thread = cursor_varint(in);
+        record->thread = take_varint(&at);
     if (flags & HAS_STACK_ID)
-        record->stack_id = (uint32_t)cursor_varint(in);
-    record->ticks += cursor_varint(in);
-    if (flags & HAS_ACTIVITY_ID)
-        cursor_take(in, ACTIVITY_ID_SIZE);
-    if (flags & HAS_RELATED_ACTIVITY_ID)
-        cursor_take(in, ACTIVITY_ID_SIZE);
-    size_t size = flags & HAS_PAYLOAD_SIZE ? (size_t)cursor_varint(in) : record->payload.size;
-    record->payload = cursor_take(in, size);
+        record->stack_id = (uint32_t)take_varint(&at);
+    record->ticks += take_varint(&at);
+    if (flags & (HAS_ACTIVITY_ID | HAS_RELATED_ACTIVITY_ID))
+        at += flags & HAS_ACTIVITY_ID && flags & HAS_RELATED_ACTIVITY_ID ? 2 * ACTIVITY_ID_SIZE
+                                                                         : ACTIVITY_ID_SIZE;
+    if (flags & HAS_PAYLOAD_SIZE)
+        record->payload.size = (size_t)take_varint(&at);
+    return (size_t)(at - start);
+}
+
+/* Stops before a record that would pass `end`, or that starts after `last_start`. Most of the time
+ * of decoding goes here, so it calls nothing and keeps what it changes in locals. */
+__attribute__((noinline)) static size_t read_run(const uint8_t **from, const uint8_t *last_start,
+                                                 const uint8_t *end, block_record *latest,
+                                                 block_record *records, size_t most) {
+    const uint8_t *at = *from;
+    block_record record = *latest;
+    block_record *next = records;
+    for (; next < records + most && at <= last_start; next++) {
+        const uint8_t *payload = at + read_compressed_header(at, &record);
+        if (record.payload.size > (size_t)(end - payload))
+            break;
+        record.payload.data = payload;
+        at = payload + record.payload.size;
+        *next = record;
+    }
+    if (next > records) {
+        *latest = next[-1];
+        *from = at;
+    }
+    return (size_t)(next - records);
+}
+
+/* Near the block's end the header is read from a copy that has room. */
+static bool read_near_end(block_reader *block) {
+    uint8_t header[LONGEST_HEADER] = {0};
+    memcpy(header, block->in.at, block->in.left < sizeof header ? block->in.left : sizeof header);
+    cursor_take(&block->in, read_compressed_header(header, &block->record));
+    block->record.payload = cursor_take(&block->in, block->record.payload.size);
+    return !block->in.failed;
+}
+
+static size_t read_compressed(block_reader *block, block_record *records, size_t most) {
+    cursor *in = &block->in;
+    if (in->left >= LONGEST_HEADER) {
+        const uint8_t *end = in->at + in->left;
+        size_t count = read_run(&in->at, end - LONGEST_HEADER, end, &block->record, records, most);
+        in->left = (size_t)(end - in->at);
+        if (count)
+            return count;
+    }
+    if (!read_near_end(block))
+        return 0;
+    *records = block->record;
+    return 1;
 }
 
 static void read_plain(cursor *in, block_record *record) {
@@ -61,13 +127,11 @@ static void read_plain(cursor *in, block_record *record) {
     cursor_take(in, padding < in->left ? padding : in->left);
 }
 
-bool block_next(block_reader *block) {
-    /* A local copy lets the compiler keep the cursor in registers. */
-    cursor in = block->in;
+size_t block_read(block_reader *block, block_record *records, size_t most) {
     if (block->compressed)
-        read_compressed(&in, &block->record);
-    else
-        read_plain(&in, &block->record);
-    block->in = in;
-    return !in.failed;
+        return read_compressed(block, records, most);
+    size_t count = 0;
+    for (; count < most && block->in.left; count++)
+        read_plain(&block->in, &records[count]);
+    return count && block->in.failed ? count - 1 : count;
 }

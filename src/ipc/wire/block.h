@@ -21,5 +21,5 @@ typedef struct {
 
 bool block_open(block_reader *block, span bytes);
 
-/* Reads into `block->record`. Fails if the record is malformed. */
-bool block_next(block_reader *block);
+/* Gives how many it read. It stops before one that is malformed, and sets `in.failed`. */
+size_t block_read(block_reader *block, block_record *records, size_t most);

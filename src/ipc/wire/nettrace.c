@@ -17,6 +17,7 @@ enum {
     TAG_END_OBJECT = 6,
     MAX_OBJECT_NAME = 64,
     TRACE_OBJECT_SIZE = 48,
+    BATCH_EVENTS = 32,
 };
 
 typedef enum {
@@ -25,14 +26,22 @@ typedef enum {
     STEP_FAILED,
 } step;
 
+typedef struct {
+    uint64_t ticks_per_second;
+    uint64_t ns_per_tick;             /* in units of 2^-32 */
+    uint64_t second_ticks, second_ns; /* the start of the second that the last time was in */
+} tick_clock;
+
 struct nettrace {
     buffer input;
     size_t consumed;       /* of `input`; the open block borrows from before this point */
     uint64_t input_offset; /* of `input` in the stream: blocks are aligned by it */
     bool saw_preamble, saw_header, ended;
     nettrace_header header;
-    uint64_t ticks_per_second;
+    tick_clock clock;
     block_reader events;
+    nettrace_event batch[BATCH_EVENTS]; /* of that block */
+    size_t batch_next, batch_count;
     event_metadata **kinds; /* by metadata id */
     size_t kinds_capacity;
     size_t metadata_bytes;
@@ -86,10 +95,14 @@ static bool span_is(span bytes, const char *text) {
     return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
 }
 
-static int64_t ticks_to_ns(const nettrace *reader, uint64_t ticks) {
-    uint64_t rate = reader->ticks_per_second;
-    uint64_t ns =
-        rate == NS_PER_S ? ticks : ticks / rate * NS_PER_S + ticks % rate * NS_PER_S / rate;
+/* Dividing would cost more than all else about an event, so that is done once for each second. */
+static inline int64_t ticks_to_ns(tick_clock *clock, uint64_t ticks) {
+    if (ticks - clock->second_ticks >= clock->ticks_per_second) {
+        uint64_t seconds = ticks / clock->ticks_per_second;
+        clock->second_ticks = seconds * clock->ticks_per_second;
+        clock->second_ns = seconds * NS_PER_S;
+    }
+    uint64_t ns = clock->second_ns + ((ticks - clock->second_ticks) * clock->ns_per_tick >> 32);
     /* Leaves room to add and subtract times, whatever the stream claims. */
     return (int64_t)(ns & (UINT64_MAX >> 3));
 }
@@ -130,13 +143,14 @@ static step read_header(nettrace *reader, span body, uint32_t least_reader) {
     cursor in = cursor_over(body);
     reader->header.start_unix_ms = read_wall_clock(&in);
     uint64_t ticks = cursor_u64(&in);
-    reader->ticks_per_second = cursor_u64(&in);
+    uint64_t rate = cursor_u64(&in);
     reader->header.pointer_size = cursor_u32(&in);
     reader->header.pid = cursor_u32(&in);
-    if (reader->ticks_per_second == 0 ||
-        (reader->header.pointer_size != 4 && reader->header.pointer_size != 8))
+    if (rate == 0 || (reader->header.pointer_size != 4 && reader->header.pointer_size != 8))
         return damaged(reader, "impossible clock rate or pointer size");
-    reader->header.start_ns = ticks_to_ns(reader, ticks);
+    reader->clock =
+        (tick_clock){.ticks_per_second = rate, .ns_per_tick = ((uint64_t)NS_PER_S << 32) / rate};
+    reader->header.start_ns = ticks_to_ns(&reader->clock, ticks);
     reader->saw_header = true;
     return STEP_DONE;
 }
@@ -146,12 +160,13 @@ static step read_metadata_block(nettrace *reader, span body) {
     if (!block_open(&block, body))
         return damaged(reader, "bad block header");
     while (block.in.left) {
-        if (!block_next(&block))
+        block_record record;
+        if (!block_read(&block, &record, 1))
             return damaged(reader, "a record runs past its block");
-        reader->metadata_bytes += block.record.payload.size;
+        reader->metadata_bytes += record.payload.size;
         if (reader->metadata_bytes > NETTRACE_MAX_METADATA_BYTES)
             return damaged(reader, "too much metadata");
-        event_metadata *kind = metadata_parse(block.record.payload);
+        event_metadata *kind = metadata_parse(record.payload);
         if (!kind || kind->id >= NETTRACE_MAX_EVENT_KINDS) {
             metadata_free(kind);
             return damaged(reader, "bad metadata");
@@ -227,29 +242,51 @@ static step read_object(nettrace *reader, cursor *in) {
     return is_header ? read_header(reader, body, least_reader) : read_block(reader, name, body);
 }
 
-static step read_event(nettrace *reader, nettrace_event *event) {
-    if (!block_next(&reader->events))
-        return damaged(reader, "a record runs past its block");
-    const block_record *record = &reader->events.record;
-    if (record->metadata_id >= reader->kinds_capacity || !reader->kinds[record->metadata_id])
-        return damaged(reader, "an event has no metadata");
-    sequence_note_event(&reader->sequences, record->capture_thread, record->sequence);
-    *event = (nettrace_event){.metadata = reader->kinds[record->metadata_id],
-                              .time_ns = ticks_to_ns(reader, record->ticks),
-                              .thread = record->thread,
-                              .stack_id = record->stack_id,
-                              .payload = record->payload};
-    if (reader->stacks.count)
-        event->stack = stacks_find(&reader->stacks, record->stack_id, &event->stack_mark);
-    return STEP_DONE;
+/* The events before a bad one are delivered first. */
+static void read_batch(nettrace *reader) {
+    block_record records[BATCH_EVENTS];
+    size_t count = block_read(&reader->events, records, BATCH_EVENTS);
+    if (reader->events.in.failed)
+        damaged(reader, "a record runs past its block");
+    tick_clock clock = reader->clock;
+    event_metadata *const *kinds = reader->kinds;
+    size_t kind_count = reader->kinds_capacity;
+    size_t made = 0;
+    for (; made < count; made++) {
+        const block_record *record = &records[made];
+        if (record->metadata_id >= kind_count || !kinds[record->metadata_id])
+            break;
+        nettrace_event *event = &reader->batch[made];
+        event->metadata = kinds[record->metadata_id];
+        event->time_ns = ticks_to_ns(&clock, record->ticks);
+        event->thread = record->thread;
+        event->stack_id = record->stack_id;
+        event->payload = record->payload;
+    }
+    if (made < count)
+        damaged(reader, "an event has no metadata");
+    for (size_t i = 0; reader->keeps_stacks && i < made; i++) {
+        nettrace_event *event = &reader->batch[i];
+        event->stack_mark = 0;
+        event->stack = stacks_find(&reader->stacks, event->stack_id, &event->stack_mark);
+    }
+    sequence_note_records(&reader->sequences, records, made);
+    reader->clock = clock;
+    reader->batch_next = 0;
+    reader->batch_count = made;
 }
 
-nettrace_status nettrace_next(nettrace *reader, nettrace_event *event, error *err) {
-    while (!reader->failure.kind) {
+/* Kept apart, so that handing out an event from the batch is a few instructions. */
+__attribute__((noinline)) static nettrace_status
+next_from_new_batch(nettrace *reader, nettrace_event *event, error *err) {
+    while (reader->batch_next == reader->batch_count) {
+        if (reader->failure.kind) {
+            *err = reader->failure;
+            return NETTRACE_ERROR;
+        }
         if (reader->events.in.left) {
-            if (read_event(reader, event) == STEP_DONE)
-                return NETTRACE_EVENT;
-            break;
+            read_batch(reader);
+            continue;
         }
         if (reader->ended)
             return NETTRACE_END;
@@ -260,8 +297,15 @@ nettrace_status nettrace_next(nettrace *reader, nettrace_event *event, error *er
             return NETTRACE_NEED_BYTES;
         reader->consumed = reader->input.size - in.left;
     }
-    *err = reader->failure;
-    return NETTRACE_ERROR;
+    *event = reader->batch[reader->batch_next++];
+    return NETTRACE_EVENT;
+}
+
+nettrace_status nettrace_next(nettrace *reader, nettrace_event *event, error *err) {
+    if (reader->batch_next == reader->batch_count)
+        return next_from_new_batch(reader, event, err);
+    *event = reader->batch[reader->batch_next++];
+    return NETTRACE_EVENT;
 }
 
 const nettrace_header *nettrace_get_header(const nettrace *reader) {

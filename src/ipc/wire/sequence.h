@@ -1,23 +1,23 @@
 /* Counts the events that the runtime dropped, from each thread's sequence numbers. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "ipc/wire/block.h"
 
 /* Past this many threads the table starts afresh, so a long session stays bounded. */
 #define SEQUENCE_MAX_THREADS 16384
+
+#define SEQUENCE_RECENT_BITS 6
 
 typedef struct thread_sequence thread_sequence;
 
 typedef struct {
     thread_sequence *threads;
-    thread_sequence *latest; /* events come in runs of one thread */
-    bool forgot_threads;     /* then an unknown thread's number says nothing of loss */
+    thread_sequence *recent[1 << SEQUENCE_RECENT_BITS]; /* by a cheaper hash than the table's */
+    bool forgot_threads; /* then an unknown thread's number says nothing of loss */
     uint64_t lost;
 } sequence_tracker;
 
-void sequence_note_event(sequence_tracker *tracker, uint64_t thread, uint32_t number);
+void sequence_note_records(sequence_tracker *tracker, const block_record *records, size_t count);
 
 /* A sequence point says that `number` events of the thread were written or dropped so far. */
 void sequence_note_point(sequence_tracker *tracker, uint64_t thread, uint32_t number);
