@@ -3,38 +3,8 @@
 
 : "${root:?source common.sh first}"
 declare -A option
-declare scratch watcher_pid
-
-crowd=()
-
-# The crowd goes by a name of its own, so that serve attaches to nothing else.
-prepare_crowd() {
-    crowd_name=Crowd$$
-    mkdir -p "$scratch/crowd"
-    cp "$CLRWATCH_DEPS/apps/Shop/Shop.dll" "$scratch/crowd/$crowd_name.dll"
-    cp "$CLRWATCH_DEPS/apps/Shop/Shop.runtimeconfig.json" "$scratch/crowd/$crowd_name.runtimeconfig.json"
-    # Held open, so that no Shop sees the end of its input.
-    exec {crowd_input}<>"$scratch/commands"
-}
-
-# grow_crowd COUNT [SCENARIO]: starts that many more Shops.
-grow_crowd() {
-    local version started
-    version=$(runtime_version)
-    : >"$scratch/crowd.log"
-    for ((started = 0; started < $1; started++)); do
-        TMPDIR=$scratch "$CLRWATCH_DEPS/runtimes/${option[runtime]}/dotnet" --fx-version "$version" \
-            "$scratch/crowd/$crowd_name.dll" "${@:2}" <&"$crowd_input" >>"$scratch/crowd.log" 2>&1 &
-        crowd+=("$!")
-    done
-    await_lines "$!" "$scratch/crowd.log" '^ready ' "$1"
-}
-
-end_crowd() {
-    ((${#crowd[@]})) || return 0
-    { kill -KILL "${crowd[@]}" && wait "${crowd[@]}"; } 2>/dev/null || true
-    crowd=()
-}
+declare scratch watcher_pid crowd_name
+declare -a crowd
 
 # start_serve OPTION...: sets $metrics_url.
 start_serve() {
@@ -139,5 +109,4 @@ bench_serve() {
     end_crowd
     serve_trouble_case
     serve_churn_case
-    exec {crowd_input}>&-
 }

@@ -65,12 +65,12 @@ work_so_far() {
     printf '%s %s ' "$figures" "$reply"
 }
 
-# measure_window LABEL: adds a line to $scratch/windows.
+# measure_window LABEL SECONDS: adds a line to $scratch/windows.
 measure_window() {
     {
         printf '%s ' "$1"
         work_so_far
-        sleep "$trace_window_s"
+        sleep "$2"
         work_so_far
         echo
     } >>"$scratch/windows"
@@ -82,10 +82,10 @@ profile_case() {
     : >"$scratch/windows"
     start_target Busy wait "$2" 'sleep 1000'
     for ((turn = 0; turn < trace_windows; turn++)); do
-        measure_window alone
+        measure_window alone "$trace_window_s"
         start_trace --profile "$1"
         sleep 0.5
-        measure_window traced
+        measure_window traced "$trace_window_s"
         stop_watcher
     done
     stop_processes

@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# collect beside dotnet-counters: what each takes, how soon it starts, and what the target pays.
+
+: "${root:?source common.sh first}"
+declare -A option
+declare scratch target_pid commands
+
+readonly collect_seconds=30 throughput_window_s=3
+
+# choose_collector clrwatch|dotnet-counters|none SECONDS: sets $collector to its command, with its defaults.
+choose_collector() {
+    local rest=(collect -p "$target_pid" -o "$scratch/counters.csv" --duration "00:00:00:$2")
+    rm -f "$scratch/counters.csv"
+    case $1 in
+    clrwatch) collector=("$root/dist/clrwatch" "${rest[@]}") ;;
+    dotnet-counters) collector=("$CLRWATCH_DEPS/tools/dotnet-counters" "${rest[@]}") ;;
+    none) collector=(sleep "$2") ;;
+    esac
+}
+
+# Adds to $scratch/TOOL.runs: its CPU ms and peak MB, and the target's % of a core and MB.
+measure_collector() {
+    local collector ticks TIMEFORMAT='%3U %3S'
+    start_target Shop healthy
+    sleep 3
+    choose_collector "$1" "$collect_seconds"
+    ticks=$(cpu_ticks_of "$target_pid")
+    { sleep $((collect_seconds - 1)) && target_rss >"$scratch/rss"; } &
+    { time TMPDIR=$scratch DOTNET_ROOT=$CLRWATCH_DEPS/sdk command time --format %M --output "$scratch/peak" \
+        "${collector[@]}" </dev/null >"$scratch/collector.log" 2>&1; } 2>"$scratch/cpu" ||
+        die "$1 failed." "$(tail "$scratch/collector.log")"
+    wait "$!"
+    [[ $1 == none ]] || grep -q System.Runtime "$scratch/counters.csv" || die "$1 wrote no counter."
+    paste "$scratch"/{cpu,peak,rss} | awk -v ticks=$(($(cpu_ticks_of "$target_pid") - ticks)) \
+        -v hertz="$(getconf CLK_TCK)" -v seconds="$collect_seconds" \
+        '{ print ($1 + $2) * 1000, $3 * 1024 / 1e6, 100 * ticks / hertz / seconds, $4 / 1e6 }' \
+        >>"$scratch/$1.runs"
+    stop_processes
+}
+
+# medians FILE: of each column.
+medians() {
+    local column
+    for ((column = 1; column <= $(awk '{ print NF; exit }' "$1"); column++)); do
+        cut -d ' ' -f "$column" "$1" | sort -g | awk '{ all[NR] = $1 } END { printf "%s ", all[int((NR + 1) / 2)] }'
+    done
+}
+
+bench_collect_cost() {
+    local run tool
+    rm -f "$scratch"/*.runs
+    for ((run = 0; run < option[runs]; run++)); do
+        for tool in clrwatch dotnet-counters none; do measure_collector "$tool"; done
+    done
+    echo "collect for $collect_seconds s at 1 s, on 'Shop healthy'; the median of ${option[runs]}"
+    printf '%-16s %8s %8s %18s %10s\n' tool 'CPU ms' 'peak MB' 'target % of a core' 'target MB'
+    for tool in clrwatch dotnet-counters none; do echo "$tool $(medians "$scratch/$tool.runs")"; done | awk '
+        { printf "%-16s %8s %8s %18.2f %10.1f\n", $1, NR < 3 ? sprintf("%.0f", $2) : "",
+            NR < 3 ? sprintf("%.1f", $3) : "", $4, $5
+          for (i = 2; i <= 5; i++) row[NR, i] = $i }
+        END { printf "1/%.0f of the CPU time and 1/%.0f of the peak RSS (limits: 1/25)\n",
+                row[2, 2] / row[1, 2], row[2, 3] / row[1, 3]
+              printf "The target pays %+.2f%% of a core (limit +0.30) and %+.1f MB (limit +2.0) beside dotnet-counters\n",
+                row[1, 4] - row[2, 4], row[1, 5] - row[2, 5] }'
+}
+
+# Prints the ms from the start to the first row, and to the first of the runtime's.
+time_first_rows() {
+    local began=${EPOCHREALTIME/./} first='' line
+    while IFS= read -r line; do
+        [[ $line == Timestamp* || -n $first ]] || first=${EPOCHREALTIME/./}
+        [[ $line != *,System.Runtime,* ]] || break
+    done < <(TMPDIR=$scratch exec "$root/dist/clrwatch" collect -p "$target_pid" -o - --duration 3 2>/dev/null)
+    echo "$(((first - began) / 1000)) $(((${EPOCHREALTIME/./} - began) / 1000))"
+}
+
+bench_first_rows() {
+    for _ in 1 2 3 4 5; do
+        start_target Shop healthy
+        sleep 1
+        time_first_rows >>"$scratch/first.runs"
+        stop_processes
+    done
+    awk '$1 > row { row = $1 } $2 > counter { counter = $2 } END {
+        printf "The slowest of %d first attaches: a row after %d ms (limit 20),", NR, row
+        printf " a runtime counter after %d ms (limit 1250)\n", counter }' "$scratch/first.runs"
+}
+
+# throughput_case WORK: windows under each tool take turns.
+throughput_case() {
+    local collector tool run
+    : >"$scratch/windows"
+    start_target Busy wait "$1" 'sleep 1000'
+    for ((run = 0; run < option[runs]; run++)); do
+        for tool in none clrwatch dotnet-counters; do
+            choose_collector "$tool" $((throughput_window_s + 3))
+            TMPDIR=$scratch DOTNET_ROOT=$CLRWATCH_DEPS/sdk "${collector[@]}" </dev/null &>/dev/null {commands}>&- &
+            sleep 2
+            measure_window "$tool" "$throughput_window_s"
+            wait "$!"
+        done
+    done
+    stop_processes
+    awk -v name="$1" '{ seconds[$1] += $8 - $4; work[$1] += $9 - $5 }
+        function change(tool) { return 100 * (work[tool] / seconds[tool] / (work["none"] / seconds["none"]) - 1) }
+        END { printf "%-10s %+9.1f%% %+15.1f%%\n", name, change("clrwatch"), change("dotnet-counters") }' "$scratch/windows"
+}
+
+bench_collect() {
+    need_packages time
+    [[ -x $CLRWATCH_DEPS/tools/dotnet-counters ]] || die "there is no dotnet-counters." "Run scripts/setup."
+    bench_collect_cost
+    bench_first_rows
+    echo "dist/clrwatch is $(stat --format %s "$root/dist/clrwatch") bytes (limit 1000000)"
+    echo
+    echo "The change in the work done by one busy thread of the target"
+    printf '%-10s %10s %16s\n' work clrwatch dotnet-counters
+    throughput_case spin
+    throughput_case allocate
+}
