@@ -73,6 +73,7 @@ endforeach()
 install(TARGETS clrwatch RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES man/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(cmake/completions.cmake)
 
 if(CLRWATCH_TESTS)
   add_subdirectory(tests)

@@ -1,57 +1,71 @@
 #include "cli/commands.h"
 
+#include "cli/sample_output.h"
+
 const command_info command_table[] = {
-    {"ps", COMMAND_PS, command_ps, "List the .NET processes", "[--format json]",
+    {"ps", COMMAND_PS, command_ps, ps_format_names, "List the .NET processes", "[--format json]",
      "  clrwatch ps\n"
      "  clrwatch ps --format json\n"},
-    {"monitor", COMMAND_MONITOR, command_monitor,
+    {"monitor", COMMAND_MONITOR, command_monitor, NULL,
      "Show memory, counters, GCs and events live; ? lists the keys", "TARGET [OPTION]...",
      "  clrwatch monitor -n Shop\n"
      "  clrwatch monitor -p 4242 --counters 'System.Runtime,Microsoft.AspNetCore.Hosting'\n"
      "  clrwatch monitor -n Shop --dump-when 'heap > 500MB'\n"},
-    {"collect", COMMAND_COLLECT, command_collect, "Write counters to a file or to stdout",
-     "TARGET [-o FILE] [OPTION]...",
+    {"collect", COMMAND_COLLECT, command_collect, sample_format_names,
+     "Write counters to a file or to stdout", "TARGET [-o FILE] [OPTION]...",
      "  clrwatch collect -n Shop -o shop.csv\n"
      "  clrwatch collect -n Shop -o - --format csv-wide --duration 5m\n"
      "  clrwatch collect --format jsonl -- dotnet Shop.dll\n"},
-    {"watch", COMMAND_WATCH, command_watch, "Wait for rules to fire, and dump or fail when they do",
-     "TARGET --dump-when RULE [OPTION]...",
+    {"watch", COMMAND_WATCH, command_watch, event_format_names,
+     "Wait for rules to fire, and dump or fail when they do", "TARGET --dump-when RULE [OPTION]...",
      "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
      "  clrwatch watch -n Shop --follow --baseline --dump-when 'rss > 1GB then 2GB'\n"
      "  clrwatch watch --fail-when 'heap.after > 200MB' -- dotnet Shop.dll\n"},
-    {"serve", COMMAND_SERVE, command_serve, "Watch every .NET process, for Prometheus to scrape",
+    {"serve", COMMAND_SERVE, command_serve, event_format_names,
+     "Watch every .NET process, for Prometheus to scrape",
      "[--listen ADDR:PORT] [TARGET] [OPTION]...",
      "  clrwatch serve\n"
      "  clrwatch serve --listen :9753 -n Shop --counters Shop\n"
      "  clrwatch serve --dump-when 'container > 85%' --dump-dir /var/lib/clrwatch\n"},
-    {"report", COMMAND_REPORT, command_report, "Say whether it is a leak, and of which kind",
+    {"report", COMMAND_REPORT, command_report, report_format_names,
+     "Say whether it is a leak, and of which kind",
      "TARGET --duration DURATION [OPTION]...\n       clrwatch report FILE [--format FORMAT] [-o "
      "FILE]",
      "  clrwatch report -n Shop --duration 2m\n"
      "  clrwatch report shop.clrw -o shop.html\n"},
-    {"trace", COMMAND_TRACE, command_trace, "Show where time, allocations and exceptions come from",
+    {"trace", COMMAND_TRACE, command_trace, trace_format_names,
+     "Show where time, allocations and exceptions come from",
      "TARGET [-o FILE] [OPTION]...\n       clrwatch trace FILE [OPTION]...",
      "  clrwatch trace -n Shop -o cpu.svg\n"
      "  clrwatch trace -n Shop --profile alloc --duration 30s -o alloc.nettrace\n"
      "  clrwatch trace alloc.nettrace -o alloc.speedscope.json\n"},
-    {"heap", COMMAND_HEAP, command_heap, "Show what fills the managed heap, and what holds it",
+    {"heap", COMMAND_HEAP, command_heap, heap_format_names,
+     "Show what fills the managed heap, and what holds it",
      "TARGET [-o FILE] [OPTION]...\n       clrwatch heap FILE [OPTION]...",
      "  clrwatch heap -n Shop -o before.nettrace\n"
      "  clrwatch heap -n Shop -o after.nettrace --diff before.nettrace\n"
      "  clrwatch heap after.nettrace --why Order\n"},
-    {"dump", COMMAND_DUMP, command_dump, "Take one dump now", "TARGET [--type TYPE] [-o PATH]",
+    {"dump", COMMAND_DUMP, command_dump, NULL, "Take one dump now",
+     "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"
      "  clrwatch dump -p 4242 --type heap -o /var/tmp/shop.dmp\n"},
-    {"perfmap", COMMAND_PERFMAP, command_perfmap, "Have the runtime name its code for perf and BCC",
-     "TARGET [--off]",
+    {"perfmap", COMMAND_PERFMAP, command_perfmap, NULL,
+     "Have the runtime name its code for perf and BCC", "TARGET [--off]",
      "  clrwatch perfmap -n Shop\n"
      "  clrwatch perfmap -n Shop --off\n"},
-    {"replay", COMMAND_REPLAY, command_replay, "Show a recording as monitor would", "FILE",
+    {"replay", COMMAND_REPLAY, command_replay, NULL, "Show a recording as monitor would", "FILE",
      "  clrwatch replay shop.clrw\n"},
-    {"export", COMMAND_EXPORT, command_export, "Write a recording or a trace as collect would",
-     "FILE [-o FILE] [OPTION]...",
+    {"export", COMMAND_EXPORT, command_export, sample_format_names,
+     "Write a recording or a trace as collect would", "FILE [-o FILE] [OPTION]...",
      "  clrwatch export shop.clrw\n"
      "  clrwatch export shop.clrw --format csv-wide -o shop.csv\n"
      "  clrwatch export shop.nettrace --format jsonl\n"},
     {0},
 };
+
+const command_info *command_named(const char *name) {
+    const command_info *command = command_table;
+    while (command->name && strcmp(command->name, name) != 0)
+        command++;
+    return command->name ? command : NULL;
+}

@@ -16,6 +16,13 @@ int command_perfmap(options *chosen);
 int command_export(options *chosen);
 int command_serve(options *chosen);
 
+/* What --format takes. Each list ends with NULL. */
+extern const char *const ps_format_names[];
+extern const char *const event_format_names[];
+extern const char *const report_format_names[];
+extern const char *const heap_format_names[];
+extern const char *const trace_format_names[];
+
 /* Lets the user choose a process: gives its pid, 0 if none was, and -1 without a terminal. */
 int pick_process(void);
 
@@ -23,8 +30,12 @@ typedef struct {
     const char *name;
     command_id id;
     int (*run)(options *chosen);
+    const char *const *formats;
     const char *summary, *usage, *examples;
 } command_info;
 
 /* Ends with a NULL name. */
 extern const command_info command_table[];
+
+/* NULL if there is none. */
+const command_info *command_named(const char *name);

@@ -21,7 +21,7 @@ typedef enum {
     AS_NETTRACE,
 } heap_format;
 
-static const char *const format_names[] = {"text", "json", "csv", "nettrace", NULL};
+const char *const heap_format_names[] = {"text", "json", "csv", "nettrace", NULL};
 static void (*const format_writers[])(buffer *, const heap_report *) = {
     heap_add_text, heap_add_json, heap_add_csv};
 
@@ -234,7 +234,7 @@ static int run(heap_command *self) {
 
 int command_heap(options *chosen) {
     error failure;
-    int format = options_choose_format_or_extension(chosen, format_names, &failure);
+    int format = options_choose_format_or_extension(chosen, heap_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
     if (!chosen->format && chosen->output && text_ends_with(chosen->output, ".gcdump")) {

@@ -8,3 +8,6 @@ void help_command(buffer *out, const command_info *command);
 
 /* "vitals" or "rules"; false for anything else. */
 bool help_topic(buffer *out, const char *topic);
+
+/* Those that are not commands. Ends with NULL. */
+extern const char *const help_topics[];

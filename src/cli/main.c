@@ -1,5 +1,6 @@
 #include "base/format.h"
 #include "base/text.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 
@@ -14,17 +15,11 @@ static void fill_standard_streams(void) {
             open("/", O_RDONLY);
 }
 
-static const command_info *find_command(const char *name) {
-    const command_info *command = command_table;
-    while (command->name && strcmp(command->name, name) != 0)
-        command++;
-    return command->name ? command : NULL;
-}
-
 static int refuse_command(const char *name) {
     spelling search = {.word = name};
     for (const command_info *command = command_table; command->name; command++)
         spelling_offer(&search, command->name);
+    spelling_offer(&search, "completion");
     say("there is no command '%s'", name);
     if (search.distance <= 2 && name[0] != '-')
         say("the nearest is '%s'", search.nearest);
@@ -48,7 +43,7 @@ static int run_command(const command_info *command, int count, char **arguments,
 }
 
 static int run_help(const char *topic, buffer *text) {
-    const command_info *command = topic ? find_command(topic) : NULL;
+    const command_info *command = topic ? command_named(topic) : NULL;
     if (command)
         help_command(text, command);
     else if (!topic)
@@ -58,6 +53,10 @@ static int run_help(const char *topic, buffer *text) {
     return 0;
 }
 
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "-?") == 0;
+}
+
 static int run(int count, char **arguments, buffer *text) {
     int picked = count < 2 ? pick_process() : -1;
     if (picked == 0)
@@ -65,7 +64,7 @@ static int run(int count, char **arguments, buffer *text) {
     if (picked > 0) {
         short_text pid = format_exact(picked);
         char *words[] = {(char[]){"monitor"}, (char[]){"-p"}, pid.text, NULL};
-        return run_command(find_command(words[0]), 3, words, text);
+        return run_command(command_named(words[0]), 3, words, text);
     }
     if (count < 2) {
         help_overview(text);
@@ -78,10 +77,12 @@ static int run(int count, char **arguments, buffer *text) {
         buffer_add_text(text, "clrwatch " CLRWATCH_VERSION "\n");
         return 0;
     }
-    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 ||
-        strcmp(first, "-?") == 0)
+    if (strcmp(first, "help") == 0 || asks_for_help(first))
         return run_help(arguments[2], text);
-    const command_info *command = find_command(first);
+    if (strcmp(first, "completion") == 0)
+        return count > 2 && asks_for_help(arguments[2]) ? run_help(first, text)
+                                                        : completion_run(arguments + 2, text);
+    const command_info *command = command_named(first);
     return command ? run_command(command, count - 1, arguments + 1, text) : refuse_command(first);
 }
 

@@ -9,6 +9,10 @@
 #define MIN_INTERVAL_S 0.05
 #define MAX_INTERVAL_S 86400
 
+static const char *const dump_type_names[] = {"full", "heap", "mini", "triage", NULL};
+static const char *const time_format_names[] = {"iso", "dotnet", NULL};
+static const char *const switch_names[] = {"true", "false", NULL};
+
 static bool set_target(options *chosen, target_kind kind, const char *text, error *err) {
     if (chosen->watch.target.kind != TARGET_UNSET)
         return fail(err, ERROR_USAGE, "only one target can be given");
@@ -136,9 +140,8 @@ static bool set_buffer_size(options *chosen, const char *value, error *err) {
 }
 
 static bool set_dump_type(options *chosen, const char *value, error *err) {
-    static const char *const names[] = {"full", "heap", "mini", "triage", NULL};
     static const dump_type types[] = {DUMP_FULL, DUMP_HEAP, DUMP_MINI, DUMP_TRIAGE};
-    int choice = options_choose(value, names, err);
+    int choice = options_choose(value, dump_type_names, err);
     if (choice >= 0)
         chosen->watch.captures.dump.type = types[choice];
     return choice >= 0;
@@ -152,15 +155,13 @@ static bool set_exec_timeout(options *chosen, const char *value, error *err) {
 }
 
 static bool set_time_format(options *chosen, const char *value, error *err) {
-    static const char *const names[] = {"iso", "dotnet", NULL};
-    int choice = options_choose(value, names, err);
+    int choice = options_choose(value, time_format_names, err);
     chosen->dotnet_times = choice == 1;
     return choice >= 0;
 }
 
 static bool set_switch(bool *field, const char *value, error *err) {
-    static const char *const names[] = {"true", "false", NULL};
-    int choice = value ? options_choose(value, names, err) : 0;
+    int choice = value ? options_choose(value, switch_names, err) : 0;
     *field = choice == 0;
     return choice >= 0;
 }
@@ -207,6 +208,16 @@ TEXT(set_record, record)
 TEXT(set_listen, listen)
 TEXT(set_dump_folder, watch.captures.folder)
 TEXT(set_hook, watch.captures.hook.command)
+
+const char *const *option_choices(const option_info *info) {
+    if (info->apply == set_dump_type)
+        return dump_type_names;
+    if (info->apply == set_time_format)
+        return time_format_names;
+    if (info->apply == set_profile)
+        return profile_names;
+    return info->value ? NULL : switch_names;
+}
 
 const option_info option_table[] = {
     {"listen", "ADDR:PORT", "Where to answer; :PORT is everywhere (" SERVE_ADDRESS ")", set_listen,

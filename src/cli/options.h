@@ -1,4 +1,4 @@
-/* The command line. One table describes each option, for the parser and for --help. */
+/* The command line. One table describes each option, for the parser, --help and completion. */
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -63,6 +63,9 @@ typedef struct {
 
 /* Ends with a NULL name. */
 extern const option_info option_table[];
+
+/* The words that the option takes, ending with NULL; else NULL. --format's are by command. */
+const char *const *option_choices(const option_info *info);
 
 /* `arguments[0]` is the command's name. Errors are ERROR_USAGE. Free `chosen` either way. */
 bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err);

@@ -102,10 +102,11 @@ static void add_table(buffer *out, const survey *found) {
     buffer_free(&line);
 }
 
+const char *const ps_format_names[] = {"text", "json", NULL};
+
 int command_ps(options *chosen) {
-    static const char *const formats[] = {"text", "json", NULL};
     error failure;
-    int format = options_choose_format(chosen, formats, &failure);
+    int format = options_choose_format(chosen, ps_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
     survey found = survey_take();

@@ -17,7 +17,7 @@
 #define MAX_LISTED_PIDS 20
 #define CLOCK_STEP_MS 5000
 
-static const char *const format_names[] = {"text", "json", "html", NULL};
+const char *const report_format_names[] = {"text", "json", "html", NULL};
 static void (*const format_writers[])(buffer *, const report *) = {report_add_text, report_add_json,
                                                                    report_add_html};
 
@@ -168,7 +168,8 @@ static int report_on_file(reporter *self) {
 int command_report(options *chosen) {
     error failure;
     reporter self = {.chosen = chosen,
-                     .format = options_choose_format_or_extension(chosen, format_names, &failure)};
+                     .format =
+                         options_choose_format_or_extension(chosen, report_format_names, &failure)};
     if (self.format < 0)
         return say_error(&failure);
     self.latest = history_new(HISTORY_POINTS);

@@ -18,8 +18,8 @@ typedef enum {
     AS_NETTRACE,
 } trace_format;
 
-static const char *const format_names[] = {"text",   "folded",   "svg", "speedscope",
-                                           "events", "nettrace", NULL};
+const char *const trace_format_names[] = {"text",   "folded",   "svg", "speedscope",
+                                          "events", "nettrace", NULL};
 static void (*const format_writers[])(buffer *, const profile_report *) = {
     [AS_TEXT] = profile_add_text,     [AS_FOLDED] = profile_add_folded,
     [AS_SVG] = profile_add_svg,       [AS_SPEEDSCOPE] = profile_add_speedscope,
@@ -30,14 +30,14 @@ static int choose_format(const options *chosen, error *err) {
     const char *dot = chosen->output && !chosen->format ? strrchr(chosen->output, '.') : NULL;
     if (dot && (strcasecmp(dot, ".json") == 0 || strcasecmp(dot, ".tsv") == 0))
         return strcasecmp(dot, ".json") == 0 ? AS_SPEEDSCOPE : AS_EVENTS;
-    return options_choose_format_or_extension(chosen, format_names, err);
+    return options_choose_format_or_extension(chosen, trace_format_names, err);
 }
 
 static bool check_has_stacks(trace_format format, profile_kind kind, error *err) {
     if (format < AS_FOLDED || format > AS_SPEEDSCOPE ||
         (kind != PROFILE_GC && kind != PROFILE_NONE))
         return true;
-    return fail(err, ERROR_USAGE, "%s is made of stacks, and %s none", format_names[format],
+    return fail(err, ERROR_USAGE, "%s is made of stacks, and %s none", trace_format_names[format],
                 kind == PROFILE_GC ? "a gc profile has" : "this trace has") ||
            with_remedy(err, "use --format text or events, or --profile cpu, alloc or exceptions");
 }

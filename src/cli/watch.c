@@ -18,11 +18,12 @@ static void on_event(void *context, const stream_event *event) {
         write_event(output->run.data, event, output->as_json, &output->run.lost_data);
 }
 
+const char *const event_format_names[] = {"text", "jsonl", NULL};
+
 int command_watch(options *chosen) {
-    static const char *const formats[] = {"text", "jsonl", NULL};
     watcher_config *config = &chosen->watch;
     error failure;
-    int format = options_choose_format(chosen, formats, &failure);
+    int format = options_choose_format(chosen, event_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
     if (!config->captures.triggers.rule_count && !config->captures.baseline &&

@@ -132,10 +132,9 @@ static int run(service *self, const options *chosen) {
 }
 
 int command_serve(options *chosen) {
-    static const char *const formats[] = {"text", "jsonl", NULL};
     watcher_config *config = &chosen->watch;
     error failure;
-    int format = options_choose_format(chosen, formats, &failure);
+    int format = options_choose_format(chosen, event_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
     options_default_counters(chosen, VITALS_PROVIDER);
