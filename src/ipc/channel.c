@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -69,7 +70,24 @@ static void answer_current(ipc_channel *channel, ipc_answer *answer) {
     free_request(request);
 }
 
+static void requeue_current(ipc_channel *channel, bool goes_first) {
+    ipc_request *request = channel->current;
+    int connection = end_exchange(channel);
+    file_close(&connection);
+    buffer_truncate(&channel->received, 0);
+    channel->current = NULL;
+    if (goes_first)
+        LL_PREPEND(channel->waiting, request);
+    else
+        LL_APPEND(channel->waiting, request);
+}
+
 static void fail_current(ipc_channel *channel, const char *cause, const char *remedy) {
+    if (channel->current->call.retries > 0) {
+        channel->current->call.retries--;
+        requeue_current(channel, false);
+        return;
+    }
     error failure;
     error_set(&failure, ERROR_TARGET, "%s", cause);
     error_set_remedy(&failure, "%s", remedy);
@@ -83,11 +101,16 @@ static bool fall_back(ipc_channel *channel, const ipc_reply *reply) {
         !request->call.fallbacks[request->fallbacks_tried])
         return false;
     message_set_command(&request->message, request->call.fallbacks[request->fallbacks_tried++]);
-    buffer_truncate(&channel->received, 0);
-    close(end_exchange(channel));
-    channel->current = NULL;
-    LL_PREPEND(channel->waiting, request);
+    requeue_current(channel, true);
     return true;
+}
+
+static void fail_by_hang_up(ipc_channel *channel) {
+    char cause[80] = "the runtime hung up without an answer";
+    if (channel->received.size)
+        snprintf(cause, sizeof cause, "the runtime hung up after %zu bytes of its answer",
+                 channel->received.size);
+    fail_current(channel, cause, "");
 }
 
 /* Reads no further than the reply: a trace follows it on the same connection. */
@@ -103,7 +126,7 @@ static void on_readable(void *context) {
         if (count < 0 && (errno == EAGAIN || errno == EINTR))
             return;
         if (count <= 0) {
-            fail_current(channel, "the runtime hung up without an answer", "");
+            fail_by_hang_up(channel);
             return;
         }
         buffer_add(&channel->received, chunk, (size_t)count);
@@ -116,7 +139,12 @@ static void on_readable(void *context) {
 }
 
 static void on_deadline(void *context) {
-    fail_current(context, "the runtime gave no answer within 5 s",
+    ipc_channel *channel = context;
+    char cause[80] = "the runtime gave no answer within 5 s";
+    if (channel->received.size)
+        snprintf(cause, sizeof cause, "the runtime gave only %zu bytes of its answer within 5 s",
+                 channel->received.size);
+    fail_current(channel, cause,
                  "it may be frozen, taking a dump, or held up by another tool's connection");
 }
 

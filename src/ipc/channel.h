@@ -44,6 +44,7 @@ typedef struct {
     ipc_command fallbacks[2];
     bool is_dump;    /* goes first, and has no timeout once it is sent */
     bool is_patient; /* waits its turn, and then has none either */
+    int retries;     /* if no reply comes; for a command that may safely run twice */
     void (*on_answer)(void *context, ipc_answer *answer); /* may be NULL; may free the channel */
     void *context;
 } ipc_call;

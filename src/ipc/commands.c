@@ -1,5 +1,10 @@
 #include "ipc/commands.h"
 
+enum {
+    /* A minute of timeouts. A runtime that misses the request waits before Main for ever. */
+    RESUME_RETRIES = 11
+};
+
 static ipc_request *send_and_free(ipc_channel *channel, buffer *message, ipc_call call) {
     call.message = buffer_span(message);
     ipc_request *request = ipc_send(channel, &call);
@@ -84,7 +89,9 @@ bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err) {
 }
 
 void ipc_resume_runtime(ipc_channel *channel) {
-    ipc_ask_to_resume(channel, NULL, NULL);
+    buffer message = {0};
+    message_encode_bare(&message, IPC_RESUME_RUNTIME);
+    send_and_free(channel, &message, (ipc_call){.retries = RESUME_RETRIES});
 }
 
 void ipc_ask_to_resume(ipc_channel *channel, ipc_answer_callback on_answer, void *context) {

@@ -197,6 +197,12 @@ void listener_release(ipc_listener *listener, const ipc_channel *channel) {
             runtime->adopted = false;
 }
 
+void listener_put_back(ipc_listener *listener, const ipc_channel *channel) {
+    for (known_runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)
+        if (runtime->channel == channel)
+            runtime->turned_down = true;
+}
+
 void listener_offer_again(ipc_listener *listener) {
     forget_runtimes(listener, false);
     for (known_runtime *runtime = listener->runtimes; runtime; runtime = runtime->next)

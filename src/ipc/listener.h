@@ -18,6 +18,9 @@ ipc_listener *listener_open(uv_loop_t *loop, const char *path, listener_callback
                             void *context, error *err);
 void listener_release(ipc_listener *listener, const ipc_channel *channel);
 
+/* Has a released runtime count as turned down. */
+void listener_put_back(ipc_listener *listener, const ipc_channel *channel);
+
 /* Calls back for the runtimes that were turned down and still run, newest first, until one is
  * adopted. */
 void listener_offer_again(ipc_listener *listener);

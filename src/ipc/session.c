@@ -29,8 +29,8 @@ struct trace_session {
     nettrace *reader;
     int64_t opened_ns;
     bool stopping, saw_end_mark;
-    timer *closer;
-    error failure;
+    timer *closer, *overdue;
+    error failure, stop_failure;
 };
 
 static void hang_up(trace_session *session) {
@@ -43,6 +43,7 @@ static void hang_up(trace_session *session) {
     session->watch = NULL;
     file_close(&session->stream);
     timer_stop(session->closer);
+    timer_stop(session->overdue);
 }
 
 static void close_session(void *context) {
@@ -70,8 +71,8 @@ static bool deliver_events(trace_session *session) {
     return status == NETTRACE_NEED_BYTES;
 }
 
-static void on_readable(void *context) {
-    trace_session *session = context;
+/* Returns whether the stream goes on. */
+static bool read_stream(trace_session *session) {
     uint8_t chunk[READ_SIZE];
     bool open = true;
     ssize_t count = READ_SIZE;
@@ -90,8 +91,22 @@ static void on_readable(void *context) {
     if (session->callbacks->on_batch)
         session->callbacks->on_batch(session->context,
                                      !open || !nettrace_is_mid_block(session->reader));
-    if (!open)
-        close_session(session);
+    return open;
+}
+
+static void on_readable(void *context) {
+    if (!read_stream(context))
+        close_session(context);
+}
+
+/* It may be we who stood still, with the stream's end waiting in the socket. */
+static void on_overdue(void *context) {
+    trace_session *session = context;
+    if (read_stream(session))
+        error_set(&session->failure, ERROR_TARGET,
+                  "the runtime did not end the stream within 5 s of a request to stop%s%s",
+                  session->stop_failure.kind ? ": " : "", session->stop_failure.cause);
+    close_session(session);
 }
 
 static bool read_start_answer(trace_session *session, const ipc_answer *answer, error *err) {
@@ -146,6 +161,7 @@ trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
     session->stream = -1;
     session->reader = nettrace_new();
     session->closer = timer_new(ipc_channel_loop(channel), close_session, session);
+    session->overdue = timer_new(ipc_channel_loop(channel), on_overdue, session);
 
     buffer message = {0};
     ipc_command command = runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
@@ -164,10 +180,19 @@ void session_keep_stacks(trace_session *session) {
     nettrace_keep_stacks(session->reader);
 }
 
+/* A runtime answers once it has written the stream's end. If the request was lost instead, the
+ * stream would go on for ever, and a second request could end someone else's session. */
 static void on_stop_answered(void *context, ipc_answer *answer) {
     trace_session *session = context;
     session->request = NULL;
-    if (answer->failure && !session->on_bytes)
+    if (answer->failure)
+        session->stop_failure = *answer->failure;
+    else if (!answer->reply.ok)
+        error_set(&session->stop_failure, ERROR_TARGET, "it refused (error 0x%08x)",
+                  answer->reply.hresult);
+    if (session->on_bytes)
+        timer_start(session->overdue, IPC_TIMEOUT_MS);
+    else if (answer->failure)
         timer_start(session->closer, 0);
 }
 
@@ -197,6 +222,7 @@ void session_free(trace_session *session) {
         return;
     hang_up(session);
     timer_free(session->closer);
+    timer_free(session->overdue);
     nettrace_free(session->reader);
     free(session);
 }

@@ -26,7 +26,8 @@ trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
                              void *context);
 
 /* For a session that is much work for the runtime to start or to stop. Neither is timed out, so the
- * caller must see to it that the target still runs. `on_bytes` gets the raw stream, each part
+ * caller must see to it that the target still runs; but once a stop is answered or has failed, the
+ * stream has IPC_TIMEOUT_MS to end. `on_bytes` gets the raw stream, each part
  * before its events. */
 typedef void (*bytes_callback)(void *context, span bytes);
 trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,

@@ -20,6 +20,8 @@ enum {
     SILENCE_GRACE_MS = 500,
     START_POLL_MS = 100,
     WIDEN_LOOK_MS = 250,
+    /* Beyond a feed's own patience, for a long GC or a busy machine. */
+    STALLED_AFTER_S = 10,
 };
 
 struct attachment {
@@ -36,7 +38,8 @@ struct attachment {
     bool lacks_feed;  /* of something that a new rule needs */
     bool is_renewing; /* the feed is closing, to be opened with that */
     bool said_silence;
-    size_t rules_checked; /* for having no data */
+    size_t unanswered_ticks; /* the kernel's, since the runtime's last */
+    size_t rules_checked;    /* for having no data */
     uint64_t reopen_ms;
     double patience_s;
     error failure;
@@ -96,8 +99,29 @@ static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], m
     pass_vitals(link, values, time, is_tick);
     if (is_tick) {
         link->reopen_ms = 0;
+        link->unanswered_ticks = 0;
         stream_tick(link->config.out, TICK_OF_RUNTIME, time);
     }
+}
+
+/* Else rules on the runtime's figures would be blind, and nobody would know. Counted in ticks, so
+ * that time in which we ourselves stood still does not count. */
+static void warn_if_stalled(attachment *link) {
+    if (!link->runtime || link->state != ATTACHMENT_LIVE ||
+        captures_are_busy(link->config.captures)) {
+        link->unanswered_ticks = 0;
+        return;
+    }
+    double interval_s = link->config.feed.interval_s;
+    double most_s = STALLED_AFTER_S + feed_patience_s(link->runtime);
+    error stopped;
+    if (++link->unanswered_ticks != (size_t)ceil(most_s / interval_s))
+        return;
+    if (target_check_running(link->watched, &stopped))
+        notice(link->config.out, EVENT_WARNING,
+               "the runtime has sent no counters for %.0f s; still listening", most_s);
+    else
+        link->unanswered_ticks = 0;
 }
 
 static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
@@ -108,6 +132,7 @@ static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], mo
     pass_vitals(link, values, time, is_tick);
     captures_start_due(link->config.captures);
     if (is_tick) {
+        warn_if_stalled(link);
         stream_tick(link->config.out, link->runtime && link->was_live ? TICK_OF_KERNEL : TICK_ALONE,
                     time);
         stream_flush(link->config.out);

@@ -13,6 +13,10 @@ enum {
     FROZEN_LOOKS = IPC_TIMEOUT_MS / LOOK_MS,
     /* For a runtime to start its stream, and between the parts of a rundown. */
     PATIENCE_S = 60,
+    /* To start it, once the trace is no longer wanted. */
+    SHORT_PATIENCE_S = IPC_TIMEOUT_MS / 1000,
+    /* A dying process closes its sockets a moment before the kernel calls it dead. */
+    DYING_LOOKS = 2000 / LOOK_MS,
 };
 
 /* A rundown needs a runtime that is up, which one that was just resumed is not. */
@@ -25,15 +29,32 @@ struct timed_session {
     trace_session *session;
     timer *look, *deadline, *refusal, *ending;
     bool awaits_start, was_resumed, is_due, is_over;
+    bool saw_event, was_hung_up_on;
     /* Counted in looks, so that time in which we ourselves stood still does not count. */
-    int quiet_looks, frozen_looks;
+    int quiet_looks, fruitless_looks, frozen_looks, dying_looks;
     int64_t began_ns, stopped_ns;
     error refused;
     timed_ending result;
 };
 
+/* Only its exit is a reason for a runtime to hang up. Returns false while that cannot be told. */
+static bool explain_hang_up(timed_session *self) {
+    const target *watched = self->watched;
+    if (!watched->visible || !process_is_alive(&watched->process))
+        return true;
+    if (self->dying_looks++ < DYING_LOOKS)
+        return false;
+    self->result.was_stopped = true;
+    error_set(&self->result.failure, ERROR_CAPTURE, "the runtime hung up, though it still runs");
+    return true;
+}
+
 static void end(void *context) {
     timed_session *self = context;
+    if (self->was_hung_up_on && !explain_hang_up(self)) {
+        timer_start(self->ending, LOOK_MS);
+        return;
+    }
     timed_ending result = self->result; /* the callback may free the session, and then read it */
     self->config.on_end(self->config.context, &result);
 }
@@ -66,7 +87,7 @@ static void stop_if_due(timed_session *self) {
     if (!self->is_due || self->stopped_ns || !target_check_running(self->watched, &frozen))
         return;
     self->stopped_ns = clock_steady_ns();
-    self->quiet_looks = 0;
+    self->quiet_looks = self->fruitless_looks = 0;
     session_stop(self->session);
 }
 
@@ -116,17 +137,32 @@ static void give_up(void *context) {
     timed_session_hang_up(self, &self->refused);
 }
 
+/* A runtime that never gets to our stop, being held up by another client, goes on sampling. */
+static bool brings_end_nearer(const timed_session *self, const nettrace_event *event) {
+    return !self->stopped_ns || event->time_ns < self->stopped_ns ||
+           strcmp(event->metadata->provider, RUNDOWN_PROVIDER) == 0;
+}
+
 static void on_event(void *context, const nettrace_event *event) {
     timed_session *self = context;
+    self->saw_event = true;
+    if (brings_end_nearer(self, event))
+        self->fruitless_looks = 0;
     if (self->config.events)
         digest_add(self->config.events, event, session_pointer_size(self->session));
 }
 
 static void on_close(void *context, const error *failure) {
     timed_session *self = context;
-    error empty;
-    error_set(&empty, ERROR_CAPTURE, "the runtime hung up before it sent anything");
-    timed_session_hang_up(self, failure ? failure : self->began_ns ? NULL : &empty);
+    error why = failure ? *failure : (error){0};
+    bool is_cut = !failure && !session_saw_end_mark(self->session);
+    self->result.has_data = self->saw_event || session_saw_end_mark(self->session);
+    if (is_cut && !self->saw_event)
+        error_set(&why, ERROR_CAPTURE, "the runtime hung up before it sent any event");
+    else if (self->began_ns && why.kind)
+        why.kind = ERROR_CAPTURE;
+    self->was_hung_up_on = is_cut && self->saw_event;
+    timed_session_hang_up(self, why.kind ? &why : NULL);
 }
 
 static void open_session(timed_session *self) {
@@ -166,6 +202,14 @@ static bool waits_for_runtime(const timed_session *self) {
            (watched->visible && !process_is_alive(&watched->process));
 }
 
+/* A session that ends before its runtime has started crashes it, so that is waited for. */
+static int patience_s(const timed_session *self) {
+    const target *watched = self->watched;
+    bool may_be_starting = watched->may_be_suspended && !watched->runtime.has_started;
+    return self->began_ns || self->config.duration_s > 0 || may_be_starting ? PATIENCE_S
+                                                                            : SHORT_PATIENCE_S;
+}
+
 static void on_look(void *context) {
     timed_session *self = context;
     error failure;
@@ -173,6 +217,7 @@ static void on_look(void *context) {
     if (!waits_for_runtime(self))
         return;
     self->quiet_looks++;
+    self->fruitless_looks++;
     if (!target_check_running(self->watched, &failure)) {
         if (++self->frozen_looks >= FROZEN_LOOKS && self->quiet_looks > 1)
             timed_session_hang_up(self, &failure);
@@ -182,8 +227,11 @@ static void on_look(void *context) {
     stop_if_due(self);
     if (self->awaits_start) {
         ask_whether_started(self);
-    } else if (self->quiet_looks > PATIENCE_S * (1000 / LOOK_MS)) {
-        error_set(&failure, ERROR_CAPTURE, "the runtime has sent nothing for %d s", PATIENCE_S);
+    } else if (self->fruitless_looks > patience_s(self) * (1000 / LOOK_MS)) {
+        error_set(&failure, ERROR_CAPTURE, "the runtime has %s for %d s",
+                  self->quiet_looks < self->fruitless_looks ? "made no progress" : "sent nothing",
+                  patience_s(self));
+        self->result.has_data = self->saw_event;
         timed_session_hang_up(self, &failure);
     }
 }

@@ -5,9 +5,10 @@
 #include "watcher/target.h"
 
 typedef struct {
+    /* Not of a stream that the runtime broke before its first event. */
     bool has_data; /* else nothing but `failure` counts */
     bool saw_end_mark;
-    bool was_stopped; /* by us; else the runtime ended it, as it does when it exits */
+    bool was_stopped; /* else the runtime ended it by exiting */
     uint64_t lost_events;
     error failure; /* why we hung up, or could not start */
 } timed_ending;

@@ -29,7 +29,7 @@ struct walk_session {
     timer *look, *refusal, *ending;
     bool was_cut_off;
     /* Counted in looks, so that time in which we ourselves stood still does not count. */
-    int quiet_looks, frozen_looks;
+    int quiet_looks, fruitless_looks, frozen_looks;
     int64_t asked_ns, opened_ns, pause_ns;
     uint64_t lost_events;
     error failure;
@@ -61,7 +61,7 @@ static void cut_off(walk_session *self, const error *failure) {
         self->failure = *failure;
     else if (!self->failure.kind)
         error_set(&self->failure, ERROR_CAPTURE, "the runtime hung up before the snapshot's end");
-    if (self->asked_ns)
+    if (self->asked_ns || self->failure.kind == ERROR_FAILURE)
         self->failure.kind = ERROR_CAPTURE;
     self->was_cut_off = true;
     hang_up(self);
@@ -98,14 +98,16 @@ static void on_look(void *context) {
     error failure;
     timer_start(self->look, LOOK_MS);
     self->quiet_looks++;
+    self->fruitless_looks++;
     if (self->quiet_looks > 1 && !target_check_running(self->watched, &failure)) {
         if (++self->frozen_looks >= FROZEN_LOOKS)
             cut_off(self, &failure);
         return;
     }
     self->frozen_looks = 0;
-    if (self->quiet_looks > patience_s(self) * (1000 / LOOK_MS)) {
-        error_set(&failure, ERROR_CAPTURE, "the runtime has sent nothing for %d s",
+    if (self->fruitless_looks > patience_s(self) * (1000 / LOOK_MS)) {
+        error_set(&failure, ERROR_CAPTURE, "the runtime has %s for %d s",
+                  self->quiet_looks < self->fruitless_looks ? "made no progress" : "sent nothing",
                   patience_s(self));
         error_set_remedy(&failure, "one of its threads may be keeping the GC from starting");
         cut_off(self, &failure);
@@ -124,7 +126,7 @@ static void note_collection(void *context, const gc_record *collection) {
 static void on_open(void *context) {
     walk_session *self = context;
     self->opened_ns = clock_steady_ns();
-    self->quiet_looks = 0;
+    self->quiet_looks = self->fruitless_looks = 0;
 }
 
 static void on_bytes(void *context, span bytes) {
@@ -142,6 +144,8 @@ static void on_event(void *context, const nettrace_event *event) {
      * after the walk, and a stop waits its turn in any case. */
     if (event->time_ns > self->opened_ns && self->watched->runtime.major >= 5)
         session_stop(self->session);
+    else if (!heap_walk_has_ended(self->config.walk))
+        self->fruitless_looks = 0;
 }
 
 static void give_up(void *context) {

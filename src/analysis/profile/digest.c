@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-#define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 /* A thread that has no managed code on its stack is not sampled. */
 #define LONGEST_SAMPLE_NS (200 * NS_PER_MS)
 

@@ -6,6 +6,7 @@
 #include "counters/gc_events.h"
 
 #define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
+#define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 #define PROFILE_MAX_DEPTH 512 /* methods in a stack */
 
 typedef enum {
