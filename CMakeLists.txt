@@ -65,7 +65,8 @@ target_link_libraries(clrwatch PRIVATE clrwatch_core)
 
 # For the tests and scripts/bench.
 foreach(tool stretch_recording mock_runtime frame_trace)
-  add_executable(${tool} EXCLUDE_FROM_ALL tests/tools/${tool}.c)
+  file(GLOB parts CONFIGURE_DEPENDS tests/tools/${tool}/*.c)
+  add_executable(${tool} EXCLUDE_FROM_ALL tests/tools/${tool}.c ${parts})
   target_compile_options(${tool} PRIVATE ${strict_warnings})
   target_link_libraries(${tool} PRIVATE clrwatch_core)
 endforeach()

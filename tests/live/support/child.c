@@ -212,3 +212,9 @@ void children_kill(void) {
         reap(process, 0);
     }
 }
+
+void children_forget(void) {
+    children_check_sanitizers();
+    children_kill();
+    child_count = 0;
+}

@@ -53,3 +53,6 @@ void kill_at_teardown(pid_t descendant);
 const char *children_transcript(void);
 void children_check_sanitizers(void);
 void children_kill(void);
+
+/* Checks and kills them all, to make room for more. What points to one is then stale. */
+void children_forget(void);
