@@ -68,7 +68,10 @@ struct captures {
     int manual_dumps_taken;
     capture_turns own_turns, *turns;
     turn_ticket ticket;
-    dump_notes notes; /* of the capture under way */
+    timer *freeze_look;
+    bool looked_frozen;
+    bool dump_looks_hopeless; /* at attach, it would already have passed the cap */
+    dump_notes notes;         /* of the capture under way */
     buffer path;
     recent_past *recent; /* NULL where no capture is wanted */
     buffer recording;    /* of that, for the capture that has just been taken */
@@ -86,3 +89,15 @@ void capture_warn(void *context, const error *warning);
 /* Reports a miss, or writes what stands beside the file and announces it. Then ends the capture. */
 void capture_conclude(captures *taker, const dump_result *result);
 void capture_end(captures *taker, capture_outcome outcome);
+
+bool capture_rule_is_due(const captures *taker, capture_kind kind);
+
+/* Whether it may capture now. If not, its ticket's callback comes when it may. */
+bool capture_take_turn(captures *taker);
+void capture_give_up_waiting(captures *taker, const char *reason);
+
+/* Ends a trace early, for a dump that `taker` wants. */
+void capture_make_way(const captures *taker, captures *in_the_way);
+
+/* For the `freeze_look` timer. */
+void capture_look_for_freeze(void *context);

@@ -12,7 +12,15 @@ bool turns_take(capture_turns *turns, turn_ticket *ticket) {
     return turns->holder == ticket;
 }
 
+size_t turns_count_waiting(const capture_turns *turns) {
+    size_t count = 0;
+    for (const turn_ticket *each = turns->queue; each; each = each->next)
+        count++;
+    return count;
+}
+
 static void leave_queue(capture_turns *turns, turn_ticket *ticket) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot follow the list */
     DL_DELETE(turns->queue, ticket);
     ticket->is_waiting = false;
 }

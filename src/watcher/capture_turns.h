@@ -22,5 +22,7 @@ typedef struct {
 /* Whether the ticket holds the turn. If not, it has a place in the queue. */
 bool turns_take(capture_turns *turns, turn_ticket *ticket);
 
+size_t turns_count_waiting(const capture_turns *turns);
+
 /* Gives up the turn, or the place, if it has either. */
 void turns_leave(capture_turns *turns, turn_ticket *ticket);

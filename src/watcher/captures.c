@@ -102,40 +102,18 @@ static dump_notes without_reading(const char *cause) {
     return (dump_notes){.rule = cause, .threshold = NAN, .value = NAN};
 }
 
-static bool rule_is_due(const captures *taker, capture_kind kind) {
-    return triggers_action_is_due(taker->rules, capture_methods[kind].action);
-}
-
 /* CAPTURE_KIND_COUNT if none is. */
 static capture_kind first_due(const captures *taker) {
     capture_kind kind = taker->watched ? 0 : CAPTURE_KIND_COUNT;
-    while (kind < CAPTURE_KIND_COUNT && !rule_is_due(taker, kind) &&
+    while (kind < CAPTURE_KIND_COUNT && !capture_rule_is_due(taker, kind) &&
            !(taker->kinds[kind].baseline_due && !taker->stopped))
         kind++;
     return kind;
 }
 
-/* What a dump is wanted for may be gone by the time that a trace is done. */
-static void make_way(const captures *taker, captures *in_the_way) {
-    const capture_method *method = &capture_methods[in_the_way->notes.kind];
-    if (in_the_way->capturing && method->hurry && rule_is_due(taker, CAPTURE_OF_DUMP))
-        method->hurry(in_the_way);
-}
-
-static bool take_turn(captures *taker) {
-    bool was_waiting = taker->ticket.is_waiting;
-    taker->ticket.is_pressing = rule_is_due(taker, CAPTURE_OF_DUMP);
-    if (turns_take(taker->turns, &taker->ticket))
-        return true;
-    if (!was_waiting)
-        notice(taker->out, EVENT_NOTE, "waiting for another process's capture to end");
-    make_way(taker, taker->turns->holder->context);
-    return false;
-}
-
 static void start_first(captures *taker, capture_kind kind) {
     kind_state *state = &taker->kinds[kind];
-    if (rule_is_due(taker, kind)) {
+    if (capture_rule_is_due(taker, kind)) {
         char suffix[16];
         snprintf(suffix, sizeof suffix, "%d", state->taken + 1);
         dump_notes cause = state->due;
@@ -151,10 +129,10 @@ static void start_first(captures *taker, capture_kind kind) {
 void captures_start_due(captures *taker) {
     capture_kind kind = first_due(taker);
     if (taker->capturing)
-        make_way(taker, taker);
+        capture_make_way(taker, taker);
     else if (kind == CAPTURE_KIND_COUNT)
         turns_leave(taker->turns, &taker->ticket);
-    else if (take_turn(taker))
+    else if (capture_take_turn(taker))
         start_first(taker, kind);
 }
 
@@ -164,35 +142,17 @@ static void on_turn(void *context) {
     taker->on_change(taker->context);
 }
 
-static void give_up_waiting(captures *taker, const char *reason) {
-    if (!taker->ticket.is_waiting)
-        return;
-    turns_leave(taker->turns, &taker->ticket);
-    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
-        kind_state *state = &taker->kinds[kind];
-        const char *cause = rule_is_due(taker, kind) ? state->due.rule : baseline_rule;
-        if (cause == baseline_rule && !state->baseline_due)
-            continue;
-        state->due.rule = NULL;
-        state->baseline_due = false;
-        triggers_begin_action(taker->rules, capture_methods[kind].action);
-        triggers_end_capture(taker->rules, CAPTURE_MISSED, clock_steady_ns());
-        notice_event(taker->out,
-                     (stream_event){
-                         .kind = EVENT_SKIPPED, .rule = cause, .capture = kind, .reason = reason});
-    }
-}
-
-static bool check_is_free(captures *taker, error *err) {
+static bool check_is_free(captures *taker, capture_kind kind, error *err) {
+    if (!taker->watched)
+        return fail(err, ERROR_TARGET, "no %s can be taken: no process is attached",
+                    capture_noun(kind));
     captures_start_due(taker);
     return !taker->capturing ||
            fail(err, ERROR_CAPTURE, "a %s is already under way", capture_noun(taker->notes.kind));
 }
 
 bool captures_start_manual(captures *taker, error *err) {
-    if (!taker->watched)
-        return fail(err, ERROR_TARGET, "there is no process to dump: none is attached");
-    if (!check_is_free(taker, err))
+    if (!check_is_free(taker, CAPTURE_OF_DUMP, err))
         return false;
     char suffix[32];
     snprintf(suffix, sizeof suffix, "%s%d", manual_rule, taker->manual_dumps_taken + 1);
@@ -202,9 +162,7 @@ bool captures_start_manual(captures *taker, error *err) {
 
 bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, void *context,
                                     error *err) {
-    if (!taker->watched)
-        return fail(err, ERROR_TARGET, "no snapshot can be taken: no process is attached");
-    if (!check_is_free(taker, err))
+    if (!check_is_free(taker, CAPTURE_OF_HEAP, err))
         return false;
     taker->heap.on_summary = on_done;
     taker->heap.context = context;
@@ -214,9 +172,7 @@ bool captures_start_manual_snapshot(captures *taker, summary_callback on_done, v
 
 bool captures_start_manual_trace(captures *taker, profile_kind kind, profile_callback on_done,
                                  void *context, error *err) {
-    if (!taker->watched)
-        return fail(err, ERROR_TARGET, "no trace can be taken: no process is attached");
-    if (!check_is_free(taker, err))
+    if (!check_is_free(taker, CAPTURE_OF_TRACE, err))
         return false;
     taker->trace.kind = kind;
     taker->trace.on_profile = on_done;
@@ -253,6 +209,7 @@ static void on_rehearsed(void *context, const dump_result *result) {
     captures *taker = context;
     /* A rule that was true at attach has started a dump, which speaks for itself. */
     if (result->failure && !taker->capturing) {
+        taker->dump_looks_hopeless = result->over_cap;
         error warning = *result->failure;
         error_add_context(&warning, "a dump would be skipped as things stand");
         capture_warn(taker, &warning);
@@ -294,6 +251,7 @@ captures *captures_new(uv_loop_t *loop, const capture_config *config, const stre
     taker->turns = config->turns ? config->turns : &taker->own_turns;
     taker->ticket = (turn_ticket){.on_turn = on_turn, .context = taker};
     vitals_clear(taker->vitals);
+    taker->freeze_look = timer_new(loop, capture_look_for_freeze, taker);
     taker->baseline_delay = timer_new(loop, on_baseline_time, taker);
     return taker;
 }
@@ -314,6 +272,7 @@ void captures_free(captures *taker) {
     }
     free(taker->added.items);
     timer_free(taker->baseline_delay);
+    timer_free(taker->freeze_look);
     buffer_free(&taker->path);
     free(taker);
 }
@@ -344,7 +303,7 @@ void captures_arm(captures *taker, const target *watched) {
 }
 
 void captures_disarm(captures *taker) {
-    give_up_waiting(taker, "the process exited before its turn came");
+    capture_give_up_waiting(taker, "the process exited before its turn came");
     taker->watched = NULL;
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
         taker->kinds[kind].baseline_due = false;
@@ -367,7 +326,7 @@ void captures_stop(captures *taker, bool is_urgent) {
     taker->is_leaving |= is_urgent;
     triggers_stop_capturing(taker->rules);
     if (is_urgent)
-        give_up_waiting(taker, "the run ended before its turn came");
+        capture_give_up_waiting(taker, "the run ended before its turn came");
     if (!is_urgent && !captures_is_taking_manual(taker))
         return;
     if (taker->capturing && capture_methods[taker->notes.kind].hurry)

@@ -39,14 +39,33 @@ struct fleet {
     bool has_looked, said_full, stopping;
 };
 
+static bool has_gate(const trigger_config *rules) {
+    for (size_t i = 0; i < rules->rule_count; i++)
+        if (rules->rules[i].action == ACTION_FAIL)
+            return true;
+    return false;
+}
+
+static void end_at_gate(void *context, const stream_event *event) {
+    const place *fired = context;
+    if (event->kind == EVENT_FIRED &&
+        triggers_gate_has_fired(watcher_rules(member_watcher(fired->one))))
+        timer_start(fired->all->deadline, 0);
+}
+
 static void on_member_finished(void *context) {
     place *left = context;
     fleet *all = left->all;
+    error so_far = all->outcome.failure;
     if (member_watcher(left->one))
         watcher_add_outcome(member_watcher(left->one), &all->outcome);
-    /* That one of many could not be reached has been said, and fails nothing. */
+    /* That one of many could not be reached has been said, and fails nothing but a gate. */
     if (!all->is_of_one)
-        all->outcome.failure = (error){0};
+        all->outcome.failure = so_far;
+    if (member_is_unreachable(left->one) && has_gate(&all->config.captures.triggers))
+        error_set(&all->outcome.failure, ERROR_FAILURE,
+                  "we never reached %s (pid %d), so --fail-when cannot pass", left->out.target.name,
+                  left->pid);
     if (all->search)
         scout_forget(all->search, left->pid);
     all->callbacks.on_leave(left->joined);
@@ -54,7 +73,7 @@ static void on_member_finished(void *context) {
     DL_DELETE(all->places, left);
     all->count--;
     free(left);
-    if (all->is_of_one || all->stopping || all->outcome.gate_fired)
+    if (all->is_of_one || all->stopping)
         fleet_stop(all, 0);
 }
 
@@ -64,6 +83,7 @@ static void admit(fleet *all, const dotnet_process *found, uint64_t delay_ms) {
     added->pid = found ? found->process.pid : 0;
     added->start_ticks = found ? found->process.start_ticks : 0;
     added->joined = all->callbacks.on_join(all->callbacks.context, &added->out);
+    stream_subscribe(&added->out, (observer){.context = added, .on_event = end_at_gate});
     DL_APPEND(all->places, added);
     all->count++;
     added->one = member_start(all->loop, &all->config, found, delay_ms, &added->out,
@@ -152,6 +172,9 @@ void fleet_free(fleet *all) {
 void fleet_stop(fleet *all, int signal) {
     scout_free(all->search);
     all->search = NULL;
+    if (!signal && !all->stopping && fleet_captures_waiting(all))
+        notice(all->notes, EVENT_NOTE,
+               "ending after the captures that are due; a signal skips those that wait");
     for (place *each = all->places; each && (signal || !all->stopping); each = each->next)
         member_stop(each->one, signal);
     all->stopping = true;
@@ -185,4 +208,8 @@ const char *fleet_abandon(fleet *all) {
 
 run_outcome *fleet_outcome(fleet *all) {
     return &all->outcome;
+}
+
+size_t fleet_captures_waiting(const fleet *all) {
+    return turns_count_waiting(&all->turns);
 }

@@ -36,3 +36,4 @@ void fleet_resume(fleet *all);
 const char *fleet_abandon(fleet *all);
 
 run_outcome *fleet_outcome(fleet *all);
+size_t fleet_captures_waiting(const fleet *all);

@@ -104,7 +104,8 @@ static void try_again_later(member *one) {
     if (!one->stand_in)
         start_stand_in(one);
     if (++one->failures == FAILURES_BEFORE_WARNING) {
-        error_add_context(&attempted.failure, "only the kernel's vitals for now");
+        error_add_context(&attempted.failure,
+                          "only the kernel's vitals for now, and no rules or recording");
         notice_error(one->out, (stream_event){.kind = EVENT_WARNING}, &attempted.failure);
     }
     one->retry_ms = one->retry_ms ? one->retry_ms * 2 : FIRST_RETRY_MS;
@@ -168,4 +169,8 @@ void member_stop(member *one, int signal) {
 
 watcher *member_watcher(const member *one) {
     return one->watch;
+}
+
+bool member_is_unreachable(const member *one) {
+    return one->unattached && one->failures >= FAILURES_BEFORE_WARNING;
 }

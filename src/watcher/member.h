@@ -20,3 +20,6 @@ void member_stop(member *one, int signal);
 
 /* NULL between attempts. */
 watcher *member_watcher(const member *one);
+
+/* Whether it has been warned of, and still is not attached. */
+bool member_is_unreachable(const member *one);

@@ -27,6 +27,9 @@ static void on_request(void *context, const char *path, http_response *response)
     if (strcmp(path, "/metrics") == 0) {
         response->content_type = PROMETHEUS_CONTENT_TYPE;
         board_write(self->outlets.metrics, clock_steady_ns(), &response->body);
+        prometheus_add_single(&response->body, "clrwatch_captures_waiting", METRIC_GAUGE,
+                              "Processes whose capture waits for another's",
+                              (double)fleet_captures_waiting(self->watched));
         own_metrics_write(self->own, http_server_counts(self->server), &response->body);
     } else if (strcmp(path, "/healthz") == 0) {
         buffer_add_text(&response->body, "ok\n");
@@ -137,6 +140,10 @@ int command_serve(options *chosen) {
     int format = options_choose_format(chosen, event_format_names, &failure);
     if (format < 0)
         return say_error(&failure);
+    if (chosen->record && strcmp(chosen->record, "-") == 0) {
+        say("--record needs a folder under serve, which writes a file for each process");
+        return ERROR_USAGE;
+    }
     options_default_counters(chosen, VITALS_PROVIDER);
     config->also_needed = ALL_VITALS;
     config->maps_memory = chosen->record != NULL;

@@ -130,9 +130,7 @@ static void on_sample(void *context, const sample *taken) {
 
 static void on_event(void *context, const stream_event *event) {
     board_card *card = context;
-    if (event->kind == EVENT_ATTACHED) {
-        card->runtime_heard_ns = event->time.steady_ns;
-    } else if (event->kind == EVENT_EXITED) {
+    if (event->kind == EVENT_EXITED) {
         hide(card);
     } else if (event->kind >= EVENT_CAPTURED && event->kind <= EVENT_FAILED) {
         card->captures.counts[event->capture][event->kind - EVENT_CAPTURED]++;

@@ -121,3 +121,48 @@ LIVE_TEST(serve_captures, each_process_gets_a_whole_recording) {
         CHECK(equal(child_stderr(rows), ""));
     }
 }
+
+LIVE_TEST(serve_captures, one_that_is_frozen_in_its_dump_gives_the_turn_up) {
+    const char *name = unique_name("Shop");
+    app shops[2];
+    start_shops(name, shops, 1);
+    shops[1] = app_start((app_options){.alias = name});
+    service server = SERVE_DUMPS(name, "--cooldown", "1h");
+    fill_first_then_others(server, shops, 2);
+    CHECK(own_value(server, "clrwatch_captures_waiting") == 1);
+    app_freeze(&shops[0]);
+    CHECK(number_member(await_event(server.process, "captured", 0), "pid") ==
+          shops[1].process->pid);
+    WAIT_FOR(server.process, said(server.process, "frozen in the middle of its dump"));
+    child_signal(shops[0].process, SIGCONT);
+    write_file(scratch_path("go"), "");
+    await_event(server.process, "captured", 1);
+    EXPECT_CLEAN_STOP(server.process);
+}
+
+LIVE_TEST(serve_captures, a_gate_lets_go_of_the_others_without_waiting_for_its_own_dump) {
+    const char *name = unique_name("Shop");
+    app greedy;
+    start_shops(name, &greedy, 1);
+    app calm = app_start((app_options){.alias = name});
+    service server = SERVE_DUMPS(name, "--fail-when", "rss.anon > 100MB");
+    await_served(server, &calm);
+    app_do(&greedy, "native 100");
+    WAIT_FOR(server.process, !contains(scrape(server), format("pid=\"%s\"", calm.pid)));
+    write_file(scratch_path("go"), "");
+    EXPECT_EXIT(server.process, GATE_FIRED);
+    check_dumps_in(".", 1);
+}
+
+LIVE_TEST(serve_captures, a_gate_does_not_pass_a_process_that_was_never_reached) {
+    const char *name = unique_name("Shop");
+    app open = app_start((app_options){.alias = name});
+    app closed =
+        app_start((app_options){.alias = name, .environment = WORDS("DOTNET_EnableDiagnostics=0")});
+    service server = SERVE("-n", name, "--fail-when", "rss > 10GB");
+    await_served(server, &open);
+    WAIT_FOR(server.process, said(server.process, "no rules or recording"));
+    child_signal(server.process, SIGTERM);
+    EXPECT_EXIT_SAYING(server.process, FAILED,
+                       format("never reached %s .pid %s", name, closed.pid));
+}

@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 static app start_busy_shop(const char *name) {
-    return app_start((app_options){.alias = name, .arguments = WORDS("healthy")});
+    return app_start((app_options){.alias = name,
+                                   .arguments = WORDS("healthy"),
+                                   .environment = WORDS("DOTNET_GCgen0size=1000000")});
 }
 
 /* Each stays as it is until the test lets it go, so whatever waited for one would never go on. */

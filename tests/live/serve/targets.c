@@ -31,8 +31,9 @@ LIVE_TEST(serve_targets, all_are_found_also_in_a_container_and_after_a_late_exec
         "echo begun; read line; exec \"$@\"",
         &space);
     WAIT_FOR(server.process, count_heaps(server) == 2);
-    CHECK(matches(scrape(server), "^clrwatch_heap_bytes.pid=\"[0-9]+\",name=\"Shop\","
-                                  "container_id=\"[a-z0-9:]+\". [0-9]+$"));
+    WAIT_FOR(server.process,
+             matches(scrape(server), "^clrwatch_heap_bytes.pid=\"[0-9]+\",name=\"Shop\","
+                                     "container_id=\"[a-z0-9:]+\". [0-9]+$"));
     send_line(&space, "go on");
     WAIT_FOR(server.process, count_heaps(server) == 3);
     CHECK(own_value(server, "clrwatch_targets") == 3);
@@ -44,6 +45,7 @@ LIVE_TEST(serve_targets, a_runtime_that_waits_for_somebody_else_is_left_waiting)
     service server =
         serve_all_beside("echo begun; DOTNET_DefaultDiagnosticPortSuspend=1 exec \"$@\"", &space);
     WAIT_FOR(server.process, said(server.process, "attached to Shop"));
+    CHECK(!matches(scrape(server), "^clrwatch_runtime_up.* 1$"));
     WAIT_FOR(space.process, contains(child_stdout(space.process), STILL_SUSPENDED));
     stop_inside(server.process);
     CHECK(!contains(child_stdout(space.process), "ready"));
@@ -107,6 +109,7 @@ LIVE_TEST(serve_targets, bad_addresses_and_folders_are_refused_at_once) {
                        "in use");
     EXPECT_EXIT_SAYING(CLRWATCH("serve", "-n", name, "--listen", "127.0.0.1:99999"), BAD_USAGE,
                        "99999");
+    EXPECT_EXIT_SAYING(CLRWATCH("serve", "-n", name, "--record", "-"), BAD_USAGE, "needs a folder");
     write_file("plain", "");
     EXPECT_EXIT_SAYING(CLRWATCH("serve", "-n", name, "--listen", "0", "--record", "plain"), FAILED,
                        "names a folder");
