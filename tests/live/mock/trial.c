@@ -52,6 +52,26 @@ static void start_command(running_trial *self) {
     self->run = clrwatch_start(words, (child_options){.folder = self->folder});
 }
 
+static void start_processes(running_trial *self) {
+    const trial *plan = self->plan;
+    if (plan->traits & SUSPENDED) {
+        self->both = rig_start_port(plan->fault);
+        start_command(self);
+        rig_start_behind_port(&self->both, true);
+        return;
+    }
+    if (plan->traits & BY_PORT) {
+        self->both = rig_start_port(plan->fault);
+        rig_start_behind_port(&self->both, false);
+    } else {
+        app real = start_real_runtime(plan->runtime);
+        self->both = rig_start(&real, plan->fault);
+    }
+    if (plan->command == HEAP_WALK || plan->command == WATCH_HEAP)
+        app_do(&self->both.real, "plant");
+    start_command(self);
+}
+
 static void await_counters(const running_trial *self) {
     if (self->plan->command != SERVE_ONE) {
         await_samples(self->run, output_of(self), HEAP, 2);
@@ -64,17 +84,7 @@ static void await_counters(const running_trial *self) {
 static void begin(running_trial *self, const trial *plan, size_t index) {
     *self = (running_trial){.plan = plan, .folder = scratch_path(format("work/%zu", index))};
     make_folder(self->folder, 0755);
-    if (plan->traits & BY_PORT) {
-        self->both = rig_start_port(plan->fault);
-        start_command(self);
-        rig_start_behind_port(&self->both, plan->traits & SUSPENDED);
-    } else {
-        app real = start_real_runtime(plan->runtime);
-        self->both = rig_start(&real, plan->fault);
-        if (plan->command == HEAP_WALK || plan->command == WATCH_HEAP)
-            app_do(&self->both.real, "plant");
-        start_command(self);
-    }
+    start_processes(self);
     if (plan->traits & STOPPED_FIRST) {
         await_counters(self);
         child_signal(self->run, SIGTERM);

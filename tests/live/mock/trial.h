@@ -26,6 +26,7 @@ enum {
     STOPPED_TWICE = 1 << 2,
     /* clrwatch listens, and the runtime connects. */
     BY_PORT = 1 << 3,
+    /* With that: it waits before Main. */
     SUSPENDED = 1 << 4,
     /* The runtime's counters never come back. */
     STAYS_SILENT = 1 << 5,
