@@ -69,8 +69,8 @@ double file_free_bytes(int fd) {
 bool file_is_same(int fd, int other) {
     struct stat one;
     struct stat two;
-    return fstat(fd, &one) == 0 && fstat(other, &two) == 0 && one.st_dev == two.st_dev &&
-           one.st_ino == two.st_ino && (S_ISREG(one.st_mode) || S_ISFIFO(one.st_mode));
+    return fstat(fd, &one) == 0 && fstat(other, &two) == 0 && file_status_is_same(&one, &two) &&
+           (S_ISREG(one.st_mode) || S_ISFIFO(one.st_mode));
 }
 
 int file_most_open(void) {

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 /* Replaces `out` with the file's first `limit` bytes. */
 bool file_read_fd(int fd, size_t limit, buffer *out);
@@ -17,6 +18,10 @@ size_t file_write_all(int fd, const void *bytes, size_t size);
 
 /* Free to an ordinary user on its file system; infinite if that has no size of its own. */
 double file_free_bytes(int fd);
+
+static inline bool file_status_is_same(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
 
 /* Whether both are open on one plain file or pipe. */
 bool file_is_same(int fd, int other);

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/recording_file.h"
@@ -136,8 +137,7 @@ static bool is_open_on(int fd, const char *path) {
     struct stat named;
     struct stat opened;
     return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &named) : stat(path, &named)) == 0 &&
-           fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&
-           named.st_ino == opened.st_ino;
+           fstat(fd, &opened) == 0 && file_status_is_same(&named, &opened);
 }
 
 static bool check_is_not_input(exporter *self, const char *path) {

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/errand.h"
 #include "cli/messages.h"
@@ -16,8 +17,8 @@ typedef struct {
 static bool is_same_file(const char *one, const char *other) {
     struct stat first;
     struct stat second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 &&
+           file_status_is_same(&first, &second);
 }
 
 /* As we see it, if we can see the process at all. The runtime says yes also when it could not

@@ -277,8 +277,7 @@ double cgroup_headroom(const cgroup *group) {
 static bool is_same_folder(int folder, int other) {
     struct stat one;
     struct stat two;
-    return fstat(folder, &one) == 0 && fstat(other, &two) == 0 && one.st_dev == two.st_dev &&
-           one.st_ino == two.st_ino;
+    return fstat(folder, &one) == 0 && fstat(other, &two) == 0 && file_status_is_same(&one, &two);
 }
 
 bool cgroup_shares_limit(const cgroup *group, const cgroup *other) {

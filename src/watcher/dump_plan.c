@@ -52,8 +52,7 @@ static bool stage_at_destination(planner *work) {
     int folder = path ? open_inner_folder(work, path) : -1;
     struct stat status;
     bool staged = folder >= 0 && fstat(folder, &status) == 0 &&
-                  status.st_dev == work->destination.st_dev &&
-                  status.st_ino == work->destination.st_ino && stage_in(work, folder, path);
+                  file_status_is_same(&status, &work->destination) && stage_in(work, folder, path);
     file_close(&folder);
     free(shown);
     return staged;
