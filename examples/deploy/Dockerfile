@@ -1,4 +1,4 @@
-# From the repository's root, after scripts/release. The context is dist, which holds the one file:
+# From the repository's root, after scripts/release. The context is dist, or dist/arm64:
 #   docker build -f examples/deploy/Dockerfile -t clrwatch dist
 FROM scratch
 COPY clrwatch /clrwatch

@@ -35,3 +35,8 @@ CONF
     (cd "$folder" && quietly apt-get -c "$state/apt.conf" source -qq --only-source "$@") ||
         die "could not fetch the source packages $*." "apt-get update said: ${update_output:-nothing}"
 }
+
+# source_folder FOLDER PACKAGE: where fetch_sources has put it.
+source_folder() {
+    find "$1" -mindepth 1 -maxdepth 1 -type d -name "$2-*"
+}

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Builds the libraries against musl, since the distribution's archives only link with glibc.
-# Needs apt-source.sh.
+# Needs apt-source.sh, licences.sh, and select_toolchain from toolchain.sh.
+# shellcheck disable=SC2154 # select_toolchain sets them.
 
 : "${root:?source common.sh first}"
 
-readonly sysroot=$CLRWATCH_DEPS/musl
 readonly release_cflags="-fPIE -fstack-protector-strong -fstack-clash-protection \
 -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables"
 
@@ -16,10 +16,9 @@ build_libuv() {
     # Newer versions include kernel headers, which musl-gcc does not see.
     local kernel=$1/kernel-headers
     mkdir "$kernel"
-    ln -s /usr/include/linux /usr/include/asm-generic \
-        "/usr/include/$(gcc -print-multiarch)/asm" "$kernel"
+    ln -s "${kernel_headers[@]}" "$kernel"
 
-    quietly cmake -S "$1" -B "$1/out" -DCMAKE_C_COMPILER=musl-gcc -DCMAKE_BUILD_TYPE=MinSizeRel \
+    quietly cmake -S "$1" -B "$1/out" "${cmake_toolchain[@]}" -DCMAKE_BUILD_TYPE=MinSizeRel \
         -DCMAKE_C_FLAGS="$release_cflags -idirafter '$kernel' '-ffile-prefix-map=$1=libuv'" \
         -DBUILD_TESTING=OFF
     quietly cmake --build "$1/out" --target uv_a --parallel "$(nproc)"
@@ -33,7 +32,7 @@ build_libuv() {
 # build_ncurses SOURCE
 build_ncurses() (
     cd "$1" || exit
-    quietly ./configure CC=musl-gcc CFLAGS="-std=gnu17 -Os $release_cflags" \
+    quietly ./configure "${configure_toolchain[@]}" CC="$cc" CFLAGS="-std=gnu17 -Os $release_cflags" \
         --enable-widec --disable-db-install --disable-stripping \
         --without-shared --without-debug --without-ada --without-cxx --without-cxx-binding \
         --without-gpm --without-manpages --without-progs --without-tests \
@@ -51,7 +50,7 @@ build_ncurses() (
 
 # build_msgpack SOURCE
 build_msgpack() {
-    quietly cmake -S "$1" -B "$1/out" -DCMAKE_C_COMPILER=musl-gcc -DCMAKE_BUILD_TYPE=Release \
+    quietly cmake -S "$1" -B "$1/out" "${cmake_toolchain[@]}" -DCMAKE_BUILD_TYPE=Release \
         -DCMAKE_C_FLAGS="$release_cflags '-ffile-prefix-map=$1=msgpack-c'" \
         -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG" -DCMAKE_INSTALL_PREFIX="$1/installed" \
         -DBUILD_SHARED_LIBS=OFF -DMSGPACK_ENABLE_SHARED=OFF -DMSGPACK_ENABLE_STATIC=ON \
@@ -70,8 +69,8 @@ build_llhttp() (
     read -ra flags <<<"$release_cflags"
     mkdir "$1" && cd "$1" || exit
     cp /usr/share/llhttp/{llhttp,api,http}.c /usr/share/include/llhttp/llhttp.h .
-    quietly musl-gcc -Os -DNDEBUG "${flags[@]}" -I. -c llhttp.c api.c http.c
-    quietly ar rcs "$sysroot/lib/libllhttp.a" llhttp.o api.o http.o
+    quietly "$cc" -Os -DNDEBUG "${flags[@]}" -I. -c llhttp.c api.c http.c
+    quietly "${cross}ar" rcs "$sysroot/lib/libllhttp.a" llhttp.o api.o http.o
 
     cp llhttp.h "$sysroot/include"
     describe_library libllhttp llhttp "$(dpkg-query --show --showformat '${Version}' node-llhttp)"
@@ -91,7 +90,8 @@ PC
 # Changes with this recipe, and when the distribution's packages do.
 sysroot_key() {
     {
-        cat "$root/scripts/lib/sysroot.sh"
+        cat "$root"/scripts/lib/{sysroot,toolchain,licences}.sh
+        "${cross}gcc" --version
         dpkg-query --show musl-dev libuv1 libuv1t64 libmsgpack-dev ncurses-bin uthash-dev \
             node-llhttp 2>/dev/null || true
     } | sha256sum
@@ -102,13 +102,15 @@ provide_sysroot() {
     key=$(sysroot_key)
     if stamp_matches "$sysroot" "$key"; then return 0; fi
 
-    say "Building libuv, ncurses, msgpack-c and llhttp for musl"
+    say "Building libuv, ncurses, msgpack-c and llhttp for musl on $architecture"
     rm -rf "$sysroot"
     mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
-    fetch_sources "$work" libuv1 ncurses msgpack-c
-    build_libuv "$(find "$work" -maxdepth 1 -type d -name 'libuv1-*')"
-    build_ncurses "$(find "$work" -maxdepth 1 -type d -name 'ncurses-*')"
-    build_msgpack "$(find "$work" -maxdepth 1 -type d -name 'msgpack-c-*')"
+    fetch_sources "$work" libuv1 ncurses msgpack-c ${cross:+musl}
+    gather_licences "$work" "${cross}gcc" "$sysroot/licences"
+    if [[ -n $cross ]]; then build_musl "$(source_folder "$work" musl)" "$release_cflags"; fi
+    build_libuv "$(source_folder "$work" libuv1)"
+    build_ncurses "$(source_folder "$work" ncurses)"
+    build_msgpack "$(source_folder "$work" msgpack-c)"
     build_llhttp "$work/llhttp"
     # Copied, because /usr/include would bring glibc's headers along.
     cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"

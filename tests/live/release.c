@@ -1,16 +1,9 @@
+#include "install/dist.h"
 #include "support/live.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/mount.h>
 #include <unistd.h>
-
-static const char *release_binary(void) {
-    const char *path = getenv("CLRWATCH_TEST_RELEASE");
-    if (!path || !exists(path))
-        skip("needs CLRWATCH_TEST_RELEASE to name the file that scripts/release builds");
-    return path;
-}
 
 static bool unshare_mounts(void) {
     return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;

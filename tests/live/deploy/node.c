@@ -1,5 +1,7 @@
 #include "deploy/node.h"
 
+#include "install/dist.h"
+
 #include <fcntl.h>
 #include <grp.h>
 #include <net/if.h>
@@ -23,13 +25,6 @@ typedef struct {
 // For enter_container, which can take no argument.
 static container starting;
 
-static const char *static_file(void) {
-    const char *path = getenv("CLRWATCH_TEST_RELEASE");
-    if (!path || !exists(path))
-        skip("needs CLRWATCH_TEST_RELEASE to name the file that scripts/release builds");
-    return path;
-}
-
 static void enter_private_network(void) {
     if (unshare(CLONE_NEWNET) != 0)
         skip("needs the right to make a network namespace");
@@ -40,7 +35,7 @@ static void enter_private_network(void) {
 }
 
 node node_start(void) {
-    static_file();
+    release_binary();
     const char *const *pause = WORDS("sh", "-c", "echo ready; exec sleep infinity");
     const char *const *nested = in_new_pid_space(in_new_pid_space(pause));
     enter_private_network();
@@ -139,7 +134,7 @@ child *image_start(pid_t pids, deployment wanted, const char *const *arguments) 
     container box = new_container("image", wanted.granted);
     const char *file = format("%s%s", box.root, example_value("Dockerfile", "\nCOPY clrwatch "));
     if (!exists(file)) {
-        copy_tree(static_file(), file);
+        copy_tree(release_binary(), file);
         CHECK(chmod(file, 0755) == 0);
     }
     if (wanted.volume)
