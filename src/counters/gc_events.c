@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* 36 minutes. A longer one means that events were paired wrongly. */
+#define MAX_PAUSE_NS (INT32_MAX * INT64_C(1000))
+
 enum {
     GC_START = 1,
     GC_END = 2,
@@ -17,6 +20,8 @@ enum {
     SUSPEND_FOR_GC_PREPARATION = 6,
     TYPE_BACKGROUND = 1,
     MAX_GENERATIONS = 8,
+    /* Readers of a record index by its generation. */
+    GC_OLDEST_GENERATION = 2,
 };
 
 typedef struct {
@@ -115,7 +120,8 @@ static bool read_step(const nettrace_event *event, gc_step *step) {
         read_per_heap_history(&in, step);
     else if (step->id != GC_END && step->id != SUSPEND_BEGIN && step->id != RESTART_END)
         return false;
-    return !in.failed && strcmp(event->metadata->provider, GC_PROVIDER) == 0;
+    return !in.failed && step->generation <= GC_OLDEST_GENERATION &&
+           strcmp(event->metadata->provider, GC_PROVIDER) == 0;
 }
 
 void gc_tracker_add(gc_tracker *tracker, const nettrace_event *event) {
@@ -207,7 +213,7 @@ static void on_restart(gc_tracker *tracker, const gc_step *step) {
     int64_t pause_ns = step->time_ns - tracker->suspended_at_ns;
     gc_slot *slot = tracker->blocking.state != IDLE ? &tracker->blocking : &tracker->background;
     tracker->suspended = false;
-    if (pause_ns > 0 && pause_ns < INT32_MAX * INT64_C(1000)) {
+    if (pause_ns > 0 && pause_ns < MAX_PAUSE_NS) {
         tracker->pause_ns += pause_ns;
         slot->record.pause_ns += pause_ns;
     }

@@ -77,6 +77,7 @@ enum {
 
 #define MAX_TEXT_BYTES ((size_t)2 * SERIES_MAX_TEXT)
 #define MAX_QUANTILES 16
+#define MAX_SHARED_INTERVAL_S 1e7
 
 /* The tags of a Meter and of an instrument come once, when the instrument is announced. */
 typedef struct tagged_instrument {
@@ -262,7 +263,8 @@ static void start_tick(meter_decoder *decoder, moment time) {
     double span_s = decoder->tick_time.steady_ns
                         ? ns_to_seconds(time.steady_ns - decoder->tick_time.steady_ns)
                         : number_of(decoder, END) - number_of(decoder, START);
-    decoder->tick_span_s = span_s > 0 ? span_s : decoder->client.settings.interval_s;
+    decoder->tick_span_s =
+        span_s > 0 && isfinite(span_s) ? span_s : decoder->client.settings.interval_s;
     decoder->tick_time = time;
 }
 
@@ -270,7 +272,7 @@ static meter_news read_other_settings(const meter_decoder *decoder) {
     double interval_s = number_of(decoder, EXPECTED_INTERVAL);
     double max_series = number_of(decoder, EXPECTED_SERIES);
     double max_histograms = number_of(decoder, EXPECTED_HISTOGRAMS);
-    if (!(interval_s > 0 && interval_s < 1e7 && fabs(max_series) <= INT32_MAX &&
+    if (!(interval_s > 0 && interval_s < MAX_SHARED_INTERVAL_S && fabs(max_series) <= INT32_MAX &&
           fabs(max_histograms) <= INT32_MAX))
         return (meter_news){.kind = METER_REFUSED};
     return (meter_news){.kind = METER_OTHER_SETTINGS,

@@ -10,6 +10,7 @@
 #define METERS_KEYWORDS 2
 #define METERS_MIN_INTERVAL_S 0.1
 #define METERS_SHARED_SESSION "SHARED"
+#define METERS_MAX_ID 39 /* bytes in that of a session or a client */
 
 /* Clients can share the runtime's one collection only if these are equal. */
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 } meter_settings;
 
 typedef struct {
-    char session_id[40];
-    char client_id[40];
+    char session_id[METERS_MAX_ID + 1];
+    char client_id[METERS_MAX_ID + 1];
     meter_settings settings;
 } meter_client;
 

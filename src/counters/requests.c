@@ -15,7 +15,8 @@ static void send_load(request_tally *tally) {
     bool is_slower = tally->meter_interval_s > tally->interval_s;
     bool is_fresh = ns_to_seconds(time.steady_ns - tally->closed_ns) <
                     1.5 * fmax(tally->meter_interval_s, tally->interval_s);
-    if (tally->closed.count > 0 && is_fresh && (!is_slower || load.per_second > 0)) {
+    if (tally->closed.count > 0 && isfinite(tally->closed.median_sum + tally->closed.p95_sum) &&
+        is_fresh && (!is_slower || load.per_second > 0)) {
         load.median_s = tally->closed.median_sum / tally->closed.count;
         load.p95_s = tally->closed.p95_sum / tally->closed.count;
     }

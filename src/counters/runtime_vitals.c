@@ -115,7 +115,9 @@ bool runtime_vitals_note_counter(runtime_vitals *state, const sample *counter,
     count_each_collection_once(state);
     add_sizes_of_last_collection(state);
     add_pause(state, timed.span_s);
-    memcpy(values, state->values, sizeof state->values);
+    /* Sums and quotients of finite counters can overflow. */
+    for (vital_id each = 0; each < VITAL_COUNT; each++)
+        values[each] = isfinite(state->values[each]) ? state->values[each] : NAN;
     vitals_clear(state->values);
     return true;
 }
