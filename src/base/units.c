@@ -72,7 +72,7 @@ bool units_parse_size(const char *text, double *bytes, error *err) {
         return fail(err, ERROR_USAGE, "'%s' is not a unit of size", unit) ||
                with_remedy(err, "use B, kB, MB, GB, TB or KiB, MiB, GiB, TiB");
     *bytes = number * factor;
-    return *bytes < 1e18 || fail(err, ERROR_USAGE, "the size '%s' is too large", text);
+    return *bytes < UNITS_MAX_BYTES || fail(err, ERROR_USAGE, "the size '%s' is too large", text);
 }
 
 /* hh:mm:ss or dd:hh:mm:ss. Two parts could be hh:mm or mm:ss, so they are refused. */

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define DURATION_MAX_DAYS 3650
+#define UNITS_MAX_BYTES 1e18
 
 /* Reads a decimal number and steps past it and any spaces. Refuses a comma inside it. */
 bool units_scan_number(const char **text, double *value, error *err);

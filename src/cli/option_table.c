@@ -8,6 +8,9 @@
 
 #define MIN_INTERVAL_S 0.05
 #define MAX_INTERVAL_S 86400
+#define MAX_DUMPS 1000000
+#define MIN_BUFFER_BYTES 1e6
+#define MAX_BUFFER_BYTES 1e12
 
 static const char *const dump_type_names[] = {"full", "heap", "mini", "triage", NULL};
 static const char *const time_format_names[] = {"iso", "dotnet", NULL};
@@ -112,7 +115,7 @@ static bool set_cooldown(options *chosen, const char *value, error *err) {
 }
 
 static bool set_max_dumps(options *chosen, const char *value, error *err) {
-    return units_parse_count(value, 1, 1000000, &chosen->watch.captures.triggers.max_dumps, err);
+    return units_parse_count(value, 1, MAX_DUMPS, &chosen->watch.captures.triggers.max_dumps, err);
 }
 
 static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
@@ -133,7 +136,7 @@ static bool set_buffer_size(options *chosen, const char *value, error *err) {
     double bytes = 0;
     if (!units_parse_size(value, &bytes, err))
         return false;
-    if (bytes < 1e6 || bytes > 1e12)
+    if (bytes < MIN_BUFFER_BYTES || bytes > MAX_BUFFER_BYTES)
         return fail(err, ERROR_USAGE, "'%s' is not from 1 MB to 1 TB", value);
     chosen->buffer_mb = (uint32_t)ceil(bytes / (1 << 20));
     return true;

@@ -1,6 +1,7 @@
 /* What is remembered of one process, for charts and the verdict. Its size is bounded. */
 #pragma once
 
+#include "base/label_sizes.h"
 #include "counters/stream.h"
 #include "counters/track.h"
 
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
     size_t max_points; /* of each track */
     int pid;
-    char name[256], runtime[64];
+    char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
     moment first, last; /* of the vitals; `first` is also that of the attach */
     size_t ticks;       /* of the kernel */
     bool exited;

@@ -167,7 +167,7 @@ double cgroup_task_limit_in(int root, const char *memberships, const char *mount
 /* A process's cgroups, and the mounts through which we see them. */
 typedef struct {
     int root;
-    char memberships[4096];
+    char memberships[PROCESS_MAX_MEMBERSHIPS];
     buffer mounts;
 } cgroup_view;
 

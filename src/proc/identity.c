@@ -93,7 +93,7 @@ identity_label identity_container_in_cgroups(const char *cgroups) {
 }
 
 identity_label identity_container(const process *target) {
-    char cgroups[4096];
+    char cgroups[PROCESS_MAX_MEMBERSHIPS];
     fields_read_at(target->folder, "cgroup", cgroups, sizeof cgroups);
     identity_label label = identity_container_in_cgroups(cgroups);
     if (!label.text[0] && target->inner_pid != target->pid) {

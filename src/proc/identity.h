@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/label_sizes.h"
 #include "proc/process.h"
 
 #define IDENTITY_MAX_COMMAND 4096
 
 typedef struct {
-    char name[256];       /* the entry assembly without ".dll", else the executable */
-    char executable[256]; /* file name only */
-    char invoked_as[256]; /* argv[0], which differs when the executable is behind a link */
+    char name[PROCESS_NAME_SIZE];       /* the entry assembly without ".dll", else the executable */
+    char executable[PROCESS_NAME_SIZE]; /* file name only */
+    char invoked_as[PROCESS_NAME_SIZE]; /* argv[0], which differs when the executable is behind a
+                                           link */
     char command[IDENTITY_MAX_COMMAND];
 } identity;
 

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #define PROCESS_MAX_GROUPS 32
+#define PROCESS_MAX_MEMBERSHIPS 4096 /* the bytes that are read of /proc/PID/cgroup */
 
 typedef struct {
     pid_t pid;

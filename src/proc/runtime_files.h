@@ -1,6 +1,7 @@
 /* The .NET runtime that a process has mapped, from /proc/PID/maps. */
 #pragma once
 
+#include "base/label_sizes.h"
 #include "proc/process.h"
 
 #include <limits.h>
@@ -11,7 +12,7 @@ typedef struct {
     bool has_core_library; /* it is mapped once the runtime has been let start */
     char folder[PATH_MAX]; /* of libcoreclr.so, as the process sees it; empty if single-file */
     double readable_bytes; /* of all its mappings: what a full dump holds */
-    char version[64];      /* empty unless the folder is a shared framework's */
+    char version[RUNTIME_VERSION_SIZE]; /* empty unless the folder is a shared framework's */
 } runtime_files;
 
 void runtime_files_read(const process *target, runtime_files *files);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define SMAPS_MAX_LINE 4352 /* a path's worth; the rest of a longer line is dropped */
+
 typedef enum {
     BACKING_NONE,  /* private, anonymous and unnamed */
     BACKING_OTHER, /* anonymous, but named or shared: [heap], [anon:NAME] */
@@ -40,7 +42,7 @@ typedef struct {
     mapping current;
     uint64_t reached;
     size_t length;
-    char line[4352]; /* a path's worth; the rest of a longer line is dropped */
+    char line[SMAPS_MAX_LINE];
 } smaps_parser;
 
 void smaps_feed(smaps_parser *parser, const char *text, size_t size);

@@ -1,6 +1,7 @@
 /* A description of every .NET process in sight. */
 #pragma once
 
+#include "base/label_sizes.h"
 #include "proc/identity.h"
 
 /* A runtime is asked for its version only when its files do not tell, and gets this long. */
@@ -9,7 +10,7 @@
 typedef struct {
     pid_t pid;
     identity who;
-    char runtime[64]; /* empty if unknown */
+    char runtime[RUNTIME_VERSION_SIZE]; /* empty if unknown */
     identity_label user, container;
     double rss;
 } survey_entry;

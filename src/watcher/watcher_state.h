@@ -1,6 +1,7 @@
 /* What the parts of a watcher share. Private to them. */
 #pragma once
 
+#include "base/label_sizes.h"
 #include "watcher/attachment.h"
 #include "watcher/finder.h"
 #include "watcher/launch.h"
@@ -18,7 +19,8 @@ struct watcher {
     launch *command;
     finder *search;
     attachment *link;
-    char name[256], runtime[64]; /* of the latest process; the stream's label points here */
+    char name[PROCESS_NAME_SIZE],
+        runtime[RUNTIME_VERSION_SIZE]; /* of the latest process; the stream's label points here */
     timer *step, *deadline, *held_look;
     bool ever_live, target_exited, stopping, said_waiting, collected_crashes, finished;
     bool reaches_runtime, keeps_recent;

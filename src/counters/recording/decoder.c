@@ -1,5 +1,6 @@
 #include "counters/recording/decoder.h"
 
+#include "base/label_sizes.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "counters/recording/fields.h"
@@ -27,7 +28,7 @@ struct recording_decoder {
     recording_baseline last;
     bool has_target;
     int pid;
-    char name[256], runtime[64];
+    char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
     buffer texts[7];
     stream *out;
     bool wants_samples;

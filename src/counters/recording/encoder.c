@@ -1,5 +1,6 @@
 #include "counters/recording/encoder.h"
 
+#include "base/label_sizes.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "counters/recording/fields.h"
@@ -35,7 +36,7 @@ struct recording_encoder {
     moment now;
     int pid;
     int64_t started_ms;
-    char name[256], runtime[64];
+    char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
     bool has_target;
     known_series *known; /* by series id */
     size_t known_capacity;

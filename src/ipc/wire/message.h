@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/label_sizes.h"
 
 #define IPC_HEADER_SIZE 20
 #define IPC_MAX_MESSAGE 65535
@@ -82,10 +83,10 @@ message_status message_decode_reply(span bytes, ipc_reply *reply);
 void message_decode_refusal_text(const ipc_reply *reply, buffer *out);
 
 typedef struct {
-    uint32_t pid;     /* as the process sees it */
-    unsigned major;   /* 3 stands for .NET Core 3.1 */
-    char version[64]; /* "8.0.15"; empty before .NET 6 */
-    char assembly[256];
+    uint32_t pid;                       /* as the process sees it */
+    unsigned major;                     /* 3 stands for .NET Core 3.1 */
+    char version[RUNTIME_VERSION_SIZE]; /* "8.0.15"; empty before .NET 6 */
+    char assembly[PROCESS_NAME_SIZE];
     bool has_started; /* until it has, its command line names no assembly */
 } runtime_info;
 

@@ -103,7 +103,7 @@ bool metadata_read_fields(const event_metadata *metadata, span payload, const ch
 }
 
 static double number_in_text(span units) {
-    char text[64];
+    char text[METADATA_MAX_NUMBER_TEXT + 1];
     size_t length = units.size / 2;
     if (length == 0 || length >= sizeof text)
         return NAN;

@@ -6,6 +6,7 @@
 #define METADATA_MAX_FIELDS 256
 #define METADATA_MAX_DEPTH 8
 #define METADATA_MAX_BYTES 65536
+#define METADATA_MAX_NUMBER_TEXT 63 /* characters of a number that is written as text */
 
 /* System.TypeCode, with the stream's own codes for GUIDs and arrays. */
 typedef enum {
