@@ -5,6 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    SLOW_TOOL_SECONDS = 1800
+};
+
 static const char *in(const char *prefix, const char *path) {
     return read_file(format("%s/%s", prefix, path));
 }
@@ -77,13 +81,14 @@ LIVE_TEST(packages, the_sums_match_and_no_file_belongs_to_the_builder) {
 // For what takes minutes, which is longer than child_wait waits.
 static void run_slow_tool(const char *const *argv) {
     child *tool = child_start(argv, (child_options){0});
-    while (child_running(tool))
+    for (int waited = 0; waited < SLOW_TOOL_SECONDS && child_running(tool); waited++)
         sleep(1);
-    CHECK_MSG(tool->exit_code == 0, "%s failed", argv[0]);
+    CHECK_MSG(child_wait(tool) == 0, "%s failed", argv[0]);
 }
 
+// No timeout: Criterion's runner leaks when one is longer than those of the tests beside it.
 Test(full_packages, a_clone_installs_with_cmake_and_does_the_main_job, .init = live_begin,
-     .fini = live_end, .timeout = 1800) {
+     .fini = live_end) {
     if (!exists(CLRWATCH_SOURCE_DIR "/.git"))
         skip("needs a git checkout");
     const char *clone = scratch_path("a clone");
