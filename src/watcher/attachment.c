@@ -1,12 +1,9 @@
-#include "watcher/attachment.h"
+#include "watcher/attachment_parts.h"
 
 #include "base/memory.h"
 #include "ipc/commands.h"
 #include "watcher/notice.h"
-#include "watcher/rule_advice.h"
-#include "watcher/sampler.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -16,33 +13,8 @@ enum {
     STOP_GRACE_MS = 4000,
     FIRST_REOPEN_MS = 1000,
     LONGEST_REOPEN_MS = 60000,
-    /* For delivery, and for an app that is still starting. */
-    SILENCE_GRACE_MS = 500,
     START_POLL_MS = 100,
     WIDEN_LOOK_MS = 250,
-    /* Beyond a feed's own patience, for a long GC or a busy machine. */
-    STALLED_AFTER_S = 10,
-};
-
-struct attachment {
-    const target *watched;
-    attachment_config config;
-    attachment_state state;
-    bool awaits_start; /* of a runtime that is left suspended */
-    ipc_request *question;
-    bool was_live, exited, broken;
-    sampler *kernel;
-    mapper *maps;
-    feed *runtime;
-    timer *grace, *reopen, *silence, *widen;
-    bool lacks_feed;  /* of something that a new rule needs */
-    bool is_renewing; /* the feed is closing, to be opened with that */
-    bool said_silence;
-    size_t unanswered_ticks; /* the kernel's, since the runtime's last */
-    size_t rules_checked;    /* for having no data */
-    uint64_t reopen_ms;
-    double patience_s;
-    error failure;
 };
 
 static void set_state(attachment *link, attachment_state state) {
@@ -60,114 +32,6 @@ static void drop_feed(attachment *link) {
     timer_stop(link->reopen);
 }
 
-static void on_counter(void *context, const sample *taken, bool shown) {
-    attachment *link = context;
-    if (shown)
-        stream_sample(link->config.out, taken);
-    captures_observe(link->config.captures, taken);
-}
-
-static void on_batch(void *context) {
-    attachment *link = context;
-    captures_start_due(link->config.captures);
-    stream_flush(link->config.out);
-}
-
-static void pass_vitals(attachment *link, const double values[VITAL_COUNT], moment time,
-                        bool is_tick) {
-    vital_set shown = is_tick ? link->config.feed.shown->vitals : 0;
-    /* Rules in percent need the limit before the rest. */
-    if (!isnan(values[VITAL_LIMIT])) {
-        sample limit = sample_of_level(series_by_id(link->config.table, VITAL_LIMIT), time,
-                                       values[VITAL_LIMIT]);
-        captures_observe(link->config.captures, &limit);
-    }
-    for (vital_id id = 0; id < VITAL_COUNT; id++) {
-        if (!isfinite(values[id]))
-            continue;
-        sample taken = sample_of_level(series_by_id(link->config.table, id), time, values[id]);
-        on_counter(link, &taken, shown & VITAL_BIT(id));
-    }
-}
-
-static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
-                              bool is_tick) {
-    attachment *link = context;
-    /* What comes between ticks is a collection's, and has gone down the stream as that. */
-    if (is_tick)
-        stream_vitals(link->config.out, values, time, true);
-    pass_vitals(link, values, time, is_tick);
-    if (is_tick) {
-        link->reopen_ms = 0;
-        link->unanswered_ticks = 0;
-        stream_tick(link->config.out, TICK_OF_RUNTIME, time);
-    }
-}
-
-/* Else rules on the runtime's figures would be blind, and nobody would know. Counted in ticks, so
- * that time in which we ourselves stood still does not count. */
-static void warn_if_stalled(attachment *link) {
-    if (!link->runtime || link->state != ATTACHMENT_LIVE ||
-        captures_are_busy(link->config.captures)) {
-        link->unanswered_ticks = 0;
-        return;
-    }
-    double interval_s = link->config.feed.interval_s;
-    double most_s = STALLED_AFTER_S + feed_patience_s(link->runtime);
-    error stopped;
-    if (++link->unanswered_ticks != (size_t)ceil(most_s / interval_s))
-        return;
-    if (target_check_running(link->watched, &stopped))
-        notice(link->config.out, EVENT_WARNING,
-               "the runtime has sent no counters for %.0f s; still listening", most_s);
-    else
-        link->unanswered_ticks = 0;
-}
-
-static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
-                             bool is_tick) {
-    attachment *link = context;
-    stream_vitals(link->config.out, values, time, is_tick);
-    mapper_note_size(link->maps, values[VITAL_USED]);
-    pass_vitals(link, values, time, is_tick);
-    captures_start_due(link->config.captures);
-    if (is_tick) {
-        warn_if_stalled(link);
-        stream_tick(link->config.out, link->runtime && link->was_live ? TICK_OF_KERNEL : TICK_ALONE,
-                    time);
-        stream_flush(link->config.out);
-    }
-}
-
-static poll_plan plan_poll(void *context) {
-    attachment *link = context;
-    return triggers_plan_poll(captures_triggers(link->config.captures), clock_steady_ns());
-}
-
-static void on_silence(void *context) {
-    attachment *link = context;
-    if (link->state != ATTACHMENT_LIVE || link->awaits_start || link->lacks_feed)
-        return;
-    /* Sharing the Meters may have slowed them down since the timer was set. */
-    double more_s = link->runtime ? feed_patience_s(link->runtime) - link->patience_s : 0;
-    if (more_s > 0) {
-        link->patience_s += more_s;
-        timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(more_s)));
-        return;
-    }
-    if (link->runtime && !link->said_silence)
-        feed_warn_of_silence(link->runtime);
-    link->said_silence = true;
-    const triggers *rules = captures_triggers(link->config.captures);
-    rules_warn_of_no_data(link->config.out, rules, link->rules_checked);
-    link->rules_checked = triggers_count(rules);
-}
-
-static void listen_for_silence(attachment *link) {
-    link->patience_s = 3 * link->config.feed.interval_s;
-    timer_start(link->silence, ns_to_delay_ms(seconds_to_ns(link->patience_s)) + SILENCE_GRACE_MS);
-}
-
 static void on_feed_ready(void *context) {
     attachment *link = context;
     const target *watched = link->watched;
@@ -175,7 +39,7 @@ static void on_feed_ready(void *context) {
         return;
     sampler_align(link->kernel, link->config.is_one_of_many);
     if (link->was_live) {
-        listen_for_silence(link);
+        attachment_listen_for_silence(link);
         return;
     }
     link->was_live = true;
@@ -184,7 +48,7 @@ static void on_feed_ready(void *context) {
     set_state(link, ATTACHMENT_LIVE);
     notice_event(link->config.out, (stream_event){.kind = EVENT_ATTACHED});
     captures_arm(link->config.captures, watched);
-    listen_for_silence(link);
+    attachment_listen_for_silence(link);
     sampler_poll_now(link->kernel);
 }
 
@@ -261,10 +125,10 @@ static void open_feed(void *context) {
         return;
     }
     link->lacks_feed = false;
-    link->runtime =
-        feed_start(link->watched, &link->config.feed, link->config.table, link->config.out,
-                   (feed_callbacks){link, on_feed_ready, on_counter, on_runtime_vitals, on_batch,
-                                    on_feed_close});
+    link->runtime = feed_start(
+        link->watched, &link->config.feed, link->config.table, link->config.out,
+        (feed_callbacks){link, on_feed_ready, attachment_on_counter, attachment_on_runtime_vitals,
+                         attachment_on_batch, on_feed_close});
     link->config.feed.reopens = true;
 }
 
@@ -311,11 +175,12 @@ attachment *attachment_start(const target *watched, const attachment_config *con
     link->config = *config;
     link->grace = timer_new(config->loop, settle, link);
     link->reopen = timer_new(config->loop, open_feed, link);
-    link->silence = timer_new(config->loop, on_silence, link);
+    link->silence = timer_new(config->loop, attachment_on_silence, link);
     link->widen = timer_new(config->loop, widen, link);
     link->kernel = sampler_new(
         config->loop, watched, config->feed.needed->vitals & vitals_from(FROM_KERNEL),
-        config->feed.interval_s, (sampler_callbacks){link, on_kernel_vitals, plan_poll, on_gone});
+        config->feed.interval_s,
+        (sampler_callbacks){link, attachment_on_kernel_vitals, attachment_plan_poll, on_gone});
     sampler_tick_now(link->kernel);
     if (link->exited)
         return link;
@@ -352,7 +217,7 @@ void attachment_need_more(attachment *link, const selection *more) {
         timer_start(link->reopen, 0);
     }
     if (link->state == ATTACHMENT_LIVE)
-        listen_for_silence(link);
+        attachment_listen_for_silence(link);
     timer_start(link->widen, 0);
 }
 
