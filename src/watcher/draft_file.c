@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static bool cannot_write(const draft_file *draft, error *err) {
@@ -42,12 +43,27 @@ bool draft_file_check_room(const draft_file *draft, const char *noun, double siz
            with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
 }
 
+raw_tee_config draft_file_tee(const draft_file *draft, const char *path,
+                              const dump_options *options, int fd, const char *name) {
+    return (raw_tee_config){.fd = path ? draft->fd : fd,
+                            .name = path ? path : name,
+                            .most_bytes = path ? options->most_bytes : INFINITY};
+}
+
 bool draft_file_publish(draft_file *draft, error *err) {
     /* A network file system may report a full disk only at a close. */
     int copy = fcntl(draft->fd, F_DUPFD_CLOEXEC, 0);
     if (copy >= 0 && close(copy) != 0)
         return cannot_write(draft, err);
     return destination_publish(&draft->place, &draft->hidden, DUMP_DRAFT_NAME, draft->fd, err);
+}
+
+void draft_file_conclude(draft_file *draft, char **path, error *err) {
+    if (!err->kind && *path && draft_file_publish(draft, err)) {
+        free(*path);
+        *path = buffer_release(&draft->place.path);
+    }
+    draft_file_close(draft);
 }
 
 void draft_file_close(draft_file *draft) {

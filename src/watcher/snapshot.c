@@ -56,17 +56,13 @@ static void conclude(void *context) {
             heap_walk_finish(job->walk, (heap_ending){job->lost_events, true}, &job->percent);
     if (job->is_cancelled)
         say_cancelled(&job->failure);
-    if (!job->failure.kind && job->path && draft_file_publish(&job->draft, &job->failure)) {
-        free(job->path);
-        job->path = buffer_release(&job->draft.place.path);
-    }
+    draft_file_conclude(&job->draft, &job->path, &job->failure);
     if (job->failure.kind) {
         heap_summary_free(job->summary);
         job->summary = NULL;
     } else {
         job->result.status = DUMP_WRITTEN;
     }
-    draft_file_close(&job->draft);
 }
 
 static void on_copied(void *context) {
@@ -150,10 +146,9 @@ static void on_checked(void *context) {
         on_copied(job);
         return;
     }
-    raw_tee_config copy = {.fd = job->path ? job->draft.fd : job->options.fd,
-                           .name = job->path ? job->path : "the snapshot",
-                           .most_bytes = job->path ? job->options.files.most_bytes : INFINITY,
-                           .most_backlog = fmax(job->buffer_bytes, LEAST_BACKLOG_BYTES)};
+    raw_tee_config copy = draft_file_tee(&job->draft, job->path, &job->options.files,
+                                         job->options.fd, "the snapshot");
+    copy.most_backlog = fmax(job->buffer_bytes, LEAST_BACKLOG_BYTES);
     if (copy.fd >= 0)
         job->copy = raw_tee_new(job->loop, &copy);
     job->walk = heap_walk_new(job->options.keeps_graph);

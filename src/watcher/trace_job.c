@@ -52,11 +52,7 @@ static void report(void *context) {
 
 static void conclude(void *context) {
     trace_job *job = context;
-    if (!job->failure.kind && job->path && draft_file_publish(&job->draft, &job->failure)) {
-        free(job->path);
-        job->path = buffer_release(&job->draft.place.path);
-    }
-    draft_file_close(&job->draft);
+    draft_file_conclude(&job->draft, &job->path, &job->failure);
     if (job->failure.kind) {
         digest_free(job->events);
         return;
@@ -182,11 +178,10 @@ static void on_checked(void *context) {
         on_copied(job);
         return;
     }
-    raw_tee_config copy = {.fd = job->path ? job->draft.fd : options->fd,
-                           .name = job->path ? job->path : "the trace",
-                           .most_bytes = job->path ? options->files.most_bytes : INFINITY,
-                           .most_backlog = MOST_BACKLOG_BYTES,
-                           .is_eager = true};
+    raw_tee_config copy =
+        draft_file_tee(&job->draft, job->path, &options->files, options->fd, "the trace");
+    copy.most_backlog = MOST_BACKLOG_BYTES;
+    copy.is_eager = true;
     if (copy.fd >= 0)
         job->copy = raw_tee_new(job->loop, &copy);
     if (options->wants_profile)
