@@ -5,8 +5,8 @@
 #include "cli/streaming.h"
 #include "output/event_text.h"
 #include "tui/layout.h"
-#include "watcher/dump_notes.h"
-#include "watcher/feed.h"
+#include "watcher/capture/dump_notes.h"
+#include "watcher/feed/feed.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "cli/options.h"
-#include "watcher/draft_file.h"
+#include "watcher/capture/draft_file.h"
 
 bool result_goes_to_stdout(const options *chosen);
 /* Before any work is done. Raw bytes are kept from a terminal. */

@@ -5,7 +5,7 @@
 #include "cli/messages.h"
 #include "cli/result_file.h"
 #include "ipc/commands.h"
-#include "watcher/trace_job.h"
+#include "watcher/capture/trace_job.h"
 
 #include <math.h>
 #include <stdio.h>

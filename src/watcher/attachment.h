@@ -2,8 +2,8 @@
  * passing what comes to the stream and the rules. */
 #pragma once
 
-#include "watcher/captures.h"
-#include "watcher/feed.h"
+#include "watcher/capture/captures.h"
+#include "watcher/feed/feed.h"
 #include "watcher/mapper.h"
 
 typedef struct attachment attachment;

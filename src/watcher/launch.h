@@ -3,7 +3,7 @@
 
 #include "counters/stream.h"
 #include "ipc/loop.h"
-#include "watcher/dump_plan.h"
+#include "watcher/capture/dump_plan.h"
 
 #define LAUNCH_HEIR_LOOK_MS 100
 #define LAUNCH_HELD_LOOK_MS 1000

@@ -1,7 +1,7 @@
 /* Takes memory maps of a process on the thread pool, and sends them down the stream. */
 #pragma once
 
-#include "watcher/captures.h"
+#include "watcher/capture/captures.h"
 
 typedef enum {
     MAPS_NEVER,

@@ -2,8 +2,8 @@
  * restarts, and winds everything down in order. All state hangs off this object. */
 #pragma once
 
-#include "watcher/captures.h"
-#include "watcher/feed_link.h"
+#include "watcher/capture/captures.h"
+#include "watcher/feed/feed_link.h"
 #include "watcher/outcome.h"
 
 typedef struct {

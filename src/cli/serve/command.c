@@ -4,7 +4,7 @@
 #include "cli/serve/served.h"
 #include "cli/signals.h"
 #include "output/prometheus/text.h"
-#include "watcher/fleet.h"
+#include "watcher/fleet/fleet.h"
 
 #include <errno.h>
 #include <unistd.h>

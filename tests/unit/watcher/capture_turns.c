@@ -1,4 +1,4 @@
-#include "watcher/capture_turns.h"
+#include "watcher/capture/capture_turns.h"
 
 #include "support/expect.h"
 

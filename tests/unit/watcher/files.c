@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "support/expect.h"
 #include "support/folder.h"
-#include "watcher/core_file.h"
-#include "watcher/dump_plan.h"
+#include "watcher/capture/core_file.h"
+#include "watcher/capture/dump_plan.h"
 
 #include <elf.h>
 #include <fcntl.h>

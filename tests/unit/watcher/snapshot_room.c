@@ -1,4 +1,4 @@
-#include "watcher/snapshot_room.h"
+#include "watcher/capture/snapshot_room.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
