@@ -33,8 +33,8 @@ static void choose_path(buffer *path, const options *chosen, const target *found
     }
     int64_t now_ms = clock_now().unix_ms;
     for (int number = 1; number == 1 || access(path->data, F_OK) == 0; number++)
-        destination_name_dump(path, output, found->who.name, found->process.pid, now_ms,
-                              format_exact(number).text);
+        destination_name_capture(path, output, found->who.name, found->process.pid, now_ms,
+                                 format_exact(number).text, ".dmp");
 }
 
 static void begin(errand *task, target *found) {

@@ -165,20 +165,6 @@ void triggers_observe(triggers *set, const sample *taken) {
             judge_rule(set, &set->rules[i], taken);
 }
 
-bool triggers_capture_is_due(const triggers *set) {
-    for (size_t i = 0; i < set->rung_count; i++)
-        if (set->rungs[i].state == DUE)
-            return true;
-    return false;
-}
-
-void triggers_begin_capture(triggers *set) {
-    set->capturing = true;
-    for (size_t i = 0; i < set->rung_count; i++)
-        if (set->rungs[i].state == DUE)
-            set->rungs[i].state = CAPTURING;
-}
-
 bool triggers_action_is_due(const triggers *set, rule_action action) {
     for (size_t r = 0; r < set->rule_count; r++)
         for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)

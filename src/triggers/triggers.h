@@ -47,16 +47,12 @@ void triggers_stop_capturing(triggers *set);
 
 void triggers_observe(triggers *set, const sample *taken);
 
-/* The rungs that have fired since the last capture share the next one. */
-bool triggers_capture_is_due(const triggers *set);
-
-/* A capture that no rung asked for (a baseline) goes through these too. */
-void triggers_begin_capture(triggers *set);
-void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
-
-/* The same for the rules with one action. The others stay due. */
+/* The rungs with this action that have fired since its last capture share the next one. */
 bool triggers_action_is_due(const triggers *set, rule_action action);
+
+/* A capture that no rung asked for (a baseline) goes through these too. Other actions stay due. */
 void triggers_begin_action(triggers *set, rule_action action);
+void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
 
 bool triggers_gate_has_fired(const triggers *set);
 bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent only by firing */

@@ -39,9 +39,9 @@ void replayed_rules_free(replayed_rules *set) {
 static void observe(replayed_rules *set, const sample *taken) {
     triggers_observe(set->state, taken);
     /* The captures themselves come as events. */
-    if (!triggers_capture_is_due(set->state))
+    if (!triggers_action_is_due(set->state, ACTION_DUMP))
         return;
-    triggers_begin_capture(set->state);
+    triggers_begin_action(set->state, ACTION_DUMP);
     triggers_end_capture(set->state, CAPTURE_TAKEN, taken->time.steady_ns - 1);
 }
 

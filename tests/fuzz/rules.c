@@ -56,9 +56,9 @@ static void evaluate(const rule *parsed, cursor steps) {
             measured, now, rule_threshold(rung, measured->unit, MEMORY_LIMIT) / 64 * share);
         if (isfinite(value.value))
             triggers_observe(set, &value);
-        if (triggers_capture_is_due(set)) {
+        if (triggers_action_is_due(set, ACTION_DUMP)) {
             require(fired > 0);
-            triggers_begin_capture(set);
+            triggers_begin_action(set, ACTION_DUMP);
             triggers_end_capture(set, step & 0x20 ? CAPTURE_MISSED : CAPTURE_TAKEN, now.steady_ns);
             taken += !(step & 0x20);
         }

@@ -177,11 +177,6 @@ bool destination_write_beside(const char *capture, const char *extension, bool o
     return ok;
 }
 
-void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
-                           int64_t unix_ms, const char *suffix) {
-    destination_name_capture(out, folder, name, pid, unix_ms, suffix, ".dmp");
-}
-
 void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
                               int64_t unix_ms, const char *suffix, const char *extension) {
     buffer_truncate(out, 0);

@@ -33,10 +33,6 @@ bool destination_write(const char *path, bool overwrite, span bytes, error *err)
 bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
                               span bytes, error *err);
 
-/* FOLDER/NAME-PID-UTCTIME-SUFFIX.dmp, where NAME keeps only A-Za-z0-9._- */
-void destination_name_dump(buffer *out, const char *folder, const char *name, int pid,
-                           int64_t unix_ms, const char *suffix);
-
-/* The same with another extension. */
+/* FOLDER/NAME-PID-UTCTIME-SUFFIX and the extension, where NAME keeps only A-Za-z0-9._- */
 void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
                               int64_t unix_ms, const char *suffix, const char *extension);

@@ -41,7 +41,8 @@ Test(dump_files, a_core_cut_at_any_byte_is_not_whole) {
 
 Test(dump_files, a_name_keeps_only_harmless_characters) {
     buffer path = {0};
-    destination_name_dump(&path, "out", "-a b/..\x1b%\xc3\xa9.C_1", 42, 1769851800050, "3");
+    destination_name_capture(&path, "out", "-a b/..\x1b%\xc3\xa9.C_1", 42, 1769851800050, "3",
+                             ".dmp");
     expect_text(path.data, "out/_a_b_..___.C_1-42-20260131T093000Z-3.dmp");
     buffer_free(&path);
 }
