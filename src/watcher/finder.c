@@ -72,7 +72,7 @@ static void wait_or_give_up(finder *search, const error *failure) {
     bool had_runtime = search->channel_is_listeners;
     const target *failed = &search->current;
     /* It is new to the listener only once, so nothing else would bring it up again. */
-    if (had_runtime && failed->visible && process_is_alive(&failed->process))
+    if (had_runtime && (!failed->visible || process_is_alive(&failed->process)))
         listener_put_back(search->listener, failed->channel);
     drop_current(search);
     if (search->spec.kind != TARGET_PORT_LISTEN || had_runtime)

@@ -209,12 +209,12 @@ static void on_rehearsed(void *context, const dump_result *result) {
     captures *taker = context;
     /* A rule that was true at attach has started a dump, which speaks for itself. */
     if (result->failure && !taker->capturing) {
-        taker->dump_looks_hopeless = result->over_cap;
         error warning = *result->failure;
         error_add_context(&warning, "a dump would be skipped as things stand");
         capture_warn(taker, &warning);
     }
     taker->rehearsing = false;
+    taker->dump_looks_hopeless = result->over_cap;
     taker->on_change(taker->context);
 }
 

@@ -138,13 +138,17 @@ static void on_bytes(void *context, span bytes) {
 
 static void on_event(void *context, const nettrace_event *event) {
     walk_session *self = context;
+    uint64_t objects = heap_walk_objects(self->config.walk);
     heap_walk_add(self->config.walk, event, session_pointer_size(self->session));
     gc_tracker_add(self->tracker, event);
     /* In a busy target the stream is never quiet. What comes from after the runtime's answer comes
      * after the walk, and a stop waits its turn in any case. */
-    if (event->time_ns > self->opened_ns && self->watched->runtime.major >= 5)
+    bool is_late = event->time_ns > self->opened_ns && self->watched->runtime.major >= 5;
+    if (is_late)
         session_stop(self->session);
-    else if (!heap_walk_has_ended(self->config.walk))
+    /* A walk that took long reads as a clock of the target's own, and then all of it seems late. */
+    if (heap_walk_objects(self->config.walk) > objects ||
+        (!is_late && !heap_walk_has_ended(self->config.walk)))
         self->fruitless_looks = 0;
 }
 

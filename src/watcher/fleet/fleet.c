@@ -104,6 +104,9 @@ static void turn_away(fleet *all, pid_t pid) {
                "with 'ulimit -n'",
                file_most_open(), all->most);
     all->said_full = true;
+    if (has_gate(&all->config.captures.triggers))
+        error_set(&all->outcome.failure, ERROR_FAILURE,
+                  "there was no room for process %d, so --fail-when cannot pass", pid);
     scout_forget(all->search, pid);
 }
 

@@ -172,5 +172,6 @@ watcher *member_watcher(const member *one) {
 }
 
 bool member_is_unreachable(const member *one) {
-    return one->unattached && one->failures >= FAILURES_BEFORE_WARNING;
+    return one->unattached && (one->failures >= FAILURES_BEFORE_WARNING ||
+                               (one->failures && process_is_alive(&one->unattached->process)));
 }

@@ -21,5 +21,5 @@ void member_stop(member *one, int signal);
 /* NULL between attempts. */
 watcher *member_watcher(const member *one);
 
-/* Whether it has been warned of, and still is not attached. */
+/* Whether attaching has failed, unless just once, in a process that has gone. */
 bool member_is_unreachable(const member *one);

@@ -1,6 +1,7 @@
 /* Some of each kind of fault. The suites named full_mock_* have the rest. */
 #include "mock/trial.h"
 #include "rules/watching.h"
+#include "targets/namespaces.h"
 
 LIVE_TEST(mock, what_never_ends_is_given_up) {
     static const trial trials[] = {
@@ -44,4 +45,17 @@ LIVE_TEST(mock, a_byte_at_a_time_changes_nothing) {
         {PERFMAP, "info trickle", DONE},
     };
     run_trials(trials, ARRAY_LEN(trials));
+}
+
+LIVE_TEST(mock, a_runtime_outside_our_pid_namespace_is_asked_again_too) {
+    rig both = rig_start_port("info hang-up");
+    rig_start_behind_port(&both, false);
+    child *sidecar =
+        child_start(in_new_pid_space(WORDS(clrwatch_binary(), "collect", "--diagnostic-port",
+                                           both.port, "-o", "-", QUICKLY)),
+                    (child_options){0});
+    await_fault(&both);
+    await_samples(sidecar, sidecar->stdout_path, HEAP, 1);
+    stop_inside(sidecar);
+    check_unharmed(&both.real);
 }
