@@ -7,6 +7,8 @@ function(add_suite name)
     return()
   endif()
   add_executable(${name}_tests ${sources})
+  # Optimizing the tests themselves takes longer than it saves.
+  target_compile_options(${name}_tests PRIVATE -O0 -g1)
   target_include_directories(${name}_tests PRIVATE ${name})
   target_compile_definitions(${name}_tests PRIVATE CLRWATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                    CLRWATCH_BINARY="$<TARGET_FILE:clrwatch>")
