@@ -12,7 +12,7 @@ open_scratch() {
     [[ -d $CLRWATCH_DEPS/runtimes/${option[runtime]} ]] ||
         die ".NET ${option[runtime]} is not set up." "Run scripts/setup --full."
     scratch=$(mktemp -d)
-    trap 'stop_processes; end_crowd; rm -rf "$scratch"' EXIT
+    trap 'end_soak; stop_processes; end_crowd; rm -rf "$scratch"' EXIT
     mkfifo "$scratch/commands"
 }
 
