@@ -63,4 +63,5 @@ want_packages() {
     compiler_packages=(gcc libc6-dev make cmake pkg-config uthash-dev node-llhttp)
     build_packages=("${compiler_packages[@]}" libuv1-dev libncurses-dev libmsgpack-dev)
     test_build_packages=("${build_packages[@]}" libcriterion-dev libjansson-dev)
+    lint_packages=("${test_build_packages[@]}" clang-format clang-tidy shellcheck)
 }

@@ -54,7 +54,7 @@ static void check_many_series(int runtime) {
     CHECK_MSG(many - few < 4500 * 4096, "%g bytes for 500 series, but %g for 5,000", few, many);
 }
 
-LIVE_TEST(many_series, five_thousand_lose_no_sample_on_dotnet_10) {
+LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_10) {
     check_many_series(10);
 }
 

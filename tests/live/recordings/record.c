@@ -110,7 +110,7 @@ static void check_size_of_a_day(int runtime) {
     CHECK_MSG(day > 10e6 && day <= 40e6, "a day would take %.0f bytes", day);
 }
 
-LIVE_TEST(record, a_busy_day_fits_in_40_mb_on_dotnet_10) {
+LIVE_TEST(full_record, a_busy_day_fits_in_40_mb_on_dotnet_10) {
     check_size_of_a_day(10);
 }
 
