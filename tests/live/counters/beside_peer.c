@@ -147,7 +147,8 @@ LIVE_TEST(beside_peer, json_has_its_layout) {
     child *collector = start_ours(&gauges, &setting, "json", "counter.json");
     EXPECT_CLEAN_STOP(collector);
 
-    json_t *theirs = json_parse(read_file("peer.json"));
+    // Now and then the peer writes a late event after the end of its document.
+    json_t *theirs = json_parse_first(read_file("peer.json"));
     json_t *ours = json_parse(read_file("counter.json"));
     CHECK(equal(keys_of(theirs), keys_of(ours)));
     json_t *events = json_object_get(theirs, "Events");

@@ -13,12 +13,20 @@ static void allocate_from_arena(void) {
     json_set_alloc_funcs(arena_alloc, leave_to_arena);
 }
 
-json_t *json_parse(const char *text) {
+static json_t *parse(const char *text, size_t flags) {
     allocate_from_arena();
     json_error_t error;
-    json_t *value = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+    json_t *value = json_loads(text, JSON_REJECT_DUPLICATES | flags, &error);
     CHECK_MSG(value, "bad JSON (%s): %.500s", error.text, text);
     return value;
+}
+
+json_t *json_parse(const char *text) {
+    return parse(text, 0);
+}
+
+json_t *json_parse_first(const char *text) {
+    return parse(text, JSON_DISABLE_EOF_CHECK);
 }
 
 json_t *json_parse_lines(const char *text) {

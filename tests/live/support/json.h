@@ -5,6 +5,9 @@
 
 json_t *json_parse(const char *text);
 
+/* Whatever follows the first value is ignored. */
+json_t *json_parse_first(const char *text);
+
 /* An array with one element for each whole line. */
 json_t *json_parse_lines(const char *text);
 
