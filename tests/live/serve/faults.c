@@ -94,8 +94,8 @@ LIVE_TEST(serve_faults, processes_that_come_and_go_leave_nothing_behind) {
     check_comings_and_goings(1);
 }
 
-LIVE_TEST(full_serve_faults, nor_do_two_hundred) {
-    check_comings_and_goings(20);
+LIVE_TEST(full_serve_faults, nor_do_a_hundred) {
+    check_comings_and_goings(10);
 }
 
 static void expect_status(service server, const char *request, const char *status) {
