@@ -15,7 +15,7 @@
 #include "support/scratch.h"
 
 enum {
-    MAX_CHILDREN = 64,
+    MAX_CHILDREN = 128,
     MAX_INHERITED_FD = 1024,
     START_FAILED = 127,
     TRANSCRIPT_BYTES = 3000
