@@ -5,7 +5,6 @@
 #include "ipc/wire/message.h"
 #include "ipc/wire/nettrace.h"
 
-#include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -41,7 +40,7 @@ void send_noise(int client) {
 static void wait_until_read(const link_ends *ends) {
     int unread = 0;
     while (clock_steady_ns() < ends->paced_until_ns &&
-           ioctl(ends->client, SIOCOUTQ, &unread) == 0 && unread > 0)
+           ioctl(ends->client, TIOCOUTQ, &unread) == 0 && unread > 0)
         usleep(50);
 }
 
