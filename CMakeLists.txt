@@ -16,7 +16,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
-include(cmake/dependencies.cmake)
+include(packaging/dependencies.cmake)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla)
@@ -33,10 +33,12 @@ set(strict_warnings
     -Wcast-qual -Wwrite-strings -Wundef -Wimplicit-fallthrough)
 
 # Everything but main(), so that the unit tests link the code that ships.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+set(source_globs analysis base capture cli counters ipc loop output proc target triggers tui watcher)
+list(TRANSFORM source_globs APPEND /*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${source_globs})
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(clrwatch_core STATIC ${core_sources})
-target_include_directories(clrwatch_core PUBLIC src)
+target_include_directories(clrwatch_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(clrwatch_core PUBLIC CLRWATCH_VERSION="${PROJECT_VERSION}")
 target_compile_options(clrwatch_core PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch_core PUBLIC clrwatch_dependencies)
@@ -44,12 +46,12 @@ if(CLRWATCH_SMALL)
   # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
   # recording or line of /proc.
   set(hot_paths
-      analysis/ base/ counters/ ipc/wire/ proc/ output/flame/ output/profile_ output/markup
-      output/csv output/sample_writer output/wide_rows)
+      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ proc/ output/flame/ output/profile_
+      output/markup output/csv output/sample_writer output/wide_rows)
   set(cold_sources ${core_sources})
   foreach(source IN LISTS core_sources)
     # Relative, since the folders above the checkout may have any names.
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
     foreach(hot IN LISTS hot_paths)
       if(name MATCHES "^${hot}")
         list(REMOVE_ITEM cold_sources ${source})
@@ -59,7 +61,7 @@ if(CLRWATCH_SMALL)
   set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 endif()
 
-add_executable(clrwatch src/cli/main.c)
+add_executable(clrwatch cli/main.c)
 target_compile_options(clrwatch PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch PRIVATE clrwatch_core)
 
@@ -72,9 +74,9 @@ foreach(tool stretch_recording mock_runtime frame_trace)
 endforeach()
 
 install(TARGETS clrwatch RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
-install(FILES man/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/clrwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-include(cmake/completions.cmake)
+include(packaging/completions.cmake)
 
 if(CLRWATCH_TESTS)
   add_subdirectory(tests)

@@ -21,6 +21,6 @@ add_dependencies(live_tests stretch_recording mock_runtime)
 target_compile_definitions(live_tests PRIVATE STRETCH_BINARY="$<TARGET_FILE:stretch_recording>"
                                               MOCK_BINARY="$<TARGET_FILE:mock_runtime>")
 
-include(${PROJECT_SOURCE_DIR}/cmake/fuzz.cmake)
+include(${PROJECT_SOURCE_DIR}/packaging/fuzz.cmake)
 add_dependencies(unit_tests fuzz_replay)
 target_compile_definitions(unit_tests PRIVATE FUZZ_REPLAY_BINARY="$<TARGET_FILE:fuzz_replay>")

@@ -7,6 +7,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 CLRWATCH_DEPS=$(realpath -m "${CLRWATCH_DEPS:-$root/.deps}")
 export CLRWATCH_DEPS
 
+# c_files: every C source and header in the checkout, relative to it.
+c_files() {
+    find "$root" \( -path "$root/.*" -o -path "$root/build*" -o -path "$root/dist" \) -prune \
+        -o -name '*.[ch]' -printf '%P\n' | LC_ALL=C sort
+}
+
 say() {
     printf '==> %s\n' "$*" >&2
 }

@@ -1,7 +1,7 @@
 /* A heap snapshot: the walk, its graph, each writer and the view's tab. Its last byte chooses the
  * writer, the one before that a type, and the one before that the size of the screen. */
 #include "analysis/heap/paths.h"
-#include "analysis/heap/walk.h"
+#include "capture/nettrace/heap_walk.h"
 #include "checks.h"
 #include "output/heap_report.h"
 #include "screens.h"

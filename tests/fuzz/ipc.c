@@ -1,8 +1,8 @@
 /* What comes over a socket, and from the kernel. The first byte says which it is. */
 #include "base/text.h"
 #include "checks.h"
-#include "http/request.h"
 #include "ipc/wire/message.h"
+#include "output/http/request.h"
 #include "targets.h"
 
 static void read_payload(const ipc_reply *reply) {

@@ -1,6 +1,6 @@
 /* A trace as `trace` takes it: the digest, the call tree, each writer and the view's tab. */
-#include "analysis/profile/digest.h"
 #include "base/memory.h"
+#include "capture/nettrace/profile_decoder.h"
 #include "checks.h"
 #include "output/profile_report.h"
 #include "screens.h"
@@ -10,13 +10,13 @@
 #include <stdlib.h>
 
 typedef struct {
-    digest *trace;
+    profile_decoder *trace;
     uint64_t events;
 } reading;
 
 static void on_event(void *context, const nettrace_header *header, const nettrace_event *event) {
     reading *read = context;
-    digest_add(read->trace, event, header->pointer_size);
+    profile_decoder_add(read->trace, event, header->pointer_size);
     read->events++;
 }
 
@@ -61,10 +61,12 @@ static void check_writer(const profile *found, size_t format) {
 }
 
 void fuzz_profile(span input, uint8_t choices) {
-    reading read = {digest_new((digest_options){choices % (PROFILE_ANY + 1), choices & 0x80, true}),
-                    0};
+    reading read = {
+        profile_decoder_new((profile_options){choices % (PROFILE_ANY + 1), choices & 0x80, true}),
+        0};
     fuzz_ending ending = fuzz_read_trace(input, 0, (fuzz_listener){&read, on_event, NULL});
-    profile *found = digest_finish(read.trace, ending.lost_events, ending.status == NETTRACE_END);
+    profile *found =
+        profile_decoder_finish(read.trace, ending.lost_events, ending.status == NETTRACE_END);
     for (size_t i = 0; i < found->event_kind_count; i++)
         read.events -= found->events[i].count;
     require(read.events == 0 && found->seconds >= 0);

@@ -4,8 +4,8 @@
 #include "base/units.h"
 #include "checks.h"
 #include "counters/meters.h"
-#include "http/address.h"
 #include "ipc/wire/providers.h"
+#include "output/http/address.h"
 #include "targets.h"
 #include "triggers/triggers.h"
 

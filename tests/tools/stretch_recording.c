@@ -5,7 +5,7 @@
 #include "cli/recording_file.h"
 #include "counters/recording/encoder.h"
 #include "counters/recording/header.h"
-#include "watcher/mapper.h"
+#include "watcher/smaps_sampler.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,7 +78,8 @@ static void on_map(void *context, const memory_map *map, moment time) {
         return;
     stream_map(&self->out, map, later);
     self->next_map_ns =
-        later.steady_ns + mapper_gap_ns(MAPS_OFTEN, (int64_t)self->ticks * self->interval_ns, 0);
+        later.steady_ns +
+        smaps_sampler_gap_ns(MAPS_OFTEN, (int64_t)self->ticks * self->interval_ns, 0);
 }
 
 static void on_tick(void *context, tick_kind kind, moment time) {

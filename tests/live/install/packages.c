@@ -37,7 +37,7 @@ LIVE_TEST(packages, the_tarball_is_whole_and_does_the_main_job) {
 LIVE_TEST(packages, the_deb_is_whole_and_does_the_main_job) {
     const char *prefix = unpack_deb(native_architecture());
     CHECK(equal(run_tool(WORDS("gzip", "-dc", format("%s/share/man/man1/clrwatch.1.gz", prefix))),
-                read_file(CLRWATCH_SOURCE_DIR "/man/clrwatch.1")));
+                read_file(CLRWATCH_SOURCE_DIR "/packaging/clrwatch.1")));
     check_completions(prefix, "vendor-completions");
     check_main_job(format("%s/bin/clrwatch", prefix));
 }

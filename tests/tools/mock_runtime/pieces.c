@@ -1,6 +1,6 @@
 #include "pieces.h"
 
-#include "analysis/heap/walk.h"
+#include "capture/nettrace/heap_walk.h"
 #include "ipc/wire/message.h"
 
 #include <sys/socket.h>

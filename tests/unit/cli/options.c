@@ -63,7 +63,7 @@ Test(options, refuses_with_the_cause) {
 Test(manual, names_every_option_and_vital) {
     buffer page = {0};
     buffer counters = {0};
-    cr_assert(file_read_at(AT_FDCWD, CLRWATCH_SOURCE_DIR "/man/clrwatch.1", SIZE_MAX, &page));
+    cr_assert(file_read_at(AT_FDCWD, CLRWATCH_SOURCE_DIR "/packaging/clrwatch.1", SIZE_MAX, &page));
     cr_assert(file_read_at(AT_FDCWD, CLRWATCH_SOURCE_DIR "/docs/counters.md", SIZE_MAX, &counters));
     for (const option_info *info = option_table; info->name; info++) {
         buffer name = {0};

@@ -2,7 +2,7 @@
 
 #include "proc/process_limits.h"
 #include "support/expect.h"
-#include "watcher/mapper.h"
+#include "watcher/smaps_sampler.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -83,11 +83,11 @@ Test(map_reader, a_limit_is_a_number_or_infinite_or_unknown) {
 }
 
 Test(map_reader, maps_grow_rarer_with_time_and_with_their_cost) {
-    cr_expect(mapper_gap_ns(MAPS_OFTEN, 0, NS_PER_MS) == 2 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_OFTEN, 80 * NS_PER_S, NS_PER_MS) == 10 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_OFTEN, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_CHEAPLY, 0, 4 * NS_PER_MS) >= 10 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_CHEAPLY, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_RARELY, 0, NS_PER_MS) == 60 * NS_PER_S);
-    cr_expect(mapper_gap_ns(MAPS_OFTEN, 0, NS_PER_S) == 300 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_OFTEN, 0, NS_PER_MS) == 2 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_OFTEN, 80 * NS_PER_S, NS_PER_MS) == 10 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_OFTEN, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_CHEAPLY, 0, 4 * NS_PER_MS) >= 10 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_CHEAPLY, 3600 * NS_PER_S, NS_PER_MS) == 60 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_RARELY, 0, NS_PER_MS) == 60 * NS_PER_S);
+    cr_expect(smaps_sampler_gap_ns(MAPS_OFTEN, 0, NS_PER_S) == 300 * NS_PER_S);
 }

@@ -2,7 +2,7 @@
 
 #include "support/expect.h"
 #include "support/seeded.h"
-#include "triggers/trough.h"
+#include "triggers/sliding_min.h"
 
 static rule rules[2];
 static series_table *table;
@@ -251,11 +251,11 @@ Test(triggers, an_added_rule_leaves_the_others_as_they_were) {
     cr_expect(see(VITAL_RSS, 4, 1500));
 }
 
-Test(trough, agrees_with_brute_force_to_within_one_slice) {
+Test(sliding_min, agrees_with_brute_force_to_within_one_slice) {
     static int64_t times[2000];
     static double values[2000];
     const int64_t window_ns = 128000;
-    trough window = {0};
+    sliding_min window = {0};
     seeded random = {10};
     for (int i = 0; i < 2000; i++) {
         times[i] = (i ? times[i - 1] : 0) + (int64_t)seeded_below(&random, 5000);
@@ -265,7 +265,7 @@ Test(trough, agrees_with_brute_force_to_within_one_slice) {
             least[0] = fmin(least[0], values[j]);
             least[1] = times[i] - times[j] <= window_ns ? least[0] : least[1];
         }
-        double found = trough_add(&window, window_ns, times[i], values[i]);
+        double found = sliding_min_add(&window, window_ns, times[i], values[i]);
         if (found < least[0] || found > least[1])
             cr_assert_fail("value %d", i);
     }

@@ -1,7 +1,7 @@
 /* Makes up the events of a heap walk. */
 #pragma once
 
-#include "analysis/heap/walk.h"
+#include "capture/nettrace/heap_walk.h"
 
 #define MADE_UP_MAX 64
 

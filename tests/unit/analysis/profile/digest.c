@@ -17,7 +17,8 @@ static void expect_folded(profile *found, const char *wanted) {
 }
 
 static profile *mixed_profile(bool keeps_waiting, uint16_t major) {
-    digest *trace = digest_new((digest_options){PROFILE_ANY, keeps_waiting, false});
+    profile_decoder *trace =
+        profile_decoder_new((profile_options){PROFILE_ANY, keeps_waiting, false});
     feed_sample(trace, 1, MANAGED, STACK(HOT, MAIN));
     feed_sample(trace, 1, OUTSIDE, STACK(POLL, HOT, MAIN));
     feed_sample(trace, 1, OUTSIDE, STACK(HOT, MAIN));
@@ -33,7 +34,7 @@ Test(digest, leaves_out_waiting_threads_and_polling_frames) {
 }
 
 Test(digest, a_thread_that_wakes_from_sleep_was_not_running) {
-    digest *trace = digest_new((digest_options){0});
+    profile_decoder *trace = profile_decoder_new((profile_options){0});
     feed_sample(trace, 1, MANAGED, STACK(HOT, MAIN));
     feed_sample(trace, 2, MANAGED, STACK(SLEEP, MAIN));
     feed_sample(trace, 2, OUTSIDE, STACK(POLL, SLEEP, MAIN));
@@ -42,7 +43,7 @@ Test(digest, a_thread_that_wakes_from_sleep_was_not_running) {
 
 Test(digest, goes_by_the_top_frame_on_dotnet_9) {
     expect_folded(mixed_profile(false, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
-    digest *trace = digest_new((digest_options){0});
+    profile_decoder *trace = profile_decoder_new((profile_options){0});
     for (uint64_t i = 0; i < 3; i++) {
         feed_sample(trace, 1, OUTSIDE, STACK(HOT + i, MAIN));
         feed_sample(trace, 2, OUTSIDE, STACK(MAIN));
@@ -51,7 +52,7 @@ Test(digest, goes_by_the_top_frame_on_dotnet_9) {
 }
 
 Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
-    digest *trace = digest_new((digest_options){0});
+    profile_decoder *trace = profile_decoder_new((profile_options){0});
     feed_sample(trace, 1, MANAGED, STACK(ODD, HOT, HOT, 5, 6, METHOD_AT(0) + 0x100));
     profile *found = finish_with_rundown(trace, 8);
     for (size_t i = 0; i < found->frame_count; i++)
@@ -61,7 +62,7 @@ Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
 }
 
 Test(digest, messages_that_all_differ_do_not_crowd_out_their_type) {
-    digest *trace = digest_new((digest_options){.kind = PROFILE_EXCEPTIONS});
+    profile_decoder *trace = profile_decoder_new((profile_options){.kind = PROFILE_EXCEPTIONS});
     buffer payload = {0};
     for (int i = 0; i < 10100; i++) {
         buffer_truncate(&payload, 0);
@@ -84,8 +85,8 @@ Test(digest, any_events_give_a_whole_tree_and_valid_json) {
     seeded random = {12};
     buffer bytes = {0};
     for (int round = 0; round < 300; round++) {
-        digest *trace =
-            digest_new((digest_options){seeded_below(&random, PROFILE_ANY + 1), round % 2, true});
+        profile_decoder *trace = profile_decoder_new(
+            (profile_options){seeded_below(&random, PROFILE_ANY + 1), round % 2, true});
         for (size_t events = seeded_below(&random, 60); events > 0; events--) {
             uint64_t stack[6];
             for (size_t i = 0; i < ARRAY_LEN(stack); i++)

@@ -8,30 +8,30 @@
 
 static const char rundown[] = "Microsoft-Windows-DotNETRuntimeRundown";
 
-void feed_event(digest *trace, const char *provider, uint32_t id, uint64_t thread, span payload,
-                span stack) {
+void feed_event(profile_decoder *trace, const char *provider, uint32_t id, uint64_t thread,
+                span payload, span stack) {
     static int64_t now_ns = NS_PER_S;
     event_metadata kind = {.id = 2 * id + (provider == rundown),
                            .provider = must_strdup(provider),
                            .name = (char[]){""},
                            .event_id = id};
     now_ns += NS_PER_MS;
-    digest_add(trace,
-               &(nettrace_event){.metadata = &kind,
-                                 .time_ns = now_ns,
-                                 .thread = thread,
-                                 .stack = stack,
-                                 .payload = payload},
-               8);
+    profile_decoder_add(trace,
+                        &(nettrace_event){.metadata = &kind,
+                                          .time_ns = now_ns,
+                                          .thread = thread,
+                                          .stack = stack,
+                                          .payload = payload},
+                        8);
     free(kind.provider);
 }
 
-void feed_sample(digest *trace, uint64_t thread, uint32_t tag, span stack) {
+void feed_sample(profile_decoder *trace, uint64_t thread, uint32_t tag, span stack) {
     feed_event(trace, "Microsoft-DotNETCore-SampleProfiler", 0, thread,
                (span){(const uint8_t *)&tag, 4}, stack);
 }
 
-profile *finish_with_rundown(digest *trace, uint16_t major) {
+profile *finish_with_rundown(profile_decoder *trace, uint16_t major) {
     static const char *const names[][2] = {
         {"App.Program", "Main"},
         {"App.Box`1[System.__Canon]", "Hot"},
@@ -54,11 +54,11 @@ profile *finish_with_rundown(digest *trace, uint16_t major) {
     buffer_add_u16(&payload, major);
     feed_event(trace, rundown, 187, 1, buffer_span(&payload), (span){0});
     buffer_free(&payload);
-    return digest_finish(trace, 0, true);
+    return profile_decoder_finish(trace, 0, true);
 }
 
 profile *sample_profile(void) {
-    digest *trace = digest_new((digest_options){PROFILE_CPU, false, true});
+    profile_decoder *trace = profile_decoder_new((profile_options){PROFILE_CPU, false, true});
     for (int i = 0; i < 4; i++)
         feed_sample(trace, 1, MANAGED, i ? STACK(HOT, MAIN) : STACK(MAIN));
     return finish_with_rundown(trace, 8);

@@ -1,7 +1,7 @@
 /* Makes up the events of a trace. Method i is at METHOD_AT(i). */
 #pragma once
 
-#include "analysis/profile/digest.h"
+#include "capture/nettrace/profile_decoder.h"
 
 #define METHOD_AT(i) (0x1000U * ((i) + 1U))
 /* Innermost first. */
@@ -20,9 +20,9 @@ enum {
 };
 
 /* A millisecond passes with each event. */
-void feed_event(digest *trace, const char *provider, uint32_t id, uint64_t thread, span payload,
-                span stack);
-void feed_sample(digest *trace, uint64_t thread, uint32_t tag, span stack);
+void feed_event(profile_decoder *trace, const char *provider, uint32_t id, uint64_t thread,
+                span payload, span stack);
+void feed_sample(profile_decoder *trace, uint64_t thread, uint32_t tag, span stack);
 /* Names the methods above, and says which runtime it is. */
-profile *finish_with_rundown(digest *trace, uint16_t major);
+profile *finish_with_rundown(profile_decoder *trace, uint16_t major);
 profile *sample_profile(void);

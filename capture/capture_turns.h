@@ -1,0 +1,28 @@
+/* What the captures of all a run's processes share: the one turn, and the count of bytes. */
+#pragma once
+
+#include "counters/stream.h"
+#include "loop/loop.h"
+
+typedef struct turn_ticket {
+    callback on_turn; /* it holds the turn now, and must use it or leave */
+    void *context;
+    bool is_pressing; /* it goes before those that are not */
+    bool is_waiting;
+    struct turn_ticket *prev, *next;
+} turn_ticket;
+
+/* Zero is ready for use. */
+typedef struct {
+    turn_ticket *holder, *queue;
+    double bytes_taken;
+    bool said_cost[CAPTURE_KIND_COUNT];
+} capture_turns;
+
+/* Whether the ticket holds the turn. If not, it has a place in the queue. */
+bool turns_take(capture_turns *turns, turn_ticket *ticket);
+
+size_t turns_count_waiting(const capture_turns *turns);
+
+/* Gives up the turn, or the place, if it has either. */
+void turns_leave(capture_turns *turns, turn_ticket *ticket);

@@ -1,0 +1,38 @@
+/* Where a capture goes, as the caller sees it, and giving a finished file its name there. All of
+ * it may block. Errors are ERROR_FAILURE. */
+#pragma once
+
+#include "base/buffer.h"
+#include "proc/staging_dir.h"
+
+typedef struct {
+    int folder;
+    char *folder_path;
+    buffer path;
+    size_t name_offset; /* of the file's name in `path` */
+    bool overwrite;
+} destination;
+
+/* Fails if the folder cannot be written, or the file is there and may not be replaced. Close it
+ * either way. */
+bool destination_open(destination *place, const char *path, bool overwrite, error *err);
+void destination_close(destination *place);
+
+/* Makes `folder` if only its last part is missing, and checks that it can be written. */
+bool destination_prepare_folder(const char *folder, error *err);
+
+/* Moves `file`, which is `name` in `from`, into place as ours with mode 0600. If its name was
+ * taken meanwhile it gets another, and `place->path` says which. */
+bool destination_publish(destination *place, const staging_dir *from, const char *name, int file,
+                         error *err);
+
+/* Writes a small file in one step. */
+bool destination_write(const char *path, bool overwrite, span bytes, error *err);
+
+/* The same, beside a capture: x.dmp or x.nettrace, and ".json", give x.json. */
+bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
+                              span bytes, error *err);
+
+/* FOLDER/NAME-PID-UTCTIME-SUFFIX and the extension, where NAME keeps only A-Za-z0-9._- */
+void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
+                              int64_t unix_ms, const char *suffix, const char *extension);

@@ -1,0 +1,154 @@
+#include "capture/dump_checks.h"
+
+#include "base/file.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "proc/cgroup.h"
+#include "proc/root.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Stacks, headers and the runtime's own tables. */
+#define SMALL_DUMP_BYTES 32e6
+#define CAP_SYS_PTRACE_BIT 19
+
+static bool starts_like_a_program(int file) {
+    char start[8];
+    int fd = open(file_fd_path(file).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    /* One that we may not read might still run. */
+    bool ok = fd < 0 || (fields_read(fd, start, sizeof start) &&
+                         (text_starts_with(start, "\177ELF") || text_starts_with(start, "#!")));
+    file_close(&fd);
+    return ok;
+}
+
+static bool check_program(const process *user, const char *path, error *err) {
+    int root = root_open(user);
+    int file = root_open_path(root, path, O_PATH);
+    struct stat status;
+    struct statvfs mount;
+    bool ok = false;
+    if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) {
+        error_set(err, ERROR_CAPTURE, "the runtime's createdump is missing: there is no %s", path);
+        error_set_remedy(err, "put it there, from the same version of .NET");
+    } else if (!process_may(user, &status, X_OK) || !starts_like_a_program(file) ||
+               (fstatvfs(file, &mount) == 0 && (mount.f_flag & ST_NOEXEC))) {
+        error_set(err, ERROR_CAPTURE, "the target cannot run its createdump, %s", path);
+        error_set_remedy(err, "it must be an executable program (chmod +x)");
+    } else {
+        ok = true;
+    }
+    file_close(&file);
+    file_close(&root);
+    return ok;
+}
+
+static bool check_ptrace(const process *user, error *err) {
+    pid_t tracer = process_tracer(user);
+    if (tracer)
+        return fail(err, ERROR_CAPTURE,
+                    "createdump cannot attach while process %d traces the target", tracer) ||
+               with_remedy(err, "detach that debugger, or let its dump finish");
+    char scope[8];
+    char status[8192];
+    fields_read_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    if (scope[0] != '2' && scope[0] != '3')
+        return true;
+    fields_read_at(user->folder, "status", status, sizeof status);
+    const char *capabilities = fields_find(status, "CapEff:");
+    bool may_trace = capabilities && (strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE_BIT & 1);
+    return (scope[0] == '2' && may_trace) ||
+           fail(err, ERROR_CAPTURE, "createdump cannot attach: kernel.yama.ptrace_scope is %c",
+                scope[0]) ||
+           with_remedy(err,
+                       "it needs scope 1 or less, or scope 2 and CAP_SYS_PTRACE in the target");
+}
+
+bool dump_check_createdump(const target *watched, const runtime_files *files, error *err) {
+    if (!files->readable)
+        return true;
+    if (!check_ptrace(&watched->process, err))
+        return false;
+    /* From .NET 8, a single-file app has createdump built in. */
+    if (!files->folder[0] && watched->runtime.major >= 8)
+        return true;
+    buffer path = {0};
+    if (files->folder[0]) {
+        buffer_printf(&path, "%s/createdump", files->folder);
+    } else {
+        char *app = file_read_link(watched->process.folder, "exe");
+        const char *inner = app ? root_inner_path(&watched->process, app) : "";
+        buffer_printf(&path, "%.*screatedump", (int)(text_basename(inner) - inner), inner);
+        free(app);
+    }
+    bool ok = check_program(&watched->process, path.data, err);
+    buffer_free(&path);
+    return ok;
+}
+
+dump_needs dump_estimate(const target *watched, const runtime_files *files, dump_type type) {
+    char memory[512];
+    fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
+    dump_needs needs = {.size = files->readable_bytes,
+                        .cgroup_headroom = INFINITY,
+                        .cgroup_limit = INFINITY,
+                        .free_memory = fields_number(memory, "MemAvailable:") * 1024};
+    if (type == DUMP_MINI || type == DUMP_TRIAGE)
+        needs.size = fmin(needs.size, SMALL_DUMP_BYTES);
+    if (watched->visible) {
+        cgroup group;
+        cgroup_open(&group, &watched->process);
+        needs.cgroup_headroom = cgroup_headroom(&group);
+        needs.cgroup_limit = cgroup_read(&group).limit;
+        cgroup_close(&group);
+    }
+    return needs;
+}
+
+bool dump_folder_is_in_memory(int folder) {
+    const uint32_t tmpfs = 0x01021994;
+    const uint32_t ramfs = 0x858458f6;
+    struct statfs kind;
+    return fstatfs(folder, &kind) == 0 &&
+           ((uint32_t)kind.f_type == tmpfs || (uint32_t)kind.f_type == ramfs);
+}
+
+bool dump_check_room(int folder, const char *path, const dump_needs *needs, int copies,
+                     error *err) {
+    static const char remedy[] =
+        "choose a folder on a disk with room, or a mini dump; --no-safety-checks tries anyway";
+    double size = needs->size * copies;
+    double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
+    double free_bytes = file_free_bytes(folder);
+    if (free_bytes < wanted)
+        return fail(err, ERROR_CAPTURE,
+                    "not enough disk space in %s: %s is free, and the dump needs about %s with "
+                    "room to spare",
+                    path, format_size(free_bytes).text, format_size(wanted).text) ||
+               with_remedy(err, remedy);
+    double memory = fmin(needs->cgroup_headroom, needs->free_memory);
+    if (memory < wanted && dump_folder_is_in_memory(folder))
+        return fail(err, ERROR_CAPTURE,
+                    "%s is kept in memory, where the %s has %s of headroom, and the dump needs "
+                    "about %s with room to spare",
+                    path, memory == needs->cgroup_headroom ? "target's cgroup" : "machine",
+                    format_size(memory).text, format_size(wanted).text) ||
+               with_remedy(err, remedy);
+    return true;
+}
+
+bool dump_cgroup_is_tight(const dump_needs *needs, error *warning) {
+    if (isinf(needs->cgroup_limit) ||
+        needs->cgroup_headroom >= fmax(needs->cgroup_limit / 10, DUMP_SPARE_BYTES))
+        return false;
+    error_set(warning, ERROR_CAPTURE,
+              "the target's cgroup has only %s left of %s, and a dump pages memory in: the "
+              "kernel may kill it",
+              format_size(needs->cgroup_headroom).text, format_size(needs->cgroup_limit).text);
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Whether a dump can be taken without harm. All of it may block. Errors are ERROR_CAPTURE. */
+#pragma once
+
+#include "proc/runtime_files.h"
+#include "target/target.h"
+
+/* Left free beside a dump: a tenth of its size, and at least this. */
+#define DUMP_SPARE_BYTES 64e6
+
+typedef struct {
+    double size;            /* an upper estimate; 0 when we cannot look into the process */
+    double cgroup_headroom; /* infinite without a limit */
+    double cgroup_limit;
+    double free_memory; /* of the machine */
+} dump_needs;
+
+/* Checks that createdump is there and can run. A request without it costs the process its
+ * diagnostics socket, or leaves a forked copy of it behind. */
+bool dump_check_createdump(const target *watched, const runtime_files *files, error *err);
+
+dump_needs dump_estimate(const target *watched, const runtime_files *files, dump_type type);
+
+bool dump_folder_is_in_memory(int folder);
+
+/* Room on the disk for `copies` of the dump and, in a folder that lives in memory, in memory. */
+bool dump_check_room(int folder, const char *path, const dump_needs *needs, int copies, error *err);
+
+/* Sets `warning` if the cgroup is so full that paging memory in for a dump could get the process
+ * killed. */
+bool dump_cgroup_is_tight(const dump_needs *needs, error *warning);

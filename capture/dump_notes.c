@@ -1,0 +1,39 @@
+#include "capture/dump_notes.h"
+
+#include "base/format.h"
+#include "base/json.h"
+#include "counters/growth.h"
+
+#include <math.h>
+
+const char *dump_type_name(dump_type type) {
+    static const char *const names[] = {
+        [DUMP_MINI] = "mini", [DUMP_HEAP] = "heap", [DUMP_TRIAGE] = "triage", [DUMP_FULL] = "full"};
+    return names[type];
+}
+
+void dump_notes_encode(buffer *out, const dump_notes *notes) {
+    buffer_add_char(out, '{');
+    json_number_member(out, "version", DUMP_NOTES_VERSION);
+    json_text_member(out, "time", format_time_iso(notes->time.unix_ms).text);
+    json_number_member(out, "pid", notes->target.pid);
+    json_text_member(out, "name", notes->target.name);
+    json_text_member(out, "runtime", notes->target.runtime);
+    json_text_member(out, "rule", notes->rule);
+    json_number_member(out, "threshold", notes->threshold);
+    json_number_member(out, "value", notes->value);
+    json_text_member(out, "type",
+                     notes->kind == CAPTURE_OF_DUMP ? dump_type_name(notes->type)
+                                                    : capture_noun(notes->kind));
+    json_text_member(out, "path", notes->path);
+    json_number_member(out, "bytes", notes->bytes);
+    json_number_member(out, "pause_ms", notes->pause_ms);
+    if (notes->kind != CAPTURE_OF_DUMP)
+        growth_add_json_members(out, notes->shortfall, notes->growth);
+    json_add_key(out, "vitals");
+    buffer_add_char(out, '{');
+    for (vital_id id = 0; id < VITAL_COUNT; id++)
+        if (!isnan(notes->vitals[id]))
+            json_number_member(out, vitals[id].name, notes->vitals[id]);
+    buffer_add_text(out, "}}\n");
+}

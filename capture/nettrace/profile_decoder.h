@@ -1,0 +1,24 @@
+/* Takes in the events of a trace, and makes a profile of them. Does no I/O. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "ipc/wire/nettrace.h"
+
+typedef struct {
+    profile_kind kind;
+    bool keeps_waiting; /* threads, in a CPU profile */
+    bool keeps_courses; /* of threads, which take memory in step with the trace */
+} profile_options;
+
+typedef struct profile_decoder profile_decoder;
+
+profile_decoder *profile_decoder_new(profile_options options);
+/* Accepts NULL. */
+void profile_decoder_free(profile_decoder *trace);
+
+/* Stacks come with the events only from a reader that was told to keep them. */
+void profile_decoder_add(profile_decoder *trace, const nettrace_event *event,
+                         uint32_t pointer_size);
+
+/* Frees the digest. It may be long work. */
+profile *profile_decoder_finish(profile_decoder *trace, uint64_t lost_events, bool saw_end_mark);

@@ -1,0 +1,87 @@
+#include "cli/result_file.h"
+
+#include "base/file.h"
+#include "cli/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+bool result_goes_to_stdout(const options *chosen) {
+    return !chosen->output || strcmp(chosen->output, "-") == 0 ||
+           strcmp(chosen->output, "/dev/stdout") == 0;
+}
+
+static bool is_pipe_or_device(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+bool result_check(const options *chosen, bool is_raw, error *err) {
+    if (result_goes_to_stdout(chosen))
+        return !is_raw || !isatty(STDOUT_FILENO) ||
+               fail(err, ERROR_USAGE, "a nettrace is not text, and stdout is a terminal") ||
+               with_remedy(err, "give -o FILE.nettrace");
+    if (!is_raw && is_pipe_or_device(chosen->output))
+        return true;
+    destination place;
+    bool ok = destination_open(&place, chosen->output, chosen->watch.captures.dump.overwrite, err);
+    destination_close(&place);
+    return ok;
+}
+
+static void note_failure(result_writer *writer) {
+    error_set(&writer->failure, errno == EPIPE ? ERROR_NONE : ERROR_FAILURE, "cannot write %s: %s",
+              result_goes_to_stdout(writer->chosen) ? "to stdout" : writer->chosen->output,
+              strerror(errno));
+    file_close(&writer->fd);
+}
+
+/* The name was free when the run began. If it has been taken since, the result gets a suffix. */
+static bool open_draft(result_writer *writer) {
+    const options *chosen = writer->chosen;
+    bool is_open = temp_file_open(&writer->draft, chosen->output,
+                                  &(dump_options){.overwrite = true}, &writer->failure);
+    writer->draft.place.overwrite = chosen->watch.captures.dump.overwrite;
+    return is_open;
+}
+
+result_writer result_begin(const options *chosen) {
+    result_writer writer = {chosen, NO_TEMP_FILE, -1, {0}};
+    /* What has been said comes first on a terminal that has both. */
+    messages_close();
+    if (result_goes_to_stdout(chosen))
+        writer.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else if (is_pipe_or_device(chosen->output))
+        writer.fd = open(chosen->output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    else if (open_draft(&writer))
+        writer.fd = fcntl(writer.draft.fd, F_DUPFD_CLOEXEC, 0);
+    if (writer.fd < 0 && !writer.failure.kind)
+        note_failure(&writer);
+    return writer;
+}
+
+static void write_piece(result_writer *writer, const buffer *piece) {
+    if (writer->fd >= 0 && file_write_all(writer->fd, piece->data, piece->size) != piece->size)
+        note_failure(writer);
+}
+
+void result_add(void *writer, buffer *piece) {
+    write_piece(writer, piece);
+    buffer_truncate(piece, 0);
+}
+
+int result_end(result_writer *writer) {
+    file_close(&writer->fd);
+    if (writer->draft.fd >= 0 && !writer->failure.kind &&
+        temp_file_publish(&writer->draft, &writer->failure))
+        say("wrote %s", writer->draft.place.path.data);
+    temp_file_close(&writer->draft);
+    return writer->failure.kind ? say_error(&writer->failure) : 0;
+}
+
+int result_deliver(const options *chosen, const buffer *content) {
+    result_writer writer = result_begin(chosen);
+    write_piece(&writer, content);
+    return result_end(&writer);
+}

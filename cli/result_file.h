@@ -1,0 +1,26 @@
+/* Where heap and trace put what they have found: stdout, or the file after -o. */
+#pragma once
+
+#include "base/buffer.h"
+#include "capture/temp_file.h"
+#include "cli/options.h"
+
+bool result_goes_to_stdout(const options *chosen);
+/* Before any work is done. Raw bytes are kept from a terminal. */
+bool result_check(const options *chosen, bool is_raw, error *err);
+
+/* For a result that is written in pieces. After a failure the rest is dropped. */
+typedef struct {
+    const options *chosen;
+    temp_file draft;
+    int fd;
+    error failure;
+} result_writer;
+
+result_writer result_begin(const options *chosen);
+/* Empties `piece`. `writer` is a result_writer. */
+void result_add(void *writer, buffer *piece);
+int result_end(result_writer *writer);
+
+/* A file appears whole, with mode 0600. Returns the exit code. */
+int result_deliver(const options *chosen, const buffer *content);

@@ -1,0 +1,103 @@
+#include "cli/serve/served.h"
+
+#include "base/memory.h"
+#include "cli/messages.h"
+#include "output/event_text.h"
+#include "output/prometheus/families.h"
+#include "target/notice.h"
+
+#include <stdlib.h>
+
+struct served {
+    serve_outlets *outlets;
+    const stream *out;
+    board_card *card;
+    recorder *recording;
+    stream recorded;
+    bool said_full;
+};
+
+static void end_recording(served *one) {
+    if (one->recording)
+        record_folder_end(one->outlets->recordings, one->recording);
+    one->recording = NULL;
+    one->recorded = (stream){0};
+}
+
+static void begin_recording(served *one, moment time) {
+    one->recording = record_folder_begin(one->outlets->recordings, one->out);
+    if (!one->recording)
+        return;
+    stream_subscribe(&one->recorded, recorder_observer(one->recording));
+    stream_target(&one->recorded, one->out->target, time);
+}
+
+/* A process that is outside our pid namespace has no start time, and its pid is not ours. */
+static identity_label container_of(const target_label *label) {
+    identity_label container = {""};
+    process opened;
+    error ignored;
+    if (label->started_ms && process_open(&opened, label->pid, &ignored)) {
+        container = identity_container(&opened);
+        process_close(&opened);
+    }
+    return container;
+}
+
+static void on_target(void *context, const target_label *label, moment time) {
+    (void)time;
+    served *one = context;
+    end_recording(one);
+    board_card_show(one->card, label, container_of(label).text);
+}
+
+static void say_whose(const stream_event *event) {
+    if (!event->target.name || event->kind == EVENT_ATTACHED || event->kind == EVENT_EXITED) {
+        say_event(event);
+        return;
+    }
+    buffer text = {0};
+    event_describe_fully(&text, event);
+    say("%s (pid %d): %s", event->target.name, event->target.pid, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void on_event(void *context, const stream_event *event) {
+    served *one = context;
+    serve_outlets *outlets = one->outlets;
+    say_whose(event);
+    if (outlets->events && event_is_data(event))
+        write_event(outlets->events, event, true, &outlets->lost_events);
+    if (outlets->recordings && event->kind == EVENT_ATTACHED)
+        begin_recording(one, event->time);
+}
+
+static void on_flush(void *context) {
+    served *one = context;
+    if (one->recording)
+        recorder_check(one->recording, one->out);
+    if (!one->said_full && board_card_is_full(one->card)) {
+        one->said_full = true;
+        notice(one->out, EVENT_WARNING,
+               "some series are left out: a process may have %d, with %u MiB of names and labels",
+               FAMILIES_MAX_SERIES, FAMILIES_MAX_TEXT >> 20);
+    }
+}
+
+served *served_new(serve_outlets *outlets, stream *out) {
+    served *one = must_alloc(sizeof *one);
+    *one = (served){.outlets = outlets, .out = out, .card = board_card_new(outlets->metrics)};
+    stream_subscribe(out, (observer){.context = one,
+                                     .on_target = on_target,
+                                     .on_event = on_event,
+                                     .on_flush = on_flush});
+    stream_subscribe(out, board_card_observer(one->card));
+    stream_subscribe(out, stream_forwarder(&one->recorded));
+    return one;
+}
+
+void served_free(served *one) {
+    end_recording(one);
+    board_card_free(one->card);
+    free(one);
+}

@@ -1,0 +1,57 @@
+/* Commands to one runtime. It serves one connection at a time, so they go one at a time, and we
+ * connect only when a command is ready to send. */
+#pragma once
+
+#include "ipc/wire/message.h"
+#include "loop/loop.h"
+
+#define IPC_TIMEOUT_MS 5000
+
+typedef struct ipc_channel ipc_channel;
+typedef struct ipc_request ipc_request;
+
+/* Takes `socket_file`, an O_PATH descriptor. Whoever answers must be process `pid`, unless that
+ * is 0. */
+ipc_channel *ipc_channel_to_socket(uv_loop_t *loop, int socket_file, pid_t pid);
+
+/* For a runtime that connects to us: each of its connections is handed over with `offer`. */
+ipc_channel *ipc_channel_reversed(uv_loop_t *loop);
+void ipc_channel_offer(ipc_channel *channel, int connection);
+
+/* Whether a reversed channel's runtime has hung up, or has not come back. */
+bool ipc_channel_is_abandoned(const ipc_channel *channel);
+
+/* While a heap walk's session is open, any other on the runtime's provider that starts or stops
+ * makes the runtime walk again. Those who would do that look here, and wait. */
+void ipc_channel_set_walking(ipc_channel *channel, bool is_walking);
+bool ipc_channel_is_walking(const ipc_channel *channel);
+
+uv_loop_t *ipc_channel_loop(const ipc_channel *channel);
+
+/* Drops its requests without calling back. */
+void ipc_channel_free(ipc_channel *channel);
+
+typedef struct {
+    const error *failure; /* if set, no reply came, and the rest is unset */
+    ipc_command command;  /* the one that was answered */
+    ipc_reply reply;
+    int connection; /* set it to -1 to keep it */
+} ipc_answer;
+
+typedef struct {
+    span message; /* copied */
+    /* Older commands with the same payload, for a runtime that does not know this one. */
+    ipc_command fallbacks[2];
+    bool is_dump;    /* goes first, and has no timeout once it is sent */
+    bool is_patient; /* waits its turn, and then has none either */
+    int retries;     /* if no reply comes; for a command that may safely run twice */
+    void (*on_answer)(void *context, ipc_answer *answer); /* may be NULL; may free the channel */
+    void *context;
+} ipc_call;
+
+/* Never calls back before it returns. The request is gone once it has called back. */
+ipc_request *ipc_send(ipc_channel *channel, const ipc_call *call);
+
+/* No callback will come. A request that was not sent yet never will be; one that was is hung up
+ * on, so that no trace starts which nobody reads. Accepts NULL. */
+void ipc_cancel(ipc_request *request);

@@ -1,0 +1,318 @@
+#include "target/finder.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "ipc/commands.h"
+#include "ipc/listener.h"
+#include "proc/runtime_files.h"
+#include "target/lookup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    RETRY_MS = 200,
+    COMMAND_RETRY_MS = 100,
+    MAX_LOOKS_FOR_PORT = 150,
+    /* How long a process gets to open its socket. Its age says nothing: a script may exec it. */
+    STARTING_S = 5,
+};
+
+struct finder {
+    uv_loop_t *loop;
+    target_spec spec;
+    bool needs_runtime;
+    finder_callbacks callbacks;
+    ipc_listener *listener;
+    timer *retry;
+    bool searching, found_before, said_waiting;
+    pid_t command;
+    pid_t without_port; /* a descendant whose own socket we saw at the last look */
+    pid_t latest;       /* the last process that we took, and its age when we first did */
+    double latest_age_s;
+    int looks_for_port; /* since then */
+    target current;
+    bool channel_is_listeners;
+    ipc_request *question;
+};
+
+static void drop_current(finder *search) {
+    ipc_cancel(search->question);
+    search->question = NULL;
+    if (search->channel_is_listeners)
+        listener_release(search->listener, search->current.channel);
+    else
+        ipc_channel_free(search->current.channel);
+    search->channel_is_listeners = false;
+    if (search->current.visible)
+        process_close(&search->current.process);
+    search->current = (target){0};
+}
+
+/* A process that is there and will not answer is an error even under --wait, but not when it is
+ * starting or has just gone, and never once we are following. */
+static bool may_wait(const finder *search) {
+    const process *found = &search->current.process;
+    if (!search->spec.wait && !search->spec.follow && !search->listener)
+        return false;
+    return search->found_before || !search->current.visible || !process_is_alive(found) ||
+           process_age_seconds(found) - search->latest_age_s < STARTING_S;
+}
+
+static void give_up(finder *search, const error *failure) {
+    finder_release(search);
+    search->callbacks.on_failed(search->callbacks.context, failure);
+}
+
+static void wait_or_give_up(finder *search, const error *failure) {
+    if (!may_wait(search)) {
+        give_up(search, failure);
+        return;
+    }
+    bool had_runtime = search->channel_is_listeners;
+    const target *failed = &search->current;
+    /* It is new to the listener only once, so nothing else would bring it up again. */
+    if (had_runtime && (!failed->visible || process_is_alive(&failed->process)))
+        listener_put_back(search->listener, failed->channel);
+    drop_current(search);
+    if (search->spec.kind != TARGET_PORT_LISTEN || had_runtime)
+        timer_start(search->retry,
+                    search->spec.kind == TARGET_COMMAND ? COMMAND_RETRY_MS : RETRY_MS);
+    if (!search->said_waiting && search->spec.kind != TARGET_COMMAND)
+        search->callbacks.on_waiting(search->callbacks.context);
+    search->said_waiting = true;
+}
+
+/* A port suspends its runtime unless it says otherwise. */
+static bool names_suspending_port(const process *opened) {
+    char *ports = process_getenv(opened, "DOTNET_DiagnosticPorts");
+    bool suspends = false;
+    for (char *rest = ports; rest && !suspends;) {
+        const char *port = strsep(&rest, ";");
+        suspends = port[0] && !strcasestr(port, ",nosuspend");
+    }
+    free(ports);
+    return suspends;
+}
+
+static void hand_over(finder *search) {
+    target *found = &search->current;
+    if (found->visible && !found->runtime.version[0]) {
+        runtime_files files;
+        runtime_files_read(&found->process, &files);
+        text_copy(found->runtime.version, sizeof found->runtime.version, files.version);
+    }
+    if (!found->visible) {
+        found->process.pid = (pid_t)found->runtime.pid;
+        text_copy(found->who.name, sizeof found->who.name,
+                  found->runtime.assembly[0] ? found->runtime.assembly : "dotnet");
+    }
+    search->searching = false;
+    search->found_before = true;
+    search->callbacks.on_found(search->callbacks.context, found);
+}
+
+static void on_runtime_info(void *context, ipc_answer *answer) {
+    finder *search = context;
+    target *found = &search->current;
+    error failure;
+    search->question = NULL;
+    if (ipc_read_runtime_info(answer, &found->runtime, &failure)) {
+        bool is_by_own_socket = search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
+        found->awaits_other_tool = is_by_own_socket && !found->runtime.has_started &&
+                                   names_suspending_port(&found->process);
+        found->may_be_suspended |= found->awaits_other_tool;
+        hand_over(search);
+        return;
+    }
+    /* It may only be slow, and would then wait before Main for ever. */
+    if (search->channel_is_listeners)
+        ipc_resume_runtime(found->channel);
+    if (found->visible)
+        error_add_context(&failure, "cannot reach process %d (%s)", found->process.pid,
+                          found->who.name);
+    else
+        error_add_context(&failure, "cannot reach a runtime at %s", search->spec.text);
+    wait_or_give_up(search, &failure);
+}
+
+static void ask_runtime(finder *search) {
+    timer_stop(search->retry);
+    search->question = ipc_ask_runtime_info(search->current.channel, on_runtime_info, search);
+}
+
+static void take_process(finder *search, const process *opened) {
+    search->current.visible = true;
+    search->current.process = *opened;
+    if (opened->pid != search->latest) {
+        search->latest = opened->pid;
+        search->latest_age_s = process_age_seconds(opened);
+    }
+    identity_read(opened, &search->current.who);
+}
+
+static void take_peer(finder *search, struct ucred peer) {
+    process opened;
+    error ignored;
+    search->current.may_be_suspended = true;
+    if (peer.pid > 0 && process_open(&opened, peer.pid, &ignored))
+        take_process(search, &opened);
+    else
+        search->current.process =
+            (process){.folder = -1, .uid = peer.uid, .groups = {peer.gid}, .group_count = 1};
+}
+
+static bool is_the_commands_runtime(const finder *search, struct ucred peer) {
+    /* The command may change its user, so its port is open to all. */
+    if (peer.uid != geteuid() && !process_descends_from(peer.pid, search->command))
+        return false;
+    /* .NET Core 3.1 never connects, so its child on a later runtime would come first. */
+    process first;
+    if (search->found_before || !lookup_descendant(search->command, &first))
+        return true;
+    bool is_child = first.pid != peer.pid && process_descends_from(peer.pid, first.pid);
+    process_close(&first);
+    return !is_child;
+}
+
+static bool on_runtime_connected(void *context, ipc_channel *channel, struct ucred peer) {
+    finder *search = context;
+    if (!search->searching || search->current.channel)
+        return false;
+    if (search->spec.kind == TARGET_COMMAND && !is_the_commands_runtime(search, peer))
+        return false;
+    take_peer(search, peer);
+    search->current.channel = channel;
+    search->channel_is_listeners = true;
+    ask_runtime(search);
+    return true;
+}
+
+static bool connect_to_process(finder *search, const process *opened, error *err) {
+    take_process(search, opened);
+    if (!search->needs_runtime) {
+        hand_over(search);
+        return true;
+    }
+    int socket = lookup_running_socket(opened, err);
+    if (socket < 0)
+        return false;
+    char *suspend = process_getenv(opened, "DOTNET_DefaultDiagnosticPortSuspend");
+    search->current.may_be_suspended = suspend != NULL;
+    free(suspend);
+    search->current.channel = ipc_channel_to_socket(search->loop, socket, opened->pid);
+    ask_runtime(search);
+    return true;
+}
+
+static bool connect_to_port(finder *search, error *err) {
+    struct ucred peer;
+    int socket = lookup_port(search->spec.text, &peer, err);
+    if (socket < 0)
+        return false;
+    take_peer(search, peer);
+    search->current.channel = ipc_channel_to_socket(search->loop, socket, peer.pid);
+    ask_runtime(search);
+    return true;
+}
+
+/* .NET Core 3.1 ignores the port, and sudo drops the variable that names it. */
+static bool will_use_port(const finder *search, const process *opened) {
+    char *ports = process_getenv(opened, "DOTNET_DiagnosticPorts");
+    bool is_told = ports && strstr(ports, search->spec.text);
+    free(ports);
+    runtime_files files;
+    runtime_files_read(opened, &files);
+    return is_told && files.version[0] && !text_starts_with(files.version, "3.");
+}
+
+/* Where its files name no version, a runtime that is still silent at a second look is taken for
+ * one that will not connect: the others do moments after they make their own socket. */
+static bool connect_to_descendant(finder *search, error *err) {
+    process opened;
+    pid_t seen_before = search->without_port;
+    bool has_socket = lookup_descendant(search->command, &opened);
+    if (!has_socket && !lookup_settled_descendant(search->command, &opened))
+        return false;
+    search->without_port = opened.pid;
+    if (opened.pid == seen_before && (!has_socket || !will_use_port(search, &opened)))
+        return connect_to_process(search, &opened, err);
+    search->looks_for_port = opened.pid == seen_before ? search->looks_for_port + 1 : 0;
+    error_set(err, ERROR_TARGET,
+              "process %d waits for our diagnostic port, and cannot reach it at %s", opened.pid,
+              search->spec.text);
+    error_set_remedy(err, "set TMPDIR to a folder that the command sees too");
+    process_close(&opened);
+    return false;
+}
+
+static void on_retry(void *context) {
+    finder *search = context;
+    const target_spec *spec = &search->spec;
+    process opened;
+    error failure = {0};
+    lookup_result named = LOOKUP_NONE;
+    /* A successor may have connected while we still watched the one before it. */
+    if (search->listener)
+        listener_offer_again(search->listener);
+    bool ok = search->current.channel != NULL;
+    if (spec->kind == TARGET_PID) {
+        ok = lookup_pid(spec->pid, &opened, &failure) &&
+             connect_to_process(search, &opened, &failure);
+    } else if (spec->kind == TARGET_NAME) {
+        named = lookup_name(spec->text, search->found_before, &opened, &failure);
+        ok = named == LOOKUP_ONE && connect_to_process(search, &opened, &failure);
+    } else if (spec->kind == TARGET_PORT_CONNECT) {
+        ok = connect_to_port(search, &failure);
+    } else if (spec->kind == TARGET_COMMAND && !ok) {
+        ok = connect_to_descendant(search, &failure);
+    }
+    if (named == LOOKUP_SEVERAL ||
+        (!ok && failure.kind && search->looks_for_port > MAX_LOOKS_FOR_PORT))
+        give_up(search, &failure);
+    else if (!ok)
+        wait_or_give_up(search, &failure);
+}
+
+finder *finder_new(uv_loop_t *loop, const target_spec *spec, bool needs_runtime,
+                   finder_callbacks callbacks, error *err) {
+    finder *search = must_alloc(sizeof *search);
+    search->loop = loop;
+    search->spec = *spec;
+    search->needs_runtime = needs_runtime;
+    search->callbacks = callbacks;
+    search->retry = timer_new(loop, on_retry, search);
+    if (spec->kind == TARGET_PORT_LISTEN || spec->kind == TARGET_COMMAND) {
+        search->listener = listener_open(loop, spec->text, on_runtime_connected, search, err);
+        if (!search->listener) {
+            finder_free(search);
+            return NULL;
+        }
+    }
+    return search;
+}
+
+void finder_free(finder *search) {
+    if (!search)
+        return;
+    drop_current(search);
+    listener_close(search->listener);
+    timer_free(search->retry);
+    free(search);
+}
+
+void finder_set_command(finder *search, pid_t command) {
+    search->command = command;
+}
+
+void finder_search(finder *search) {
+    search->searching = true;
+    search->said_waiting = false;
+    timer_start(search->retry, 0);
+}
+
+void finder_release(finder *search) {
+    search->searching = false;
+    timer_stop(search->retry);
+    drop_current(search);
+}

@@ -1,0 +1,257 @@
+#include "triggers/triggers.h"
+
+#include "base/memory.h"
+#include "triggers/state.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks) {
+    triggers *set = must_alloc(sizeof *set);
+    set->config = *config;
+    set->callbacks = callbacks;
+    set->limit = NAN;
+    for (size_t i = 0; i < config->rule_count; i++)
+        triggers_add(set, &config->rules[i]);
+    return set;
+}
+
+void triggers_add(triggers *set, const rule *condition) {
+    assert(set->rule_count < RULES_MAX_COUNT);
+    set->rules = must_realloc(set->rules, set->rule_count + 1, sizeof *set->rules);
+    set->rules[set->rule_count++] = (rule_state){.rule = condition};
+    set->rungs =
+        must_realloc(set->rungs, set->rung_count + condition->rung_count, sizeof *set->rungs);
+    for (size_t i = 0; i < condition->rung_count; i++)
+        set->rungs[set->rung_count++] = (rung_state){
+            .account.left = condition->action == ACTION_FAIL ? 1 : set->config.max_dumps};
+    rung_state *next = set->rungs;
+    for (size_t i = 0; i < set->rule_count; i++) {
+        set->rules[i].rungs = next;
+        next += set->rules[i].rule->rung_count;
+    }
+}
+
+size_t triggers_count(const triggers *set) {
+    return set->rule_count;
+}
+
+const rule *triggers_rule(const triggers *set, size_t rule_index) {
+    return set->rules[rule_index].rule;
+}
+
+void triggers_restart(triggers *set) {
+    set->limit = NAN;
+    for (size_t i = 0; i < set->rule_count; i++) {
+        rule_state *state = &set->rules[i];
+        for (size_t id = 0; id < state->track_capacity; id++) {
+            if (!state->tracks[id])
+                continue;
+            free(state->tracks[id]->window);
+            free(state->tracks[id]->unit);
+            free(state->tracks[id]);
+        }
+        free(state->tracks);
+        state->tracks = NULL;
+        state->track_capacity = state->track_count = 0;
+        state->latest_ns = 0;
+        state->armed = false;
+    }
+    for (size_t i = 0; i < set->rung_count; i++)
+        set->rungs[i].account.needs_false = false;
+}
+
+void triggers_free(triggers *set) {
+    triggers_restart(set);
+    free(set->rungs);
+    free(set->rules);
+    free(set);
+}
+
+void triggers_stop_capturing(triggers *set) {
+    set->stopped_capturing = true;
+}
+
+static track *find_track(rule_state *state, const series *measured) {
+    state->tracks = array_reserve(state->tracks, &state->track_capacity, (size_t)measured->id + 1,
+                                  sizeof(track *));
+    track **found = &state->tracks[measured->id];
+    if (!*found) {
+        *found = must_alloc(sizeof(track));
+        (*found)->unit = must_strdup(measured->unit);
+        if (state->rule->window_s > 0)
+            (*found)->window = must_alloc(sizeof(sliding_min));
+        state->track_count++;
+    }
+    return *found;
+}
+
+static bool is_about_kernel(const rule *condition) {
+    return condition->vital != VITAL_NONE && vitals[condition->vital].source == FROM_KERNEL;
+}
+
+/* A dump pages memory in, so what was sampled before its end says nothing of what came after. A
+ * gate on the runtime's figures is exempt: it must not pass because a dump was under way.
+ * A trace pages nothing in, and holds back only its own kind. */
+static bool sample_counts(const triggers *set, const rule *condition, int64_t time_ns) {
+    bool is_after_capture = (!set->capturing && time_ns > set->capture_ended_ns) ||
+                            (set->capturing && set->tracing && condition->action != ACTION_TRACE);
+    return condition->action == ACTION_FAIL ? is_after_capture || !is_about_kernel(condition)
+                                            : is_after_capture && !set->stopped_capturing;
+}
+
+static void fire(triggers *set, rung_state *rung, const rule_reading *reading) {
+    if (reading->rule->action == ACTION_FAIL) {
+        set->gate_fired = true;
+        rung->account.left = 0;
+    } else {
+        rung->state = DUE;
+    }
+    set->callbacks.on_fired(set->callbacks.context, reading);
+}
+
+static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64_t *met_since_ns,
+                       const rule_reading *reading, int64_t time_ns) {
+    const rule *condition = state->rule;
+    bool counts = sample_counts(set, condition, time_ns);
+    rung->distance = fabs(reading->threshold - reading->value);
+    if (!rule_is_met(condition, reading->value, reading->threshold)) {
+        *met_since_ns = 0;
+        /* With several series, a whole tick must pass in which none meets it. */
+        bool none_meets = state->track_count == 1 ||
+                          ns_to_seconds(time_ns - rung->last_met_ns) > set->config.interval_s * 1.5;
+        if (counts && none_meets)
+            rung->account.needs_false = false;
+        return;
+    }
+    rung->last_met_ns = time_ns;
+    if (!*met_since_ns)
+        *met_since_ns = time_ns;
+    /* Ticks jitter: ten intervals of a second must count as ten seconds. */
+    double slack_s = 0.02 * fmin(set->config.interval_s, condition->hold_s);
+    if (counts && rung->state == WATCHING && budget_allows(&rung->account, time_ns) &&
+        fmax(ns_to_seconds(time_ns - *met_since_ns), 0) >= condition->hold_s - slack_s)
+        fire(set, rung, reading);
+}
+
+static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
+    const rule *condition = state->rule;
+    track *history = find_track(state, taken->series);
+    rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken)};
+    if (history->window)
+        reading.value -= sliding_min_add(history->window, seconds_to_ns(condition->window_s),
+                                         taken->time.steady_ns, reading.value);
+    history->value = reading.value;
+    history->time_ns = state->latest_ns = taken->time.steady_ns;
+    for (size_t i = 0; i < condition->rung_count; i++) {
+        reading.threshold = rule_threshold(condition->rungs[i], taken->series->unit, set->limit);
+        if (isnan(reading.threshold))
+            continue;
+        if (!state->armed) {
+            state->armed = state->ever_armed = true;
+            set->callbacks.on_armed(set->callbacks.context, &reading);
+        }
+        judge_rung(set, state, &state->rungs[i], &history->met_since_ns[i], &reading,
+                   taken->time.steady_ns);
+    }
+}
+
+void triggers_observe(triggers *set, const sample *taken) {
+    if (series_vital(taken->series) == VITAL_LIMIT)
+        set->limit = taken->value;
+    for (size_t i = 0; i < set->rule_count; i++)
+        if (rule_is_about(set->rules[i].rule, taken->series))
+            judge_rule(set, &set->rules[i], taken);
+}
+
+bool triggers_action_is_due(const triggers *set, rule_action action) {
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+                return true;
+    return false;
+}
+
+void triggers_begin_action(triggers *set, rule_action action) {
+    set->capturing = true;
+    set->tracing = action == ACTION_TRACE;
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+                set->rules[r].rungs[i].state = CAPTURING;
+}
+
+/* What a dump paged in is no growth of the target's. */
+static void restart_kernel_windows(triggers *set) {
+    for (size_t i = 0; i < set->rule_count; i++) {
+        const rule_state *state = &set->rules[i];
+        vital_id id = state->rule->vital;
+        if (is_about_kernel(state->rule) && vital_is_size(id) && state->track_count &&
+            state->tracks[id]->window)
+            *state->tracks[id]->window = (sliding_min){0};
+    }
+}
+
+void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns) {
+    set->capturing = false;
+    set->capture_ended_ns = time_ns;
+    if (outcome == CAPTURE_TAKEN && !set->tracing)
+        restart_kernel_windows(set);
+    set->tracing = false;
+    for (size_t i = 0; i < set->rung_count; i++) {
+        if (set->rungs[i].state == CAPTURING) {
+            set->rungs[i].state = WATCHING;
+            budget_settle(&set->rungs[i].account, outcome, time_ns, set->config.cooldown_s);
+        }
+    }
+}
+
+bool triggers_gate_has_fired(const triggers *set) {
+    return set->gate_fired;
+}
+
+bool triggers_are_spent(const triggers *set) {
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].account.left > 0)
+            return false;
+    return true;
+}
+
+bool triggers_missed_a_capture(const triggers *set) {
+    for (size_t i = 0; i < set->rung_count; i++)
+        if (set->rungs[i].account.wanted && !set->rungs[i].account.taken)
+            return true;
+    return false;
+}
+
+bool triggers_has_value(const triggers *set, size_t rule_index, bool ever) {
+    return ever ? set->rules[rule_index].ever_armed : set->rules[rule_index].armed;
+}
+
+static double poll_delay_ms(const rule *condition, const rung_state *rung, int64_t now_ns) {
+    /* There is no hurry during a cooldown, nor for a rule that must hold for a while. */
+    double delay_ms = fmax(rung->distance / POLL_BYTES_PER_SECOND * 1000,
+                           (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
+    return fmax(delay_ms, condition->hold_s * 1000 / 20);
+}
+
+poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
+    poll_plan plan = {0};
+    double delay_ms = POLL_LONGEST_MS;
+    for (size_t i = 0; i < set->rule_count; i++) {
+        const rule_state *state = &set->rules[i];
+        vital_id id = state->rule->vital;
+        if (!is_about_kernel(state->rule) || id == VITAL_LIMIT || !vital_is_size(id) ||
+            !state->armed)
+            continue;
+        for (size_t rung = 0; rung < state->rule->rung_count; rung++) {
+            if (state->rungs[rung].account.left <= 0)
+                continue;
+            plan.vitals |= VITAL_BIT(id);
+            delay_ms = fmin(delay_ms, poll_delay_ms(state->rule, &state->rungs[rung], now_ns));
+        }
+    }
+    plan.delay_ms = (uint64_t)fmax(delay_ms, POLL_SHORTEST_MS);
+    return plan;
+}
