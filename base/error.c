@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-void error_set(error *err, error_kind kind, const char *format, ...) {
+void error_set(error *err, error_code code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(err->cause, sizeof err->cause, format, arguments);
     va_end(arguments);
-    err->kind = kind;
+    err->code = code;
     err->remedy[0] = '\0';
 }
 

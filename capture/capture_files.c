@@ -41,7 +41,7 @@ static void write_notes(void *context) {
     bool overwrite = taker->config.dump.overwrite;
     buffer text = {0};
     dump_notes_encode(&text, &taker->notes);
-    taker->notes_failure.kind = taker->recording_failure.kind = ERROR_NONE;
+    taker->notes_failure.code = taker->recording_failure.code = ERROR_NONE;
     destination_write_beside(capture, ".json", overwrite, buffer_span(&text),
                              &taker->notes_failure);
     destination_write_beside(capture, RECORDING_EXTENSION, overwrite,
@@ -52,9 +52,9 @@ static void write_notes(void *context) {
 
 static void announce(captures *taker) {
     const dump_notes *notes = &taker->notes;
-    if (taker->notes_failure.kind)
+    if (taker->notes_failure.code)
         capture_warn(taker, &taker->notes_failure);
-    if (taker->recording_failure.kind)
+    if (taker->recording_failure.code)
         capture_warn(taker, &taker->recording_failure);
     taker->turns->bytes_taken += notes->bytes;
     notice_event(taker->out, (stream_event){.kind = EVENT_CAPTURED,
@@ -118,13 +118,13 @@ static bool collect_crash(captures *taker, const staging_dir *crashes, const cha
         announce(taker);
     } else {
         taker->missed_crash = true;
-        if (failure.kind == ERROR_FAILURE)
+        if (failure.code == ERROR_IO)
             error_set_remedy(&failure, "the dump is left as %s/%s/%s", taker->config.folder,
                              crashes->name, file);
         report_miss(taker, EVENT_FAILED, &failure);
     }
     destination_close(&place);
-    return failure.kind != ERROR_FAILURE;
+    return failure.code != ERROR_IO;
 }
 
 void captures_collect_crashes(captures *taker, staging_dir *crashes, const char *name,

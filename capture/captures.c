@@ -144,11 +144,11 @@ static void on_turn(void *context) {
 
 static bool check_is_free(captures *taker, capture_kind kind, error *err) {
     if (!taker->watched)
-        return fail(err, ERROR_TARGET, "no %s can be taken: no process is attached",
+        return fail(err, ERROR_NOT_FOUND, "no %s can be taken: no process is attached",
                     capture_noun(kind));
     captures_start_due(taker);
-    return !taker->capturing ||
-           fail(err, ERROR_CAPTURE, "a %s is already under way", capture_noun(taker->notes.kind));
+    return !taker->capturing || fail(err, ERROR_CANNOT_CAPTURE, "a %s is already under way",
+                                     capture_noun(taker->notes.kind));
 }
 
 bool captures_start_manual(captures *taker, error *err) {

@@ -57,13 +57,13 @@ bool core_file_check(int fd, error *err) {
     struct stat status;
     core_layout layout;
     if (fstat(fd, &status) != 0 || !read_layout(fd, &layout) || layout.segment_count > MAX_SEGMENTS)
-        return fail(err, ERROR_CAPTURE, "the dump is incomplete: it has no ELF core header");
+        return fail(err, ERROR_INCOMPLETE, "the dump is incomplete: it has no ELF core header");
     double size = (double)status.st_size;
     double needed = 0;
     for (uint32_t i = 0; i < layout.segment_count && isfinite(needed); i++)
         needed = fmax(needed, segment_end(fd, &layout, i));
     if (isinf(needed))
-        return fail(err, ERROR_CAPTURE, "the dump is incomplete: it ends inside its headers");
-    return size >= needed || fail(err, ERROR_CAPTURE, "the dump is incomplete: %s of %s",
+        return fail(err, ERROR_INCOMPLETE, "the dump is incomplete: it ends inside its headers");
+    return size >= needed || fail(err, ERROR_INCOMPLETE, "the dump is incomplete: %s of %s",
                                   format_size(size).text, format_size(needed).text);
 }

@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* True if `fd` is an ELF core that holds every byte its headers speak of. ERROR_CAPTURE. */
+/* True if `fd` is an ELF core that holds every byte its headers speak of. */
 bool core_file_check(int fd, error *err);

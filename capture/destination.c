@@ -24,7 +24,7 @@ enum {
 static const char draft_name[] = "partial";
 
 static bool cannot_write(const char *path, error *err) {
-    return fail(err, ERROR_FAILURE, "cannot write %s: %s", path, strerror(errno));
+    return fail(err, ERROR_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
 bool destination_open(destination *place, const char *path, bool overwrite, error *err) {
@@ -38,9 +38,9 @@ bool destination_open(destination *place, const char *path, bool overwrite, erro
     struct stat status;
     if (fstatat(place->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         if (!S_ISREG(status.st_mode))
-            return fail(err, ERROR_FAILURE, "cannot write %s: it is not a plain file", path);
+            return fail(err, ERROR_IO, "cannot write %s: it is not a plain file", path);
         if (!overwrite)
-            return fail(err, ERROR_FAILURE, "%s already exists", path) ||
+            return fail(err, ERROR_IO, "%s already exists", path) ||
                    with_remedy(err, "choose another name, or add --overwrite");
     } else if (errno != ENOENT) {
         return cannot_write(path, err);
@@ -65,7 +65,7 @@ bool destination_prepare_folder(const char *folder, error *err) {
                  : -1;
     staging_dir probe = NO_STAGING_DIR;
     bool writable = (fd >= 0 && staging_dir_create(&probe, fd)) ||
-                    fail(err, ERROR_FAILURE, "cannot write to %s: %s", folder, strerror(errno));
+                    fail(err, ERROR_IO, "cannot write to %s: %s", folder, strerror(errno));
     staging_dir_remove(&probe);
     file_close(&fd);
     return writable;

@@ -1,5 +1,5 @@
 /* Where a capture goes, as the caller sees it, and giving a finished file its name there. All of
- * it may block. Errors are ERROR_FAILURE. */
+ * it may block. */
 #pragma once
 
 #include "base/buffer.h"

@@ -36,10 +36,10 @@ struct dump_job {
 static void report(void *context) {
     dump_job *job = context;
     job->result.path = job->path;
-    job->result.failure = job->failure.kind ? &job->failure : NULL;
+    job->result.failure = job->failure.code ? &job->failure : NULL;
     if (job->target_died && job->result.status == DUMP_WRITTEN) {
         error warning;
-        error_set(&warning, ERROR_TARGET, "the target died during its dump, but the file is whole");
+        error_set(&warning, ERROR_EXITED, "the target died during its dump, but the file is whole");
         job->callbacks.on_warning(job->callbacks.context, &warning);
     }
     job->callbacks.on_done(job->callbacks.context, &job->result);
@@ -57,10 +57,10 @@ static void collect_file(void *context) {
         dump_plan_finish(&plan->place, &plan->draft, TEMP_FILE_NAME, job->watched->process.uid,
                          job->options.most_bytes, &job->result.bytes, &failure)) {
         job->result.status = DUMP_WRITTEN;
-        job->failure.kind = ERROR_NONE;
+        job->failure.code = ERROR_NONE;
         free(job->path);
         job->path = buffer_release(&plan->place.path);
-    } else if (!job->failure.kind) {
+    } else if (!job->failure.code) {
         job->failure = failure;
     }
     job->result.over_cap = job->result.bytes > job->options.most_bytes;
@@ -96,7 +96,7 @@ static void on_look(void *context) {
         timer_start(job->look, job->request ? LOOK_MS : LOOK_AFTER_ANSWER_MS);
     } else if (job->watched->visible && !process_is_alive(watched)) {
         job->target_died = job->may_be_whole = true;
-        error_set(&job->failure, ERROR_CAPTURE, "the target died during its dump");
+        error_set(&job->failure, ERROR_INCOMPLETE, "the target died during its dump");
         error_set_remedy(&job->failure,
                          "if it was near its memory limit, dump at a lower threshold");
         finish(job);
@@ -106,10 +106,10 @@ static void on_look(void *context) {
         timer_start(job->look, LOOK_MS);
     } else {
         if (lookup_check_running(watched, &job->failure))
-            error_set(&job->failure, ERROR_CAPTURE,
+            error_set(&job->failure, ERROR_INCOMPLETE,
                       "the runtime has not answered for %d s, and no createdump is running",
                       DUMP_START_TIMEOUT_S);
-        job->failure.kind = ERROR_CAPTURE;
+        job->failure.code = ERROR_CANNOT_CAPTURE;
         job->may_be_whole = true;
         finish(job);
     }
@@ -132,7 +132,7 @@ static void make_plan(void *context) {
     job->planned =
         dump_plan_make(&job->plan, job->watched, job->path, &job->options, &job->failure);
     if (job->planned)
-        job->failure.kind = ERROR_NONE;
+        job->failure.code = ERROR_NONE;
     job->result.over_cap = job->plan.over_cap;
     if (!job->planned || job->rehearsal)
         dump_plan_close(&job->plan);
@@ -140,7 +140,7 @@ static void make_plan(void *context) {
 
 static void on_planned(void *context) {
     dump_job *job = context;
-    if (job->plan.warning.kind)
+    if (job->plan.warning.code)
         job->callbacks.on_warning(job->callbacks.context, &job->plan.warning);
     if (!job->planned || job->rehearsal) {
         report(job);

@@ -34,11 +34,12 @@ static bool check_program(const process *user, const char *path, error *err) {
     struct statvfs mount;
     bool ok = false;
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) {
-        error_set(err, ERROR_CAPTURE, "the runtime's createdump is missing: there is no %s", path);
+        error_set(err, ERROR_CANNOT_CAPTURE, "the runtime's createdump is missing: there is no %s",
+                  path);
         error_set_remedy(err, "put it there, from the same version of .NET");
     } else if (!process_may(user, &status, X_OK) || !starts_like_a_program(file) ||
                (fstatvfs(file, &mount) == 0 && (mount.f_flag & ST_NOEXEC))) {
-        error_set(err, ERROR_CAPTURE, "the target cannot run its createdump, %s", path);
+        error_set(err, ERROR_CANNOT_CAPTURE, "the target cannot run its createdump, %s", path);
         error_set_remedy(err, "it must be an executable program (chmod +x)");
     } else {
         ok = true;
@@ -51,7 +52,7 @@ static bool check_program(const process *user, const char *path, error *err) {
 static bool check_ptrace(const process *user, error *err) {
     pid_t tracer = process_tracer(user);
     if (tracer)
-        return fail(err, ERROR_CAPTURE,
+        return fail(err, ERROR_CANNOT_CAPTURE,
                     "createdump cannot attach while process %d traces the target", tracer) ||
                with_remedy(err, "detach that debugger, or let its dump finish");
     char scope[8];
@@ -63,8 +64,8 @@ static bool check_ptrace(const process *user, error *err) {
     const char *capabilities = fields_find(status, "CapEff:");
     bool may_trace = capabilities && (strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE_BIT & 1);
     return (scope[0] == '2' && may_trace) ||
-           fail(err, ERROR_CAPTURE, "createdump cannot attach: kernel.yama.ptrace_scope is %c",
-                scope[0]) ||
+           fail(err, ERROR_CANNOT_CAPTURE,
+                "createdump cannot attach: kernel.yama.ptrace_scope is %c", scope[0]) ||
            with_remedy(err,
                        "it needs scope 1 or less, or scope 2 and CAP_SYS_PTRACE in the target");
 }
@@ -126,14 +127,14 @@ bool dump_check_room(int folder, const char *path, const dump_needs *needs, int 
     double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
     double free_bytes = file_free_bytes(folder);
     if (free_bytes < wanted)
-        return fail(err, ERROR_CAPTURE,
+        return fail(err, ERROR_NO_ROOM,
                     "not enough disk space in %s: %s is free, and the dump needs about %s with "
                     "room to spare",
                     path, format_size(free_bytes).text, format_size(wanted).text) ||
                with_remedy(err, remedy);
     double memory = fmin(needs->cgroup_headroom, needs->free_memory);
     if (memory < wanted && dump_folder_is_in_memory(folder))
-        return fail(err, ERROR_CAPTURE,
+        return fail(err, ERROR_NO_ROOM,
                     "%s is kept in memory, where the %s has %s of headroom, and the dump needs "
                     "about %s with room to spare",
                     path, memory == needs->cgroup_headroom ? "target's cgroup" : "machine",
@@ -146,7 +147,7 @@ bool dump_cgroup_is_tight(const dump_needs *needs, error *warning) {
     if (isinf(needs->cgroup_limit) ||
         needs->cgroup_headroom >= fmax(needs->cgroup_limit / 10, DUMP_SPARE_BYTES))
         return false;
-    error_set(warning, ERROR_CAPTURE,
+    error_set(warning, ERROR_NO_ROOM,
               "the target's cgroup has only %s left of %s, and a dump pages memory in: the "
               "kernel may kill it",
               format_size(needs->cgroup_headroom).text, format_size(needs->cgroup_limit).text);

@@ -1,4 +1,4 @@
-/* Whether a dump can be taken without harm. All of it may block. Errors are ERROR_CAPTURE. */
+/* Whether a dump can be taken without harm. All of it may block. */
 #pragma once
 
 #include "proc/runtime_files.h"

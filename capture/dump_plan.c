@@ -72,7 +72,7 @@ static bool stage_in_temporary(planner *work, const char *path, bool in_memory, 
         if (work->options->skip_room_checks ||
             dump_check_room(folder, path, &work->needs, counts_twice ? 2 : 1, &no_room)) {
             staged = stage_in(work, folder, path);
-        } else if (!err->kind) {
+        } else if (!err->code) {
             *err = no_room;
             error_add_context(
                 err,
@@ -92,17 +92,18 @@ static bool stage_anywhere(planner *work, error *err) {
     char *own = root_temp_folder(work->user);
     const char *const folders[] = {own, "/tmp", "/var/tmp", "/dev/shm"};
     bool staged = false;
-    err->kind = ERROR_NONE;
+    err->code = ERROR_NONE;
     for (int in_memory = 0; in_memory <= 1; in_memory++)
         for (size_t i = 0; i < ARRAY_LEN(folders) && !staged; i++)
             staged = stage_in_temporary(work, folders[i], in_memory, err);
     free(own);
-    if (!staged && !err->kind && work->could_not_lend)
-        return fail(err, ERROR_CAPTURE,
+    if (!staged && !err->code && work->could_not_lend)
+        return fail(err, ERROR_CANNOT_CAPTURE,
                     "we may not give the target's user a folder for the dump") ||
                with_remedy(err, "run clrwatch as that user, or as root (with CAP_CHOWN)");
-    if (!staged && !err->kind)
-        return fail(err, ERROR_CAPTURE, "the target has no folder that it can write a dump to") ||
+    if (!staged && !err->code)
+        return fail(err, ERROR_CANNOT_CAPTURE,
+                    "the target has no folder that it can write a dump to") ||
                with_remedy(err, "give it a writable /tmp, or a volume at the same path as yours");
     return staged;
 }
@@ -111,13 +112,13 @@ static bool check_room(planner *work, error *err) {
     dump_plan *plan = work->plan;
     plan->over_cap = work->needs.size >= work->options->most_bytes;
     if (plan->over_cap)
-        return fail(err, ERROR_CAPTURE,
+        return fail(err, ERROR_OVER_CAP,
                     "a dump of about %s would pass --max-dump-bytes: %s is left",
                     format_size(work->needs.size).text,
                     format_size(work->options->most_bytes).text) ||
                with_remedy(err, "raise it, or choose a smaller --dump-type");
     if (work->needs.size == 0 && !work->options->skip_room_checks)
-        error_set(&plan->warning, ERROR_CAPTURE,
+        error_set(&plan->warning, ERROR_CANNOT_CAPTURE,
                   "we cannot look into the target, so neither its createdump nor the room for its "
                   "dump can be checked");
     dump_cgroup_is_tight(&work->needs, &plan->warning);
@@ -143,7 +144,7 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
     if (!dump_check_createdump(watched, &files, err))
         return false;
     if (files.is_dotnet && !files.folder[0] && options->type != DUMP_FULL)
-        return fail(err, ERROR_CAPTURE, "a single-file app can write only full dumps") ||
+        return fail(err, ERROR_CANNOT_CAPTURE, "a single-file app can write only full dumps") ||
                with_remedy(err, "leave the dump's type at its default");
     planner work = {.plan = plan,
                     .user = &watched->process,
@@ -161,15 +162,16 @@ bool dump_plan_finish(destination *place, const staging_dir *from, const char *n
                       double most_bytes, double *bytes, error *err) {
     int file = staging_dir_open_file(from, name, owner);
     struct stat status = {0};
-    bool whole = file >= 0 ? core_file_check(file, err)
-                           : fail(err, ERROR_CAPTURE, "the dump is incomplete: there is no file");
+    bool whole = file >= 0
+                     ? core_file_check(file, err)
+                     : fail(err, ERROR_INCOMPLETE, "the dump is incomplete: there is no file");
     if (!whole)
         error_set_remedy(err, "createdump was killed or ran out of room; its messages are in the "
                               "target's own output");
     *bytes = whole && fstat(file, &status) == 0 ? (double)status.st_size : 0;
     bool ok = whole &&
               (*bytes <= most_bytes ||
-               fail(err, ERROR_CAPTURE, "the dump of %s passed --max-dump-bytes, and was not kept",
+               fail(err, ERROR_OVER_CAP, "the dump of %s passed --max-dump-bytes, and was not kept",
                     format_size(*bytes).text)) &&
               destination_publish(place, from, name, file, err);
     file_close(&file);

@@ -38,8 +38,8 @@ static void on_written(void *context) {
     copy->is_writing = false;
     buffer_truncate(&copy->writing, 0);
     copy->lost_its_reader = copy->cause == EPIPE;
-    if (copy->cause && !copy->failure.kind)
-        error_set(&copy->failure, ERROR_FAILURE, "cannot write %s: %s", copy->config.name,
+    if (copy->cause && !copy->failure.code)
+        error_set(&copy->failure, ERROR_IO, "cannot write %s: %s", copy->config.name,
                   strerror(copy->cause));
     go_on(copy);
 }
@@ -47,7 +47,7 @@ static void on_written(void *context) {
 static void go_on(raw_tee *copy) {
     if (copy->is_writing)
         return;
-    if (!copy->failure.kind &&
+    if (!copy->failure.code &&
         copy->waiting.size >= (copy->on_end || copy->config.is_eager ? 1 : LEAST_WRITE)) {
         buffer emptied = copy->writing;
         copy->writing = copy->waiting;
@@ -70,16 +70,16 @@ raw_tee *raw_tee_new(uv_loop_t *loop, const raw_tee_config *config) {
 
 void raw_tee_add(raw_tee *copy, span bytes) {
     const raw_tee_config *config = &copy->config;
-    if (copy->failure.kind)
+    if (copy->failure.code)
         return;
     copy->bytes += (double)bytes.size;
     if (copy->bytes > config->most_bytes) {
         copy->is_over_cap = true;
-        error_set(&copy->failure, ERROR_CAPTURE,
+        error_set(&copy->failure, ERROR_OVER_CAP,
                   "it passed the %s that --max-dump-bytes has left, and was not kept",
                   format_size(config->most_bytes).text);
     } else if ((double)copy->waiting.size > config->most_backlog) {
-        error_set(&copy->failure, ERROR_FAILURE, "cannot write %s: it has fallen %s behind",
+        error_set(&copy->failure, ERROR_IO, "cannot write %s: it has fallen %s behind",
                   config->name, format_size(config->most_backlog).text);
     } else {
         buffer_add(&copy->waiting, bytes.data, bytes.size);
@@ -88,7 +88,7 @@ void raw_tee_add(raw_tee *copy, span bytes) {
 }
 
 const error *raw_tee_failure(const raw_tee *copy) {
-    return copy->failure.kind ? &copy->failure : NULL;
+    return copy->failure.code ? &copy->failure : NULL;
 }
 
 bool raw_tee_is_over_cap(const raw_tee *copy) {

@@ -34,13 +34,13 @@ struct snapshot_job {
 };
 
 static void say_cancelled(error *err) {
-    error_set(err, ERROR_CAPTURE, "the snapshot was interrupted");
+    error_set(err, ERROR_INTERRUPTED, "the snapshot was interrupted");
 }
 
 static void report(void *context) {
     snapshot_job *job = context;
     job->result.path = job->path;
-    job->result.failure = job->failure.kind ? &job->failure : NULL;
+    job->result.failure = job->failure.code ? &job->failure : NULL;
     job->callbacks.on_done(job->callbacks.context, &job->result, job->summary);
     raw_tee_free(job->copy);
     free(job->path);
@@ -49,7 +49,7 @@ static void report(void *context) {
 
 static void conclude(void *context) {
     snapshot_job *job = context;
-    if (job->failure.kind || job->is_cancelled)
+    if (job->failure.code || job->is_cancelled)
         heap_walk_free(job->walk);
     else
         job->summary =
@@ -57,7 +57,7 @@ static void conclude(void *context) {
     if (job->is_cancelled)
         say_cancelled(&job->failure);
     temp_file_conclude(&job->draft, &job->path, &job->failure);
-    if (job->failure.kind) {
+    if (job->failure.code) {
         heap_summary_free(job->summary);
         job->summary = NULL;
     } else {
@@ -67,7 +67,7 @@ static void conclude(void *context) {
 
 static void on_copied(void *context) {
     snapshot_job *job = context;
-    if (job->copy && raw_tee_failure(job->copy) && !job->failure.kind)
+    if (job->copy && raw_tee_failure(job->copy) && !job->failure.code)
         job->failure = *raw_tee_failure(job->copy);
     job->result.over_cap |= job->copy && raw_tee_is_over_cap(job->copy);
     loop_offload(job->loop, conclude, report, job);
@@ -126,7 +126,7 @@ static bool check(snapshot_job *job, error *err) {
     if (options->files.skip_room_checks)
         return true;
     if (room.heap == 0)
-        error_set(&job->warning, ERROR_CAPTURE,
+        error_set(&job->warning, ERROR_CANNOT_CAPTURE,
                   "we cannot look into the target, so its room for a snapshot cannot be checked");
     bool fits = snapshot_room_fit(&room, &job->buffer_bytes, err);
     job->is_capped = job->buffer_bytes < wanted;
@@ -140,9 +140,9 @@ static void run_checks(void *context) {
 
 static void on_checked(void *context) {
     snapshot_job *job = context;
-    if (job->warning.kind)
+    if (job->warning.code)
         job->callbacks.on_warning(job->callbacks.context, &job->warning);
-    if (job->failure.kind || job->is_cancelled) {
+    if (job->failure.code || job->is_cancelled) {
         on_copied(job);
         return;
     }

@@ -121,7 +121,7 @@ bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *e
             continue;
         double fits = (bounds[i].left - bounds[i].spare) / bounds[i].cost;
         if (fits < typical)
-            return fail(err, ERROR_CAPTURE,
+            return fail(err, ERROR_NO_ROOM,
                         "a snapshot of a heap of %s needs about %s of memory with room to spare, "
                         "and %s leaves %s",
                         format_size(room->heap).text,
@@ -138,7 +138,7 @@ bool snapshot_room_fit_trace(const snapshot_room *room, double *buffer_bytes, er
     double spare = spare_under(room->target_limit);
     double fits = (left - spare) * TRACE_SHARE_OF_HEADROOM;
     if (fits < LEAST_TRACE_BUFFER_BYTES)
-        return fail(err, ERROR_CAPTURE,
+        return fail(err, ERROR_NO_ROOM,
                     "a trace needs about %s of memory with room to spare, and %s leaves %s",
                     format_size(spare + LEAST_TRACE_BUFFER_BYTES / TRACE_SHARE_OF_HEADROOM).text,
                     left == room->target_headroom ? "the target's memory limit" : "the machine",
@@ -149,7 +149,7 @@ bool snapshot_room_fit_trace(const snapshot_room *room, double *buffer_bytes, er
 }
 
 void snapshot_room_explain_cap(double buffer_bytes, error *warning) {
-    error_set(warning, ERROR_CAPTURE,
+    error_set(warning, ERROR_NO_ROOM,
               "the runtime's buffer was held to %s, since there is no memory for more",
               format_size(buffer_bytes).text);
 }

@@ -24,8 +24,8 @@ snapshot_room snapshot_room_measure_memory(const target *watched);
 double snapshot_typical_bytes(double heap);
 double snapshot_worst_bytes(double heap);
 
-/* Lowers `buffer_bytes` to what there is memory for. Fails with ERROR_CAPTURE if a typical walk
- * would not fit that. */
+/* Lowers `buffer_bytes` to what there is memory for. Fails with ERROR_CANNOT_CAPTURE if a typical
+ * walk would not fit that. */
 bool snapshot_room_fit(const snapshot_room *room, double *buffer_bytes, error *err);
 
 /* The same for a trace, which is read as it comes and so can do with little. */

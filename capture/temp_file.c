@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static bool cannot_write(const temp_file *draft, error *err) {
-    return fail(err, ERROR_FAILURE, "cannot write %s: %s", draft->place.path.data, strerror(errno));
+    return fail(err, ERROR_IO, "cannot write %s: %s", draft->place.path.data, strerror(errno));
 }
 
 bool temp_file_open(temp_file *draft, const char *path, const dump_options *options, error *err) {
@@ -29,13 +29,13 @@ bool temp_file_check_room(const temp_file *draft, const char *noun, double size,
                           const dump_options *options, bool *over_cap, error *err) {
     *over_cap = size >= options->most_bytes;
     if (*over_cap)
-        return fail(err, ERROR_CAPTURE, "a %s of about %s would pass --max-dump-bytes: %s is left",
+        return fail(err, ERROR_OVER_CAP, "a %s of about %s would pass --max-dump-bytes: %s is left",
                     noun, format_size(size).text, format_size(options->most_bytes).text) ||
                with_remedy(err, "raise it");
     double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
     double free_bytes = file_free_bytes(draft->fd);
     return options->skip_room_checks || free_bytes >= wanted ||
-           fail(err, ERROR_CAPTURE,
+           fail(err, ERROR_NO_ROOM,
                 "not enough disk space in %s: %s is free, and the %s needs about %s with "
                 "room to spare",
                 draft->place.folder_path, format_size(free_bytes).text, noun,
@@ -59,7 +59,7 @@ bool temp_file_publish(temp_file *draft, error *err) {
 }
 
 void temp_file_conclude(temp_file *draft, char **path, error *err) {
-    if (!err->kind && *path && temp_file_publish(draft, err)) {
+    if (!err->code && *path && temp_file_publish(draft, err)) {
         free(*path);
         *path = buffer_release(&draft->place.path);
     }

@@ -1,5 +1,5 @@
 /* A capture that we write ourselves: hidden beside its destination, with mode 0600, until it is
- * whole. All of it may block. Errors are ERROR_FAILURE. */
+ * whole. All of it may block. */
 #pragma once
 
 #include "capture/dump_plan.h"
@@ -16,7 +16,7 @@ typedef struct {
 /* Close it either way. */
 bool temp_file_open(temp_file *draft, const char *path, const dump_options *options, error *err);
 
-/* Whether a `noun` of this size fits the disk and the cap. Errors are ERROR_CAPTURE. */
+/* Whether a `noun` of this size fits the disk and the cap. */
 bool temp_file_check_room(const temp_file *draft, const char *noun, double size,
                           const dump_options *options, bool *over_cap, error *err);
 

@@ -45,7 +45,7 @@ static bool explain_hang_up(timed_session *self) {
     if (self->dying_looks++ < DYING_LOOKS)
         return false;
     self->result.was_stopped = true;
-    error_set(&self->result.failure, ERROR_CAPTURE, "the runtime hung up, though it still runs");
+    error_set(&self->result.failure, ERROR_INCOMPLETE, "the runtime hung up, though it still runs");
     return true;
 }
 
@@ -128,7 +128,7 @@ static void on_bytes(void *context, span bytes) {
         self->result.has_data = true;
         set_deadline(self);
     }
-    if (!self->refused.kind && !self->config.on_bytes(self->config.context, bytes, &self->refused))
+    if (!self->refused.code && !self->config.on_bytes(self->config.context, bytes, &self->refused))
         timer_start(self->refusal, 0);
 }
 
@@ -158,11 +158,11 @@ static void on_close(void *context, const error *failure) {
     bool is_cut = !failure && !session_saw_end_mark(self->session);
     self->result.has_data = self->saw_event || session_saw_end_mark(self->session);
     if (is_cut && !self->saw_event)
-        error_set(&why, ERROR_CAPTURE, "the runtime hung up before it sent any event");
-    else if (self->began_ns && why.kind)
-        why.kind = ERROR_CAPTURE;
+        error_set(&why, ERROR_INCOMPLETE, "the runtime hung up before it sent any event");
+    else if (self->began_ns && why.code)
+        why.code = ERROR_CANNOT_CAPTURE;
     self->was_hung_up_on = is_cut && self->saw_event;
-    timed_session_hang_up(self, why.kind ? &why : NULL);
+    timed_session_hang_up(self, why.code ? &why : NULL);
 }
 
 static void open_session(timed_session *self) {
@@ -188,7 +188,8 @@ static void on_start_answer(void *context, ipc_answer *answer) {
 
 static void ask_whether_started(timed_session *self) {
     error failure;
-    error_set(&failure, ERROR_CAPTURE, "the runtime has not started, so there is nothing to trace");
+    error_set(&failure, ERROR_CANNOT_CAPTURE,
+              "the runtime has not started, so there is nothing to trace");
     if (self->quiet_looks > FROZEN_LOOKS)
         timed_session_hang_up(self, &failure);
     else if (!self->question)
@@ -228,7 +229,7 @@ static void on_look(void *context) {
     if (self->awaits_start) {
         ask_whether_started(self);
     } else if (self->fruitless_looks > patience_s(self) * (1000 / LOOK_MS)) {
-        error_set(&failure, ERROR_CAPTURE, "the runtime has %s for %d s",
+        error_set(&failure, ERROR_INCOMPLETE, "the runtime has %s for %d s",
                   self->quiet_looks < self->fruitless_looks ? "made no progress" : "sent nothing",
                   patience_s(self));
         self->result.has_data = self->saw_event;

@@ -42,7 +42,7 @@ struct trace_job {
 static void report(void *context) {
     trace_job *job = context;
     job->result.file.path = job->path;
-    job->result.file.failure = job->failure.kind ? &job->failure : NULL;
+    job->result.file.failure = job->failure.code ? &job->failure : NULL;
     job->callbacks.on_done(job->callbacks.context, &job->result);
     trace_plan_free(&job->options.plan);
     raw_tee_free(job->copy);
@@ -53,7 +53,7 @@ static void report(void *context) {
 static void conclude(void *context) {
     trace_job *job = context;
     temp_file_conclude(&job->draft, &job->path, &job->failure);
-    if (job->failure.kind) {
+    if (job->failure.code) {
         profile_decoder_free(job->events);
         return;
     }
@@ -70,7 +70,7 @@ static const error *copy_failure(const trace_job *job) {
 
 static void on_copied(void *context) {
     trace_job *job = context;
-    if (copy_failure(job) && !job->failure.kind)
+    if (copy_failure(job) && !job->failure.code)
         job->failure = *copy_failure(job);
     job->result.file.over_cap |= job->copy && raw_tee_is_over_cap(job->copy);
     job->has_ended = true;
@@ -84,7 +84,7 @@ static void note_shortfall(trace_job *job) {
         job->result.shortfall = "it was cut short, so methods may lack their names";
     else if (ending->lost_events)
         job->result.shortfall = "the runtime's buffer overflowed, so events are missing";
-    if (ending->failure.kind) {
+    if (ending->failure.code) {
         warning = ending->failure;
         error_add_context(&warning, "gave up on the rest of the trace");
         job->callbacks.on_warning(job->callbacks.context, &warning);
@@ -104,12 +104,12 @@ static void on_session_end(void *context, const timed_ending *ending) {
     job->result.target_ended = !ending->was_stopped;
     timed_session_free(job->session);
     job->session = NULL;
-    if (!job->failure.kind && (!ending->has_data || copy_failure(job)))
+    if (!job->failure.code && (!ending->has_data || copy_failure(job)))
         job->failure = copy_failure(job) ? *copy_failure(job) : ending->failure;
-    if (!job->failure.kind)
+    if (!job->failure.code)
         note_shortfall(job);
     if (job->copy)
-        raw_tee_end(job->copy, job->failure.kind != ERROR_NONE, on_copied, job);
+        raw_tee_end(job->copy, job->failure.code != ERROR_NONE, on_copied, job);
     else
         on_copied(job);
 }
@@ -117,7 +117,7 @@ static void on_session_end(void *context, const timed_ending *ending) {
 static void stop_for_room(trace_job *job) {
     error warning;
     job->stop_at_bytes = INFINITY;
-    error_set(&warning, ERROR_CAPTURE,
+    error_set(&warning, ERROR_OVER_CAP,
               "finishing the trace early, before it outgrows the disk or --max-dump-bytes");
     job->callbacks.on_warning(job->callbacks.context, &warning);
     trace_shorten(job, 0);
@@ -172,9 +172,9 @@ static void run_checks(void *context) {
 static void on_checked(void *context) {
     trace_job *job = context;
     const trace_options *options = &job->options;
-    if (job->refusal.kind)
+    if (job->refusal.code)
         job->failure = job->refusal;
-    if (job->failure.kind) {
+    if (job->failure.code) {
         on_copied(job);
         return;
     }
@@ -220,7 +220,7 @@ void trace_shorten(trace_job *job, double duration_s) {
 
 void trace_hang_up(trace_job *job, const char *why) {
     error failure;
-    error_set(&failure, ERROR_CAPTURE, "%s", why);
+    error_set(&failure, ERROR_CANNOT_CAPTURE, "%s", why);
     if (job->session)
         timed_session_hang_up(job->session, &failure);
     else if (!job->has_ended)

@@ -39,13 +39,13 @@ static void end(void *context) {
     walk_session *self = context;
     const target *watched = self->watched;
     if (self->was_cut_off && watched->visible && !process_is_alive(&watched->process)) {
-        error_set(&self->failure, ERROR_CAPTURE, "the target died during its snapshot");
+        error_set(&self->failure, ERROR_INCOMPLETE, "the target died during its snapshot");
         error_set_remedy(&self->failure,
                          "if it was near its memory limit, take one while the heap is smaller");
     }
     ipc_channel_set_walking(watched->channel, false);
     error failure = self->failure; /* the callback may free the session, and then read it */
-    self->config.on_end(self->config.context, failure.kind ? &failure : NULL);
+    self->config.on_end(self->config.context, failure.code ? &failure : NULL);
 }
 
 static void hang_up(walk_session *self) {
@@ -57,12 +57,13 @@ static void hang_up(walk_session *self) {
 }
 
 static void cut_off(walk_session *self, const error *failure) {
-    if (!self->failure.kind && failure)
+    if (!self->failure.code && failure)
         self->failure = *failure;
-    else if (!self->failure.kind)
-        error_set(&self->failure, ERROR_CAPTURE, "the runtime hung up before the snapshot's end");
-    if (self->asked_ns || self->failure.kind == ERROR_FAILURE)
-        self->failure.kind = ERROR_CAPTURE;
+    else if (!self->failure.code)
+        error_set(&self->failure, ERROR_INCOMPLETE,
+                  "the runtime hung up before the snapshot's end");
+    if (self->asked_ns || self->failure.code == ERROR_BAD_INPUT)
+        self->failure.code = ERROR_CANNOT_CAPTURE;
     self->was_cut_off = true;
     hang_up(self);
     timer_start(self->ending, DYING_MS);
@@ -77,7 +78,7 @@ static void on_walk_left(void *context, ipc_answer *answer) {
 }
 
 void walk_session_abandon(walk_session *self, const error *why, bool lingers) {
-    if (!self->session && (self->failure.kind || !self->question))
+    if (!self->session && (self->failure.code || !self->question))
         return;
     self->failure = *why;
     hang_up(self);
@@ -106,7 +107,7 @@ static void on_look(void *context) {
     }
     self->frozen_looks = 0;
     if (self->fruitless_looks > patience_s(self) * (1000 / LOOK_MS)) {
-        error_set(&failure, ERROR_CAPTURE, "the runtime has %s for %d s",
+        error_set(&failure, ERROR_INCOMPLETE, "the runtime has %s for %d s",
                   self->quiet_looks < self->fruitless_looks ? "made no progress" : "sent nothing",
                   patience_s(self));
         error_set_remedy(&failure, "one of its threads may be keeping the GC from starting");
@@ -132,7 +133,7 @@ static void on_open(void *context) {
 static void on_bytes(void *context, span bytes) {
     walk_session *self = context;
     self->quiet_looks = 0;
-    if (!self->failure.kind)
+    if (!self->failure.code)
         self->config.on_bytes(self->config.context, bytes, &self->failure);
 }
 
@@ -161,7 +162,7 @@ static void give_up(void *context) {
 static void on_batch(void *context, bool whole) {
     (void)whole;
     walk_session *self = context;
-    if (self->failure.kind)
+    if (self->failure.code)
         timer_start(self->refusal, 0);
     else if (heap_walk_has_ended(self->config.walk) || session_lost_events(self->session) > 0)
         session_stop(self->session);
@@ -228,8 +229,8 @@ static void on_start_answer(void *context, ipc_answer *answer) {
     error failure;
     self->question = NULL;
     if (ipc_read_runtime_info(answer, &info, &failure) &&
-        (info.has_started ||
-         fail(&failure, ERROR_CAPTURE, "the runtime has not started, so it has no heap yet")))
+        (info.has_started || fail(&failure, ERROR_CANNOT_CAPTURE,
+                                  "the runtime has not started, so it has no heap yet")))
         start_primer(self);
     else
         cut_off(self, &failure);

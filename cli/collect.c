@@ -35,7 +35,7 @@ static bool check_fits_file(const writer_config *config, const output_file *file
                     : starts_with_our_header(config, &first_line);
     buffer_free(&first_line);
     return fits ||
-           fail(err, ERROR_FAILURE, "cannot append to %s: it does not start like %s output%s",
+           fail(err, ERROR_BAD_INPUT, "cannot append to %s: it does not start like %s output%s",
                 file->path.data, sample_format_names[config->format],
                 config->format == FORMAT_CSV_WIDE ? " with these columns" : "") ||
            with_remedy(
@@ -49,7 +49,7 @@ int command_collect(options *chosen) {
         return say_error(&failure);
     if (format == FORMAT_JSON && chosen->append) {
         say("--append cannot continue json, which is one document; use --format jsonl");
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     choose_counters(chosen, (sample_format)format);
     writer_config config = {.format = (sample_format)format,

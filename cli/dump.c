@@ -53,7 +53,7 @@ static void on_stop(errand *task, bool insists) {
 int command_dump(options *chosen) {
     if (chosen->output && strcmp(chosen->output, "-") == 0) {
         say("a dump cannot go to stdout: the target writes it as a file");
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     buffer path = {0};
     errand task = {.chosen = chosen,

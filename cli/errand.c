@@ -40,7 +40,7 @@ void errand_leave(errand *task, const char *left_behind) {
     }
     say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
     messages_close();
-    _exit(task->is_finished && task->code != ERROR_CAPTURE ? ERROR_FAILURE : ERROR_CAPTURE);
+    _exit(task->is_finished && task->code != EXIT_NO_CAPTURE ? EXIT_FAILED : EXIT_NO_CAPTURE);
 }
 
 void errand_warn(void *context, const error *warning) {
@@ -113,11 +113,11 @@ static void on_stop(void *context, int signal, bool insists) {
         task->on_stop(task, insists);
     } else if (!task->is_finished) {
         say("stopped before %s was taken", task->purpose);
-        errand_finish(task, ERROR_CAPTURE);
+        errand_finish(task, EXIT_NO_CAPTURE);
     } else if (task->command && insists && task->has_ended_command) {
         /* What was taken is still to be written, so we do not exit here. */
         say("left without waiting; the command still runs");
-        task->code = task->code ? task->code : ERROR_FAILURE;
+        task->code = task->code ? task->code : EXIT_FAILED;
         uv_stop(&task->loop);
     } else if (task->command) {
         task->spared_until_ns = 0;

@@ -40,7 +40,7 @@ static void on_flush(void *context) {
 }
 
 static void begin_file(exporter *self) {
-    if (self->flowing || self->failure.kind)
+    if (self->flowing || self->failure.code)
         return;
     if (self->file.has_content)
         say("warning: replacing %s", self->file.path.data);
@@ -90,7 +90,7 @@ static void write_rows(exporter *self, const writer_config *config) {
     self->out = sink_new(self->file.fd, true);
     self->writer = sample_writer_new(config, &self->lines);
     sample_writer_header(config, &self->lines);
-    while (!self->failure.kind && !sink_failure(self->out) && play_next(self, &rows))
+    while (!self->failure.code && !sink_failure(self->out) && play_next(self, &rows))
         continue;
     begin_file(self);
     sample_writer_finish(self->writer);
@@ -100,7 +100,7 @@ static void write_rows(exporter *self, const writer_config *config) {
         recording_file_warn_if_cut(self->recording);
     int failure = sink_failure(self->out);
     if (failure && failure != EPIPE)
-        error_set(&self->failure, ERROR_FAILURE, "cannot write to %s: %s", self->file.path.data,
+        error_set(&self->failure, ERROR_IO, "cannot write to %s: %s", self->file.path.data,
                   strerror(failure));
     sample_writer_free(self->writer);
     sink_free(self->out);
@@ -126,7 +126,7 @@ static bool open_trace(exporter *self, const char *path, writer_config *config) 
     config->interval_s = facts.interval_s;
     config->columns = ALL_VITALS & ~vitals_from(FROM_KERNEL);
     return facts.has_vitals || config->format != FORMAT_CSV_WIDE ||
-           fail(&self->failure, ERROR_FAILURE,
+           fail(&self->failure, ERROR_BAD_INPUT,
                 "csv-wide holds only vitals, and the trace lacks the counters that they come "
                 "from") ||
            with_remedy(&self->failure,
@@ -164,5 +164,5 @@ int command_export(options *chosen) {
     }
     recording_file_close(self.recording);
     trace_counters_free(self.trace);
-    return self.failure.kind ? say_error(&self.failure) : 0;
+    return self.failure.code ? say_error(&self.failure) : 0;
 }

@@ -43,7 +43,7 @@ static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *r
     bool ok = trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false, false}, &ending,
                               err) &&
               (heap_walk_objects(walk) || !ending.saw_end_mark || ending.lost_events ||
-               fail(err, ERROR_FAILURE, "%s is a trace with no heap snapshot in it", path) ||
+               fail(err, ERROR_BAD_INPUT, "%s is a trace with no heap snapshot in it", path) ||
                with_remedy(err, "'clrwatch heap -n NAME -o FILE.nettrace' takes one"));
     if (!ok) {
         heap_walk_free(walk);
@@ -92,7 +92,7 @@ static void on_stop(errand *task, bool insists) {
         return;
     }
     messages_close();
-    _exit(ERROR_CAPTURE);
+    _exit(EXIT_NO_CAPTURE);
 }
 
 /* A runtime whose stream is not read cannot exit. */
@@ -174,7 +174,7 @@ static int deliver(const heap_command *self) {
     int code = 0;
     /* A table of types must not pass for the paths that were asked for. */
     if (chosen->why && !content.why && (self->format == AS_CSV || self->format == AS_JSON))
-        return ERROR_FAILURE;
+        return EXIT_FAILED;
     if (self->format != AS_NETTRACE) {
         format_writers[self->format](&text, &content);
         code = result_deliver(chosen, &text);
@@ -187,7 +187,7 @@ static int deliver(const heap_command *self) {
         code |= print_result(&text);
     }
     buffer_free(&text);
-    return code ? code : chosen->why && !content.why ? ERROR_FAILURE : 0;
+    return code ? code : chosen->why && !content.why ? EXIT_FAILED : 0;
 }
 
 /* Against a snapshot that is too low, all growth is too high. */
@@ -229,7 +229,7 @@ static int run(heap_command *self) {
         say("take another with a larger --buffer-size, if the target has the memory");
     else if (!chosen->input)
         say("another snapshot may have been under way; take it again");
-    return ERROR_CAPTURE;
+    return EXIT_NO_CAPTURE;
 }
 
 int command_heap(options *chosen) {
@@ -240,7 +240,7 @@ int command_heap(options *chosen) {
     if (!chosen->format && chosen->output && text_ends_with(chosen->output, ".gcdump")) {
         say("clrwatch does not write .gcdump files");
         say("write a .nettrace, which 'dotnet-gcdump convert' turns into one");
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     heap_command self = {.chosen = chosen, .format = (heap_format)format};
     int code = run(&self);

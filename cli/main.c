@@ -25,7 +25,7 @@ static int refuse_command(const char *name) {
         say("the nearest is '%s'", search.nearest);
     else
         say("'clrwatch --help' lists the commands, one of which comes first");
-    return ERROR_USAGE;
+    return EXIT_USAGE;
 }
 
 static int run_command(const command_info *command, int count, char **arguments, buffer *text) {
@@ -70,7 +70,7 @@ static int run(int count, char **arguments, buffer *text) {
         help_overview(text);
         sink_write(messages_sink(), buffer_span(text));
         buffer_truncate(text, 0);
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     const char *first = arguments[1];
     if (strcmp(first, "--version") == 0) {

@@ -103,7 +103,7 @@ int say_error(const error *err) {
     say("%s", err->cause);
     if (err->remedy[0])
         say("%s", err->remedy);
-    return (int)err->kind;
+    return exit_code_of_error(err);
 }
 
 void messages_close(void) {
@@ -127,5 +127,5 @@ int print_result(const buffer *text) {
     if (file_write_all(STDOUT_FILENO, text->data, text->size) == text->size || errno == EPIPE)
         return 0;
     say("cannot write to stdout: %s", strerror(errno));
-    return ERROR_FAILURE;
+    return EXIT_FAILED;
 }

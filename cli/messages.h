@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "cli/exit_code.h"
 #include "counters/stream.h"
 #include "output/sink.h"
 

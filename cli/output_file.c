@@ -13,7 +13,7 @@
 #define MAX_FIRST_LINE 4096
 
 static bool cannot_write(const output_file *file, error *err) {
-    return fail(err, ERROR_FAILURE, "cannot write %s: %s", file->path.data, strerror(errno));
+    return fail(err, ERROR_IO, "cannot write %s: %s", file->path.data, strerror(errno));
 }
 
 static bool needs_extension(const char *path, const char *extension) {
@@ -46,8 +46,7 @@ bool output_file_open(output_file *file, const char *path, const char *extension
     if (file->fd < 0 || fstat(file->fd, &status) != 0)
         return cannot_write(file, err);
     if (S_ISREG(status.st_mode) && flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return fail(err, ERROR_FAILURE, "cannot write %s: another run is writing it",
-                    file->path.data) ||
+        return fail(err, ERROR_IO, "cannot write %s: another run is writing it", file->path.data) ||
                with_remedy(err, "choose another file with -o");
     file->has_content = S_ISREG(status.st_mode) && status.st_size > 0;
     return true;

@@ -39,7 +39,7 @@ static bool locate_map(buffer *path, const target *found, error *err) {
     buffer_printf(path, "/proc/%d/%s%s", owner->pid, inside.data[0] == '/' ? "root" : "cwd/",
                   inside.data);
     bool exists = access(path->data, F_OK) == 0 ||
-                  fail(err, ERROR_FAILURE, "the runtime agreed, but there is no %s", path->data) ||
+                  fail(err, ERROR_IO, "the runtime agreed, but there is no %s", path->data) ||
                   with_remedy(err, "the process must be able to write to that folder");
     if (is_same_file(path->data, inside.data)) {
         buffer_truncate(path, 0);
@@ -65,13 +65,13 @@ static void on_answer(void *context, ipc_answer *answer) {
 
 static bool check_runtime(const target *found, error *err) {
     if (found->runtime.major < FIRST_MAJOR_WITH_COMMAND)
-        return fail(err, ERROR_FAILURE,
+        return fail(err, ERROR_UNSUPPORTED,
                     "a runtime before .NET 8 cannot change its perf map while it runs") ||
                with_remedy(err, "start the process with DOTNET_PerfMapEnabled=3, or on .NET 5 and "
                                 "before with COMPlus_PerfMapEnabled=1");
     /* The command walks the runtime's code heaps, which it has not made yet. */
     return found->runtime.has_started ||
-           fail(err, ERROR_FAILURE, "the runtime is still starting") ||
+           fail(err, ERROR_UNSUPPORTED, "the runtime is still starting") ||
            with_remedy(err, "try again, or start the process with DOTNET_PerfMapEnabled=3");
 }
 

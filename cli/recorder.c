@@ -41,7 +41,7 @@ struct recorder {
 };
 
 static bool cannot_write(const recorder *self, error *err) {
-    return fail(err, ERROR_FAILURE, "cannot write %s: %s", self->path,
+    return fail(err, ERROR_IO, "cannot write %s: %s", self->path,
                 errno == ENXIO ? "nothing reads from it" : strerror(errno));
 }
 
@@ -88,10 +88,10 @@ static bool open_file(recorder *self, const options *chosen, int data_fd, error 
         return true;
     self->replaces = !self->created;
     if (self->replaces && !chosen->watch.captures.dump.overwrite)
-        return fail(err, ERROR_FAILURE, "%s already exists", self->path) ||
+        return fail(err, ERROR_IO, "%s already exists", self->path) ||
                with_remedy(err, "choose another name, or add --overwrite");
     if (flock(self->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return fail(err, ERROR_FAILURE, "cannot write %s: another run is writing it", self->path);
+        return fail(err, ERROR_IO, "cannot write %s: another run is writing it", self->path);
     return true;
 }
 

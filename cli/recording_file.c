@@ -36,7 +36,7 @@ static span unplayed(const recording_file *file) {
 }
 
 static bool cannot_read(const recording_file *file, error *err) {
-    return fail(err, ERROR_FAILURE, "cannot read %s: %s", file->name, strerror(errno));
+    return fail(err, ERROR_IO, "cannot read %s: %s", file->name, strerror(errno));
 }
 
 static bool read_more(recording_file *file, error *err) {
@@ -58,7 +58,7 @@ static bool read_header(recording_file *file, error *err) {
     if (file->fd < 0)
         return cannot_read(file, err);
     if (isatty(file->fd))
-        return fail(err, ERROR_FAILURE, "%s is a terminal, not a recording", file->name);
+        return fail(err, ERROR_BAD_INPUT, "%s is a terminal, not a recording", file->name);
     size_t size = 0;
     while (!file->at_end && file->end < RECORDING_MAX_HEADER &&
            envelope_measure(unplayed(file), &size) == ENVELOPE_PARTIAL)
@@ -67,7 +67,7 @@ static bool read_header(recording_file *file, error *err) {
     error fault = {0};
     if (recording_header_decode(unplayed(file), &file->header, &fault))
         return true;
-    return fail(err, ERROR_FAILURE, "%s %s", file->name, fault.cause) ||
+    return fail(err, ERROR_BAD_INPUT, "%s %s", file->name, fault.cause) ||
            with_remedy(err, "%s", fault.remedy);
 }
 
@@ -109,7 +109,7 @@ void recording_file_show_vitals(recording_file *file, vital_set shown) {
 }
 
 static recording_status refuse_damage(recording_file *file, const char *fault) {
-    error_set(&file->failure, ERROR_FAILURE, "%s is damaged at byte %" PRIu64 ": %s", file->name,
+    error_set(&file->failure, ERROR_BAD_INPUT, "%s is damaged at byte %" PRIu64 ": %s", file->name,
               file->offset, fault);
     error_set_remedy(&file->failure, "'head -c %" PRIu64 "' of it is a sound recording",
                      file->offset);
@@ -184,7 +184,7 @@ bool recording_file_verify(recording_file *file, error *err) {
 
 bool recording_file_rewind(recording_file *file, error *err) {
     if (lseek(file->fd, (off_t)file->header.size, SEEK_SET) < 0)
-        return fail(err, ERROR_FAILURE, "cannot seek in %s: %s", file->name, strerror(errno)) ||
+        return fail(err, ERROR_IO, "cannot seek in %s: %s", file->name, strerror(errno)) ||
                with_remedy(err, "save it as a file first");
     recording_decoder_free(file->decoder);
     file->decoder = recording_decoder_new(&file->header);

@@ -15,7 +15,7 @@ typedef enum {
     RECORDING_ERROR,
 } recording_status;
 
-/* Reads the header. "-" is stdin, and a pipe will do. Errors are ERROR_FAILURE. */
+/* Reads the header. "-" is stdin, and a pipe will do. */
 recording_file *recording_file_open(const char *path, error *err);
 
 /* Also frees the series and the target's texts that the stream was lent. Accepts NULL. */

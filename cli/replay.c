@@ -99,7 +99,7 @@ static void step(void *context) {
     play_a_slice(self);
     display_plan(self->window.shown, 0);
     double step_ms = state->live->interval_s * 1000 / speeds[self->speed];
-    if (self->failure.kind)
+    if (self->failure.code)
         uv_stop(&self->window.loop);
     else if (is_behind(self))
         timer_start(self->player, 1);
@@ -162,7 +162,7 @@ static bool measure(replayer *self) {
     self->last_ns = self->played_ns;
     self->wanted_ns = self->first_ns;
     return self->last_ns ||
-           fail(&self->failure, ERROR_FAILURE, "the recording ends before its first sample");
+           fail(&self->failure, ERROR_BAD_INPUT, "the recording ends before its first sample");
 }
 
 static void show(replayer *self) {
@@ -192,5 +192,5 @@ int command_replay(options *chosen) {
     view_free(&self.state);
     replayed_rules_free(self.rules);
     recording_file_close(self.file);
-    return self.failure.kind ? say_error(&self.failure) : 0;
+    return self.failure.code ? say_error(&self.failure) : 0;
 }

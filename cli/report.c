@@ -90,7 +90,7 @@ static void compose(reporter *self, buffer *text) {
 static bool deliver(reporter *self, sink *out, error *err) {
     choose_process(self);
     if (self->chosen->input && self->chosen->watch.target.pid && !self->judged->pid)
-        return fail(err, ERROR_FAILURE, "the recording holds no process %d",
+        return fail(err, ERROR_BAD_INPUT, "the recording holds no process %d",
                     self->chosen->watch.target.pid) ||
                with_remedy(err, "it holds %s", buffer_text(&self->pids));
     if (self->file.has_content)
@@ -104,7 +104,7 @@ static bool deliver(reporter *self, sink *out, error *err) {
     if (out)
         sink_write(out, buffer_span(&text));
     else if (file_write_all(self->file.fd, text.data, text.size) != text.size && errno != EPIPE)
-        ok = fail(err, ERROR_FAILURE, "cannot write %s: %s", self->file.path.data, strerror(errno));
+        ok = fail(err, ERROR_IO, "cannot write %s: %s", self->file.path.data, strerror(errno));
     buffer_free(&text);
     return ok;
 }
@@ -152,17 +152,17 @@ static int report_on_file(reporter *self) {
     if (input && recording_file_is(input, self->file.fd))
         error_set(&failure, ERROR_USAGE, "%s is the recording itself, and cannot take the report",
                   self->file.path.data);
-    if (!failure.kind && recording_file_play(input, &played, &failure)) {
+    if (!failure.code && recording_file_play(input, &played, &failure)) {
         self->was_cut = recording_file_was_cut(input);
         if (self->processes)
             deliver(self, NULL, &failure);
         else
-            error_set(&failure, ERROR_FAILURE, "the recording ends before its first sample");
+            error_set(&failure, ERROR_BAD_INPUT, "the recording ends before its first sample");
     }
     if (!input && !strpbrk(self->chosen->input, "./-") && access(self->chosen->input, F_OK) != 0)
         error_set_remedy(&failure, "a process is chosen with -n NAME or -p PID");
     recording_file_close(input);
-    return failure.kind ? say_error(&failure) : 0;
+    return failure.code ? say_error(&failure) : 0;
 }
 
 int command_report(options *chosen) {

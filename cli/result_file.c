@@ -31,7 +31,7 @@ bool result_check(const options *chosen, bool is_raw, error *err) {
 }
 
 static void note_failure(result_writer *writer) {
-    error_set(&writer->failure, errno == EPIPE ? ERROR_NONE : ERROR_FAILURE, "cannot write %s: %s",
+    error_set(&writer->failure, errno == EPIPE ? ERROR_NONE : ERROR_IO, "cannot write %s: %s",
               result_goes_to_stdout(writer->chosen) ? "to stdout" : writer->chosen->output,
               strerror(errno));
     file_close(&writer->fd);
@@ -56,7 +56,7 @@ result_writer result_begin(const options *chosen) {
         writer.fd = open(chosen->output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     else if (open_draft(&writer))
         writer.fd = fcntl(writer.draft.fd, F_DUPFD_CLOEXEC, 0);
-    if (writer.fd < 0 && !writer.failure.kind)
+    if (writer.fd < 0 && !writer.failure.code)
         note_failure(&writer);
     return writer;
 }
@@ -73,11 +73,11 @@ void result_add(void *writer, buffer *piece) {
 
 int result_end(result_writer *writer) {
     file_close(&writer->fd);
-    if (writer->draft.fd >= 0 && !writer->failure.kind &&
+    if (writer->draft.fd >= 0 && !writer->failure.code &&
         temp_file_publish(&writer->draft, &writer->failure))
         say("wrote %s", writer->draft.place.path.data);
     temp_file_close(&writer->draft);
-    return writer->failure.kind ? say_error(&writer->failure) : 0;
+    return writer->failure.code ? say_error(&writer->failure) : 0;
 }
 
 int result_deliver(const options *chosen, const buffer *content) {

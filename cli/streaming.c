@@ -30,7 +30,7 @@ static void leave_at_once(streaming *run) {
     }
     run_outcome outcome = {0};
     const char *left_behind = watcher_abandon(run->watch, &outcome);
-    exit_without_waiting(outcome_exit_code(&outcome, run->rules, true), left_behind);
+    exit_without_waiting(exit_code_of_run(&outcome, run->rules, true), left_behind);
 }
 
 static void on_stop(void *context, int signal, bool insists) {
@@ -169,9 +169,8 @@ static int run_watcher(streaming *run, const watcher_config *config) {
 
     run_outcome outcome = {0};
     watcher_add_outcome(watch, &outcome);
-    int code =
-        outcome_exit_code(&outcome, run->rules, report_output_failure(run) || run->lost_data);
-    if (outcome.failure.kind)
+    int code = exit_code_of_run(&outcome, run->rules, report_output_failure(run) || run->lost_data);
+    if (outcome.failure.code)
         say_error(&outcome.failure);
     watcher_free(watch);
     return code;

@@ -33,11 +33,12 @@ static int choose_format(const options *chosen, error *err) {
     return options_choose_format_or_extension(chosen, trace_format_names, err);
 }
 
-static bool check_has_stacks(trace_format format, profile_kind kind, error *err) {
+/* `code` says whether the options or the trace are at fault. */
+static bool check_has_stacks(trace_format format, profile_kind kind, error_code code, error *err) {
     if (format < AS_FOLDED || format > AS_SPEEDSCOPE ||
         (kind != PROFILE_GC && kind != PROFILE_NONE))
         return true;
-    return fail(err, ERROR_USAGE, "%s is made of stacks, and %s none", trace_format_names[format],
+    return fail(err, code, "%s is made of stacks, and %s none", trace_format_names[format],
                 kind == PROFILE_GC ? "a gc profile has" : "this trace has") ||
            with_remedy(err, "use --format text or events, or --profile cpu, alloc or exceptions");
 }
@@ -100,8 +101,7 @@ static int deliver(const options *chosen, trace_format format, const live_trace 
     warn_of_gaps(traced->found);
     if (chosen->input)
         warn_if_taken_otherwise(traced->found);
-    if (!check_has_stacks(format, traced->found->kind, &failure)) {
-        failure.kind = ERROR_FAILURE;
+    if (!check_has_stacks(format, traced->found->kind, ERROR_BAD_INPUT, &failure)) {
         code = say_error(&failure);
     } else if (format != AS_NETTRACE) {
         result_writer writer = result_begin(chosen);
@@ -125,7 +125,8 @@ static int deliver(const options *chosen, trace_format format, const live_trace 
 int command_trace(options *chosen) {
     error failure;
     int format = choose_format(chosen, &failure);
-    if (format < 0 || !check_has_stacks((trace_format)format, chosen->profile, &failure) ||
+    if (format < 0 ||
+        !check_has_stacks((trace_format)format, chosen->profile, ERROR_USAGE, &failure) ||
         !result_check(chosen, format == AS_NETTRACE, &failure))
         return say_error(&failure);
     profile_options wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE};

@@ -188,7 +188,7 @@ trace_counters *trace_counters_read(const char *path, error *err) {
     if (is_read)
         warn_of_gaps(self, ending);
     if (is_read && !self->samples.count) {
-        error_set(err, ERROR_FAILURE, "%s is a trace with no counters in it", self->name);
+        error_set(err, ERROR_BAD_INPUT, "%s is a trace with no counters in it", self->name);
         error_set_remedy(err, "take one with --providers " TRACE_COUNTERS_EXAMPLE);
     }
     if (!is_read || !self->samples.count) {

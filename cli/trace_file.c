@@ -22,11 +22,11 @@ static bool read_events(int fd, nettrace *reader, trace_listener listener, trace
         ssize_t count = read(fd, chunk, sizeof chunk);
         if (count == 0)
             return nettrace_get_header(reader) ||
-                   fail(err, ERROR_FAILURE,
+                   fail(err, ERROR_BAD_INPUT,
                         bytes > 0 ? "it is no nettrace, or is cut inside its header"
                                   : "it is empty");
         if (count < 0 && errno != EINTR)
-            return fail(err, ERROR_FAILURE, "%s", strerror(errno));
+            return fail(err, ERROR_IO, "%s", strerror(errno));
         span piece = {chunk, count > 0 ? (size_t)count : 0};
         if (listener.raw)
             buffer_add(listener.raw, piece.data, piece.size);
@@ -54,8 +54,8 @@ bool trace_file_read(const char *path, trace_listener listener, trace_ending *en
     if (listener.wants_stacks)
         nettrace_keep_stacks(reader);
     *ending = (trace_ending){0};
-    bool ok = fd < 0       ? fail(err, ERROR_FAILURE, "%s", strerror(errno))
-              : isatty(fd) ? fail(err, ERROR_FAILURE, "it is a terminal")
+    bool ok = fd < 0       ? fail(err, ERROR_IO, "%s", strerror(errno))
+              : isatty(fd) ? fail(err, ERROR_BAD_INPUT, "it is a terminal")
                            : read_events(fd, reader, listener, ending, err);
     if (!ok)
         error_add_context(err, "cannot read %s", is_stdin ? "stdin" : path);

@@ -17,5 +17,5 @@ typedef struct {
     bool saw_end_mark;
 } trace_ending;
 
-/* "-" is stdin. A file that is cut short is no error. Errors are ERROR_FAILURE. */
+/* "-" is stdin. A file that is cut short is no error. */
 bool trace_file_read(const char *path, trace_listener listener, trace_ending *ending, error *err);

@@ -30,7 +30,7 @@ int command_watch(options *chosen) {
         !config->dump_on_crash) {
         say("watch needs a rule");
         say("add one such as --dump-when 'heap > 500MB'; 'clrwatch help rules' has more");
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     config->also_needed = vitals_from(FROM_KERNEL);
     config->ends_when_spent = true;

@@ -89,7 +89,7 @@ static void fail_current(ipc_channel *channel, const char *cause, const char *re
         return;
     }
     error failure;
-    error_set(&failure, ERROR_TARGET, "%s", cause);
+    error_set(&failure, ERROR_UNREACHABLE, "%s", cause);
     error_set_remedy(&failure, "%s", remedy);
     answer_current(channel, &(ipc_answer){.failure = &failure});
 }

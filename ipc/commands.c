@@ -28,9 +28,9 @@ bool ipc_read_runtime_info(const ipc_answer *answer, runtime_info *info, error *
     }
     if (answer->reply.ok)
         return message_decode_process_info(answer->command, answer->reply.payload, info) ||
-               fail(err, ERROR_TARGET, "the runtime's description of itself is cut short");
+               fail(err, ERROR_UNREACHABLE, "the runtime's description of itself is cut short");
     if (answer->reply.hresult != IPC_UNKNOWN_COMMAND)
-        return fail(err, ERROR_TARGET, "the runtime refused to describe itself (error 0x%08x)",
+        return fail(err, ERROR_UNREACHABLE, "the runtime refused to describe itself (error 0x%08x)",
                     answer->reply.hresult);
     *info = (runtime_info){.major = 3, .has_started = true};
     return true;
@@ -53,7 +53,7 @@ ipc_request *ipc_ask_for_dump(ipc_channel *channel, const char *path, dump_type 
 bool ipc_read_dump_answer(const ipc_answer *answer, error *err) {
     if (answer->failure) {
         *err = *answer->failure;
-        err->kind = ERROR_CAPTURE;
+        err->code = ERROR_CANNOT_CAPTURE;
         return false;
     }
     if (answer->reply.ok)
@@ -61,9 +61,9 @@ bool ipc_read_dump_answer(const ipc_answer *answer, error *err) {
     buffer reason = {0};
     message_decode_refusal_text(&answer->reply, &reason);
     if (reason.size) {
-        error_set(err, ERROR_CAPTURE, "the runtime could not write the dump: %s", reason.data);
+        error_set(err, ERROR_INCOMPLETE, "the runtime could not write the dump: %s", reason.data);
     } else {
-        error_set(err, ERROR_CAPTURE, "the runtime could not write the dump (error 0x%08x)",
+        error_set(err, ERROR_INCOMPLETE, "the runtime could not write the dump (error 0x%08x)",
                   answer->reply.hresult);
         error_set_remedy(err, "createdump gives the reason in the target's own output");
     }
@@ -84,7 +84,7 @@ bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err) {
         return false;
     }
     return answer->reply.ok ||
-           fail(err, ERROR_FAILURE, "the runtime refused to change its perf map (error 0x%08x)",
+           fail(err, ERROR_UNSUPPORTED, "the runtime refused to change its perf map (error 0x%08x)",
                 answer->reply.hresult);
 }
 

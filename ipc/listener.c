@@ -162,9 +162,9 @@ static bool remove_if_stale(const char *path, error *err) {
     file_close(&connection);
     file_close(&file);
     if (!is_socket)
-        return fail(err, ERROR_FAILURE, "cannot listen on %s: a file is in the way", path);
+        return fail(err, ERROR_IO, "cannot listen on %s: a file is in the way", path);
     if (!stale)
-        return fail(err, ERROR_FAILURE, "cannot listen on %s: another process does", path) ||
+        return fail(err, ERROR_IO, "cannot listen on %s: another process does", path) ||
                with_remedy(err, "if that is a runtime's own socket, add ',connect' to the path");
     unlink(path);
     return true;
@@ -176,7 +176,7 @@ ipc_listener *listener_open(uv_loop_t *loop, const char *path, listener_callback
         return NULL;
     int fd = unix_socket_listen(path);
     if (fd < 0) {
-        error_set(err, ERROR_FAILURE, "cannot listen on %s: %s", path,
+        error_set(err, ERROR_IO, "cannot listen on %s: %s", path,
                   errno == ENAMETOOLONG ? "a socket's path is at most 107 bytes" : strerror(errno));
         return NULL;
     }

@@ -107,7 +107,7 @@ void locate_explain_gone(pid_t pid, error *err) {
     buffer path = {0};
     if (find_left_socket(root, own_temp_folder(), pid, &path) ||
         find_left_socket(root, "/tmp", pid, &path)) {
-        error_set(err, ERROR_TARGET, "process %d is gone, and left the stale socket %s", pid,
+        error_set(err, ERROR_EXITED, "process %d is gone, and left the stale socket %s", pid,
                   path.data);
         error_set_remedy(err, "'clrwatch ps' lists the .NET processes that are running");
     }
@@ -134,7 +134,8 @@ static void explain_not_dotnet(const process *target, const char *folder, error 
     identity_read(target, &who);
     int root = root_open(target);
     buffer left = {0};
-    error_set(err, ERROR_TARGET, "process %d (%s) is not a .NET process%s%s", target->pid, who.name,
+    error_set(err, ERROR_NOT_FOUND, "process %d (%s) is not a .NET process%s%s", target->pid,
+              who.name,
               find_left_socket(root, folder, target->inner_pid, &left)
                   ? "; an earlier one with its pid left the stale socket "
                   : "",
@@ -148,17 +149,17 @@ static void explain_no_socket(const process *target, const char *folder, error *
     const char *off_switch = find_off_switch(target);
     socket_name name = locate_socket_name(folder, target->inner_pid, target->start_ticks);
     if (off_switch) {
-        error_set(err, ERROR_TARGET, "diagnostics are switched off in process %d, by %s=0",
+        error_set(err, ERROR_UNREACHABLE, "diagnostics are switched off in process %d, by %s=0",
                   target->pid, off_switch);
         error_set_remedy(err, "restart it without that variable");
     } else if (!holds_whole_pid(&name)) {
-        error_set(err, ERROR_TARGET,
+        error_set(err, ERROR_UNREACHABLE,
                   "process %d has no diagnostics socket: its TMPDIR is too long for one",
                   target->pid);
         error_set_remedy(err, "restart it with a TMPDIR of at most 60 bytes");
     } else {
-        error_set(err, ERROR_TARGET, "process %d runs .NET but has no diagnostics socket in %s",
-                  target->pid, folder);
+        error_set(err, ERROR_UNREACHABLE,
+                  "process %d runs .NET but has no diagnostics socket in %s", target->pid, folder);
         error_set_remedy(err, "the socket was deleted, the folder was not writable at start-up, "
                               "or runtimeconfig.json disables diagnostics; restart the process");
     }
@@ -169,13 +170,13 @@ void locate_explain(const process *target, error *err) {
     runtime_files_read(target, &files);
     char *folder = root_temp_folder(target);
     if (!process_is_alive(target)) {
-        error_set(err, ERROR_TARGET, "process %d has exited", target->pid);
+        error_set(err, ERROR_EXITED, "process %d has exited", target->pid);
     } else if (!files.readable && target->uid != geteuid()) {
-        error_set(err, ERROR_TARGET, "process %d belongs to user %s, and we may not look into it",
+        error_set(err, ERROR_DENIED, "process %d belongs to user %s, and we may not look into it",
                   target->pid, identity_user(target->uid).text);
         error_set_remedy(err, "run clrwatch as that user, or as root (with CAP_SYS_PTRACE)");
     } else if (!files.readable) {
-        error_set(err, ERROR_TARGET,
+        error_set(err, ERROR_DENIED,
                   "we may not look into process %d: it has another group, or more capabilities",
                   target->pid);
         error_set_remedy(err, "run clrwatch with its group too, or with CAP_SYS_PTRACE");

@@ -8,7 +8,7 @@ int locate_socket(const process *target);
 
 bool locate_has_socket(const process *target);
 
-/* Why locate_socket found nothing, as an ERROR_TARGET. */
+/* Why locate_socket found nothing. */
 void locate_explain(const process *target, error *err);
 
 /* Adds to the error for a missing process that it left a socket behind, if it did. */

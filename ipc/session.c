@@ -50,7 +50,7 @@ static void close_session(void *context) {
     trace_session *session = context;
     error failure = session->failure; /* the callback may free the session, and then read it */
     hang_up(session);
-    session->callbacks->on_close(session->context, failure.kind ? &failure : NULL);
+    session->callbacks->on_close(session->context, failure.code ? &failure : NULL);
 }
 
 /* The clocks differ only when the target has a time namespace of its own. */
@@ -103,9 +103,9 @@ static void on_readable(void *context) {
 static void on_overdue(void *context) {
     trace_session *session = context;
     if (read_stream(session))
-        error_set(&session->failure, ERROR_TARGET,
+        error_set(&session->failure, ERROR_UNREACHABLE,
                   "the runtime did not end the stream within 5 s of a request to stop%s%s",
-                  session->stop_failure.kind ? ": " : "", session->stop_failure.cause);
+                  session->stop_failure.code ? ": " : "", session->stop_failure.cause);
     close_session(session);
 }
 
@@ -115,7 +115,7 @@ static bool read_start_answer(trace_session *session, const ipc_answer *answer, 
         return false;
     }
     if (!answer->reply.ok) {
-        error_set(err, ERROR_TARGET, "the runtime refused a trace session (error 0x%08x)",
+        error_set(err, ERROR_UNREACHABLE, "the runtime refused a trace session (error 0x%08x)",
                   answer->reply.hresult);
         if ((int)answer->reply.hresult == TOO_MANY_SESSIONS)
             error_set_remedy(err, "it allows 64 at a time; close other tools");
@@ -123,7 +123,7 @@ static bool read_start_answer(trace_session *session, const ipc_answer *answer, 
     }
     cursor in = cursor_over(answer->reply.payload);
     session->id = cursor_u64(&in);
-    return !in.failed || fail(err, ERROR_TARGET, "the runtime's answer has no session id");
+    return !in.failed || fail(err, ERROR_UNREACHABLE, "the runtime's answer has no session id");
 }
 
 static void on_started(void *context, ipc_answer *answer) {
@@ -188,7 +188,7 @@ static void on_stop_answered(void *context, ipc_answer *answer) {
     if (answer->failure)
         session->stop_failure = *answer->failure;
     else if (!answer->reply.ok)
-        error_set(&session->stop_failure, ERROR_TARGET, "it refused (error 0x%08x)",
+        error_set(&session->stop_failure, ERROR_UNREACHABLE, "it refused (error 0x%08x)",
                   answer->reply.hresult);
     if (session->on_bytes)
         timer_start(session->overdue, IPC_TIMEOUT_MS);

@@ -34,7 +34,7 @@ static size_t read_ids(const char *status, const char *key, unsigned long *ids, 
 static bool read_status(process *target, const char *status, error *err) {
     unsigned long ids[PROCESS_MAX_GROUPS + 1];
     if (read_ids(status, "Tgid:", ids, 1) && (pid_t)ids[0] != target->pid)
-        return fail(err, ERROR_TARGET, "%d is a thread of process %lu", target->pid, ids[0]) ||
+        return fail(err, ERROR_NOT_FOUND, "%d is a thread of process %lu", target->pid, ids[0]) ||
                with_remedy(err, "use -p %lu", ids[0]);
     size_t count = read_ids(status, "NSpid:", ids, ARRAY_LEN(ids));
     target->inner_pid = count ? (pid_t)ids[count - 1] : target->pid;
@@ -55,12 +55,12 @@ static bool is_dead(const process_stat *stat) {
 
 static bool report_missing(pid_t pid, error *err) {
     if (access("/proc/self", F_OK) != 0)
-        return fail(err, ERROR_TARGET, "cannot see any process: /proc is not mounted");
+        return fail(err, ERROR_NOT_FOUND, "cannot see any process: /proc is not mounted");
     if (errno == EACCES || errno == EPERM)
-        return fail(err, ERROR_TARGET, "process %d belongs to another user, and /proc hides it",
+        return fail(err, ERROR_DENIED, "process %d belongs to another user, and /proc hides it",
                     pid) ||
                with_remedy(err, "run clrwatch as that user or as root");
-    return fail(err, ERROR_TARGET, "no process has pid %d", pid) ||
+    return fail(err, ERROR_NOT_FOUND, "no process has pid %d", pid) ||
            with_remedy(err, "'clrwatch ps' lists the .NET processes");
 }
 
@@ -69,9 +69,9 @@ static bool read_process(process *target, error *err) {
     if (target->folder < 0 || !process_read_stat(target, &stat))
         return report_missing(target->pid, err);
     if (is_dead(&stat))
-        return fail(err, ERROR_TARGET, "no process runs as pid %d: it has exited", target->pid);
+        return fail(err, ERROR_EXITED, "no process runs as pid %d: it has exited", target->pid);
     if (stat.kernel_thread)
-        return fail(err, ERROR_TARGET, "%d is a kernel thread, not a .NET process", target->pid);
+        return fail(err, ERROR_NOT_FOUND, "%d is a kernel thread, not a .NET process", target->pid);
     target->start_ticks = stat.start_ticks;
     buffer status = {0};
     bool ok = file_read_at(target->folder, "status", MAX_STATUS, &status)

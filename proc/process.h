@@ -20,7 +20,7 @@ typedef struct {
     int folder; /* /proc/PID */
 } process;
 
-/* Fails with ERROR_TARGET, also for a zombie, a thread and a kernel thread. */
+/* Fails also for a zombie, a thread and a kernel thread. */
 bool process_open(process *target, pid_t pid, error *err);
 void process_close(process *target);
 

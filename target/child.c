@@ -90,7 +90,7 @@ bool ignores_hangups(void) {
 child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
     int ends[2] = {-1, -1};
     if (config->lines && pipe2(ends, O_CLOEXEC) != 0) {
-        error_set(err, ERROR_FAILURE, "cannot start %s: %s", config->arguments[0], strerror(errno));
+        error_set(err, ERROR_IO, "cannot start %s: %s", config->arguments[0], strerror(errno));
         return NULL;
     }
     child *started = must_alloc(sizeof *started);
@@ -117,7 +117,7 @@ child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
     free(options.env);
     file_close(&ends[1]);
     if (status != 0) {
-        error_set(err, ERROR_TARGET, "cannot start %s: %s", options.file, uv_strerror(status));
+        error_set(err, ERROR_NOT_FOUND, "cannot start %s: %s", options.file, uv_strerror(status));
         close_output(started);
         uv_close((uv_handle_t *)&started->handle, free_child);
         return NULL;

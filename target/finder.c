@@ -238,7 +238,7 @@ static bool connect_to_descendant(finder *search, error *err) {
     if (opened.pid == seen_before && (!has_socket || !will_use_port(search, &opened)))
         return connect_to_process(search, &opened, err);
     search->looks_for_port = opened.pid == seen_before ? search->looks_for_port + 1 : 0;
-    error_set(err, ERROR_TARGET,
+    error_set(err, ERROR_UNREACHABLE,
               "process %d waits for our diagnostic port, and cannot reach it at %s", opened.pid,
               search->spec.text);
     error_set_remedy(err, "set TMPDIR to a folder that the command sees too");
@@ -268,7 +268,7 @@ static void on_retry(void *context) {
         ok = connect_to_descendant(search, &failure);
     }
     if (named == LOOKUP_SEVERAL ||
-        (!ok && failure.kind && search->looks_for_port > MAX_LOOKS_FOR_PORT))
+        (!ok && failure.code && search->looks_for_port > MAX_LOOKS_FOR_PORT))
         give_up(search, &failure);
     else if (!ok)
         wait_or_give_up(search, &failure);

@@ -49,7 +49,7 @@ static bool make_port_folder(launch *command, error *err) {
             return true;
         }
     }
-    return fail(err, ERROR_FAILURE, "cannot write a socket for the command in /tmp") ||
+    return fail(err, ERROR_IO, "cannot write a socket for the command in /tmp") ||
            with_remedy(err, "set TMPDIR to a writable folder with a short path");
 }
 
@@ -58,7 +58,7 @@ static bool make_crash_folder(launch *command, error *err) {
     char *absolute = realpath(folder, NULL);
     int parent = absolute ? open(absolute, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     bool made = (parent >= 0 && staging_dir_create(&command->crashes, parent)) ||
-                fail(err, ERROR_FAILURE, "cannot write to %s: %s", folder, strerror(errno));
+                fail(err, ERROR_IO, "cannot write to %s: %s", folder, strerror(errno));
     if (made && strchr(absolute, '%'))
         made = fail(err, ERROR_USAGE, "the runtime cannot write crash dumps to a path with a %%");
     if (made)
@@ -189,7 +189,7 @@ int launch_exit_code(const launch *command) {
 bool launch_awaits_descendants(launch *command, error *err) {
     return (command->descendant_polls++ < MAX_DESCENDANT_POLLS &&
             process_exists_with_setting(command->port.data)) ||
-           fail(err, ERROR_TARGET, "%s exited with code %d, and we reached no .NET runtime in it",
+           fail(err, ERROR_EXITED, "%s exited with code %d, and we reached no .NET runtime in it",
                 command->config.command[0], launch_exit_code(command));
 }
 

@@ -43,7 +43,7 @@ void launch_kill_if_held(launch *command);
 int launch_exit_code(const launch *command);
 
 /* For a command that has ended without a runtime in sight: whether something that it started may
- * yet connect. Ask every LAUNCH_DESCENDANT_POLL_MS. If not, it fails with ERROR_TARGET. */
+ * yet connect. Ask every LAUNCH_DESCENDANT_POLL_MS. If not, it fails with ERROR_UNREACHABLE. */
 bool launch_awaits_descendants(launch *command, error *err);
 
 /* Where the runtime writes crash dumps, each named by its pid. */

@@ -27,7 +27,7 @@ static void list_matches(const dotnet_process_list *matches, const char *name, e
     for (size_t i = 0; i < matches->count && i < MAX_LISTED; i++)
         buffer_printf(&list, "%s%d (%.70s)", i ? ", " : "", matches->items[i].process.pid,
                       matches->items[i].who.command);
-    error_set(err, ERROR_TARGET, "%zu processes are called '%s': %s%s", matches->count, name,
+    error_set(err, ERROR_NOT_FOUND, "%zu processes are called '%s': %s%s", matches->count, name,
               buffer_text(&list), matches->count > MAX_LISTED ? ", ..." : "");
     error_set_remedy(err, "choose one with -p PID");
     buffer_free(&list);
@@ -39,7 +39,7 @@ lookup_result lookup_name(const char *name, bool newest, process *found, error *
                            : matches.count == 1 || newest ? LOOKUP_ONE
                                                           : LOOKUP_SEVERAL;
     if (result == LOOKUP_NONE) {
-        error_set(err, ERROR_TARGET, "no process called '%s' runs .NET", name);
+        error_set(err, ERROR_NOT_FOUND, "no process called '%s' runs .NET", name);
         error_set_remedy(err, "'clrwatch ps' lists those that do, and --wait waits for it");
     } else if (result == LOOKUP_SEVERAL) {
         list_matches(&matches, name, err);
@@ -90,10 +90,10 @@ bool lookup_check_running(const process *found, error *err) {
         return true;
     pid_t tracer = process_tracer(found);
     if (tracer)
-        return fail(err, ERROR_TARGET, "process %d is stopped by process %d, a debugger or a dump",
+        return fail(err, ERROR_STOPPED, "process %d is stopped by process %d, a debugger or a dump",
                     found->pid, tracer) ||
                with_remedy(err, "try again when that has let it go");
-    return fail(err, ERROR_TARGET, "process %d is stopped", found->pid) ||
+    return fail(err, ERROR_STOPPED, "process %d is stopped", found->pid) ||
            with_remedy(err, "'kill -CONT %d' lets it go on", found->pid);
 }
 
@@ -110,7 +110,7 @@ int lookup_port(const char *path, struct ucred *peer, error *err) {
     int socket = open(path, O_PATH | O_CLOEXEC);
     int connection = socket < 0 ? -1 : unix_socket_connect(socket);
     if (connection < 0) {
-        error_set(err, ERROR_TARGET, "cannot connect to %s: %s", path,
+        error_set(err, ERROR_UNREACHABLE, "cannot connect to %s: %s", path,
                   errno == ECONNREFUSED ? "nothing listens there, so the socket is stale"
                   : errno == EACCES     ? "it belongs to another user"
                                         : strerror(errno));

@@ -1,4 +1,4 @@
-/* One look for a target, by each way of naming it. Errors are ERROR_TARGET. */
+/* One look for a target, by each way of naming it. */
 #pragma once
 
 #include "proc/process.h"

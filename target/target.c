@@ -13,9 +13,9 @@ target_label target_label_of(const target *found, moment now) {
 
 bool target_check_running(const target *watched, error *err) {
     if (watched->visible && !process_is_alive(&watched->process))
-        return fail(err, ERROR_TARGET, "process %d has exited", watched->process.pid);
+        return fail(err, ERROR_EXITED, "process %d has exited", watched->process.pid);
     if (watched->visible && cgroup_is_frozen(&watched->process))
-        return fail(err, ERROR_TARGET, "process %d is stopped: its cgroup is frozen",
+        return fail(err, ERROR_STOPPED, "process %d is stopped: its cgroup is frozen",
                     watched->process.pid) ||
                with_remedy(err, "unpause its container");
     return lookup_check_running(&watched->process, err);

@@ -37,7 +37,7 @@ typedef struct {
 /* Borrows its texts. */
 target_label target_label_of(const target *found, moment now);
 
-/* Fails with ERROR_TARGET if it has exited, or is stopped or frozen. */
+/* Fails if it has exited, or is stopped or frozen. */
 bool target_check_running(const target *watched, error *err);
 
 /* Whether no session may be opened yet, even by a caller that `resumes` it: one that ends before

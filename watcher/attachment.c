@@ -55,7 +55,7 @@ static void on_feed_ready(void *context) {
 static void plan_to_reopen(attachment *link) {
     if (!link->reopen_ms)
         notice(link->config.out, EVENT_WARNING, "lost the runtime's counters (%s); trying again",
-               link->failure.kind ? link->failure.cause : "it ended the stream");
+               link->failure.code ? link->failure.cause : "it ended the stream");
     link->reopen_ms = link->reopen_ms ? link->reopen_ms * 2 : FIRST_REOPEN_MS;
     if (link->reopen_ms > LONGEST_REOPEN_MS)
         link->reopen_ms = LONGEST_REOPEN_MS;

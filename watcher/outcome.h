@@ -1,9 +1,7 @@
-/* What a run has come to, over all its processes, and the exit code for that. */
+/* What a run has come to, over all its processes. */
 #pragma once
 
 #include "triggers/triggers.h"
-
-#define EXIT_GATE_FIRED 5
 
 /* Zero is a run in which nothing has happened. */
 typedef struct {
@@ -11,7 +9,5 @@ typedef struct {
     bool had_value[RULES_MAX_COUNT];
     error failure; /* still to be said */
     int command_code;
+    const char *left_behind; /* by leaving without waiting; may be NULL */
 } run_outcome;
-
-/* A gate that never had a value becomes the `failure`. `output_failed` ranks as any other. */
-int outcome_exit_code(run_outcome *sum, const trigger_config *rules, bool output_failed);

@@ -20,7 +20,7 @@ static void request_step(void *context) {
 
 static void stop_with(void *context, const error *failure) {
     watcher *watch = context;
-    if (!watch->failure.kind)
+    if (!watch->failure.code)
         watch->failure = *failure;
     watcher_stop(watch, 0);
 }
@@ -132,11 +132,11 @@ static void detach(watcher *watch) {
     if (watch->stopping)
         return;
     if (!watch->ever_live && (state == ATTACHMENT_FAILED || (!follows && !watch->command))) {
-        if (!failure.kind)
-            error_set(&failure, ERROR_TARGET, "it ended before we could attach");
+        if (!failure.code)
+            error_set(&failure, ERROR_EXITED, "it ended before we could attach");
         error_add_context(&failure, "cannot watch process %d (%s)", watch->out->target.pid,
                           watch->name);
-        failure.kind = failure.kind == ERROR_USAGE ? ERROR_USAGE : ERROR_TARGET;
+        failure.code = failure.code == ERROR_USAGE ? ERROR_USAGE : ERROR_UNREACHABLE;
         stop_with(watch, &failure);
     } else if (follows) {
         finder_search(watch->search);

@@ -3,11 +3,11 @@
 
 static bool check_may_capture(const watcher *watch, capture_kind kind, error *err) {
     if (watch->stopping)
-        return fail(err, ERROR_TARGET, "no %s can be taken: %s", capture_noun(kind),
+        return fail(err, ERROR_EXITED, "no %s can be taken: %s", capture_noun(kind),
                     watch->target_exited && !watch->link ? "the process has exited"
                                                          : "the run is ending");
     return watch->reaches_runtime ||
-           fail(err, ERROR_CAPTURE,
+           fail(err, ERROR_CANNOT_CAPTURE,
                 "no %s can be taken: this run reads only the kernel's figures, and has no "
                 "connection to the runtime",
                 capture_noun(kind)) ||

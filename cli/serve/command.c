@@ -65,7 +65,7 @@ static void on_stop(void *context, int signal, bool insists) {
         return;
     if (insists) {
         const char *left_behind = fleet_abandon(self->watched);
-        exit_without_waiting(outcome_exit_code(fleet_outcome(self->watched), self->rules, true),
+        exit_without_waiting(exit_code_of_run(fleet_outcome(self->watched), self->rules, true),
                              left_behind);
     }
     fleet_stop(self->watched, signal);
@@ -128,8 +128,8 @@ static int run(service *self, const options *chosen) {
     http_server_close(self->server);
     bool is_whole = record_folder_close(self->outlets.recordings);
     is_whole &= end_events(&self->outlets);
-    int code = outcome_exit_code(&outcome, self->rules, !is_whole);
-    if (outcome.failure.kind)
+    int code = exit_code_of_run(&outcome, self->rules, !is_whole);
+    if (outcome.failure.code)
         say_error(&outcome.failure);
     return code;
 }
@@ -142,7 +142,7 @@ int command_serve(options *chosen) {
         return say_error(&failure);
     if (chosen->record && strcmp(chosen->record, "-") == 0) {
         say("--record needs a folder under serve, which writes a file for each process");
-        return ERROR_USAGE;
+        return EXIT_USAGE;
     }
     options_default_counters(chosen, VITALS_PROVIDER);
     config->also_needed = ALL_VITALS;

@@ -63,11 +63,11 @@ static bool refuse_foreign(span start, error *err) {
                  {"[", "JSON"},
                  {"<", "HTML or XML"},
                  {"\037\213", "compressed with gzip"}};
-    error_set(err, ERROR_FAILURE, "is not a recording");
+    error_set(err, ERROR_BAD_INPUT, "is not a recording");
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
         if (start.size >= strlen(kinds[i].start) &&
             memcmp(start.data, kinds[i].start, strlen(kinds[i].start)) == 0)
-            error_set(err, ERROR_FAILURE, "is %s, not a recording", kinds[i].what);
+            error_set(err, ERROR_BAD_INPUT, "is %s, not a recording", kinds[i].what);
     if (start.size >= strlen(kinds[0].start) &&
         memcmp(start.data, kinds[0].start, strlen(kinds[0].start)) == 0)
         return with_remedy(err, "'clrwatch trace', 'heap' and 'export' read one, from a file or "
@@ -140,7 +140,7 @@ static bool read_map(span bytes, recording_header *header) {
 bool recording_header_decode(span start, recording_header *header, error *err) {
     *header = (recording_header){.checksum = ENVELOPE_FIRST_CHECKSUM};
     if (!start.size)
-        return fail(err, ERROR_FAILURE, "is empty");
+        return fail(err, ERROR_BAD_INPUT, "is empty");
     if (start.size > RECORDING_MAX_HEADER)
         start.size = RECORDING_MAX_HEADER;
     size_t compared = start.size - 1 < OPENING_SIZE ? start.size - 1 : OPENING_SIZE;
@@ -148,15 +148,15 @@ bool recording_header_decode(span start, recording_header *header, error *err) {
         return refuse_foreign(start, err);
     int version = start.size > 1 + OPENING_SIZE ? start.data[1 + OPENING_SIZE] : RECORDING_VERSION;
     if (version > RECORDING_VERSION && version <= INT8_MAX)
-        return fail(err, ERROR_FAILURE,
+        return fail(err, ERROR_BAD_INPUT,
                     "has format version %d, and this clrwatch reads up to version %d", version,
                     RECORDING_VERSION) ||
                with_remedy(err, "open it with a newer clrwatch");
     envelope_status status = envelope_measure(start, &header->size);
     if (status == ENVELOPE_PARTIAL && start.size < RECORDING_MAX_HEADER)
-        return fail(err, ERROR_FAILURE,
+        return fail(err, ERROR_BAD_INPUT,
                     "is cut short or damaged inside its header, before any record");
     return (status == ENVELOPE_WHOLE && version == RECORDING_VERSION &&
             read_map((span){start.data, header->size}, header)) ||
-           fail(err, ERROR_FAILURE, "is damaged in its header");
+           fail(err, ERROR_BAD_INPUT, "is damaged in its header");
 }

@@ -87,7 +87,7 @@ bool message_encode_tracing(buffer *out, ipc_command command, const trace_config
                             error *err) {
     /* A buffer of 0 MB kills .NET 6 to 9. */
     if (config->buffer_mb == 0 || config->provider_count == 0)
-        return fail(err, ERROR_FAILURE, "a trace session needs a buffer and a provider");
+        return fail(err, ERROR_UNSUPPORTED, "a trace session needs a buffer and a provider");
     message_encode_bare(out, command);
     buffer_add_u32(out, config->buffer_mb);
     buffer_add_u32(out, FORMAT_NETTRACE);
@@ -112,7 +112,7 @@ bool message_encode_dump(buffer *out, ipc_command command, const char *path, dum
                          error *err) {
     /* The runtime expands it, and .NET Core 3.1 takes the path for a printf format. */
     if (strchr(path, '%'))
-        return fail(err, ERROR_FAILURE, "the runtime cannot be given a path with a %% sign");
+        return fail(err, ERROR_UNSUPPORTED, "the runtime cannot be given a path with a %% sign");
     message_encode_bare(out, command);
     add_string(out, path);
     buffer_add_u32(out, type);

@@ -72,7 +72,7 @@ void nettrace_keep_stacks(nettrace *reader) {
 }
 
 void nettrace_feed(nettrace *reader, span bytes) {
-    if (reader->ended || reader->failure.kind)
+    if (reader->ended || reader->failure.code)
         return;
     buffer_drop_front(&reader->input, reader->consumed);
     reader->input_offset += reader->consumed;
@@ -81,13 +81,13 @@ void nettrace_feed(nettrace *reader, span bytes) {
 }
 
 static step damaged(nettrace *reader, const char *what) {
-    error_set(&reader->failure, ERROR_FAILURE, "the trace is damaged near byte %" PRIu64 ": %s",
+    error_set(&reader->failure, ERROR_BAD_INPUT, "the trace is damaged near byte %" PRIu64 ": %s",
               reader->input_offset + reader->consumed, what);
     return STEP_FAILED;
 }
 
 static step unsupported(nettrace *reader, const char *what) {
-    error_set(&reader->failure, ERROR_FAILURE, "%s; nettrace 4 and 5 can be read", what);
+    error_set(&reader->failure, ERROR_BAD_INPUT, "%s; nettrace 4 and 5 can be read", what);
     return STEP_FAILED;
 }
 
@@ -280,7 +280,7 @@ static void read_batch(nettrace *reader) {
 __attribute__((noinline)) static nettrace_status
 next_from_new_batch(nettrace *reader, nettrace_event *event, error *err) {
     while (reader->batch_next == reader->batch_count) {
-        if (reader->failure.kind) {
+        if (reader->failure.code) {
             *err = reader->failure;
             return NETTRACE_ERROR;
         }

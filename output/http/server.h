@@ -46,7 +46,7 @@ typedef struct http_server http_server;
  * the server. */
 typedef void (*http_handler)(void *context, const char *path, http_response *response);
 
-/* `address` is as in address.h. NULL with ERROR_USAGE for a bad one, and with ERROR_FAILURE for
+/* `address` is as in address.h. NULL with ERROR_USAGE for a bad one, and with ERROR_IO for
  * one that cannot be listened on. */
 http_server *http_server_open(uv_loop_t *loop, const char *address, http_handler handler,
                               void *context, error *err);

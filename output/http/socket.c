@@ -59,7 +59,7 @@ int http_socket_listen(http_address *address, error *err) {
     }
     if (fd < 0) {
         int cause = errno;
-        error_set(err, ERROR_FAILURE, "cannot listen on %s: %s", http_address_format(address).text,
+        error_set(err, ERROR_IO, "cannot listen on %s: %s", http_address_format(address).text,
                   strerror(cause));
         error_set_remedy(err, "%s", remedy_for(cause));
     }

@@ -3,7 +3,7 @@
 
 #include "output/http/address.h"
 
-/* Sets `address` to what was bound. -1 with ERROR_FAILURE. */
+/* Sets `address` to what was bound. -1 with ERROR_IO. */
 int http_socket_listen(http_address *address, error *err);
 
 /* -1 with errno. */

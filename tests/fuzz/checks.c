@@ -24,8 +24,8 @@ void broken(const char *file, int line, const char *condition, const char *text)
     abort();
 }
 
-void require_error(const error *failure, error_kind kind) {
-    require_of(failure->cause, failure->kind == kind && failure->cause[0]);
+void require_error(const error *failure, error_code code) {
+    require_of(failure->cause, failure->code == code && failure->cause[0]);
 }
 
 void require_sample(const sample *taken) {

@@ -12,7 +12,7 @@
 
 _Noreturn void broken(const char *file, int line, const char *condition, const char *text);
 
-void require_error(const error *failure, error_kind kind);
+void require_error(const error *failure, error_code code);
 void require_sample(const sample *taken);
 
 /* UTF-8 with nothing in it that a terminal acts on, but line ends and tabs. The rest include it. */

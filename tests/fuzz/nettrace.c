@@ -12,9 +12,8 @@ static void digest_event(void *context, const nettrace_header *header,
     uint64_t ends = fuzz_choice(event->payload, 0) + 256U * fuzz_choice(event->stack, 0);
     require(header->pointer_size == 4 || header->pointer_size == 8);
     require(!event->stack_mark == !event->stack.size);
-    *digest = *digest * 1000003 + (uint64_t)event->time_ns +
-              event->metadata->id * UINT64_C(31) + event->thread * 37 + event->payload.size * 41 +
-              event->stack.size * 43 + ends * 47;
+    *digest = *digest * 1000003 + (uint64_t)event->time_ns + event->metadata->id * UINT64_C(31) +
+              event->thread * 37 + event->payload.size * 41 + event->stack.size * 43 + ends * 47;
 }
 
 static void read_in_pieces(span input, size_t step) {
@@ -34,7 +33,7 @@ static void export_counters(span input, uint8_t choices) {
     trace_counters *trace = trace_counters_read(path.text, &failure);
     file_close(&fd);
     if (!trace) {
-        require_error(&failure, ERROR_FAILURE);
+        require_error(&failure, ERROR_BAD_INPUT);
         return;
     }
     double interval_s = trace_counters_facts(trace).interval_s;

@@ -39,13 +39,13 @@ static void play(recording_file *file, stream *out) {
     while (status == RECORDING_PLAYED)
         status = recording_file_next(file, out, &failure);
     if (status == RECORDING_ERROR)
-        require_error(&failure, ERROR_FAILURE);
+        require_error(&failure, ERROR_BAD_INPUT);
 }
 
 static void run_export(recording_file *file, uint8_t choices) {
     error failure = {0};
     if (!recording_file_verify(file, &failure))
-        require_error(&failure, ERROR_FAILURE);
+        require_error(&failure, ERROR_BAD_INPUT);
     checked_rows rows;
     stream out = {0};
     stream_subscribe(&out, rows_begin(&rows, choices, recording_file_facts(file)->interval_s));
@@ -130,6 +130,6 @@ void fuzz_recording(span input) {
     if (file)
         commands[fuzz_choice(input, 0) % ARRAY_LEN(commands)](file, fuzz_choice(input, 1));
     else
-        require_error(&failure, ERROR_FAILURE);
+        require_error(&failure, ERROR_BAD_INPUT);
     recording_file_close(file);
 }

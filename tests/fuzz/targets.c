@@ -62,7 +62,7 @@ fuzz_ending fuzz_read_trace(span input, size_t step, fuzz_listener listener) {
             listener.on_pause(listener.context);
     }
     if (ending.status == NETTRACE_ERROR) {
-        require_error(&ending.failure, ERROR_FAILURE);
+        require_error(&ending.failure, ERROR_BAD_INPUT);
         require(nettrace_next(reader, &event, &ending.failure) == NETTRACE_ERROR);
     }
     ending.lost_events = nettrace_lost_events(reader);

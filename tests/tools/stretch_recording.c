@@ -123,14 +123,14 @@ static bool play_once(stretcher *self, const char *path, double seconds, error *
            recording_file_next(file, &in, err) == RECORDING_PLAYED)
         continue;
     recording_file_close(file);
-    return !err->kind &&
-           (self->ticks > ticks_before || fail(err, ERROR_FAILURE, "%s is too short", path));
+    return !err->code &&
+           (self->ticks > ticks_before || fail(err, ERROR_BAD_INPUT, "%s is too short", path));
 }
 
 int main(int count, char **arguments) {
     if (count != 3) {
         fputs("usage: stretch_recording FILE SECONDS > LONGER\n", stderr);
-        return ERROR_USAGE;
+        return 2;
     }
     double seconds = strtod(arguments[2], NULL);
     stretcher self = {0};
@@ -144,8 +144,8 @@ int main(int count, char **arguments) {
     recording_encoder_free(encoder);
     buffer_free(&self.bytes);
     if (fflush(stdout) != 0 || ferror(stdout))
-        error_set(&failure, ERROR_FAILURE, "cannot write to stdout");
-    if (failure.kind)
+        error_set(&failure, ERROR_IO, "cannot write to stdout");
+    if (failure.code)
         fprintf(stderr, "stretch_recording: %s\n", failure.cause);
-    return (int)failure.kind;
+    return (int)failure.code;
 }

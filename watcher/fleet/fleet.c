@@ -63,7 +63,7 @@ static void on_member_finished(void *context) {
     if (!all->is_of_one)
         all->outcome.failure = so_far;
     if (member_is_unreachable(left->one) && has_gate(&all->config.captures.triggers))
-        error_set(&all->outcome.failure, ERROR_FAILURE,
+        error_set(&all->outcome.failure, ERROR_NO_DATA,
                   "we never reached %s (pid %d), so --fail-when cannot pass", left->out.target.name,
                   left->pid);
     if (all->search)
@@ -105,7 +105,7 @@ static void turn_away(fleet *all, pid_t pid) {
                file_most_open(), all->most);
     all->said_full = true;
     if (has_gate(&all->config.captures.triggers))
-        error_set(&all->outcome.failure, ERROR_FAILURE,
+        error_set(&all->outcome.failure, ERROR_NO_DATA,
                   "there was no room for process %d, so --fail-when cannot pass", pid);
     process_poller_forget(all->search, pid);
 }

@@ -10,7 +10,7 @@
 int main(int count, char **arguments) {
     if (count < 3) {
         fputs("Usage: fuzz_replay TARGET FILE...\n", stderr);
-        return ERROR_USAGE;
+        return 2;
     }
     const fuzz_target *target = fuzz_choose(arguments[1]);
     for (int i = 2; i < count; i++) {
@@ -18,7 +18,7 @@ int main(int count, char **arguments) {
         if (!file_read_at(AT_FDCWD, arguments[i], 1U << 30, &file)) {
             perror(arguments[i]);
             buffer_free(&file);
-            return ERROR_FAILURE;
+            return 1;
         }
         puts(arguments[i]);
         fflush(stdout);

@@ -1,5 +1,7 @@
 #include "steering/bench.h"
 
+#include "cli/exit_code.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -82,7 +84,7 @@ int bench_end(bench *run) {
     RUN_UNTIL(run, run->finished);
     run_outcome outcome = {0};
     watcher_add_outcome(run->watch, &outcome);
-    int code = outcome_exit_code(&outcome, &(trigger_config){0}, false);
+    int code = exit_code_of_run(&outcome, &(trigger_config){0}, false);
     watcher_free(run->watch);
     uv_run(&run->loop, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(&run->loop) == 0);

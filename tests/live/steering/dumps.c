@@ -69,7 +69,7 @@ LIVE_TEST(steering, bad_rules_and_too_many_are_refused) {
     error failure;
     watcher_config config = bench_config(&run, &shop, "clrwatch");
     bench_start(&run, &config);
-    CHECK(!watcher_add_rule(run.watch, "heap >", &failure) && failure.kind == ERROR_USAGE);
+    CHECK(!watcher_add_rule(run.watch, "heap >", &failure) && failure.code == ERROR_USAGE);
     for (int i = 0; i < RULES_MAX_COUNT; i++)
         bench_add_rule(&run, "rss > 90GB then 91GB");
     CHECK(!watcher_add_rule(run.watch, "rss > 1GB", &failure) &&

@@ -31,7 +31,7 @@ Test(units, refuses_ambiguous_sizes_with_the_cause) {
         error err;
         cr_assert_not(units_parse_size(cases[i][0], &bytes, &err), "%s", cases[i][0]);
         expect_part(err.cause, cases[i][1]);
-        cr_expect_eq(err.kind, ERROR_USAGE);
+        cr_expect_eq(err.code, ERROR_USAGE);
     }
 }
 

@@ -17,7 +17,7 @@ static double fitted(snapshot_room room) {
     error err;
     if (snapshot_room_fit(&room, &bytes, &err))
         return bytes;
-    cr_assert(err.kind == ERROR_CAPTURE && strstr(err.cause, "400 MB") && err.remedy[0]);
+    cr_assert(err.code == ERROR_NO_ROOM && strstr(err.cause, "400 MB") && err.remedy[0]);
     return 0;
 }
 

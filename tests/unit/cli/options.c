@@ -56,7 +56,7 @@ Test(options, refuses_with_the_cause) {
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         cr_assert_not(parse(cases[i][0]), "%s", cases[i][0]);
         expect_part(err.cause, cases[i][1]);
-        cr_expect_eq(err.kind, ERROR_USAGE);
+        cr_expect_eq(err.code, ERROR_USAGE);
     }
 }
 

@@ -18,7 +18,7 @@ Test(providers, bad_ones_are_refused) {
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         provider_list list = {0};
         error failure;
-        cr_expect(!providers_parse(&list, texts[i], &failure) && failure.kind == ERROR_USAGE, "%s",
+        cr_expect(!providers_parse(&list, texts[i], &failure) && failure.code == ERROR_USAGE, "%s",
                   texts[i]);
         providers_free(&list);
     }

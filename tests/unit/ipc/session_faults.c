@@ -79,7 +79,7 @@ Test(session_faults, a_runtime_that_never_answers_is_timed_out, .timeout = 60) {
     rig test = {0};
     run(&test, getpid());
     expect_part(test.failure.cause, "no answer");
-    cr_expect_eq(test.failure.kind, ERROR_TARGET);
+    cr_expect_eq(test.failure.code, ERROR_UNREACHABLE);
 }
 
 Test(session_faults, hanging_up_inside_the_reply, .timeout = 60) {

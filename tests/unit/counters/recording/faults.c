@@ -99,7 +99,7 @@ Test(recording_faults, a_missing_record_is_damage) {
 
 static void expect_refusal(span bytes, const char *cause) {
     cr_expect(play_bytes(bytes, (observer){0}, &failure) == RECORDING_ERROR);
-    cr_expect(failure.kind == ERROR_FAILURE);
+    cr_expect(failure.code == ERROR_BAD_INPUT);
     expect_part(failure.cause, cause);
 }
 

@@ -51,7 +51,7 @@ Test(http_address, names_what_is_wrong) {
         http_address address;
         error err = {0};
         cr_expect_not(http_address_parse(cases[i][0], &address, &err), "%s", cases[i][0]);
-        cr_expect_eq(err.kind, ERROR_USAGE);
+        cr_expect_eq(err.code, ERROR_USAGE);
         expect_part(err.cause, cases[i][1]);
         expect_part(err.remedy, "127.0.0.1:9753");
     }

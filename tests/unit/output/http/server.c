@@ -124,13 +124,13 @@ Test(http_server, says_that_its_address_is_taken) {
     error err = {0};
     const char *address = http_server_address(rig.server);
     cr_assert_null(http_server_open(&rig.loop, address, NULL, NULL, &err));
-    cr_expect_eq(err.kind, ERROR_FAILURE);
+    cr_expect_eq(err.code, ERROR_IO);
     expect_part(err.cause, address);
     expect_part(err.cause, "in use");
     expect_part(err.remedy, "another port");
 
     cr_assert_null(http_server_open(&rig.loop, "nowhere", NULL, NULL, &err));
-    cr_expect_eq(err.kind, ERROR_USAGE);
+    cr_expect_eq(err.code, ERROR_USAGE);
 }
 
 Test(http_server, closes_with_clients_in_every_phase) {
