@@ -31,9 +31,18 @@ typedef struct {
     uint64_t retained, objects;
 } heap_dominator;
 
+/* Why a snapshot is incomplete. */
+typedef enum {
+    HEAP_WHOLE,
+    HEAP_OVERFLOWED, /* the runtime's buffer */
+    HEAP_CUT_SHORT,
+    HEAP_INCONSISTENT,
+} heap_gap;
+
 typedef struct {
     bool complete;
-    char shortfall[200]; /* why it is not */
+    heap_gap gap;
+    char shortfall[200]; /* the gap in words; empty if complete */
     bool has_graph, has_deltas;
     uint64_t objects, bytes;
     int64_t objects_delta, bytes_delta;

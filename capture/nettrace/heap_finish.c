@@ -36,6 +36,11 @@ static void find_shortfall(const heap_walk *walk, heap_ending ending, heap_summa
         snprintf(out, size, "the runtime did not name the types of %s objects",
                  format_grouped((double)count_nameless(walk)).text);
     summary->complete = !out[0];
+    summary->gap = summary->complete      ? HEAP_WHOLE
+                   : walk->fault          ? HEAP_INCONSISTENT
+                   : ending.lost_events   ? HEAP_OVERFLOWED
+                   : !ending.saw_end_mark ? HEAP_CUT_SHORT
+                                          : HEAP_INCONSISTENT;
 }
 
 static char *name_of(const walked_type *type, bool with_namespaces) {
