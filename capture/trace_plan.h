@@ -1,7 +1,7 @@
 /* What a runtime is asked to send for a trace. Does no I/O. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "capture/nettrace/profile_decoder.h"
 #include "ipc/wire/providers.h"
 
 typedef struct {

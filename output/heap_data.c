@@ -123,7 +123,7 @@ void heap_add_csv(buffer *out, const heap_report *content) {
         const heap_type *type = &summary->types[i];
         buffer_truncate(&name, 0);
         csv_add_field(&name, type->name);
-        /* A field comes with its comma. */
+        /* csv_add_field puts a comma first, which the first column must not have. */
         buffer_printf(out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64, name.data + 1, type->count,
                       type->bytes, type->retained);
         if (summary->has_deltas)

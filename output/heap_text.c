@@ -42,7 +42,7 @@ static void add_dominators(buffer *out, const heap_summary *summary) {
     buffer_printf(out, "\n%9s %12s  The biggest single holders\n", "Retained", "Objects");
     for (size_t i = 0; i < summary->dominator_count; i++) {
         const heap_dominator *holder = &summary->dominators[i];
-        /* Beside the first, a crumb is only noise. */
+        /* After the first, a holder of under 0.5% of the heap is only noise. */
         if (i && holder->retained < summary->bytes / 200)
             break;
         heap_path path = path_of(summary, holder->step);
@@ -65,17 +65,14 @@ static void add_paths(buffer *out, const heap_report *content) {
     buffer_printf(out, ": %s object%s of %s, retaining %s\n", COUNT(content->why->count),
                   content->why->count == 1 ? "" : "s", SIZE(content->why->bytes),
                   SIZE(content->why->retained));
-    buffer line = {0};
     for (size_t i = 0; i < count && i < most; i++) {
         heap_path path = path_of(content->summary, steps[i]);
         buffer_add_char(out, '\n');
         for (size_t place = 0; place <= path.count; place++) {
-            buffer_truncate(&line, 0);
-            path_add_line(&line, content->summary, &path, place);
-            buffer_printf(out, "%s\n", line.data);
+            path_add_line(out, content->summary, &path, place);
+            buffer_add_char(out, '\n');
         }
     }
-    buffer_free(&line);
     if (count > most)
         buffer_printf(out, "\nand %s rarer paths (--top N)\n", COUNT(count - most));
 }

@@ -130,8 +130,8 @@ static void add_frame_numbers(buffer *out, const call_node *nodes, uint32_t node
 
 /* As samples in order of time, with an empty one for a wait. Events that open and close each frame
  * would say the same in up to twenty times the bytes. */
-static void add_course(buffer *out, const profile_report *content, const thread_course *thread,
-                       char *room_end) {
+static void add_timeline(buffer *out, const profile_report *content, const thread_timeline *thread,
+                         char *room_end) {
     const thread_step *steps = thread->items;
     buffer_printf(out,
                   "{\"type\":\"sampled\",\"name\":\"Thread %" PRIu64
@@ -168,7 +168,7 @@ void profile_add_speedscope(buffer *out, const profile_report *content) {
     char room[(PROFILE_MAX_DEPTH + 1) * sizeof "4294967295,"];
     for (size_t i = 0; i < found->thread_count; i++) {
         buffer_add_text(out, i ? ",\n" : "");
-        add_course(out, content, &found->threads[i], room + sizeof room);
+        add_timeline(out, content, &found->threads[i], room + sizeof room);
     }
     if (!found->thread_count)
         add_sampled(out, content);

@@ -92,7 +92,7 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Of one generation, or of all for one above the oldest. */
+/* Of one generation, or of all of them if `generation` is 3. */
 static void add_pauses(buffer *out, const profile *found, uint32_t generation) {
     static const double shares[] = {0.5, 0.95, 0.99, 1};
     int64_t *pauses = must_realloc(NULL, found->collection_count, sizeof *pauses);

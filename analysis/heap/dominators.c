@@ -70,7 +70,8 @@ static numbered_graph number_graph(heap_graph *graph, uint32_t *objects) {
     free(numbers);
     free(graph->targets);
     free(graph->first_target);
-    graph->targets = graph->first_target = NULL;
+    free(graph->fields);
+    graph->targets = graph->first_target = graph->fields = NULL;
     return numbered;
 }
 

@@ -1,5 +1,5 @@
-/* An object dominates another if every path from the roots to that one goes through it. So the
- * other would go if it did. */
+/* An object dominates another if every path from the roots to that one goes through it. So freeing
+ * the first would free the other. */
 #pragma once
 
 #include "analysis/heap/graph.h"

@@ -69,6 +69,7 @@ void graph_free(heap_graph *graph) {
     free(graph->sizes);
     free(graph->first_target);
     free(graph->targets);
+    free(graph->fields);
     free(graph->roots);
     *graph = (heap_graph){0};
 }

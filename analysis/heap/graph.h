@@ -17,8 +17,9 @@ typedef struct {
     uint32_t *types;
     uint64_t *sizes;
     uint32_t *first_target, *targets;
-    /* Paths go by the first root that reaches an object. The first `named_roots` are one rank, and
-     * the rest another. Together they reach every object. */
+    uint32_t *fields; /* beside `targets`, as in heap_step; NULL if the source gave none */
+    /* The first `named_roots` are static fields, which paths prefer to any other root. Together
+     * the roots reach every object. */
     graph_root *roots;
     size_t root_count, named_roots;
 } heap_graph;

@@ -9,14 +9,17 @@
 #include <uthash.h>
 
 enum {
-    /* The most types in a round, to fold a structure that goes round, such as a tree whose
-     * nodes hold lists of nodes. */
-    LONGEST_ROUND = 4,
+    /* The most types in a cycle that is folded, as in a tree whose nodes hold lists of nodes. */
+    LONGEST_CYCLE = 4,
     RECENT_COUNT = 1024,
 };
 
 typedef struct {
-    uint64_t key; /* the step before, and the type */
+    uint32_t from, type, field;
+} step_key;
+
+typedef struct {
+    step_key key;
     uint32_t step;
     UT_hash_handle hh;
 } known_step;
@@ -26,34 +29,39 @@ typedef struct {
     size_t capacity;
     known_step *known;
     const known_step *recent[RECENT_COUNT]; /* most lookups end here */
+    const heap_graph *graph;
+    uint32_t *steps; /* by object */
+    uint32_t *queue, queued, done;
 } path_finder;
 
-static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label) {
+static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label, uint32_t field) {
     heap_summary *summary = finder->summary;
     summary->steps = array_reserve(summary->steps, &finder->capacity, summary->step_count + 1,
                                    sizeof(heap_step));
-    summary->steps[summary->step_count] = (heap_step){.parent = parent, .label = label};
+    summary->steps[summary->step_count] =
+        (heap_step){.parent = parent, .label = label, .field = field & 0x3fffffff};
     return (uint32_t)summary->step_count++;
 }
 
-/* A round is folded once it has come twice in full, so that one of it stays in the path. */
-static uint32_t make_step(path_finder *finder, uint32_t from, uint32_t type) {
+/* A cycle of types is folded when it has come twice in full, so that the path shows it once. Fields
+ * are ignored here, or a tree would have a path for each sequence of left and right. */
+static uint32_t make_step(path_finder *finder, step_key key) {
     heap_step *steps = finder->summary->steps;
-    uint32_t places[2 * LONGEST_ROUND] = {0};
-    uint32_t types[2 * LONGEST_ROUND] = {type};
+    uint32_t places[2 * LONGEST_CYCLE] = {0};
+    uint32_t types[2 * LONGEST_CYCLE] = {key.type};
     size_t count = 1;
-    for (uint32_t at = from; count < ARRAY_LEN(types) && steps[at].parent != at;
+    for (uint32_t at = key.from; count < ARRAY_LEN(types) && steps[at].parent != at;
          at = steps[at].parent) {
         places[count] = at;
         types[count++] = steps[at].label;
     }
-    for (size_t round = 1; 2 * round <= count; round++) {
-        if (memcmp(types, types + round, round * sizeof *types) == 0) {
-            steps[places[round]].repeats = true;
-            return places[round];
+    for (size_t cycle = 1; 2 * cycle <= count; cycle++) {
+        if (memcmp(types, types + cycle, cycle * sizeof *types) == 0) {
+            steps[places[cycle]].repeats = true;
+            return places[cycle];
         }
     }
-    return add_step(finder, from, type);
+    return add_step(finder, key.from, key.type, key.field);
 }
 
 static size_t depth_of(const heap_step *steps, uint32_t step) {
@@ -63,83 +71,76 @@ static size_t depth_of(const heap_step *steps, uint32_t step) {
     return depth;
 }
 
-static uint32_t next_step(path_finder *finder, uint32_t from, uint32_t type) {
-    uint64_t key = (uint64_t)from << 32 | type;
-    const known_step **recent = &finder->recent[(from * 31 + type) % RECENT_COUNT];
-    if (*recent && (*recent)->key == key)
+static uint32_t next_step(path_finder *finder, step_key key) {
+    const known_step **recent =
+        &finder->recent[(key.from * 31 + key.type + key.field * 61) % RECENT_COUNT];
+    if (*recent && memcmp(&(*recent)->key, &key, sizeof key) == 0)
         return (*recent)->step;
     known_step *found = NULL;
     HASH_FIND(hh, finder->known, &key, sizeof key, found);
     if (!found) {
         const heap_step *steps = finder->summary->steps;
-        size_t depth = depth_of(steps, from);
-        /* Its last step gives way, or all but its root once there are too many paths. */
+        size_t depth = depth_of(steps, key.from);
+        /* Drop the last step of too long a path, or all but the root if there are too many. */
         if (depth >= HEAP_MAX_PATH || (depth > 0 && HASH_COUNT(finder->known) >= HEAP_MAX_STEPS)) {
-            uint32_t shorter = steps[from].parent;
+            uint32_t shorter = steps[key.from].parent;
             while (depth < HEAP_MAX_PATH && steps[shorter].parent != shorter)
                 shorter = steps[shorter].parent;
             finder->summary->steps[shorter].is_cut = true;
-            key = (uint64_t)shorter << 32 | type;
-            from = shorter;
+            key.from = shorter;
             HASH_FIND(hh, finder->known, &key, sizeof key, found);
         }
     }
     if (!found) {
         found = must_alloc(sizeof *found);
-        *found = (known_step){.key = key, .step = make_step(finder, from, type)};
+        *found = (known_step){.key = key, .step = make_step(finder, key)};
         HASH_ADD(hh, finder->known, key, sizeof key, found);
     }
     *recent = found;
     return found->step;
 }
 
-typedef struct {
-    path_finder finder;
-    const heap_graph *graph;
-    uint32_t *steps, *queue;
-    uint32_t queued, done;
-} search;
-
-static void visit(search *self, uint32_t object, uint32_t from) {
-    if (self->steps[object] != NO_OBJECT)
+static void visit(path_finder *finder, uint32_t object, uint32_t from, uint32_t field) {
+    if (finder->steps[object] != NO_OBJECT)
         return;
-    uint32_t step = self->steps[object] =
-        next_step(&self->finder, from, self->graph->types[object]);
-    self->finder.summary->steps[step].count++;
-    self->finder.summary->steps[step].bytes += self->graph->sizes[object];
-    self->queue[self->queued++] = object;
+    uint32_t step = finder->steps[object] =
+        next_step(finder, (step_key){from, finder->graph->types[object], field});
+    finder->summary->steps[step].count++;
+    finder->summary->steps[step].bytes += finder->graph->sizes[object];
+    finder->queue[finder->queued++] = object;
 }
 
-static void search_from(search *self, size_t first_root, size_t end_root) {
-    const heap_graph *graph = self->graph;
+static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
+    const heap_graph *graph = finder->graph;
     for (size_t i = first_root; i < end_root; i++)
-        visit(self, graph->roots[i].object, graph->roots[i].name);
-    for (; self->done < self->queued; self->done++) {
-        uint32_t object = self->queue[self->done];
+        visit(finder, graph->roots[i].object, graph->roots[i].name, NO_FIELD);
+    for (; finder->done < finder->queued; finder->done++) {
+        uint32_t object = finder->queue[finder->done];
         for (uint32_t edge = graph->first_target[object]; edge < graph->first_target[object + 1];
              edge++)
-            visit(self, graph->targets[edge], self->steps[object]);
+            visit(finder, graph->targets[edge], finder->steps[object],
+                  graph->fields ? graph->fields[edge] : NO_FIELD);
     }
 }
 
 uint32_t *paths_find(heap_summary *summary, const heap_graph *graph) {
-    search self = {.finder.summary = summary,
-                   .graph = graph,
-                   .steps = graph_numbers(graph->count),
-                   .queue = graph_numbers(graph->count)};
-    memset(self.steps, 0xff, graph->count * sizeof *self.steps);
+    path_finder finder = {.summary = summary,
+                          .graph = graph,
+                          .steps = graph_numbers(graph->count),
+                          .queue = graph_numbers(graph->count)};
+    memset(finder.steps, 0xff, graph->count * sizeof *finder.steps);
     for (uint32_t name = 0; name < summary->root_count; name++)
-        add_step(&self.finder, name, name);
-    search_from(&self, 0, graph->named_roots);
-    search_from(&self, graph->named_roots, graph->root_count);
-    free(self.queue);
-    known_step *next = self.finder.known;
-    HASH_CLEAR(hh, self.finder.known);
+        add_step(&finder, name, name, NO_FIELD);
+    search_from(&finder, 0, graph->named_roots);
+    search_from(&finder, graph->named_roots, graph->root_count);
+    free(finder.queue);
+    known_step *next = finder.known;
+    HASH_CLEAR(hh, finder.known);
     for (known_step *each = next; each; each = next) {
         next = each->hh.next;
         free(each);
     }
-    return self.steps;
+    return finder.steps;
 }
 
 size_t paths_to_type(const heap_summary *summary, uint32_t type_id, uint32_t *steps, size_t most) {
@@ -169,6 +170,10 @@ heap_path path_of(const heap_summary *summary, uint32_t step) {
 const char *path_step_name(const heap_summary *summary, const heap_step *step) {
     bool is_root = step < summary->steps + summary->root_count;
     return is_root ? summary->root_names[step->label] : heap_type_of(summary, step->label)->name;
+}
+
+const char *path_step_field(const heap_summary *summary, const heap_step *step) {
+    return step->field ? interned_text(&summary->field_names, step->field - 1U) : NULL;
 }
 
 void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line) {

@@ -25,6 +25,8 @@ typedef struct {
 heap_path path_of(const heap_summary *summary, uint32_t step);
 /* The name of a root, or of a type. */
 const char *path_step_name(const heap_summary *summary, const heap_step *step);
+/* The field that leads to a step; NULL if the source did not name it. */
+const char *path_step_field(const heap_summary *summary, const heap_step *step);
 /* Printable. Line 0 says how many objects go this way, and there is one more for each step. */
 void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line);
 /* Whether some of its objects are more steps away than it has. */

@@ -1,4 +1,4 @@
-/* What would go with an object, and with all the instances of a type. */
+/* Retained sizes: what would be freed with an object, and with all the instances of a type. */
 #pragma once
 
 #include "analysis/heap/dominators.h"

@@ -17,6 +17,7 @@ void heap_summary_free(heap_summary *summary) {
     free(summary->type_places);
     free(summary->steps);
     free(summary->root_names);
+    interned_free(&summary->field_names);
     free(summary);
 }
 

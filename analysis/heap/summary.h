@@ -1,31 +1,34 @@
-/* What a heap snapshot comes to: its types, what holds most, and the paths from the roots. */
+/* The result of analysing a heap: its types, what holds most, and the paths from the roots. */
 #pragma once
 
+#include "analysis/interned.h"
 #include "base/buffer.h"
 
 #define HEAP_DOMINATORS 10
+#define NO_FIELD 0
 
 /* Names are the target's text. */
 typedef struct {
     char *name;      /* as C# writes it: List<Order>. With namespaces if that is ambiguous */
     char *full_name; /* always with them */
     uint64_t count, bytes;
-    uint64_t retained; /* what would go with all its instances; 0 without the graph */
+    uint64_t retained; /* what would be freed with all its instances; 0 without the graph */
     int64_t count_delta, bytes_delta;
     uint32_t id; /* its own, whatever the order */
 } heap_type;
 
-/* A path from a root, by types. It stands for every object that is reached this way. */
+/* A path from a root, by types and fields. It stands for every object that is reached this way. */
 typedef struct {
-    uint32_t parent; /* the step before; its own place in a root */
-    uint32_t label;  /* a type's id; in a root, a place in `root_names` */
-    bool repeats;    /* as in a linked list */
-    bool is_cut;     /* steps after it may be left out */
+    uint32_t parent;     /* the step before; its own place in a root */
+    uint32_t label;      /* a type's id; in a root, a place in `root_names` */
+    unsigned field : 30; /* that leads here: a number in `field_names` plus 1, or NO_FIELD */
+    bool repeats : 1;    /* as in a linked list */
+    bool is_cut : 1;     /* steps after it may be left out */
     uint32_t count;
     uint64_t bytes;
 } heap_step;
 
-/* One object, and all that would go with it. */
+/* One object, and all that would be freed with it. */
 typedef struct {
     uint32_t step; /* its path */
     uint64_t retained, objects;
@@ -55,6 +58,7 @@ typedef struct {
     size_t step_count;
     char **root_names; /* "static field Cache", "stack"... */
     size_t root_count, first_static;
+    interned field_names;
     heap_dominator dominators[HEAP_DOMINATORS];
     size_t dominator_count;
 } heap_summary;

@@ -14,8 +14,10 @@ const char *profile_unit(profile_kind kind) {
 void profile_free(profile *found) {
     if (!found)
         return;
-    for (size_t i = 0; i < found->frame_count; i++)
+    for (size_t i = 0; i < found->frame_count; i++) {
         free(found->frames[i].name);
+        free(found->frames[i].module);
+    }
     for (size_t i = 0; i < found->thread_count; i++)
         free(found->threads[i].items);
     for (size_t i = 0; i < found->event_kind_count; i++) {

@@ -1,12 +1,10 @@
-/* What a trace comes to. Names are the target's text. */
+/* A profile: a call tree with weights, or a list of GCs. Names are the target's text. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/format.h"
 #include "counters/gc_events.h"
 
-#define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
-#define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 #define PROFILE_MAX_DEPTH 512 /* methods in a stack */
 
 typedef enum {
@@ -26,7 +24,10 @@ const char *profile_unit(profile_kind kind);
 /* A method, or the type or exception that ends a stack. */
 typedef struct {
     char *name;
-    bool is_label;      /* no method */
+    char *module;     /* NULL if the source gives none */
+    uint64_t address; /* 0 if it gives none, as is `line` */
+    uint32_t line;
+    bool is_label;      /* a type or an exception */
     double self, total; /* a method's `self` includes the labels directly under it */
 } profile_frame;
 
@@ -49,7 +50,7 @@ typedef struct {
     uint64_t id;
     thread_step *items;
     size_t count, capacity;
-} thread_course;
+} thread_timeline;
 
 typedef struct {
     char *provider, *name;
@@ -67,11 +68,11 @@ typedef struct {
     size_t frame_count;
     call_node *nodes; /* never empty */
     size_t node_count;
-    double unnamed;         /* the weight of stacks in which no method has a name */
-    double sample_s;        /* of a CPU profile: the time that one sample stands for */
-    double waiting;         /* and the samples that were left out */
-    bool guesses_waiting;   /* by the top frame, since the runtime does not say */
-    thread_course *threads; /* if they were asked for */
+    double unnamed;           /* the weight of stacks in which no method has a name */
+    double sample_s;          /* of a CPU profile: the time that one sample stands for */
+    double waiting;           /* and the samples that were left out */
+    bool guesses_waiting;     /* by the top frame, since the runtime does not say */
+    thread_timeline *threads; /* if they were asked for */
     size_t thread_count;
 
     gc_record *collections;

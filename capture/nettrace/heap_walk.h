@@ -1,4 +1,4 @@
-/* Decodes the runtime's walk of its heap. Does no I/O. */
+/* Decodes the events of the runtime's heap walk, and feeds a heap_builder. Does no I/O. */
 #pragma once
 
 #include "analysis/heap/summary.h"
@@ -9,11 +9,6 @@
 /* Of Microsoft-Windows-DotNETRuntime. Opening such a session forces the walk. */
 #define HEAP_WALK_KEYWORDS 0x1980001
 #define HEAP_WALK_LEVEL 5
-
-#define HEAP_MAX_OBJECTS 1000000000U
-#define HEAP_MAX_REFERENCES 4000000000U
-#define HEAP_MAX_TYPES 1000000U
-#define HEAP_MAX_NAME 4096
 
 typedef struct heap_walk heap_walk;
 

@@ -1,12 +1,30 @@
-#include "capture/nettrace/profile_decoder_state.h"
+/* The runtime names its methods in the rundown, at the end of a trace. So stacks are summed by
+ * their addresses as they come, and are named and given to the builder at the end. */
+#include "capture/nettrace/profile_decoder.h"
 
+#include "analysis/profile/profile_builder.h"
+#include "analysis/profile/symbols.h"
+#include "analysis/type_name.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "base/utf16.h"
 
 #include <stdlib.h>
 
-/* A thread that has no managed code on its stack is not sampled. */
+/* Past these, a new stack or label counts under one that stands for all the rest. */
+#define PROFILE_MAX_STACK_BYTES (512U << 20)
+#define PROFILE_MAX_LABELS 20000
+#define PROFILE_MAX_THREADS 100000
+#define PROFILE_MAX_COLLECTIONS 5000000
+#define PROFILE_MAX_NAME 1000
+
+/* A longer gap between a thread's samples means that it had no managed code on its stack. */
 #define LONGEST_SAMPLE_NS (200 * NS_PER_MS)
+#define USUAL_SAMPLE_S 0.001
+/* .NET 9 tags the samples of a busy thread as SAMPLE_OUTSIDE too. */
+#define MISTAGGING_RUNTIME 9
+#define RECENT_STACKS 4096
 
 enum {
     ALLOCATION_TICK = 10,
@@ -14,7 +32,69 @@ enum {
     METHOD_LOADED = 143,
     METHOD_GONE = 144, /* in a rundown, still there at its end */
     RUNTIME_INFORMATION = 187,
+
+    SAMPLE_OUTSIDE = 1, /* of managed code: waiting, or in native code */
+    SAMPLE_MANAGED = 2,
 };
+
+/* The start of a key in `stacks`; its addresses follow. */
+typedef struct {
+    uint32_t kind;  /* a profile_kind */
+    uint32_t label; /* a number in `labels`; of a CPU sample, its tag */
+} stack_head;
+
+typedef struct {
+    thread_timeline timeline; /* its nodes are numbers in `stacks`, plus 1 */
+    int64_t last_ns;
+    uint32_t first_stack;
+    bool has_moved; /* or was tagged as running */
+    double samples;
+} sampled_thread;
+
+typedef struct {
+    event_count counted;
+    void (*take)(profile_decoder *trace, const nettrace_event *event);
+    bool is_timed;
+} event_kind;
+
+struct profile_decoder {
+    profile_options options;
+    uint32_t pointer_size, runtime_major;
+    int64_t first_ns, last_ns; /* of the events before the rundown */
+
+    event_kind *kinds; /* by metadata id */
+    size_t kind_capacity;
+
+    symbol_table symbols;
+    interned labels, stacks;
+    double *weights; /* by stack */
+    size_t weight_capacity;
+    bool has[PROFILE_NONE];
+    struct {
+        uint64_t mark;
+        stack_head head;
+        uint32_t stack;
+    } recent[RECENT_STACKS];
+    buffer scratch;
+
+    interned thread_ids;
+    sampled_thread *threads;
+    size_t thread_capacity;
+    int64_t first_sample_ns;
+    double between_samples_s, sample_pairs;
+
+    gc_tracker *tracker;
+    struct {
+        gc_record *items;
+        size_t count, capacity;
+    } collections;
+};
+
+static void read_text(cursor *in, buffer *out) {
+    span text = cursor_utf16z(in);
+    text.size = text.size < 2 * (size_t)PROFILE_MAX_NAME ? text.size : 2 * (size_t)PROFILE_MAX_NAME;
+    utf16_decode(out, text);
+}
 
 static bool wants(const profile_decoder *trace, profile_kind kind) {
     return trace->options.kind == kind || trace->options.kind == PROFILE_ANY;
@@ -50,17 +130,15 @@ static uint32_t add_weight(profile_decoder *trace, const nettrace_event *event, 
     return trace->recent[slot].stack;
 }
 
-static void add_step(thread_course *course, int64_t time_ns, uint32_t node) {
-    if (!course->count || course->items[course->count - 1].node != node)
-        *(thread_step *)ARRAY_PUSH(course) = (thread_step){time_ns, node};
+static void add_step(thread_timeline *timeline, int64_t time_ns, uint32_t node) {
+    if (!timeline->count || timeline->items[timeline->count - 1].node != node)
+        *(thread_step *)ARRAY_PUSH(timeline) = (thread_step){time_ns, node};
 }
 
 static void follow_thread(profile_decoder *trace, const nettrace_event *event, uint32_t stack,
                           uint32_t tag) {
     span id = {(const uint8_t *)&event->thread, sizeof event->thread};
-    uint32_t number = trace->thread_ids.count < PROFILE_MAX_THREADS
-                          ? interned_add(&trace->thread_ids, id)
-                          : interned_find(&trace->thread_ids, id);
+    uint32_t number = interned_add_up_to(&trace->thread_ids, id, PROFILE_MAX_THREADS);
     if (number == NOT_INTERNED)
         return;
     trace->threads = array_reserve(trace->threads, &trace->thread_capacity, (size_t)number + 1,
@@ -72,13 +150,13 @@ static void follow_thread(profile_decoder *trace, const nettrace_event *event, u
     trace->between_samples_s += follows ? ns_to_seconds(time_ns - before_ns) : 0;
     trace->sample_pairs += follows;
     if (trace->options.keeps_courses) {
-        if (!follows && thread->course.count)
-            add_step(&thread->course, before_ns + NS_PER_MS, 0);
-        add_step(&thread->course, time_ns, stack + 1);
+        if (!follows && thread->timeline.count)
+            add_step(&thread->timeline, before_ns + NS_PER_MS, 0);
+        add_step(&thread->timeline, time_ns, stack + 1);
     }
     thread->first_stack = thread->samples++ > 0 ? thread->first_stack : stack;
     thread->has_moved |= stack != thread->first_stack || tag == SAMPLE_MANAGED;
-    thread->course.id = event->thread;
+    thread->timeline.id = event->thread;
     thread->last_ns = time_ns;
 }
 
@@ -91,9 +169,8 @@ static void take_sample(profile_decoder *trace, const nettrace_event *event) {
 }
 
 static uint32_t find_label(profile_decoder *trace, const char *text) {
-    bool is_full = trace->labels.count >= PROFILE_MAX_LABELS &&
-                   interned_find(&trace->labels, span_of_text(text)) == NOT_INTERNED;
-    return interned_add(&trace->labels, span_of_text(is_full ? "(others)" : text));
+    uint32_t label = interned_add_up_to(&trace->labels, span_of_text(text), PROFILE_MAX_LABELS);
+    return label == NOT_INTERNED ? interned_add(&trace->labels, span_of_text("(others)")) : label;
 }
 
 /* The tick stands for all that was allocated since the last, and names the object that ended it. */
@@ -103,7 +180,7 @@ static void take_allocation(profile_decoder *trace, const nettrace_event *event)
     double bytes = (double)cursor_u64(&in);
     cursor_take(&in, trace->pointer_size);
     buffer_truncate(&trace->scratch, 0);
-    profile_read_text(&in, &trace->scratch);
+    read_text(&in, &trace->scratch);
     if (!in.failed)
         add_weight(trace, event,
                    (stack_head){PROFILE_ALLOC, find_label(trace, buffer_text(&trace->scratch))},
@@ -114,10 +191,10 @@ static void take_exception(profile_decoder *trace, const nettrace_event *event) 
     cursor in = cursor_over(event->payload);
     buffer *text = &trace->scratch;
     buffer_truncate(text, 0);
-    profile_read_text(&in, text);
+    read_text(&in, text);
     size_t type_size = text->size;
     buffer_add_text(text, ": ");
-    profile_read_text(&in, text);
+    read_text(&in, text);
     /* Messages that all differ must not crowd out the types. */
     if (trace->labels.count >= PROFILE_MAX_LABELS / 2 &&
         interned_find(&trace->labels, buffer_span(text)) == NOT_INTERNED) {
@@ -130,7 +207,17 @@ static void take_exception(profile_decoder *trace, const nettrace_event *event) 
 }
 
 static void take_method(profile_decoder *trace, const nettrace_event *event) {
-    symbols_add(&trace->symbols, event->payload);
+    cursor in = cursor_over(event->payload);
+    cursor_take(&in, 16); /* the method and its module */
+    uint64_t start = cursor_u64(&in);
+    uint32_t size = cursor_u32(&in);
+    cursor_take(&in, 8); /* token, flags */
+    buffer_truncate(&trace->scratch, 0);
+    read_text(&in, &trace->scratch);
+    buffer_add_char(&trace->scratch, '\0');
+    read_text(&in, &trace->scratch);
+    if (!in.failed)
+        symbols_add(&trace->symbols, start, size, buffer_span(&trace->scratch));
 }
 
 static void take_version(profile_decoder *trace, const nettrace_event *event) {
@@ -150,11 +237,11 @@ static void note_collection(void *context, const gc_record *collection) {
         *(gc_record *)ARRAY_PUSH(&trace->collections) = *collection;
 }
 
-static struct digest_kind describe(const profile_decoder *trace, const event_metadata *metadata) {
+static event_kind describe(const profile_decoder *trace, const event_metadata *metadata) {
     bool is_runtime = strcmp(metadata->provider, GC_PROVIDER) == 0;
     bool is_rundown = strcmp(metadata->provider, RUNDOWN_PROVIDER) == 0;
     uint32_t id = metadata->event_id;
-    struct digest_kind kind = {
+    event_kind kind = {
         .counted = {must_strdup(metadata->provider), must_strdup(metadata->name), id, 0},
         .is_timed = !is_rundown};
     if (strcmp(metadata->provider, SAMPLER_PROVIDER) == 0)
@@ -180,7 +267,7 @@ void profile_decoder_add(profile_decoder *trace, const nettrace_event *event,
     if (id >= trace->kind_capacity)
         trace->kinds = array_reserve(trace->kinds, &trace->kind_capacity, (size_t)id + 1,
                                      sizeof *trace->kinds);
-    struct digest_kind *kind = &trace->kinds[id];
+    event_kind *kind = &trace->kinds[id];
     if (!kind->counted.count)
         *kind = describe(trace, event->metadata);
     kind->counted.count++;
@@ -208,7 +295,7 @@ void profile_decoder_free(profile_decoder *trace) {
         free(trace->kinds[i].counted.name);
     }
     for (size_t i = 0; i < trace->thread_ids.count; i++)
-        free(trace->threads[i].course.items);
+        free(trace->threads[i].timeline.items);
     free(trace->kinds);
     symbols_free(&trace->symbols);
     interned_free(&trace->labels);
@@ -220,4 +307,231 @@ void profile_decoder_free(profile_decoder *trace) {
     buffer_free(&trace->scratch);
     gc_tracker_free(trace->tracker);
     free(trace);
+}
+
+typedef enum {
+    ROLE_ORDINARY,
+    ROLE_RUNTIME_HELPER, /* a GC poll or exception dispatch, on top of the code that matters */
+    ROLE_MAY_WAIT,
+    ROLE_ONLY_WAITS,
+} frame_role;
+
+static frame_role role_of(const char *name) {
+    static const char *const waits[] = {"Wait",    "Sleep",  "Join",  "Poll",    "Read",
+                                        "Receive", "Accept", "Enter", "Connect", "Finaliz"};
+    static const char *const blocks[] = {"System.Threading.Thread.Sleep",
+                                         "System.Threading.Thread.Join",
+                                         "System.Threading.Monitor.Wait",
+                                         "System.Threading.Monitor.ObjWait",
+                                         "System.Threading.WaitHandle.Wait",
+                                         "System.Threading.LowLevelLifoSemaphore.WaitForSignal",
+                                         "System.Threading.LowLevelLifoSemaphore.WaitNative"};
+    if ((text_starts_with(name, "System.Threading.Thread.") && strstr(name, "PollGC")) ||
+        text_starts_with(name, "System.Runtime.EH."))
+        return ROLE_RUNTIME_HELPER;
+    for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
+        if (text_starts_with(name, blocks[i]))
+            return ROLE_ONLY_WAITS;
+    bool is_the_frameworks = text_starts_with(name, "System.Threading.") ||
+                             text_starts_with(name, "Interop.") ||
+                             text_starts_with(name, "System.GC.");
+    for (size_t i = 0; i < ARRAY_LEN(waits) && is_the_frameworks; i++)
+        if (strstr(name, waits[i]))
+            return ROLE_MAY_WAIT;
+    return strstr(name, "IL_STUB_PInvoke") ? ROLE_MAY_WAIT : ROLE_ORDINARY;
+}
+
+typedef struct {
+    uint32_t frame;
+    frame_role role;
+} named_method;
+
+/* Each method and label is named once, when a stack first has it. Until then its frame is 0. */
+typedef struct {
+    profile_decoder *trace;
+    profile_builder *builder;
+    named_method *methods; /* by number in the symbols' names */
+    uint32_t *labels;
+} frame_cache;
+
+static named_method method_at(frame_cache *cache, uint64_t address) {
+    profile_decoder *trace = cache->trace;
+    uint32_t name = symbols_find(&trace->symbols, address);
+    if (name == NOT_INTERNED)
+        return (named_method){UNKNOWN_FRAME, ROLE_ORDINARY};
+    if (!cache->methods[name].frame) {
+        buffer_truncate(&trace->scratch, 0);
+        symbols_add_name(&trace->scratch, &trace->symbols, name);
+        const char *text = buffer_text(&trace->scratch);
+        cache->methods[name] =
+            (named_method){profile_builder_frame(cache->builder, text, NULL, 0, 0), role_of(text)};
+    }
+    return cache->methods[name];
+}
+
+static uint32_t label_frame(frame_cache *cache, stack_head head) {
+    if (head.kind == PROFILE_CPU)
+        return NO_FRAME;
+    if (!cache->labels[head.label]) {
+        const char *text = interned_text(&cache->trace->labels, head.label);
+        buffer type = {0};
+        if (head.kind == PROFILE_ALLOC)
+            type_name_add(&type, text[0] ? text : "(unknown type)", true);
+        cache->labels[head.label] =
+            profile_builder_label(cache->builder, type.size ? type.data : text);
+        buffer_free(&type);
+    }
+    return cache->labels[head.label];
+}
+
+typedef struct {
+    uint32_t frames[PROFILE_MAX_DEPTH]; /* innermost first */
+    size_t count;
+    frame_role top_role;
+    bool had_helper;
+} named_stack;
+
+/* A return address may be the first byte after its method, so the byte before it is looked up. */
+static void name_stack(frame_cache *cache, cursor in, named_stack *stack) {
+    uint32_t size = cache->trace->pointer_size;
+    stack->count = 0;
+    stack->top_role = ROLE_ORDINARY;
+    stack->had_helper = false;
+    for (uint64_t back = 0; in.left >= size && stack->count < PROFILE_MAX_DEPTH; back = 1) {
+        named_method method =
+            method_at(cache, (size == 8 ? cursor_u64(&in) : cursor_u32(&in)) - back);
+        if (!stack->count && method.role == ROLE_RUNTIME_HELPER) {
+            stack->had_helper = true;
+        } else if (!stack->count) {
+            stack->top_role = method.role;
+            stack->frames[stack->count++] = method.frame;
+        } else if (method.frame != UNKNOWN_FRAME ||
+                   stack->frames[stack->count - 1] != UNKNOWN_FRAME) {
+            stack->frames[stack->count++] = method.frame;
+        }
+    }
+    if (!stack->count)
+        stack->frames[stack->count++] = UNKNOWN_FRAME;
+}
+
+/* A thread that polls for the sampler's own suspension was running. One that wakes during that
+ * suspension is tagged as running, though it has only waited. */
+static bool was_running(const named_stack *stack, uint32_t tag, bool guesses) {
+    return stack->top_role != ROLE_ONLY_WAITS &&
+           (tag == SAMPLE_MANAGED || stack->had_helper ||
+            (guesses && stack->frames[0] != UNKNOWN_FRAME && stack->top_role != ROLE_MAY_WAIT));
+}
+
+/* Returns the stack's node, or 0 if it is left out. */
+static uint32_t build_stack(frame_cache *cache, uint32_t number, profile *result) {
+    double weight = cache->trace->weights[number];
+    cursor in = cursor_over(interned_get(&cache->trace->stacks, number));
+    stack_head head = {0};
+    cursor_copy(&in, &head, sizeof head);
+    if (head.kind != result->kind || !(weight > 0))
+        return 0;
+    named_stack stack;
+    name_stack(cache, in, &stack);
+    if (result->kind != PROFILE_CPU || cache->trace->options.keeps_waiting ||
+        was_running(&stack, head.label, result->guesses_waiting))
+        return profile_builder_add_stack(cache->builder, stack.frames, stack.count,
+                                         label_frame(cache, head), weight);
+    result->waiting += weight;
+    return 0;
+}
+
+/* A thread whose stack never changed is in a lock or in native code, which have no frame. */
+static void leave_out_motionless_threads(profile_decoder *trace, profile *result) {
+    for (size_t i = 0; i < trace->thread_ids.count; i++) {
+        sampled_thread *thread = &trace->threads[i];
+        if (thread->has_moved)
+            continue;
+        trace->weights[thread->first_stack] -= thread->samples;
+        result->waiting += thread->samples;
+        thread->timeline.count = 0;
+    }
+}
+
+static void build_tree(profile_decoder *trace, profile *result) {
+    frame_cache cache = {trace, profile_builder_new(result),
+                         must_alloc(trace->symbols.names.count * sizeof(named_method)),
+                         must_alloc(trace->labels.count * sizeof(uint32_t))};
+    uint32_t *nodes = must_alloc((trace->stacks.count + 1) * sizeof *nodes); /* by stack, plus 1 */
+    symbols_sort(&trace->symbols);
+    for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
+        nodes[stack + 1] = build_stack(&cache, stack, result);
+    bool has_timelines = trace->options.keeps_courses && result->kind == PROFILE_CPU;
+    for (size_t i = 0; i < trace->thread_ids.count && has_timelines; i++) {
+        thread_timeline *timeline = &trace->threads[i].timeline;
+        add_step(timeline, trace->threads[i].last_ns + seconds_to_ns(result->sample_s), 0);
+        for (thread_step *step = timeline->items; step < timeline->items + timeline->count; step++)
+            *step = (thread_step){step->time_ns - trace->first_sample_ns, nodes[step->node]};
+        profile_builder_add_thread(cache.builder, timeline);
+    }
+    profile_builder_finish(cache.builder);
+    free(nodes);
+    free(cache.methods);
+    free(cache.labels);
+}
+
+static int by_kind(const void *left, const void *right) {
+    const event_count *a = left;
+    const event_count *b = right;
+    int order = strcmp(a->provider, b->provider);
+    order = order ? order : (a->id > b->id) - (a->id < b->id);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* A stream may describe one kind of event more than once. */
+static void count_events(profile_decoder *trace, profile *result) {
+    event_count *all = result->events = must_realloc(NULL, trace->kind_capacity, sizeof *all);
+    size_t count = 0;
+    for (size_t i = 0; i < trace->kind_capacity; i++) {
+        if (trace->kinds[i].counted.count)
+            all[count++] = trace->kinds[i].counted;
+        trace->kinds[i].counted = (event_count){0};
+    }
+    qsort(all, count, sizeof *all, by_kind);
+    for (size_t i = 0; i < count; i++) {
+        event_count *last = result->event_kind_count ? &all[result->event_kind_count - 1] : NULL;
+        if (last && by_kind(last, &all[i]) == 0) {
+            last->count += all[i].count;
+            free(all[i].provider);
+            free(all[i].name);
+        } else {
+            all[result->event_kind_count++] = all[i];
+        }
+    }
+}
+
+static profile_kind choose_kind(const profile_decoder *trace) {
+    profile_kind kind = trace->options.kind == PROFILE_ANY ? PROFILE_CPU : trace->options.kind;
+    while (trace->options.kind == PROFILE_ANY && kind < PROFILE_NONE && !trace->has[kind])
+        kind++;
+    return kind;
+}
+
+profile *profile_decoder_finish(profile_decoder *trace, uint64_t lost_events, bool saw_end_mark) {
+    profile *result = must_alloc(sizeof *result);
+    gc_tracker_flush(trace->tracker);
+    *result = (profile){.kind = choose_kind(trace),
+                        .seconds = ns_to_seconds(trace->last_ns - trace->first_ns),
+                        .lost_events = lost_events,
+                        .is_cut = !saw_end_mark,
+                        .sample_s = trace->between_samples_s > 0
+                                        ? trace->between_samples_s / trace->sample_pairs
+                                        : USUAL_SAMPLE_S,
+                        .collections = trace->collections.items,
+                        .collection_count = trace->collections.count,
+                        .start_ns = trace->first_ns};
+    trace->collections.items = NULL;
+    count_events(trace, result);
+    result->guesses_waiting = result->kind == PROFILE_CPU &&
+                              trace->runtime_major == MISTAGGING_RUNTIME &&
+                              !trace->options.keeps_waiting;
+    if (result->guesses_waiting)
+        leave_out_motionless_threads(trace, result);
+    build_tree(trace, result);
+    profile_decoder_free(trace);
+    return result;
 }

@@ -1,13 +1,16 @@
-/* Takes in the events of a trace, and makes a profile of them. Does no I/O. */
+/* Decodes the events of a trace, and feeds a profile_builder. Does no I/O. */
 #pragma once
 
 #include "analysis/profile/profile.h"
 #include "ipc/wire/nettrace.h"
 
+#define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
+#define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
+
 typedef struct {
     profile_kind kind;
     bool keeps_waiting; /* threads, in a CPU profile */
-    bool keeps_courses; /* of threads, which take memory in step with the trace */
+    bool keeps_courses; /* each thread's timeline, whose memory grows with the trace */
 } profile_options;
 
 typedef struct profile_decoder profile_decoder;
@@ -20,5 +23,5 @@ void profile_decoder_free(profile_decoder *trace);
 void profile_decoder_add(profile_decoder *trace, const nettrace_event *event,
                          uint32_t pointer_size);
 
-/* Frees the digest. It may be long work. */
+/* Frees the decoder. It may be long work. */
 profile *profile_decoder_finish(profile_decoder *trace, uint64_t lost_events, bool saw_end_mark);

@@ -30,6 +30,7 @@ static void check_types(const heap_summary *summary) {
     }
     require(objects == summary->objects && bytes == summary->bytes);
     require(summary->complete == !summary->shortfall[0]);
+    require(summary->complete == (summary->gap == HEAP_WHOLE));
 }
 
 /* Each object is at the end of exactly one path, which starts at a root. */

@@ -1,4 +1,4 @@
-/* A trace as `trace` takes it: the digest, the call tree, each writer and the view's tab. */
+/* A trace as `trace` takes it: the decoder, the call tree, each writer and the view's tab. */
 #include "base/memory.h"
 #include "capture/nettrace/profile_decoder.h"
 #include "checks.h"

@@ -1,6 +1,6 @@
-#include "analysis/heap/walks.h"
-#include "analysis/profile/made_up.h"
 #include "base/memory.h"
+#include "capture/nettrace/fake_trace.h"
+#include "capture/nettrace/fake_walk.h"
 #include "support/seeded.h"
 #include "tui/picker.h"
 #include "tui/stage.h"

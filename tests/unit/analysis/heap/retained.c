@@ -1,12 +1,12 @@
 /* Against brute force: take one object away, and see what can no longer be reached. */
 #include "analysis/heap/paths.h"
-#include "analysis/heap/walks.h"
+#include "capture/nettrace/fake_walk.h"
 #include "support/expect.h"
 #include "support/seeded.h"
 
 static const char *const names[] = {"A", "B", "C", "D", NULL};
 
-static uint64_t reachable(const made_up_heap *heap, size_t without) {
+static uint64_t reachable(const fake_heap *heap, size_t without) {
     uint64_t reached = 0;
     for (uint64_t before = 1; before != reached;) {
         before = reached;
@@ -21,15 +21,15 @@ static uint64_t reachable(const made_up_heap *heap, size_t without) {
     return reached;
 }
 
-static uint64_t bytes_of(const made_up_heap *heap, uint64_t objects) {
+static uint64_t bytes_of(const fake_heap *heap, uint64_t objects) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < heap->count; i++)
         bytes += objects >> i & 1 ? heap->sizes[i] : 0;
     return bytes;
 }
 
-static made_up_heap random_heap(seeded *random) {
-    made_up_heap heap = {.count = 2 + seeded_below(random, 40), .names = names};
+static fake_heap random_heap(seeded *random) {
+    fake_heap heap = {.count = 2 + seeded_below(random, 40), .names = names};
     for (size_t i = 0; i < heap.count; i++) {
         heap.types[i] = seeded_below(random, 4);
         heap.sizes[i] = 24 + seeded_below(random, 900);
@@ -51,7 +51,7 @@ static made_up_heap random_heap(seeded *random) {
 Test(retained, matches_brute_force_on_random_graphs) {
     seeded random = {11};
     for (int round = 0; round < 600; round++) {
-        made_up_heap heap = random_heap(&random);
+        fake_heap heap = random_heap(&random);
         uint64_t all = reachable(&heap, SIZE_MAX);
         uint64_t by_type[4] = {0};
         uint64_t biggest = 0;
@@ -67,9 +67,9 @@ Test(retained, matches_brute_force_on_random_graphs) {
             const heap_type *found = type_named(summary, names[type]);
             cr_assert_eq(found ? found->retained : 0, bytes_of(&heap, by_type[type]), "round %d",
                          round);
-            uint32_t steps[MADE_UP_MAX];
+            uint32_t steps[FAKE_HEAP_MAX];
             uint64_t counted = 0;
-            for (size_t i = found ? paths_to_type(summary, found->id, steps, MADE_UP_MAX) : 0;
+            for (size_t i = found ? paths_to_type(summary, found->id, steps, FAKE_HEAP_MAX) : 0;
                  i > 0; i--)
                 counted += summary->steps[steps[i - 1]].count;
             cr_assert_eq(counted, found ? found->count : 0);
@@ -79,11 +79,11 @@ Test(retained, matches_brute_force_on_random_graphs) {
 }
 
 Test(retained, what_no_root_reaches_still_counts_and_a_weak_handle_is_no_root) {
-    made_up_heap heap = {.count = 4,
-                         .types = {0, 1, 2, 2},
-                         .sizes = {10, 20, 30, 40},
-                         .held = {BY_WEAK_HANDLE},
-                         .names = names};
+    fake_heap heap = {.count = 4,
+                      .types = {0, 1, 2, 2},
+                      .sizes = {10, 20, 30, 40},
+                      .held = {BY_WEAK_HANDLE},
+                      .names = names};
     heap.refers[1][0] = heap.refers[2][3] = heap.refers[3][2] = true;
     heap_summary *summary = summary_of(&heap);
     cr_expect_eq(type_named(summary, "B")->retained, 30);
@@ -94,7 +94,7 @@ Test(retained, what_no_root_reaches_still_counts_and_a_weak_handle_is_no_root) {
 }
 
 Test(retained, a_list_that_goes_round_is_one_path_from_its_static_field) {
-    made_up_heap heap = {.count = 61, .held = {BY_STATIC}, .names = names};
+    fake_heap heap = {.count = 61, .held = {BY_STATIC}, .names = names};
     for (size_t i = 1; i < heap.count; i++) {
         heap.types[i] = 1 + i % 2;
         heap.refers[i - 1][i] = true;
@@ -110,8 +110,7 @@ Test(retained, a_list_that_goes_round_is_one_path_from_its_static_field) {
 }
 
 Test(retained, a_type_between_two_like_collections_stays_in_the_path) {
-    made_up_heap heap = {
-        .count = 6, .types = {0, 1, 2, 0, 1, 3}, .held = {BY_STATIC}, .names = names};
+    fake_heap heap = {.count = 6, .types = {0, 1, 2, 0, 1, 3}, .held = {BY_STATIC}, .names = names};
     for (size_t i = 1; i < heap.count; i++)
         heap.refers[i - 1][i] = true;
     heap_summary *summary = summary_of(&heap);

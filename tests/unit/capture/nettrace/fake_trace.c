@@ -1,4 +1,4 @@
-#include "analysis/profile/made_up.h"
+#include "capture/nettrace/fake_trace.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

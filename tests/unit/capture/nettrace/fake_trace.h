@@ -1,4 +1,4 @@
-/* Makes up the events of a trace. Method i is at METHOD_AT(i). */
+/* Fakes the events of a trace. Method i is at METHOD_AT(i). */
 #pragma once
 
 #include "capture/nettrace/profile_decoder.h"

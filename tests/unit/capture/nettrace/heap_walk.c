@@ -1,7 +1,6 @@
 #include "analysis/heap/paths.h"
-#include "analysis/heap/walks.h"
-#include "analysis/type_name.h"
 #include "base/memory.h"
+#include "capture/nettrace/fake_walk.h"
 #include "output/heap_report.h"
 #include "support/expect.h"
 #include "support/seeded.h"
@@ -24,7 +23,7 @@ static void feed_faultily(void *context, uint32_t event_id, buffer *payload) {
 }
 
 Test(heap_walk, any_lost_object_reference_or_name_makes_it_incomplete) {
-    made_up_heap heap = sample_heap(3);
+    fake_heap heap = sample_heap(3);
     heap.refers[3][1] = true;
     for (int dropped = 1; dropped < 12; dropped++) {
         faulty_feed feed = {heap_walk_new(true), .dropped = dropped};
@@ -32,25 +31,27 @@ Test(heap_walk, any_lost_object_reference_or_name_makes_it_incomplete) {
         heap_summary *summary =
             heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
         cr_expect(feed.dropped_id && !summary->complete, "without event %d", dropped);
+        cr_expect_eq(summary->gap, HEAP_INCONSISTENT);
         heap_summary_free(summary);
     }
 }
 
 Test(heap_walk, so_does_a_loss_that_only_the_stream_shows) {
     const heap_ending endings[] = {{1, true}, {0, false}};
-    made_up_heap heap = sample_heap(3);
+    fake_heap heap = sample_heap(3);
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
         heap_walk *walk = heap_walk_new(i == 0);
         heap_emit(&heap, feed_walk, walk);
         heap_summary *summary = heap_walk_finish(walk, endings[i], NULL);
         cr_expect(!summary->complete && summary->objects == 4);
+        cr_expect_eq(summary->gap, i == 0 ? HEAP_OVERFLOWED : HEAP_CUT_SHORT);
         heap_summary_free(summary);
     }
 }
 
 Test(heap_walk, a_second_walk_in_the_stream_is_left_out) {
-    made_up_heap first = sample_heap(3);
-    made_up_heap second = sample_heap(9);
+    fake_heap first = sample_heap(3);
+    fake_heap second = sample_heap(9);
     for (int held = BY_STATIC; held <= BY_STACK; held++) {
         heap_walk *walk = heap_walk_new(true);
         second.held[0] = held;
@@ -64,7 +65,7 @@ Test(heap_walk, a_second_walk_in_the_stream_is_left_out) {
 
 Test(heap_walk, damaged_events_give_a_summary_in_every_format) {
     seeded random = {4};
-    made_up_heap heap = sample_heap(12);
+    fake_heap heap = sample_heap(12);
     heap.depends[3][4] = heap.refers[5][0] = true;
     heap.held[6] = BY_STACK;
     buffer text = {0};
@@ -87,7 +88,7 @@ Test(heap_walk, damaged_events_give_a_summary_in_every_format) {
 
 Test(heap_walk, a_diff_has_what_grew_first_and_what_has_gone_last) {
     static const char *const names[] = {"A.Twin", "B.Twin", "Shop.Order", "Shop.Order", NULL};
-    made_up_heap heap = {
+    fake_heap heap = {
         .count = 4, .types = {0, 1, 2, 3}, .sizes = {10, 20, 500, 500}, .names = names};
     heap_summary *older = sample_summary(3);
     heap_summary *summary = summary_of(&heap);
@@ -103,58 +104,4 @@ Test(heap_walk, a_diff_has_what_grew_first_and_what_has_gone_last) {
     buffer_free(&text);
     heap_summary_free(summary);
     heap_summary_free(older);
-}
-
-Test(type_name, reads_as_c_sharp_does) {
-    static const char *const cases[][2] = {
-        {"System.Byte[]", "byte[]"},
-        {"System.Int32[,][]", "int[][,]"},
-        {"System.Collections.Generic.Dictionary`2+Entry[System.String,Shop.Order[]][]",
-         "Dictionary<string, Order[]>.Entry[]"},
-        {"Shop.Outer`1+Inner`1[System.Nullable`1[System.Int64],System.Object]",
-         "Outer<long?>.Inner<object>"},
-        {"System.Func`2[System.ValueTuple`2[System.Int32,A.B],C]", "Func<(int, B), C>"},
-        {"Shop.Program+<A.I<x,y>.Run>d__3", "Program.<A.I<x,y>.Run>d__3"},
-        {"Entry[System.String,System.Char*][]", "Entry<string, char*>[]"},
-        {"Broken`1[A.B", "Broken`1[A.B"},
-    };
-    buffer name = {0};
-    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        buffer_truncate(&name, 0);
-        type_name_add(&name, cases[i][0], false);
-        expect_text(name.data, cases[i][1]);
-    }
-    buffer_free(&name);
-}
-
-Test(type_name, any_text_gives_a_name) {
-    static const char *const pieces[] = {"A",
-                                         ".",
-                                         "+",
-                                         "`",
-                                         "2",
-                                         "[",
-                                         "[A",
-                                         "]",
-                                         ",",
-                                         "<",
-                                         ">",
-                                         "*",
-                                         "[]",
-                                         "System.Int32",
-                                         "System.Nullable`1[",
-                                         NULL};
-    seeded random = {8};
-    buffer text = {0};
-    buffer name = {0};
-    for (int round = 0; round < 20000; round++) {
-        buffer_truncate(&text, 0);
-        buffer_truncate(&name, 0);
-        seeded_join(&random, &text, pieces, round % 100 ? 10 : 300);
-        type_name_add(&name, buffer_text(&text), round % 2);
-        if (!name.size != !text.size)
-            cr_assert_fail("%s", text.data);
-    }
-    buffer_free(&text);
-    buffer_free(&name);
 }

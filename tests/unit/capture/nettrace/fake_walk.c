@@ -1,4 +1,4 @@
-#include "analysis/heap/walks.h"
+#include "capture/nettrace/fake_walk.h"
 
 #include "counters/gc_events.h"
 #include "support/trace_builder.h"
@@ -17,7 +17,7 @@ static void begin(buffer *payload, uint32_t index, uint32_t count) {
     buffer_add_u16(payload, 0);
 }
 
-static void emit_roots(const made_up_heap *heap, walk_listener listener, void *context,
+static void emit_roots(const fake_heap *heap, walk_listener listener, void *context,
                        buffer *payload) {
     uint32_t roots = 0;
     uint32_t pairs = 0;
@@ -50,7 +50,7 @@ static void emit_roots(const made_up_heap *heap, walk_listener listener, void *c
     }
 }
 
-void heap_emit(const made_up_heap *heap, walk_listener listener, void *context) {
+void heap_emit(const fake_heap *heap, walk_listener listener, void *context) {
     buffer payload = {0};
     emit_roots(heap, listener, context, &payload);
     for (uint32_t i = 0; i < heap->count; i++) {
@@ -94,17 +94,17 @@ void feed_walk(void *walk, uint32_t event_id, buffer *payload) {
         8);
 }
 
-heap_summary *summary_of(const made_up_heap *heap) {
+heap_summary *summary_of(const fake_heap *heap) {
     heap_walk *walk = heap_walk_new(true);
     heap_emit(heap, feed_walk, walk);
     cr_assert(heap_walk_has_ended(walk));
     return heap_walk_finish(walk, (heap_ending){.saw_end_mark = true}, NULL);
 }
 
-made_up_heap sample_heap(int orders) {
+fake_heap sample_heap(int orders) {
     static const char *const names[] = {"System.Collections.Generic.List`1[Shop.Order]",
                                         "Shop.Order", NULL};
-    made_up_heap heap = {.count = 1, .sizes = {32}, .held = {BY_STATIC}, .names = names};
+    fake_heap heap = {.count = 1, .sizes = {32}, .held = {BY_STATIC}, .names = names};
     for (; orders > 0; orders--, heap.count++) {
         heap.types[heap.count] = 1;
         heap.sizes[heap.count] = 100;
@@ -114,7 +114,7 @@ made_up_heap sample_heap(int orders) {
 }
 
 heap_summary *sample_summary(int orders) {
-    made_up_heap heap = sample_heap(orders);
+    fake_heap heap = sample_heap(orders);
     return summary_of(&heap);
 }
 

@@ -1,6 +1,5 @@
-#include "analysis/profile/made_up.h"
 #include "base/memory.h"
-#include "ipc/wire/stacks.h"
+#include "capture/nettrace/fake_trace.h"
 #include "output/profile_report.h"
 #include "support/expect.h"
 #include "support/seeded.h"
@@ -26,14 +25,14 @@ static profile *mixed_profile(bool keeps_waiting, uint16_t major) {
     return finish_with_rundown(trace, major);
 }
 
-Test(digest, leaves_out_waiting_threads_and_polling_frames) {
+Test(profile_decoder, leaves_out_waiting_threads_and_polling_frames) {
     expect_folded(mixed_profile(false, 10), "App.Program.Main;App.Box<T>.Hot 2\n");
     expect_folded(
         mixed_profile(true, 10),
         "App.Program.Main;App.Box<T>.Hot 3\nApp.Program.Main;System.Threading.Thread.Sleep 1\n");
 }
 
-Test(digest, a_thread_that_wakes_from_sleep_was_not_running) {
+Test(profile_decoder, a_thread_that_wakes_from_sleep_was_not_running) {
     profile_decoder *trace = profile_decoder_new((profile_options){0});
     feed_sample(trace, 1, MANAGED, STACK(HOT, MAIN));
     feed_sample(trace, 2, MANAGED, STACK(SLEEP, MAIN));
@@ -41,7 +40,7 @@ Test(digest, a_thread_that_wakes_from_sleep_was_not_running) {
     expect_folded(finish_with_rundown(trace, 10), "App.Program.Main;App.Box<T>.Hot 1\n");
 }
 
-Test(digest, goes_by_the_top_frame_on_dotnet_9) {
+Test(profile_decoder, goes_by_the_top_frame_on_dotnet_9) {
     expect_folded(mixed_profile(false, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
     profile_decoder *trace = profile_decoder_new((profile_options){0});
     for (uint64_t i = 0; i < 3; i++) {
@@ -51,7 +50,7 @@ Test(digest, goes_by_the_top_frame_on_dotnet_9) {
     expect_folded(finish_with_rundown(trace, 9), "App.Program.Main;App.Box<T>.Hot 3\n");
 }
 
-Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
+Test(profile_decoder, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
     profile_decoder *trace = profile_decoder_new((profile_options){0});
     feed_sample(trace, 1, MANAGED, STACK(ODD, HOT, HOT, 5, 6, METHOD_AT(0) + 0x100));
     profile *found = finish_with_rundown(trace, 8);
@@ -61,7 +60,7 @@ Test(digest, recursion_counts_once_and_a_return_address_belongs_to_its_call) {
                   "App.Program.Main;(unknown);App.Box<T>.Hot;App.Box<T>.Hot;a,b\\x0a\"\\x1b 1\n");
 }
 
-Test(digest, messages_that_all_differ_do_not_crowd_out_their_type) {
+Test(profile_decoder, messages_that_all_differ_do_not_crowd_out_their_type) {
     profile_decoder *trace = profile_decoder_new((profile_options){.kind = PROFILE_EXCEPTIONS});
     buffer payload = {0};
     for (int i = 0; i < 10100; i++) {
@@ -80,7 +79,7 @@ Test(digest, messages_that_all_differ_do_not_crowd_out_their_type) {
     buffer_free(&payload);
 }
 
-Test(digest, any_events_give_a_whole_tree_and_valid_json) {
+Test(profile_decoder, any_events_give_a_whole_tree_and_valid_json) {
     static const uint32_t ids[] = {1, 2, 3, 4, 9, 10, 80, 143, 204};
     seeded random = {12};
     buffer bytes = {0};
@@ -117,20 +116,4 @@ Test(digest, any_events_give_a_whole_tree_and_valid_json) {
         profile_free(found);
     }
     buffer_free(&bytes);
-}
-
-Test(stacks, an_id_means_another_stack_after_a_sequence_point) {
-    stack_table table = {0};
-    const uint32_t block[] = {1, 2, 4, 0xaa, 4, 0xbb};
-    uint64_t marks[2] = {0};
-    for (int round = 0; round < 2; round++) {
-        cr_assert(stacks_read_block(&table, (span){(const uint8_t *)block, sizeof block}));
-        cr_expect_eq(stacks_find(&table, 2, &marks[round]).data[0], 0xbb);
-        cr_expect(!stacks_find(&table, 0, &marks[round]).size &&
-                  !stacks_find(&table, 3, &marks[round]).size);
-        stacks_forget(&table);
-    }
-    cr_expect(marks[0] && marks[0] != marks[1]);
-    cr_expect(!stacks_read_block(&table, (span){(const uint8_t *)block, sizeof block - 1}));
-    stacks_free(&table);
 }

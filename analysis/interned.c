@@ -1,4 +1,4 @@
-#include "analysis/profile/interned.h"
+#include "analysis/interned.h"
 
 #include "base/memory.h"
 
@@ -29,6 +29,10 @@ uint32_t interned_add(interned *set, span key) {
     set->items[set->count++] = added;
     set->bytes += sizeof *added + key.size;
     return added->number;
+}
+
+uint32_t interned_add_up_to(interned *set, span key, size_t most) {
+    return set->count < most ? interned_add(set, key) : interned_find(set, key);
 }
 
 span interned_get(const interned *set, uint32_t number) {

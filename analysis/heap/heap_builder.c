@@ -1,0 +1,426 @@
+#include "analysis/heap/heap_builder.h"
+
+#include "analysis/heap/paths.h"
+#include "analysis/heap/retained.h"
+#include "analysis/type_name.h"
+#include "base/format.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Sums of sizes then cannot overflow, whatever a source claims. */
+#define MAX_HEAP_BYTES (UINT64_C(1) << 60)
+#define RECENT_TYPES 256
+
+typedef struct {
+    uint64_t handle;
+    char *name; /* NULL until the source gives it */
+    uint64_t count, bytes;
+} source_type;
+
+typedef struct {
+    uint64_t address;
+    root_kind kind;
+    char *field;
+} source_root;
+
+typedef struct {
+    uint64_t key, value;
+} dependent_handle;
+
+struct heap_builder {
+    heap_summary *summary;
+    bool keeps_graph;
+    interned handles;              /* gives each type an index, in order of arrival */
+    source_type *types;            /* by index */
+    uint32_t recent[RECENT_TYPES]; /* indexes, by a hash of the handle */
+    heap_graph graph;    /* until it is resolved, its types are indexes and it has no targets */
+    uint64_t *addresses; /* by object */
+    uint64_t *targets;   /* by reference, as is `fields` */
+    uint32_t *fields;    /* NULL until a reference has one */
+    uint64_t references, references_declared;
+    size_t type_capacity, object_capacity, reference_capacity, field_capacity;
+    struct {
+        source_root *items;
+        size_t count, capacity;
+    } roots;
+    struct {
+        dependent_handle *items;
+        size_t count, capacity;
+    } dependents;
+};
+
+heap_builder *heap_builder_new(bool keeps_graph) {
+    heap_builder *builder = must_alloc(sizeof *builder);
+    builder->summary = must_alloc(sizeof(heap_summary));
+    builder->keeps_graph = keeps_graph;
+    return builder;
+}
+
+void heap_builder_free(heap_builder *builder) {
+    if (!builder)
+        return;
+    for (size_t i = 0; i < builder->handles.count; i++)
+        free(builder->types[i].name);
+    for (size_t i = 0; i < builder->roots.count; i++)
+        free(builder->roots.items[i].field);
+    interned_free(&builder->handles);
+    free(builder->types);
+    free(builder->roots.items);
+    free(builder->dependents.items);
+    free(builder->addresses);
+    free(builder->targets);
+    free(builder->fields);
+    graph_free(&builder->graph);
+    heap_summary_free(builder->summary);
+    free(builder);
+}
+
+void heap_builder_mark_incomplete(heap_builder *builder, heap_gap gap, const char *format, ...) {
+    assert(gap != HEAP_WHOLE);
+    if (builder->summary->gap != HEAP_WHOLE)
+        return;
+    builder->summary->gap = gap;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(builder->summary->shortfall, sizeof builder->summary->shortfall, format, arguments);
+    va_end(arguments);
+}
+
+static void mark_over_limit(heap_builder *builder, const char *limit) {
+    heap_builder_mark_incomplete(builder, HEAP_INCONSISTENT, "it has over %s, which is the limit",
+                                 limit);
+}
+
+/* NULL past the limit. */
+static source_type *find_type(heap_builder *builder, uint64_t handle) {
+    uint32_t *recent = &builder->recent[(handle >> 3) % RECENT_TYPES];
+    if (builder->types && builder->types[*recent].handle == handle)
+        return &builder->types[*recent];
+    span key = {(const uint8_t *)&handle, sizeof handle};
+    uint32_t index = interned_add_up_to(&builder->handles, key, HEAP_MAX_TYPES);
+    if (index == NOT_INTERNED) {
+        mark_over_limit(builder, "a million types");
+        return NULL;
+    }
+    builder->types =
+        array_reserve(builder->types, &builder->type_capacity, index + 1, sizeof(source_type));
+    builder->types[index].handle = handle;
+    *recent = index;
+    return &builder->types[index];
+}
+
+bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *name) {
+    source_type *found = find_type(builder, type);
+    if (found && !found->name)
+        found->name = must_strdup(name);
+    return found != NULL;
+}
+
+static size_t grow(size_t *capacity) {
+    return *capacity += *capacity / 2 + 1024;
+}
+
+bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
+                             uint64_t reference_count) {
+    heap_graph *graph = &builder->graph;
+    source_type *found = find_type(builder, type);
+    if (!found)
+        return false;
+    if (size > MAX_HEAP_BYTES - builder->summary->bytes ||
+        builder->summary->objects == HEAP_MAX_OBJECTS ||
+        reference_count > HEAP_MAX_REFERENCES - builder->references_declared) {
+        mark_over_limit(builder, "a billion objects or four billion references");
+        return false;
+    }
+    /* `first_target` needs one more item than there are objects. */
+    if (builder->keeps_graph && graph->count + 1 >= builder->object_capacity) {
+        size_t capacity = grow(&builder->object_capacity);
+        builder->addresses = graph_resize(builder->addresses, capacity, sizeof(uint64_t));
+        graph->sizes = graph_resize(graph->sizes, capacity, sizeof(uint64_t));
+        graph->types = graph_resize(graph->types, capacity, sizeof(uint32_t));
+        graph->first_target = graph_resize(graph->first_target, capacity, sizeof(uint32_t));
+    }
+    if (builder->keeps_graph) {
+        builder->addresses[graph->count] = address;
+        graph->sizes[graph->count] = size;
+        graph->types[graph->count] = (uint32_t)(found - builder->types);
+        graph->first_target[graph->count++] = (uint32_t)builder->references_declared;
+    }
+    found->count++;
+    found->bytes += size;
+    builder->summary->objects++;
+    builder->summary->bytes += size;
+    builder->references_declared += reference_count;
+    return true;
+}
+
+uint32_t heap_builder_field(heap_builder *builder, const char *name) {
+    interned *names = &builder->summary->field_names;
+    uint32_t number = interned_add_up_to(names, span_of_text(name), HEAP_MAX_FIELDS);
+    return number == NOT_INTERNED ? NO_FIELD : number + 1;
+}
+
+void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t field) {
+    assert(field <= builder->summary->field_names.count);
+    if (!builder->keeps_graph)
+        return;
+    if (builder->references == builder->reference_capacity)
+        builder->targets =
+            graph_resize(builder->targets, grow(&builder->reference_capacity), sizeof target);
+    if (field != NO_FIELD || builder->fields) {
+        builder->fields = array_reserve(builder->fields, &builder->field_capacity,
+                                        builder->references + 1, sizeof field);
+        builder->fields[builder->references] = field;
+    }
+    builder->targets[builder->references++] = target;
+}
+
+void heap_builder_drop_references(heap_builder *builder) {
+    builder->references = 0;
+}
+
+void heap_builder_add_dependent(heap_builder *builder, uint64_t key, uint64_t value) {
+    if (builder->keeps_graph)
+        *(dependent_handle *)ARRAY_PUSH(&builder->dependents) = (dependent_handle){key, value};
+}
+
+void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind kind,
+                           const char *field) {
+    assert((kind == ROOT_STATIC) == (field != NULL));
+    if (builder->keeps_graph)
+        *(source_root *)ARRAY_PUSH(&builder->roots) =
+            (source_root){address, kind, field ? must_strdup(field) : NULL};
+}
+
+/* Sources go through each GC region in order of address, so objects fall into few sorted runs. */
+typedef struct {
+    uint64_t least;
+    uint32_t first, end;
+} address_run;
+
+typedef struct {
+    const uint64_t *addresses;
+    uint32_t objects;
+    address_run *items;
+    size_t count, capacity;
+    uint32_t last_found;
+} address_index;
+
+/* A longer gap between two objects starts a new run, since another region may lie inside it. */
+#define LONGEST_GAP (1U << 20)
+
+/* For address_run and dependent_handle. */
+static int by_first_member(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static address_index index_addresses(const uint64_t *addresses, uint32_t objects) {
+    address_index index = {.addresses = addresses, .objects = objects};
+    for (uint32_t i = 0; i < objects; i++) {
+        if (!i || addresses[i] - addresses[i - 1] - 1 > LONGEST_GAP)
+            *(address_run *)ARRAY_PUSH(&index) = (address_run){addresses[i], i, i};
+        index.items[index.count - 1].end++;
+    }
+    if (index.count)
+        qsort(index.items, index.count, sizeof *index.items, by_first_member);
+    return index;
+}
+
+static uint32_t search(const address_index *index, uint64_t address) {
+    size_t run = 0;
+    for (size_t width = index->count; width > 1; width -= width / 2)
+        run += index->items[run + width / 2].least <= address ? width / 2 : 0;
+    uint32_t object = index->items[run].first;
+    for (uint32_t width = index->items[run].end - object; width > 1; width -= width / 2)
+        object += index->addresses[object + width / 2] <= address ? width / 2 : 0;
+    return index->addresses[object] == address ? object : NO_OBJECT;
+}
+
+/* Most references go to a neighbour of their source, or of the last target. */
+static uint32_t find(address_index *index, uint64_t address, uint32_t near) {
+    const uint32_t guesses[] = {near + 1, near - 1, index->last_found + 1, index->last_found + 2,
+                                near + 2};
+    for (size_t i = 0; i < ARRAY_LEN(guesses); i++)
+        if (guesses[i] < index->objects && index->addresses[guesses[i]] == address)
+            return index->last_found = guesses[i];
+    return index->last_found = index->count ? search(index, address) : NO_OBJECT;
+}
+
+/* Turns addresses into object numbers. A reference that leads to no object is left out. */
+static void resolve_references(heap_builder *builder, address_index *index) {
+    heap_graph *graph = &builder->graph;
+    dependent_handle *pairs = builder->dependents.items;
+    size_t pair_count = builder->dependents.count;
+    for (size_t i = 0; i < pair_count; i++)
+        pairs[i] = (dependent_handle){find(index, pairs[i].key, 0), find(index, pairs[i].value, 0)};
+    if (pair_count)
+        qsort(pairs, pair_count, sizeof *pairs, by_first_member);
+    uint64_t known = builder->references < builder->references_declared
+                         ? builder->references
+                         : builder->references_declared;
+    graph->targets = graph_numbers(known + pair_count);
+    graph->fields = builder->fields ? graph_zeros(known + pair_count) : NULL;
+    uint32_t count = 0;
+    size_t pair = 0;
+    for (uint32_t object = 0, edge = 0; object < graph->count; object++) {
+        uint64_t end = object + 1 < graph->count ? graph->first_target[object + 1] : known;
+        graph->first_target[object] = count;
+        for (; edge < end && edge < known; edge++) {
+            uint32_t target = graph->targets[count] = find(index, builder->targets[edge], object);
+            if (builder->fields && target != NO_OBJECT)
+                graph->fields[count] = builder->fields[edge];
+            count += target != NO_OBJECT;
+        }
+        for (; pair < pair_count && pairs[pair].key == object && count < UINT32_MAX; pair++)
+            if (pairs[pair].value != NO_OBJECT)
+                graph->targets[count++] = (uint32_t)pairs[pair].value;
+    }
+    graph->first_target[graph->count] = count;
+}
+
+/* The compiler calls the field of a property <Name>k__BackingField. */
+static char *name_static(const char *field) {
+    buffer name = {0};
+    if (field[0] == '<' && text_ends_with(field, ">k__BackingField"))
+        buffer_printf(&name, "static property %.*s", (int)(strrchr(field, '>') - field - 1),
+                      field + 1);
+    else
+        buffer_printf(&name, "static field %s", field);
+    return buffer_release(&name);
+}
+
+static void resolve_roots(heap_builder *builder, address_index *index) {
+    static const char *const names[ROOT_STATIC] = {
+        [ROOT_HANDLE] = "GC handle",    [ROOT_PINNED] = "pinned handle",
+        [ROOT_STACK] = "thread stack",  [ROOT_FINALIZER] = "finalizer queue",
+        [ROOT_RUNTIME] = "the runtime", [ROOT_UNKNOWN] = "no known root"};
+    heap_summary *summary = builder->summary;
+    heap_graph *graph = &builder->graph;
+    summary->root_names = must_realloc(NULL, ROOT_STATIC + builder->roots.count, sizeof(char *));
+    for (; summary->root_count < ROOT_STATIC; summary->root_count++)
+        summary->root_names[summary->root_count] = must_strdup(names[summary->root_count]);
+    summary->first_static = summary->root_count;
+    graph->roots = must_realloc(NULL, builder->roots.count + 1, sizeof(graph_root));
+    /* Static fields go first: the runtime also holds their objects through anonymous arrays. */
+    for (int wants_static = 1; wants_static >= 0; wants_static--) {
+        graph->named_roots = graph->root_count;
+        for (size_t i = 0; i < builder->roots.count; i++) {
+            const source_root *root = &builder->roots.items[i];
+            uint32_t object =
+                (root->field != NULL) == wants_static ? find(index, root->address, 0) : NO_OBJECT;
+            if (object == NO_OBJECT)
+                continue;
+            graph->roots[graph->root_count++] =
+                (graph_root){object, root->field ? (uint32_t)summary->root_count : root->kind};
+            if (root->field)
+                summary->root_names[summary->root_count++] = name_static(root->field);
+        }
+    }
+}
+
+static char *name_of(const source_type *type, bool with_namespaces) {
+    buffer name = {0};
+    if (type->name)
+        type_name_add(&name, type->name, with_namespaces);
+    else
+        buffer_printf(&name, "(unnamed type 0x%" PRIx64 ")", type->handle);
+    return buffer_release(&name);
+}
+
+/* Types whose short names are equal get their namespaces. */
+static void qualify_ambiguous_names(heap_summary *summary) {
+    interned names = {0};
+    uint32_t *uses = graph_zeros(summary->type_count);
+    for (size_t i = 0; i < summary->type_count; i++)
+        uses[interned_add(&names, span_of_text(summary->types[i].name))]++;
+    for (heap_type *type = summary->types; type < summary->types + summary->type_count; type++) {
+        if (uses[interned_find(&names, span_of_text(type->name))] > 1) {
+            free(type->name);
+            type->name = must_strdup(type->full_name);
+        }
+    }
+    interned_free(&names);
+    free(uses);
+}
+
+/* Types of one name, as from an assembly that is loaded again and again, become one. Returns the
+ * summary's id for each type's index. */
+static uint32_t *list_types(heap_builder *builder) {
+    heap_summary *summary = builder->summary;
+    heap_type *types = summary->types = must_realloc(NULL, builder->handles.count, sizeof *types);
+    uint32_t *ids = graph_numbers(builder->handles.count);
+    interned full_names = {0};
+    for (size_t i = 0; i < builder->handles.count; i++) {
+        const source_type *type = &builder->types[i];
+        if (!type->count)
+            continue;
+        char *full_name = name_of(type, true);
+        uint32_t id = ids[i] = interned_add(&full_names, span_of_text(full_name));
+        if (id == summary->type_count)
+            types[summary->type_count++] = (heap_type){name_of(type, false), full_name, .id = id};
+        else
+            free(full_name);
+        types[id].count += type->count;
+        types[id].bytes += type->bytes;
+    }
+    interned_free(&full_names);
+    qualify_ambiguous_names(summary);
+    return ids;
+}
+
+static void report(atomic_int *percent, int done) {
+    if (percent)
+        *percent = done;
+}
+
+static void analyse_graph(heap_summary *summary, heap_graph *graph, atomic_int *percent) {
+    report(percent, 25);
+    graph_adopt_orphans(graph, ROOT_UNKNOWN);
+    uint32_t *steps = paths_find(summary, graph);
+    report(percent, 50);
+    dominator_tree tree = dominators_find(graph);
+    report(percent, 85);
+    retained_measure(summary, graph, &tree, steps);
+    dominators_free(&tree);
+    free(steps);
+    summary->has_graph = true;
+}
+
+heap_summary *heap_builder_finish(heap_builder *builder, atomic_int *percent) {
+    uint64_t unnamed = 0;
+    for (size_t i = 0; i < builder->handles.count; i++)
+        unnamed += builder->types[i].name ? 0 : builder->types[i].count;
+    if (unnamed)
+        heap_builder_mark_incomplete(builder, HEAP_INCONSISTENT,
+                                     "the runtime did not name the types of %s objects",
+                                     format_grouped((double)unnamed).text);
+    uint32_t *ids = list_types(builder);
+    if (builder->graph.count) {
+        address_index index = index_addresses(builder->addresses, builder->graph.count);
+        resolve_references(builder, &index);
+        resolve_roots(builder, &index);
+        free(index.items);
+    }
+    /* The addresses are freed before the analysis allocates, which lowers the peak. */
+    heap_summary *summary = builder->summary;
+    heap_graph graph = builder->graph;
+    builder->summary = NULL;
+    builder->graph = (heap_graph){0};
+    heap_builder_free(builder);
+    for (uint32_t object = 0; object < graph.count; object++)
+        graph.types[object] = ids[graph.types[object]];
+    free(ids);
+    if (graph.count)
+        analyse_graph(summary, &graph, percent);
+    graph_free(&graph);
+    summary->complete = summary->gap == HEAP_WHOLE;
+    heap_summary_sort(summary);
+    return summary;
+}

@@ -1,0 +1,53 @@
+/* Makes a heap_summary from the types, objects, references and roots that any source gives. They
+ * may come in any order, since addresses are resolved at the end. Names are copied. */
+#pragma once
+
+#include "analysis/heap/summary.h"
+
+#include <stdatomic.h>
+
+#define HEAP_MAX_OBJECTS 1000000000U
+#define HEAP_MAX_REFERENCES 4000000000U
+#define HEAP_MAX_TYPES 1000000U
+#define HEAP_MAX_FIELDS 1000000U
+
+typedef enum {
+    ROOT_HANDLE,
+    ROOT_PINNED,
+    ROOT_STACK,
+    ROOT_FINALIZER,
+    ROOT_RUNTIME,
+    ROOT_UNKNOWN,
+    ROOT_STATIC, /* last, because each of these has a name of its own */
+} root_kind;
+
+typedef struct heap_builder heap_builder;
+
+/* Without the graph it only counts objects by type, in little memory: enough for a diff. */
+heap_builder *heap_builder_new(bool keeps_graph);
+/* Accepts NULL. */
+void heap_builder_free(heap_builder *builder);
+
+/* `type` is any number that identifies one, such as its method table, and `name` is in the
+ * runtime's syntax. Past a limit, these two mark the heap incomplete and return false. */
+bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *name);
+bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
+                             uint64_t reference_count);
+
+/* The number that stands for a field's name in references; NO_FIELD past the limit. */
+uint32_t heap_builder_field(heap_builder *builder, const char *name);
+/* References come in the order of their objects: each object owns the next `reference_count`. */
+void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t field);
+/* For a source that lost some objects or references, so that the rest no longer line up. */
+void heap_builder_drop_references(heap_builder *builder);
+/* A dependent handle, which counts as a reference from its key to its value. */
+void heap_builder_add_dependent(heap_builder *builder, uint64_t key, uint64_t value);
+/* `field` is the name of a ROOT_STATIC, and NULL for any other kind. */
+void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind kind,
+                           const char *field);
+
+/* The summary gives the first cause that was marked. */
+void heap_builder_mark_incomplete(heap_builder *builder, heap_gap gap, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Frees the builder. With the graph this is long work, and `percent`, if given, follows it. */
+heap_summary *heap_builder_finish(heap_builder *builder, atomic_int *percent);
