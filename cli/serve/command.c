@@ -26,7 +26,7 @@ static void on_request(void *context, const char *path, http_response *response)
     response->status = 200;
     if (strcmp(path, "/metrics") == 0) {
         response->content_type = PROMETHEUS_CONTENT_TYPE;
-        board_write(self->outlets.metrics, clock_steady_ns(), &response->body);
+        metrics_store_write(self->outlets.metrics, clock_steady_ns(), &response->body);
         prometheus_add_single(&response->body, "clrwatch_captures_waiting", METRIC_GAUGE,
                               "Processes whose capture waits for another's",
                               (double)fleet_captures_waiting(self->watched));
@@ -155,7 +155,7 @@ int command_serve(options *chosen) {
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
         expected[kind] = captures_want_kind(&config->captures, kind);
     service self = {.rules = &config->captures.triggers,
-                    .outlets = {.metrics = board_new(config->interval_s, expected),
+                    .outlets = {.metrics = metrics_store_new(config->interval_s, expected),
                                 .events = format == 1 ? sink_new(STDOUT_FILENO, true) : NULL},
                     .own = own_metrics_new(config->captures.dump.most_bytes)};
     loop_init(&self.loop);
@@ -164,6 +164,6 @@ int command_serve(options *chosen) {
     int code = run(&self, chosen);
     signals_end_with_loop(listening, &self.loop);
     own_metrics_free(self.own);
-    board_free(self.outlets.metrics);
+    metrics_store_free(self.outlets.metrics);
     return code;
 }

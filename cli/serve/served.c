@@ -11,7 +11,7 @@
 struct served {
     serve_outlets *outlets;
     const stream *out;
-    board_card *card;
+    process_metrics *card;
     recorder *recording;
     stream recorded;
     bool said_full;
@@ -48,7 +48,7 @@ static void on_target(void *context, const target_label *label, moment time) {
     (void)time;
     served *one = context;
     end_recording(one);
-    board_card_show(one->card, label, container_of(label).text);
+    process_metrics_show(one->card, label, container_of(label).text);
 }
 
 static void say_whose(const stream_event *event) {
@@ -76,7 +76,7 @@ static void on_flush(void *context) {
     served *one = context;
     if (one->recording)
         recorder_check(one->recording, one->out);
-    if (!one->said_full && board_card_is_full(one->card)) {
+    if (!one->said_full && process_metrics_is_full(one->card)) {
         one->said_full = true;
         notice(one->out, EVENT_WARNING,
                "some series are left out: a process may have %d, with %u MiB of names and labels",
@@ -86,18 +86,18 @@ static void on_flush(void *context) {
 
 served *served_new(serve_outlets *outlets, stream *out) {
     served *one = must_alloc(sizeof *one);
-    *one = (served){.outlets = outlets, .out = out, .card = board_card_new(outlets->metrics)};
+    *one = (served){.outlets = outlets, .out = out, .card = process_metrics_new(outlets->metrics)};
     stream_subscribe(out, (observer){.context = one,
                                      .on_target = on_target,
                                      .on_event = on_event,
                                      .on_flush = on_flush});
-    stream_subscribe(out, board_card_observer(one->card));
+    stream_subscribe(out, process_metrics_observer(one->card));
     stream_subscribe(out, stream_forwarder(&one->recorded));
     return one;
 }
 
 void served_free(served *one) {
     end_recording(one);
-    board_card_free(one->card);
+    process_metrics_free(one->card);
     free(one);
 }

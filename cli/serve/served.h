@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/serve/record_folder.h"
-#include "output/prometheus/board.h"
+#include "output/prometheus/metrics_store.h"
 
 typedef struct {
-    board *metrics;
+    metrics_store *metrics;
     record_folder *recordings; /* NULL without --record */
     sink *events;              /* NULL unless they go to stdout */
     bool lost_events;

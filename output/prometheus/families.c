@@ -29,12 +29,12 @@ struct family_line {
 };
 
 /* A name has one type, so a gauge and a summary that would share one are told apart. */
-static family *find_family(family_set *all, metric *described) {
+static family *find_family(family_set *families, metric *described) {
     family *found = NULL;
-    HASH_FIND_STR(all->by_name, described->name.data, found);
+    HASH_FIND_STR(families->by_name, described->name.data, found);
     while (found && found->type != described->type) {
         buffer_add_text(&described->name, "_value");
-        HASH_FIND_STR(all->by_name, described->name.data, found);
+        HASH_FIND_STR(families->by_name, described->name.data, found);
     }
     if (found)
         return found;
@@ -42,7 +42,7 @@ static family *find_family(family_set *all, metric *described) {
     found->name = must_strdup(described->name.data);
     found->help = must_strdup(buffer_text(&described->help));
     found->type = described->type;
-    HASH_ADD_KEYPTR(hh, all->by_name, found->name, (unsigned)described->name.size, found);
+    HASH_ADD_KEYPTR(hh, families->by_name, found->name, (unsigned)described->name.size, found);
     return found;
 }
 
@@ -51,45 +51,48 @@ static void make_key(buffer *key, const metric *described) {
     buffer_printf(key, "%s %s", described->name.data, buffer_text(&described->labels));
 }
 
-static family_line *add_line(family_set *all, process_lines *own, const series *measured) {
+static family_line *add_line(family_set *families, process_lines *process, const series *measured) {
     metric described = {0};
     metric_of_series(&described, measured);
     family_line *line = must_alloc(sizeof *line);
-    *line =
-        (family_line){.of = find_family(all, &described), .owner = own, .factor = described.factor};
+    *line = (family_line){
+        .of = find_family(families, &described), .owner = process, .factor = described.factor};
     buffer key = {0};
     make_key(&key, &described);
     family_line *twin = NULL;
-    HASH_FIND_STR(own->by_key, key.data, twin);
+    HASH_FIND_STR(process->by_key, key.data, twin);
     if (twin) {
         prometheus_add_label(&described.labels, "variant", format_exact(measured->id).text);
         make_key(&key, &described);
     }
     unsigned length = (unsigned)key.size;
-    own->text_bytes += length + strlen(own->labels);
+    process->text_bytes += length + strlen(process->labels);
     line->key = buffer_release(&key);
     line->labels = line->key + described.name.size + 1;
-    HASH_ADD_KEYPTR(hh, own->by_key, line->key, length, line);
+    HASH_ADD_KEYPTR(hh, process->by_key, line->key, length, line);
     DL_APPEND(line->of->lines, line);
     metric_free(&described);
     return line;
 }
 
-static family_line *find_line(family_set *all, process_lines *own, const series *measured) {
-    if (measured->id < own->capacity && own->by_id[measured->id])
-        return own->by_id[measured->id];
-    if (HASH_COUNT(own->by_key) >= FAMILIES_MAX_SERIES || own->text_bytes >= FAMILIES_MAX_TEXT) {
-        own->has_refused = true;
+static family_line *find_line(family_set *families, process_lines *process,
+                              const series *measured) {
+    if (measured->id < process->capacity && process->by_id[measured->id])
+        return process->by_id[measured->id];
+    if (HASH_COUNT(process->by_key) >= FAMILIES_MAX_SERIES ||
+        process->text_bytes >= FAMILIES_MAX_TEXT) {
+        process->has_refused = true;
         return NULL;
     }
-    own->by_id =
-        array_reserve(own->by_id, &own->capacity, (size_t)measured->id + 1, sizeof(family_line *));
-    own->by_id[measured->id] = add_line(all, own, measured);
-    return own->by_id[measured->id];
+    process->by_id = array_reserve(process->by_id, &process->capacity, (size_t)measured->id + 1,
+                                   sizeof(family_line *));
+    process->by_id[measured->id] = add_line(families, process, measured);
+    return process->by_id[measured->id];
 }
 
-void families_note(family_set *all, process_lines *own, const sample *taken, int64_t fresh_ns) {
-    family_line *line = find_line(all, own, taken->series);
+void families_note(family_set *families, process_lines *process, const sample *taken,
+                   int64_t fresh_ns) {
+    family_line *line = find_line(families, process, taken->series);
     if (!line)
         return;
     int64_t time_ns = taken->time.steady_ns;
@@ -108,40 +111,40 @@ void families_note(family_set *all, process_lines *own, const sample *taken, int
     line->stale_ns = time_ns + fresh_ns + (gap_ns > 0 && gap_ns <= LONGEST_PACE_NS ? gap_ns : 0);
 }
 
-static void drop_if_empty(family_set *all, family *group) {
+static void drop_if_empty(family_set *families, family *group) {
     if (group->lines)
         return;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot follow uthash's table */
-    HASH_DEL(all->by_name, group);
+    HASH_DEL(families->by_name, group);
     free(group->name);
     free(group->help);
     free(group);
 }
 
-void families_remove(family_set *all, process_lines *own) {
-    HASH_CLEAR(hh, own->by_key);
-    for (size_t id = 0; id < own->capacity; id++) {
-        family_line *line = own->by_id[id];
+void families_remove(family_set *families, process_lines *process) {
+    HASH_CLEAR(hh, process->by_key);
+    for (size_t id = 0; id < process->capacity; id++) {
+        family_line *line = process->by_id[id];
         if (!line)
             continue;
         DL_DELETE(line->of->lines, line);
-        drop_if_empty(all, line->of);
+        drop_if_empty(families, line->of);
         free(line->key);
         free(line);
     }
-    free(own->by_id);
-    *own = (process_lines){0};
+    free(process->by_id);
+    *process = (process_lines){0};
 }
 
-void families_write(const family_set *all, int64_t now_ns, buffer *out) {
-    for (const family *group = all->by_name; group; group = group->hh.next) {
-        bool is_headed = false;
+void families_write(const family_set *families, int64_t now_ns, buffer *out) {
+    for (const family *group = families->by_name; group; group = group->hh.next) {
+        bool has_header = false;
         for (const family_line *line = group->lines; line; line = line->next) {
             if (now_ns >= line->stale_ns)
                 continue;
-            if (!is_headed)
+            if (!has_header)
                 prometheus_add_family(out, group->name, group->type, group->help);
-            is_headed = true;
+            has_header = true;
             prometheus_add_line(out, group->name, line->owner->labels, line->labels, line->value);
         }
     }

@@ -28,7 +28,8 @@ typedef struct {
 } process_lines;
 
 /* A level counts until `fresh_ns` after its time, or for longer if it comes less often. */
-void families_note(family_set *all, process_lines *own, const sample *taken, int64_t fresh_ns);
-void families_remove(family_set *all, process_lines *own);
+void families_note(family_set *families, process_lines *process, const sample *taken,
+                   int64_t fresh_ns);
+void families_remove(family_set *families, process_lines *process);
 
-void families_write(const family_set *all, int64_t now_ns, buffer *out);
+void families_write(const family_set *families, int64_t now_ns, buffer *out);

@@ -5,7 +5,7 @@
 #include "counters/recording/encoder.h"
 #include "counters/requests.h"
 #include "counters/runtime_vitals.h"
-#include "output/prometheus/board.h"
+#include "output/prometheus/metrics_store.h"
 #include "rows.h"
 #include "targets.h"
 
@@ -119,13 +119,13 @@ void fuzz_live_counters(span input, uint8_t choices) {
     feed.state.sees_collections = !(choices & 0x20);
 
     target_label label = {7, "Shop", "8.0.15", 0};
-    board *all = board_new(interval_s, (bool[CAPTURE_KIND_COUNT]){true});
-    board_card *card = board_card_new(all);
-    board_card_show(card, &label, "");
+    metrics_store *all = metrics_store_new(interval_s, (bool[CAPTURE_KIND_COUNT]){true});
+    process_metrics *card = process_metrics_new(all);
+    process_metrics_show(card, &label, "");
     recording_encoder *encoder = recording_encoder_new(on_record, &feed);
     checked_rows rows;
     stream_subscribe(&feed.out, rows_begin(&rows, choices, interval_s));
-    stream_subscribe(&feed.out, board_card_observer(card));
+    stream_subscribe(&feed.out, process_metrics_observer(card));
     stream_subscribe(&feed.out, recording_encoder_observer(encoder));
     stream_subscribe(&feed.out, (observer){.on_requests = on_requests});
     stream_target(&feed.out, label, feed.now);
@@ -136,14 +136,14 @@ void fuzz_live_counters(span input, uint8_t choices) {
     recording_encoder_drain(encoder);
     rows_end(&rows);
     buffer scrape = {0};
-    board_write(all, feed.now.steady_ns, &scrape);
+    metrics_store_write(all, feed.now.steady_ns, &scrape);
     require_metrics(&scrape);
 
     buffer_free(&scrape);
     recording_encoder_free(encoder);
     recording_decoder_free(feed.player);
-    board_card_free(card);
-    board_free(all);
+    process_metrics_free(card);
+    metrics_store_free(all);
     gc_tracker_free(feed.tracker);
     meter_decoder_free(feed.meters);
     event_counters_free(&feed.counters);

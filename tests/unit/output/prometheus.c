@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "output/prometheus/board.h"
 #include "output/prometheus/families.h"
+#include "output/prometheus/metrics_store.h"
 #include "support/expect.h"
 #include "support/seeded.h"
 
@@ -8,25 +8,25 @@
 #include <stdlib.h>
 
 static buffer out;
-static board *all;
+static metrics_store *all;
 static series_table *table;
-static board_card *cards[2];
+static process_metrics *cards[2];
 static stream streams[2];
 
 static void begin(void) {
     table = series_table_new();
-    all = board_new(1, (bool[CAPTURE_KIND_COUNT]){[CAPTURE_OF_DUMP] = true});
+    all = metrics_store_new(1, (bool[CAPTURE_KIND_COUNT]){[CAPTURE_OF_DUMP] = true});
     for (int i = 0; i < 2; i++) {
-        cards[i] = board_card_new(all);
-        stream_subscribe(&streams[i], board_card_observer(cards[i]));
-        board_card_show(cards[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
+        cards[i] = process_metrics_new(all);
+        stream_subscribe(&streams[i], process_metrics_observer(cards[i]));
+        process_metrics_show(cards[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
     }
 }
 
 static void end(void) {
-    board_card_free(cards[0]);
-    board_card_free(cards[1]);
-    board_free(all);
+    process_metrics_free(cards[0]);
+    process_metrics_free(cards[1]);
+    metrics_store_free(all);
     series_table_free(table);
     buffer_free(&out);
 }
@@ -39,7 +39,7 @@ static moment at(double seconds) {
 
 static const char *metrics_at(double seconds) {
     buffer_truncate(&out, 0);
-    board_write(all, at(seconds).steady_ns, &out);
+    metrics_store_write(all, at(seconds).steady_ns, &out);
     return buffer_text(&out);
 }
 
@@ -146,11 +146,11 @@ Test(prometheus, a_process_has_a_limit_on_its_series) {
     for (int i = 0; i <= FAMILIES_MAX_SERIES; i++) {
         char tags[32];
         cr_assert(snprintf(tags, sizeof tags, "n=%d", i) > 0);
-        cr_assert_not(board_card_is_full(cards[0]));
+        cr_assert_not(process_metrics_is_full(cards[0]));
         send_sample(0, instrument("cell", "", tags), 1);
     }
-    cr_expect(board_card_is_full(cards[0]));
-    cr_expect_not(board_card_is_full(cards[1]));
+    cr_expect(process_metrics_is_full(cards[0]));
+    cr_expect_not(process_metrics_is_full(cards[1]));
 }
 
 static char *any_text(seeded *random) {
