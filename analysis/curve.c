@@ -23,7 +23,7 @@ static int by_time(const void *left, const void *right) {
     return (a->least < b->least) - (a->least > b->least);
 }
 
-curve curve_of_track(const track *values, int64_t end_ns) {
+curve curve_of_values(const value_history *values, int64_t end_ns) {
     curve line = {0};
     /* Of values that rise, a merged point's least is the first. */
     for (size_t i = 0; i < values->count && values->items[i].first_ns <= end_ns; i++)

@@ -1,7 +1,7 @@
 /* A working copy of one or more tracks, and the robust statistics that the verdict needs. */
 #pragma once
 
-#include "counters/track.h"
+#include "counters/value_history.h"
 
 typedef struct {
     int64_t time_ns;
@@ -17,7 +17,7 @@ typedef struct {
 /* `time_ns` may not be before the last point's. */
 void curve_add(curve *line, int64_t time_ns, double least, double most);
 /* The points of `values` up to `end_ns`. */
-curve curve_of_track(const track *values, int64_t end_ns);
+curve curve_of_values(const value_history *values, int64_t end_ns);
 void curve_mix(curve *line, const curve *other);
 void curve_free(curve *line);
 

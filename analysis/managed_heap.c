@@ -1,7 +1,7 @@
 /* Only a gen 2 GC shows what is alive. Every other size of the heap includes some garbage, so it is
  * an upper bound, and those bounds say when the growth between two gen 2 GCs can have come. */
-#include "analysis/inquiry.h"
 #include "analysis/memory_parts.h"
+#include "analysis/verdict_context.h"
 
 #include <math.h>
 
@@ -35,13 +35,13 @@ static void drop_impossible_sizes(curve *sizes, const curve *live) {
 
 /* A background GC of the server kind may leave generation 1 out of what survived. If the heap never
  * fell, all of it did. */
-static void trust_sizes_that_never_fell(const inquiry *ask, heap_curves *heap) {
+static void trust_sizes_that_never_fell(const verdict_context *context, heap_curves *heap) {
     int64_t from_ns = curve_start_ns(&heap->sizes);
     int64_t to_ns = curve_end_ns(&heap->sizes);
     double growth = curve_at(&heap->sizes, to_ns) - curve_at(&heap->sizes, from_ns);
     if (!(curve_largest_fall(&heap->sizes) < growth / 50))
         return;
-    curve swept = inquiry_curve(ask, &ask->past->gen2_after);
+    curve swept = verdict_curve(context, &context->past->gen2_after);
     for (size_t i = 0; i < heap->live.count; i++) {
         curve_point *point = &heap->live.items[i];
         double size =
@@ -52,43 +52,44 @@ static void trust_sizes_that_never_fell(const inquiry *ask, heap_curves *heap) {
     curve_free(&swept);
 }
 
-static heap_curves gather(const inquiry *ask) {
-    const history *past = ask->past;
-    heap_curves heap = {.sizes = inquiry_curve(ask, &past->vitals[VITAL_HEAP]),
-                        .kept = inquiry_curve(ask, &past->gc_after),
-                        .live = inquiry_curve(ask, &past->gen2_live)};
+static heap_curves gather(const verdict_context *context) {
+    const history *past = context->past;
+    heap_curves heap = {.sizes = verdict_curve(context, &past->vitals[VITAL_HEAP]),
+                        .kept = verdict_curve(context, &past->gc_after),
+                        .live = verdict_curve(context, &past->gen2_live)};
     drop_impossible_sizes(&heap.sizes, &heap.live);
-    trust_sizes_that_never_fell(ask, &heap);
+    trust_sizes_that_never_fell(context, &heap);
     curve_mix(&heap.kept, &heap.live);
     curve_mix(&heap.sizes, &heap.kept);
     double level = INFINITY;
     for (size_t i = 0; i < heap.sizes.count; i++)
         level = fmin(level, heap.sizes.items[i].least);
-    heap.least_growth = inquiry_least_bytes(level);
+    heap.least_growth = least_growth_bytes(level);
     return heap;
 }
 
-/* `marks`, starting from the least size before the first of them. */
-static curve anchored(const curve *marks, const curve *sizes) {
+/* `after_gcs`, starting from the least size before the first of them. */
+static curve with_starting_size(const curve *after_gcs, const curve *sizes) {
     curve line = {0};
     const curve_point *start = NULL;
-    for (size_t i = 0; i < sizes->count && sizes->items[i].time_ns < curve_start_ns(marks); i++)
+    for (size_t i = 0; i < sizes->count && sizes->items[i].time_ns < curve_start_ns(after_gcs); i++)
         if (!start || sizes->items[i].least < start->least)
             start = &sizes->items[i];
     if (start)
         curve_add(&line, start->time_ns, start->least, start->least);
-    for (size_t i = 0; i < marks->count; i++)
-        curve_add(&line, marks->items[i].time_ns, marks->items[i].least, marks->items[i].most);
+    for (size_t i = 0; i < after_gcs->count; i++)
+        curve_add(&line, after_gcs->items[i].time_ns, after_gcs->items[i].least,
+                  after_gcs->items[i].most);
     return line;
 }
 
-/* Goes by straight lines between the marks, except where the heap was seen to be smaller. */
-static trend trend_of_marks(const heap_curves *heap, const curve *marks) {
+/* Goes by straight lines between the after_gcs, except where the heap was seen to be smaller. */
+static trend trend_across_gcs(const heap_curves *heap, const curve *after_gcs) {
     curve line = {0};
     for (size_t i = 0; i < heap->sizes.count; i++) {
         const curve_point *size = &heap->sizes.items[i];
-        double value = fmin(size->least, curve_at(marks, size->time_ns));
-        if (size->time_ns >= curve_start_ns(marks) && size->time_ns <= curve_end_ns(marks))
+        double value = fmin(size->least, curve_at(after_gcs, size->time_ns));
+        if (size->time_ns >= curve_start_ns(after_gcs) && size->time_ns <= curve_end_ns(after_gcs))
             curve_add(&line, size->time_ns, value, value);
     }
     trend found = trend_of(&line, heap->least_growth);
@@ -102,7 +103,7 @@ static double rate_between(const curve *line, int64_t from_ns, int64_t to_ns) {
 
 /* A straight line over one long gap could hide a cache that was full early in it. It did not if a
  * GC in the gap found the heap still well below its end, or if the gap before grew no faster. */
-static bool grew_until_last_mark(const curve *live, const curve *kept, const trend *growth) {
+static bool grew_until_last_gen2(const curve *live, const curve *kept, const trend *growth) {
     int64_t end_ns = curve_end_ns(live);
     if (!live->count)
         return false;
@@ -124,13 +125,13 @@ static bool grew_until_last_mark(const curve *live, const curve *kept, const tre
 }
 
 /* A background GC also counts as alive some of the young garbage that it starts with. */
-static bool rests_on_young_garbage(const inquiry *ask, const curve *live, const trend *growth,
-                                   double least) {
-    const history *past = ask->past;
+static bool rests_on_young_garbage(const verdict_context *context, const curve *live,
+                                   const trend *growth, double least) {
+    const history *past = context->past;
     const gc_record *last = history_collection(past, 0);
     for (size_t back = 1; last && last->generation != 2; back++)
         last = history_collection(past, back);
-    const track_point *young = track_at(&past->vitals[VITAL_GEN1], growth->to_ns);
+    const history_point *young = value_history_at(&past->vitals[VITAL_GEN1], growth->to_ns);
     bool grew_earlier = live->count > 2 && live->items[live->count - 2].time_ns > growth->from_ns &&
                         live->items[live->count - 2].least - growth->from >=
                             fmax(least, (growth->to - growth->from) / 2);
@@ -150,17 +151,18 @@ static bool is_refuted(const heap_curves *heap, const trend *growth) {
                curve_peak(&heap->live, growth->from_ns, half_ns) + heap->least_growth / 2;
 }
 
-static void set_limits(const inquiry *ask, finding *found, double size) {
-    double limit = memory_gc_limit(ask->past);
-    inquiry_set_memory_limit(ask, found, found->rate);
+static void set_limits(const verdict_context *context, finding *found, double size) {
+    double limit = memory_gc_limit(context->past);
+    finding_set_memory_limit(context, found, found->rate);
     finding_set_limit(found, (limit - size) / found->rate, "the GC's limit of %s",
                       format_size(limit).text);
 }
 
-static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth) {
-    uint32_t count = track_between(&ask->past->gen2_live, growth->from_ns, INT64_MAX).count;
+static void add_leak(verdict_context *context, const heap_curves *heap, const trend *growth) {
+    uint32_t count =
+        value_history_between(&context->past->gen2_live, growth->from_ns, INT64_MAX).count;
     int64_t end_ns = curve_end_ns(&heap->sizes);
-    finding *found = inquiry_add(ask, KIND_MANAGED_LEAK, growth->from_ns, end_ns, growth->rate);
+    finding *found = verdict_add(context, KIND_MANAGED_LEAK, growth->from_ns, end_ns, growth->rate);
     WRITE(found->evidence, "Live data grew from %s or less to %s in %s, going by %s gen 2 GC%s.",
           format_size(growth->from).text, format_size(growth->to).text,
           format_duration(ns_to_seconds(growth->to_ns - growth->from_ns)).text,
@@ -173,15 +175,15 @@ static void add_leak(inquiry *ask, const heap_curves *heap, const trend *growth)
           "What grows by a second snapshot (--diff before.nettrace), and what holds it (--why "
           "TYPE): often a static collection or an event. A cache that has not filled yet looks the "
           "same.");
-    WRITE(found->next_step, "clrwatch heap -p %d -o before.nettrace", ask->past->pid);
+    WRITE(found->next_step, "clrwatch heap -p %d -o before.nettrace", context->past->pid);
     if (end_ns > time_between(growth->from_ns, growth->to_ns, 2))
-        WRITE(ask->doubt, "No gen 2 GC has confirmed the later half of it.");
-    set_limits(ask, found, growth->to + growth->rate * ns_to_seconds(end_ns - growth->to_ns));
+        WRITE(context->doubt, "No gen 2 GC has confirmed the later half of it.");
+    set_limits(context, found, growth->to + growth->rate * ns_to_seconds(end_ns - growth->to_ns));
 }
 
 /* Free space that a sweep leaves is normal. It is a finding once it outgrows what is alive. */
-static bool add_fragmentation(inquiry *ask, const heap_curves *heap) {
-    curve swept = inquiry_curve(ask, &ask->past->gen2_after);
+static bool add_fragmentation(verdict_context *context, const heap_curves *heap) {
+    curve swept = verdict_curve(context, &context->past->gen2_after);
     trend growth = trend_of(&swept, 10 * heap->least_growth);
     curve_free(&swept);
     double live = curve_at(&heap->live, growth.to_ns);
@@ -190,7 +192,7 @@ static bool add_fragmentation(inquiry *ask, const heap_curves *heap) {
         live_growth > (growth.to - growth.from) / 4)
         return false;
     finding *found =
-        inquiry_add(ask, KIND_FRAGMENTATION, growth.from_ns, growth.to_ns, growth.rate);
+        verdict_add(context, KIND_FRAGMENTATION, growth.from_ns, growth.to_ns, growth.rate);
     WRITE(found->evidence,
           "After gen 2 GCs the heap grew from %s to %s in %s, while only %s of it is alive. The "
           "rest is free space between objects that the GC does not move.",
@@ -199,13 +201,14 @@ static bool add_fragmentation(inquiry *ask, const heap_curves *heap) {
           format_size(live).text);
     WRITE(found->advice, "Large arrays of ever different sizes, and pinned buffers. Pool them, or "
                          "set DOTNET_GCConserveMemory.");
-    WRITE(found->next_step, "clrwatch dump -p %d --type heap", ask->past->pid);
-    set_limits(ask, found, growth.to);
+    WRITE(found->next_step, "clrwatch dump -p %d --type heap", context->past->pid);
+    set_limits(context, found, growth.to);
     return true;
 }
 
 /* No GC for the last third of the time, and the heap is higher than it ever was before one. */
-static bool climbs_uncollected(const inquiry *ask, const heap_curves *heap, trend *climb) {
+static bool climbs_uncollected(const verdict_context *context, const heap_curves *heap,
+                               trend *climb) {
     int64_t start_ns = curve_start_ns(&heap->sizes);
     int64_t last_gc_ns = heap->kept.count ? curve_end_ns(&heap->kept) : start_ns;
     if (last_gc_ns > time_between(start_ns, curve_end_ns(&heap->sizes), 2.0 / 3))
@@ -215,17 +218,20 @@ static bool climbs_uncollected(const inquiry *ask, const heap_curves *heap, tren
         if (heap->sizes.items[i].time_ns >= last_gc_ns)
             curve_add(&tail, heap->sizes.items[i].time_ns, heap->sizes.items[i].least,
                       heap->sizes.items[i].most);
-    double ticks = track_between(&ask->past->vitals[VITAL_HEAP], last_gc_ns, INT64_MAX).count;
+    double ticks =
+        value_history_between(&context->past->vitals[VITAL_HEAP], last_gc_ns, INT64_MAX).count;
     *climb = trend_of(&tail, fmax(heap->least_growth, GARBAGE_PER_TICK * ticks));
     curve_free(&tail);
     double earlier =
-        fmax(curve_peak(&heap->sizes, start_ns, last_gc_ns), ask->past->gc_before.most);
+        fmax(curve_peak(&heap->sizes, start_ns, last_gc_ns), context->past->gc_before.most);
     return climb->shape >= TREND_UNCLEAR && climb->to > earlier;
 }
 
-/* It has only just begun to, or it goes up in steps and no GC has brought it down. */
-static bool climbs_past_all_teeth(const inquiry *ask, const heap_curves *heap, const trend *sizes) {
-    double ticks = track_between(&ask->past->vitals[VITAL_HEAP], sizes->from_ns, INT64_MAX).count;
+/* It has only just begun to, or it goes up in steps and no GC has explained it down. */
+static bool climbs_past_all_peaks(const verdict_context *context, const heap_curves *heap,
+                                  const trend *sizes) {
+    double ticks =
+        value_history_between(&context->past->vitals[VITAL_HEAP], sizes->from_ns, INT64_MAX).count;
     double climb = sizes->to - sizes->from;
     return sizes->shape >= TREND_UNCLEAR && climb > GARBAGE_PER_TICK * ticks &&
            (sizes->is_new || climb > 4 * curve_largest_fall(&heap->sizes));
@@ -245,71 +251,75 @@ static bool was_seen_level(const curve *kept, const trend *kept_growth, const tr
            curve_peak(kept, kept_growth->to_ns, live_growth->to_ns) <= 1.25 * live_growth->to;
 }
 
-static void miss_gen2(inquiry *ask, const heap_curves *heap, const trend *climb) {
-    inquiry_miss(ask, "The heap has climbed from %s to %s, and not stopped.",
-                 format_size(climb->from).text,
-                 format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
+static void report_missing_gen2(verdict_context *context, const heap_curves *heap,
+                                const trend *climb) {
+    verdict_add_missing(context, "The heap has climbed from %s to %s, and not stopped.",
+                        format_size(climb->from).text,
+                        format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
     if (heap->live.count)
-        inquiry_miss(ask,
-                     "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
-                     "last was at %s.",
-                     inquiry_time(ask, curve_end_ns(&heap->live)).text);
+        verdict_add_missing(
+            context,
+            "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
+            "last was at %s.",
+            verdict_elapsed(context, curve_end_ns(&heap->live)).text);
     else
-        inquiry_miss(ask, "There has been no gen 2 GC to show how much of that is alive.");
+        verdict_add_missing(context,
+                            "There has been no gen 2 GC to show how much of that is alive.");
 }
 
-static void judge(inquiry *ask, const heap_curves *heap, const curve *live, const curve *kept) {
+static void judge(verdict_context *context, const heap_curves *heap, const curve *live,
+                  const curve *kept) {
     trend sizes = trend_of(&heap->sizes, heap->least_growth);
-    trend kept_growth = trend_of_marks(heap, kept);
-    trend growth = trend_of_marks(heap, live);
+    trend kept_growth = trend_across_gcs(heap, kept);
+    trend growth = trend_across_gcs(heap, live);
     if (growth.shape >= TREND_UNCLEAR && is_refuted(heap, &growth))
         growth.shape = TREND_SETTLED;
     bool stopped = sizes.has_stopped || kept_growth.has_stopped;
     bool is_recent =
         curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, GEN2_GROWTH);
     if (growth.shape == TREND_RISING && !stopped && is_recent &&
-        grew_until_last_mark(live, kept, &growth) &&
-        !rests_on_young_garbage(ask, live, &growth, heap->least_growth)) {
-        add_leak(ask, heap, &growth);
+        grew_until_last_gen2(live, kept, &growth) &&
+        !rests_on_young_garbage(context, live, &growth, heap->least_growth)) {
+        add_leak(context, heap, &growth);
         return;
     }
     trend climb;
     if (growth.shape >= TREND_UNCLEAR && is_recent && !sizes.has_stopped &&
         !(kept_growth.has_stopped && was_seen_level(kept, &kept_growth, &growth)))
-        miss_gen2(ask, heap, &growth);
+        report_missing_gen2(context, heap, &growth);
     else if (!sizes.has_stopped && climbs_unproven(heap, &kept_growth))
-        miss_gen2(ask, heap, &kept_growth);
-    else if (climbs_uncollected(ask, heap, &climb))
-        miss_gen2(ask, heap, &climb);
-    else if (climbs_past_all_teeth(ask, heap, &sizes))
-        miss_gen2(ask, heap, &sizes);
+        report_missing_gen2(context, heap, &kept_growth);
+    else if (climbs_uncollected(context, heap, &climb))
+        report_missing_gen2(context, heap, &climb);
+    else if (climbs_past_all_peaks(context, heap, &sizes))
+        report_missing_gen2(context, heap, &sizes);
     else if (sizes.shape == TREND_SETTLED && sizes.has_stopped)
-        inquiry_note_settled(ask, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
+        verdict_note_stopped(context, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
     else if (kept_growth.shape == TREND_SETTLED)
-        inquiry_note_settled(ask, "The heap", format_size(kept_growth.to - kept_growth.from).text,
-                             &kept_growth);
+        verdict_note_stopped(context, "The heap",
+                             format_size(kept_growth.to - kept_growth.from).text, &kept_growth);
 }
 
-void judge_managed_heap(inquiry *ask) {
-    const track *sizes = &ask->past->vitals[VITAL_HEAP];
+void judge_managed_heap(verdict_context *context) {
+    const value_history *sizes = &context->past->vitals[VITAL_HEAP];
     /* Some runtimes report no size at all while much is pinned. */
-    if (sizes->count + ask->past->gc_after.count < TREND_MIN_POINTS) {
-        inquiry_miss(ask,
-                     sizes->count
+    if (sizes->count + context->past->gc_after.count < TREND_MIN_POINTS) {
+        verdict_add_missing(
+            context, sizes->count
                          ? "The runtime gave too few sizes of its heap."
                          : "The runtime's counters were not read, so the GC heap was not judged.");
         return;
     }
-    heap_curves heap = gather(ask);
-    curve live = anchored(&heap.live, &heap.sizes);
-    curve kept = anchored(&heap.kept, &heap.sizes);
-    if (!add_fragmentation(ask, &heap))
-        judge(ask, &heap, &live, &kept);
-    int64_t silent_ns =
-        ask->end_ns - (heap.sizes.count ? curve_end_ns(&heap.sizes) : ask->past->first.steady_ns);
-    if (silent_ns > (ask->end_ns - ask->past->first.steady_ns) / 3)
-        inquiry_miss(ask, "The runtime was silent for the last %s.",
-                     format_duration(ns_to_seconds(silent_ns)).text);
+    heap_curves heap = gather(context);
+    curve live = with_starting_size(&heap.live, &heap.sizes);
+    curve kept = with_starting_size(&heap.kept, &heap.sizes);
+    if (!add_fragmentation(context, &heap))
+        judge(context, &heap, &live, &kept);
+    int64_t silent_ns = context->end_ns - (heap.sizes.count ? curve_end_ns(&heap.sizes)
+                                                            : context->past->first.steady_ns);
+    if (silent_ns > (context->end_ns - context->past->first.steady_ns) / 3)
+        verdict_add_missing(context, "The runtime was silent for the last %s.",
+                            format_duration(ns_to_seconds(silent_ns)).text);
     curve_free(&live);
     curve_free(&kept);
     curve_free(&heap.sizes);

@@ -12,8 +12,8 @@ const map_part_info map_parts[MAP_PART_COUNT] = {
 };
 
 static double vital_near(const history *past, vital_id id, int64_t time_ns) {
-    const track *values = &past->vitals[id];
-    const track_point *point = track_at(values, time_ns);
+    const value_history *values = &past->vitals[id];
+    const history_point *point = value_history_at(values, time_ns);
     return point ? point->mean : values->count ? values->items[0].mean : NAN;
 }
 
@@ -48,12 +48,14 @@ const char *memory_parts_caveat(const memory_parts *parts) {
 }
 
 bool memory_limit_is_set(const history *past) {
-    return track_latest(&past->vitals[VITAL_LIMIT]) < 0.99 * past->map.limits.physical_memory;
+    return value_history_latest(&past->vitals[VITAL_LIMIT]) <
+           0.99 * past->map.limits.physical_memory;
 }
 
 double memory_gc_limit(const history *past) {
     if (past->map.limits.gc_heap > 0)
         return past->map.limits.gc_heap;
-    return memory_limit_is_set(past) ? GC_SHARE_OF_LIMIT * track_latest(&past->vitals[VITAL_LIMIT])
-                                     : NAN;
+    return memory_limit_is_set(past)
+               ? GC_SHARE_OF_LIMIT * value_history_latest(&past->vitals[VITAL_LIMIT])
+               : NAN;
 }

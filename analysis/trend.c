@@ -73,7 +73,7 @@ static size_t points_from(const curve *line, int64_t from_ns) {
 }
 
 /* A spike has been as high too, but not for as long. */
-static bool repeats_a_tooth(const curve *line, const trend *late) {
+static bool repeats_earlier_peak(const curve *line, const trend *late) {
     int64_t high_ns = 0;
     for (size_t i = 1; i < line->count && line->items[i].time_ns <= late->from_ns; i++)
         if (line->items[i].most >= (late->from + late->to) / 2)
@@ -86,7 +86,7 @@ static bool repeats_a_tooth(const curve *line, const trend *late) {
  * something that slows down, nor one more tooth. */
 static bool is_new_growth(const curve *line, const curve *floor, const trend *late) {
     double before = late->from - curve_at(floor, late->from_ns - (late->to_ns - late->from_ns));
-    return late->to - late->from >= 0.8 * before && !repeats_a_tooth(line, late);
+    return late->to - late->from >= 0.8 * before && !repeats_earlier_peak(line, late);
 }
 
 /* Two or three steps are neither a jump nor yet a slope. One that is no higher than an earlier fall

@@ -1,6 +1,6 @@
 #include "analysis/verdict.h"
 
-#include "analysis/inquiry.h"
+#include "analysis/verdict_context.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,8 +19,8 @@ static double weight_of(const finding *found) {
     if (found->kind == KIND_VIRTUAL_GROWTH)
         return -1;
     if (found->kind == KIND_HANDLE_LEAK)
-        return found->rate * BYTES_PER_LEAKED_THING / 4; /* an assembly holds two open */
-    return found->rate * (finding_kinds[found->kind].unit[0] == 'B' ? 1 : BYTES_PER_LEAKED_THING);
+        return found->rate * BYTES_PER_LEAKED_ITEM / 4; /* an assembly holds two open */
+    return found->rate * (finding_kinds[found->kind].unit[0] == 'B' ? 1 : BYTES_PER_LEAKED_ITEM);
 }
 
 static int by_weight(const void *left, const void *right) {
@@ -51,26 +51,26 @@ static void sum_up_finding(verdict *result) {
               format_duration(leading->seconds_left).text);
 }
 
-static void sum_up(const inquiry *ask) {
-    verdict *result = ask->result;
-    double seconds = history_seconds(ask->past);
+static void sum_up(const verdict_context *context) {
+    verdict *result = context->result;
+    double seconds = history_seconds(context->past);
     qsort(result->findings, result->finding_count, sizeof(finding), by_weight);
     if (result->finding_count) {
         sum_up_finding(result);
-        if (result->kind == KIND_MANAGED_LEAK && ask->doubt[0])
-            WRITE(result->summary, "%s", ask->doubt);
+        if (result->kind == KIND_MANAGED_LEAK && context->doubt[0])
+            WRITE(result->summary, "%s", context->doubt);
     } else if (result->missing[0]) {
         result->kind = KIND_UNDECIDED;
         WRITE(result->summary, "The data neither proves a leak nor rules one out.");
-        WRITE(result->next_step, "clrwatch report -p %d --duration %.0fm", ask->past->pid,
+        WRITE(result->next_step, "clrwatch report -p %d --duration %.0fm", context->past->pid,
               ceil(fmin(seconds * 4 / 60, 1e6)));
     } else {
-        double least = inquiry_least_bytes(ask->past->vitals[VITAL_HEAP].least);
+        double least = least_growth_bytes(context->past->vitals[VITAL_HEAP].least);
         result->kind = KIND_STEADY;
         WRITE(result->summary,
               "Nothing keeps growing.%s%s A leak of less than about %s would not show in %s, nor "
               "would one of fewer than %d threads, descriptors or assemblies.",
-              ask->settled[0] ? " " : "", ask->settled,
+              context->stopped_growth[0] ? " " : "", context->stopped_growth,
               finding_rate_text(&(finding){.rate = least / seconds}).text,
               format_duration(seconds).text, LEAST_COUNT);
     }
@@ -78,18 +78,18 @@ static void sum_up(const inquiry *ask) {
 
 void verdict_judge(const history *past, verdict *result) {
     *result = (verdict){0};
-    inquiry ask = {.past = past,
-                   .end_ns = past->last.steady_ns - (past->exited ? EXIT_NS : 0),
-                   .result = result};
+    verdict_context context = {.past = past,
+                               .end_ns = past->last.steady_ns - (past->exited ? EXIT_NS : 0),
+                               .result = result};
     if (history_seconds(past) < TREND_MIN_SECONDS || past->ticks < MIN_TICKS) {
-        inquiry_miss(&ask, "A trend takes %d s and %d samples at least, and this is %s with %zu.",
-                     TREND_MIN_SECONDS, MIN_TICKS, format_duration(history_seconds(past)).text,
-                     past->ticks);
+        verdict_add_missing(
+            &context, "A trend takes %d s and %d samples at least, and this is %s with %zu.",
+            TREND_MIN_SECONDS, MIN_TICKS, format_duration(history_seconds(past)).text, past->ticks);
     } else {
-        judge_managed_heap(&ask);
-        judge_resources(&ask);
+        judge_managed_heap(&context);
+        judge_resources(&context);
     }
-    judge_surges(&ask);
-    judge_health(&ask);
-    sum_up(&ask);
+    judge_spikes(&context);
+    judge_health(&context);
+    sum_up(&context);
 }

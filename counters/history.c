@@ -20,13 +20,13 @@ history *history_copy(const history *past) {
     history *copy = must_alloc(sizeof *copy);
     *copy = *past;
     for (vital_id id = 0; id < VITAL_COUNT; id++)
-        copy->vitals[id] = track_copy(&past->vitals[id]);
+        copy->vitals[id] = value_history_copy(&past->vitals[id]);
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
-        copy->map_parts[part] = track_copy(&past->map_parts[part]);
-    copy->gc_before = track_copy(&past->gc_before);
-    copy->gc_after = track_copy(&past->gc_after);
-    copy->gen2_after = track_copy(&past->gen2_after);
-    copy->gen2_live = track_copy(&past->gen2_live);
+        copy->map_parts[part] = value_history_copy(&past->map_parts[part]);
+    copy->gc_before = value_history_copy(&past->gc_before);
+    copy->gc_after = value_history_copy(&past->gc_after);
+    copy->gen2_after = value_history_copy(&past->gen2_after);
+    copy->gen2_live = value_history_copy(&past->gen2_live);
     for (size_t i = 0; i < past->mark_count; i++) {
         copy->marks[i].rule = copy_text(past->marks[i].rule);
         copy->marks[i].path = copy_text(past->marks[i].path);
@@ -48,13 +48,13 @@ static void free_mark(history_mark *mark) {
 
 static void forget(history *past) {
     for (vital_id id = 0; id < VITAL_COUNT; id++)
-        track_free(&past->vitals[id]);
+        value_history_free(&past->vitals[id]);
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
-        track_free(&past->map_parts[part]);
-    track_free(&past->gc_before);
-    track_free(&past->gc_after);
-    track_free(&past->gen2_after);
-    track_free(&past->gen2_live);
+        value_history_free(&past->map_parts[part]);
+    value_history_free(&past->gc_before);
+    value_history_free(&past->gc_after);
+    value_history_free(&past->gen2_after);
+    value_history_free(&past->gen2_live);
     for (size_t i = 0; i < past->mark_count; i++)
         free_mark(&past->marks[i]);
     free(past->collections);
@@ -67,9 +67,9 @@ void history_free(history *past) {
     free(past);
 }
 
-static void note(const history *past, track *values, int64_t time_ns, double value) {
+static void note(const history *past, value_history *values, int64_t time_ns, double value) {
     if (isfinite(value))
-        track_add(values, past->max_points, time_ns, value);
+        value_history_add(values, past->max_points, time_ns, value);
 }
 
 static void on_target(void *context, const target_label *target, moment time) {

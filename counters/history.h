@@ -3,7 +3,7 @@
 
 #include "base/label_sizes.h"
 #include "counters/stream.h"
-#include "counters/track.h"
+#include "counters/value_history.h"
 
 #define HISTORY_MAX_COLLECTIONS 1000
 #define HISTORY_MAX_MARKS 200
@@ -17,7 +17,7 @@ typedef struct {
 
 /* Every text is the target's or the user's own, and may hold anything but a NUL. */
 typedef struct {
-    size_t max_points; /* of each track */
+    size_t max_points; /* of each value_history */
     int pid;
     char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
     moment first, last; /* of the vitals; `first` is also that of the attach */
@@ -25,15 +25,15 @@ typedef struct {
     bool exited;
     int64_t started_ms;
 
-    track vitals[VITAL_COUNT];
+    value_history vitals[VITAL_COUNT];
 
     /* A value at the end of each collection that we saw; `gen2_` for those of generation 2. */
-    track gc_before, gc_after, gen2_after, gen2_live;
+    value_history gc_before, gc_after, gen2_after, gen2_live;
     uint64_t collection_count; /* the latest HISTORY_MAX_COLLECTIONS of them are kept */
     gc_record *collections;
     uint32_t lowest_gc_number, highest_gc_number;
 
-    track map_parts[MAP_PART_COUNT];
+    value_history map_parts[MAP_PART_COUNT];
     memory_map map; /* the latest, as it came; unset while `map_time` is 0 */
     moment map_time;
 

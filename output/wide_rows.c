@@ -49,7 +49,7 @@ void wide_rows_tick(wide_rows *rows, tick_kind kind, moment time) {
     }
     while (
         rows->count == WIDE_ROWS_MAX_WAITING ||
-        (rows->count && time.steady_ns - rows->waiting[0].time.steady_ns >= WIDE_ROWS_PATIENCE_NS))
+        (rows->count && time.steady_ns - rows->waiting[0].time.steady_ns >= WIDE_ROWS_TIMEOUT_NS))
         release_first(rows, 1);
     wide_row *row = &rows->waiting[rows->count++];
     row->time = time;

@@ -4,7 +4,7 @@
 
 #include "counters/stream.h"
 
-#define WIDE_ROWS_PATIENCE_NS (250 * NS_PER_MS)
+#define WIDE_ROWS_TIMEOUT_NS (250 * NS_PER_MS)
 #define WIDE_ROWS_MAX_WAITING 8
 
 typedef void (*wide_row_callback)(void *context, int64_t unix_ms, const double values[VITAL_COUNT]);

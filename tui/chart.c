@@ -45,9 +45,9 @@ static void find_range(const canvas *on, const chart *content, double *least, do
     for (curve_shape shape = 0; shape < CURVE_SHAPES; shape++) {
         int64_t from_ns =
             on->grid.end_ns - on->grid.columns * on->grid.column_ns - on->grid.hold_ns;
-        track_point all = content->curves[shape]
-                              ? track_between(content->curves[shape], from_ns, INT64_MAX)
-                              : (track_point){0};
+        history_point all = content->curves[shape]
+                                ? value_history_between(content->curves[shape], from_ns, INT64_MAX)
+                                : (history_point){0};
         *least = all.count ? fmin(*least, all.least) : *least;
         *most = all.count ? fmax(*most, all.most) : *most;
     }
@@ -118,9 +118,9 @@ static void draw_time_axis(const canvas *on, const chart *content) {
     }
 }
 
-static void draw_area(const canvas *on, const track *values) {
+static void draw_area(const canvas *on, const value_history *values) {
     for (int column = 0; column < on->plot.width; column++) {
-        track_point point = time_grid_point(&on->grid, values, column);
+        history_point point = time_grid_point(&on->grid, values, column);
         int eighths = point.count ? (int)fmax(round(height_within(on, point.most) * 8), 1) : 0;
         for (int row = on->plot.top + on->plot.height - 1; eighths > 0; row--, eighths -= 8)
             frame_set(on->screen, row, on->plot.left + column,
@@ -134,10 +134,10 @@ static bool is_area(const canvas *on, int row, int column) {
 }
 
 /* It goes behind the area. */
-static void draw_line(const canvas *on, const track *values) {
+static void draw_line(const canvas *on, const value_history *values) {
     int before = -1;
     for (int column = on->plot.left; column < on->plot.left + on->plot.width; column++) {
-        track_point point = time_grid_point(&on->grid, values, column - on->plot.left);
+        history_point point = time_grid_point(&on->grid, values, column - on->plot.left);
         int now = point.count ? row_of(on, point.most) : -1;
         before = before < 0 ? now : before;
         int upper = now < before ? now : before;
@@ -156,10 +156,10 @@ static void draw_line(const canvas *on, const track *values) {
 }
 
 /* Braille has four heights to a row. Where the curve is inside the area, it is put just over it. */
-static void draw_dots(const canvas *on, const track *values, const track *below) {
+static void draw_dots(const canvas *on, const value_history *values, const value_history *below) {
     static const uint32_t pairs[] = {0xc0, 0x24, 0x12, 0x09};
     for (int column = 0; column < on->plot.width; column++) {
-        track_point point = time_grid_point(&on->grid, values, column);
+        history_point point = time_grid_point(&on->grid, values, column);
         if (!point.count)
             continue;
         int dot = (int)(height_within(on, point.most) * 4);

@@ -24,9 +24,9 @@ typedef struct {
     const model *known;
     double window_s;
     const char *unit;
-    const track *curves[CURVE_SHAPES]; /* NULL for none */
-    bool floats;                       /* the axis need not start at 0 */
-    bool has_marks;                    /* of GCs, rules and captures */
+    const value_history *curves[CURVE_SHAPES]; /* NULL for none */
+    bool floats;                               /* the axis need not start at 0 */
+    bool has_marks;                            /* of GCs, rules and captures */
     chart_level levels[CHART_MAX_LEVELS];
     size_t level_count;
 } chart;

@@ -13,7 +13,7 @@ void draw_counter_chart(view *state, frame *screen, area part) {
         return;
     }
     const counter_row *row = &known->rows.by_id[line->id];
-    const track *past = model_past_of(known, row);
+    const value_history *past = model_past_of(known, row);
     buffer name = {0};
     buffer_printf(&name, "[%s] ", row->series->provider);
     add_series_name(&name, known, row->series, true);

@@ -125,7 +125,7 @@ double model_silent_seconds(const model *known) {
     return known->runtime_tick_ns && silent_s > 1.5 * known->interval_s + 1 ? floor(silent_s) : 0;
 }
 
-const track *model_past_of(const model *known, const counter_row *row) {
+const value_history *model_past_of(const model *known, const counter_row *row) {
     vital_id id = series_vital(row->series);
     return id == VITAL_NONE ? &row->past : &known->past->vitals[id];
 }

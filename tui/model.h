@@ -48,4 +48,4 @@ void model_note_rules(model *known, const triggers *rules, int64_t now_ns);
 const verdict *model_verdict(model *known);
 /* How long the runtime has been silent, once that is unusual; else 0. */
 double model_silent_seconds(const model *known);
-const track *model_past_of(const model *known, const counter_row *row);
+const value_history *model_past_of(const model *known, const counter_row *row);

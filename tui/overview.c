@@ -64,7 +64,7 @@ static void pen_vital(pen *at, const model *known, vital_id id, const char *labe
     bool is_stale = vitals[id].source != FROM_KERNEL && model_silent_seconds(known) > 0;
     pen_printf(at, STYLE_PLAIN, "%s ", label);
     pen_text(at, is_stale ? STYLE_FAINT : STYLE_BOLD,
-             brief_value(track_latest(&known->past->vitals[id]), vitals[id].unit).text);
+             brief_value(value_history_latest(&known->past->vitals[id]), vitals[id].unit).text);
     pen_text(at, STYLE_FAINT, is_stale && known->past->vitals[id].count ? "? " : "  ");
     at->column++;
 }
@@ -83,8 +83,8 @@ static void add_levels(chart *content, const model *known) {
             content->levels[content->level_count++] =
                 (chart_level){status->threshold, status->rule->text};
     }
-    double limit = track_latest(&known->past->vitals[VITAL_LIMIT]);
-    if (limit <= 2 * track_latest(&known->past->vitals[VITAL_RSS]))
+    double limit = value_history_latest(&known->past->vitals[VITAL_LIMIT]);
+    if (limit <= 2 * value_history_latest(&known->past->vitals[VITAL_RSS]))
         content->levels[content->level_count++] = (chart_level){limit, "limit"};
 }
 

@@ -45,7 +45,7 @@ static void draw_generations(const view *state, frame *screen, area part) {
     const gc_record *last = history_collection(known->past, 0);
     double bytes[BARS];
     for (int i = 0; i < BARS; i++)
-        bytes[i] = track_latest(&known->past->vitals[VITAL_GEN0 + i]);
+        bytes[i] = value_history_latest(&known->past->vitals[VITAL_GEN0 + i]);
     pen at = pen_at(screen, part, 0);
     pen_text(&at, STYLE_BOLD, "Heap");
     if (last)
@@ -67,7 +67,7 @@ static void draw_map(const view *state, frame *screen, area part) {
         if (parts.basis == PARTS_UNKNOWN || (parts.basis == PARTS_UNSPLIT && each == MAP_GC_HEAP))
             parts.bytes[each] = NAN;
     pen at = pen_at(screen, part, 0);
-    double since = track_latest(&known->past->vitals[VITAL_USED]) - parts.total;
+    double since = value_history_latest(&known->past->vitals[VITAL_USED]) - parts.total;
     bool is_outdated = parts.basis != PARTS_UNKNOWN && fabs(since) > OUTDATED_SHARE * parts.total;
     pen_text(&at, STYLE_BOLD,
              is_outdated                    ? "Map"
@@ -85,9 +85,9 @@ static void draw_map(const view *state, frame *screen, area part) {
 
 static void draw_figure(const view *state, pen *at, const char *label, vital_id id, double high) {
     const model *known = view_shown(state);
-    const track *values = &known->past->vitals[id];
+    const value_history *values = &known->past->vitals[id];
     bool is_stale = vitals[id].source != FROM_KERNEL && model_silent_seconds(known) > 0;
-    double value = is_stale ? NAN : track_latest(values);
+    double value = is_stale ? NAN : value_history_latest(values);
     pen_left(at, 15, STYLE_PLAIN, label);
     pen_right(at, 9,
               isnan(value)    ? STYLE_FAINT

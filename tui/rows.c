@@ -10,7 +10,7 @@
 #define STALE_AFTER_TICKS 3.5
 
 static size_t points_for(size_t series_count) {
-    return series_count <= 128 ? 256 : series_count <= 1000 ? 64 : TRACK_MIN_POINTS;
+    return series_count <= 128 ? 256 : series_count <= 1000 ? 64 : VALUE_HISTORY_MIN_POINTS;
 }
 
 void rows_note(counter_rows *rows, const sample *taken, double interval_s) {
@@ -39,7 +39,7 @@ void rows_note(counter_rows *rows, const sample *taken, double interval_s) {
     if (measured->source == SOURCE_VITAL)
         return;
     if (isfinite(value))
-        track_add(&row->past, points_for(rows->count), taken->time.steady_ns, value);
+        value_history_add(&row->past, points_for(rows->count), taken->time.steady_ns, value);
     if (taken->time.steady_ns > rows->newest_ns[measured->source])
         rows->newest_ns[measured->source] = taken->time.steady_ns;
 }
@@ -70,14 +70,14 @@ counter_rows rows_copy(const counter_rows *rows) {
     for (size_t i = 0; i < rows->count; i++) {
         uint32_t id = copy.items[i] = rows->items[i];
         copy.by_id[id] = rows->by_id[id];
-        copy.by_id[id].past = track_copy(&rows->by_id[id].past);
+        copy.by_id[id].past = value_history_copy(&rows->by_id[id].past);
     }
     return copy;
 }
 
 void rows_free(counter_rows *rows) {
     for (size_t i = 0; i < rows->count; i++)
-        track_free(&rows->by_id[rows->items[i]].past);
+        value_history_free(&rows->by_id[rows->items[i]].past);
     free(rows->by_id);
     free(rows->items);
     *rows = (counter_rows){0};

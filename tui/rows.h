@@ -2,13 +2,13 @@
 #pragma once
 
 #include "counters/sample.h"
-#include "counters/track.h"
+#include "counters/value_history.h"
 
 typedef struct {
     const series *series; /* NULL for an id that we have not seen */
     double value, delta;  /* the latter is NaN at first */
     int64_t fresh_until_ns;
-    track past; /* empty for a vital, which history has */
+    value_history past; /* empty for a vital, which history has */
 } counter_row;
 
 typedef struct {

@@ -78,7 +78,7 @@ static void pen_figure(const painter *paint, pen *at, int width, cell_style styl
 
 static void paint_figures(const painter *paint, pen *at, const counter_row *row) {
     const model *known = paint->known;
-    const track *past = model_past_of(known, row);
+    const value_history *past = model_past_of(known, row);
     const char *unit = row->series->unit;
     vital_id id = series_vital(row->series);
     bool is_old =

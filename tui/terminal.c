@@ -146,14 +146,14 @@ bool terminal_enter(terminal *tty, buffer *out) {
     static const char *const undoing[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
     if (tty->entered || !tty_is_ours(STDOUT_FILENO))
         return tty->entered;
-    buffer farewell = {0};
+    buffer exit_sequence = {0};
     for (size_t i = 0; i < ARRAY_LEN(undoing); i++) {
         const char *code = tigetstr(undoing[i]);
         if (code)
-            buffer_add(&farewell, code, strcspn(code, "$")); /* without any padding */
+            buffer_add(&exit_sequence, code, strcspn(code, "$")); /* without any padding */
     }
-    tty_modes_enter(STDOUT_FILENO, buffer_text(&farewell));
-    buffer_free(&farewell);
+    tty_modes_enter(STDOUT_FILENO, buffer_text(&exit_sequence));
+    buffer_free(&exit_sequence);
     tty->entered = true;
     frame_free(&tty->shown);
     clear();

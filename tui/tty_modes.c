@@ -18,7 +18,7 @@ static struct {
     bool entered;
     int fd;
     struct termios modes;
-    char farewell[128];
+    char exit_sequence[128];
     struct sigaction actions[ARRAY_LEN(fatal_signals)];
 } saved;
 
@@ -40,18 +40,18 @@ void tty_modes_leave(void) {
 static void on_fatal_signal(int signal) {
     tty_modes_leave();
     if (poll(&(struct pollfd){.fd = saved.fd, .events = POLLOUT}, 1, 100) > 0) {
-        ssize_t written = write(saved.fd, saved.farewell, strlen(saved.farewell));
+        ssize_t written = write(saved.fd, saved.exit_sequence, strlen(saved.exit_sequence));
         (void)written;
     }
     raise(signal);
 }
 
-void tty_modes_enter(int fd, const char *farewell) {
+void tty_modes_enter(int fd, const char *exit_sequence) {
     if (saved.entered || tcgetattr(fd, &saved.modes) != 0)
         return;
     saved.entered = true;
     saved.fd = fd;
-    text_copy(saved.farewell, sizeof saved.farewell, farewell);
+    text_copy(saved.exit_sequence, sizeof saved.exit_sequence, exit_sequence);
     for (size_t i = 0; i < ARRAY_LEN(fatal_signals); i++) {
         sigaction(fatal_signals[i], NULL, &saved.actions[i]);
         if (saved.actions[i].sa_handler != SIG_IGN)

@@ -19,14 +19,14 @@ time_grid time_grid_of(int64_t now_ns, double window_s, double interval_s, int c
                        seconds_to_ns(2.5 * interval_s)};
 }
 
-track_point time_grid_point(const time_grid *grid, const track *values, int column) {
+history_point time_grid_point(const time_grid *grid, const value_history *values, int column) {
     int64_t from_ns = grid->end_ns - (grid->columns - column) * grid->column_ns;
-    track_point point = track_between(values, from_ns, from_ns + grid->column_ns);
-    const track_point *before = point.count ? NULL : track_at(values, from_ns);
+    history_point point = value_history_between(values, from_ns, from_ns + grid->column_ns);
+    const history_point *before = point.count ? NULL : value_history_at(values, from_ns);
     if (!before || from_ns - before->last_ns > grid->hold_ns)
         return point;
     point = *before;
-    const track_point *next = before + 1 < values->items + values->count ? before + 1 : NULL;
+    const history_point *next = before + 1 < values->items + values->count ? before + 1 : NULL;
     if (next && next->first_ns - before->last_ns <= grid->hold_ns)
         point.most = (float)(point.most + ((double)next->most - point.most) *
                                               (double)(from_ns - before->last_ns) /
@@ -50,13 +50,13 @@ void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style
     }
 }
 
-void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero,
+void pen_sparkline(pen *at, const time_grid *grid, const value_history *values, bool from_zero,
                    cell_style style) {
-    track_point all =
-        track_between(values, grid->end_ns - grid->columns * grid->column_ns, INT64_MAX);
+    history_point all =
+        value_history_between(values, grid->end_ns - grid->columns * grid->column_ns, INT64_MAX);
     double least = from_zero ? 0 : all.least;
     for (int column = 0; column < grid->columns; column++) {
-        track_point point = time_grid_point(grid, values, column);
+        history_point point = time_grid_point(grid, values, column);
         /* One eighth is left free, so that those of two rows stay apart. */
         double share = all.most > least ? (point.most - least) / (all.most - least) : 0;
         int level = (int)round(fmin(fmax(share, 0), 1) * 6);

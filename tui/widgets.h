@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/format.h"
-#include "counters/track.h"
+#include "counters/value_history.h"
 #include "tui/frame.h"
 
 /* A stretch of time cut into columns, whose edges stay put while it moves on. */
@@ -14,14 +14,14 @@ typedef struct {
 
 time_grid time_grid_of(int64_t now_ns, double window_s, double interval_s, int columns);
 /* Its `count` is 0 where nothing is known. */
-track_point time_grid_point(const time_grid *grid, const track *values, int column);
+history_point time_grid_point(const time_grid *grid, const value_history *values, int column);
 /* Negative for what is before it. */
 int time_grid_column(const time_grid *grid, int64_t time_ns);
 
 /* `share` is from 0 to 1. With `shows_rest`, the empty part is drawn too. */
 void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style);
 /* From its least value to its greatest; with `from_zero`, from 0. */
-void pen_sparkline(pen *at, const time_grid *grid, const track *values, bool from_zero,
+void pen_sparkline(pen *at, const time_grid *grid, const value_history *values, bool from_zero,
                    cell_style style);
 
 /* Returns how many lines it takes, also past the area. */

@@ -12,12 +12,12 @@
 typedef struct {
     int64_t start_ns;
     buffer bodies; /* each after its size, as a u16 */
-} stretch;
+} segment;
 
 struct recent_past {
     recording_facts facts;
     recording_encoder *encoder;
-    stretch *items; /* oldest first */
+    segment *items; /* oldest first */
     size_t count, capacity;
     size_t bytes;
 };
@@ -28,7 +28,7 @@ static void forget_oldest(recent_past *past) {
     memmove(past->items, past->items + 1, --past->count * sizeof *past->items);
 }
 
-/* A buffer grows by half at a time, and a stretch that is over needs none of that room. */
+/* A buffer grows by half at a time, and a segment that is over needs none of that room. */
 static void trim(buffer *bodies) {
     buffer exact = {
         .data = must_alloc(bodies->size + 1), .size = bodies->size, .capacity = bodies->size + 1};
@@ -42,8 +42,8 @@ static void keep_record(void *context, const recording_record *record) {
     if (record->stands_alone && past->count)
         trim(&past->items[past->count - 1].bodies);
     if (record->stands_alone)
-        *(stretch *)ARRAY_PUSH(past) = (stretch){.start_ns = record->time_ns};
-    stretch *latest = &past->items[past->count - 1];
+        *(segment *)ARRAY_PUSH(past) = (segment){.start_ns = record->time_ns};
+    segment *latest = &past->items[past->count - 1];
     buffer_add_u16(&latest->bodies, (uint16_t)record->body.size);
     buffer_add(&latest->bodies, record->body.data, record->body.size);
     past->bytes += sizeof(uint16_t) + record->body.size;

@@ -30,7 +30,7 @@ static int64_t fill_lanes(lane lanes[GENERATIONS], const timeline *times) {
         }
     }
     for (size_t i = 0; i < past->gen2_live.count; i++) {
-        const track_point *point = &past->gen2_live.items[i];
+        const history_point *point = &past->gen2_live.items[i];
         place(&lanes[2], times, point->first_ns);
         place(&lanes[2], times, point->last_ns);
         lanes[2].count += point->count;

@@ -15,9 +15,9 @@ typedef struct {
     double least_range;
     plot curves[FIGURE_MAX_CURVES]; /* none is empty; the first is drawn on top */
     size_t curve_count;
-    const track *limit;  /* may be NULL */
-    const finding *seen; /* whose span is marked; may be NULL */
-    const char *caveat;  /* may be NULL */
+    const value_history *limit; /* may be NULL */
+    const finding *seen;        /* whose span is marked; may be NULL */
+    const char *caveat;         /* may be NULL */
 } figure;
 
 void figure_add(buffer *out, const figure *chart, const timeline *times);

@@ -24,7 +24,7 @@ typedef struct {
 } column_list;
 
 /* `index` is 1 or more. */
-static double silence_before(const track *values, size_t index) {
+static double silence_before(const value_history *values, size_t index) {
     return (double)values->items[index].first_ns - (double)values->items[index - 1].last_ns;
 }
 
@@ -34,7 +34,7 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static double usual_interval(const track *values) {
+static double usual_interval(const value_history *values) {
     if (values->count < 2)
         return 0;
     size_t count = values->count - 1;
@@ -49,7 +49,7 @@ static double usual_interval(const track *values) {
 
 /* The silence before it counts too, unless that was a gap, since memory maps may be taken more
  * rarely as time goes on. */
-static bool is_after_gap(const track *values, size_t index, double usual) {
+static bool is_after_gap(const value_history *values, size_t index, double usual) {
     double earlier = index > 1 ? silence_before(values, index - 1) : 0;
     double earliest = index > 2 ? silence_before(values, index - 2) : 0;
     if (earlier > GAP_INTERVALS * fmax(usual, earliest))
@@ -62,7 +62,7 @@ static int y_of(const value_axis *axis, double value) {
 }
 
 static column_list columns_of(const plot *shown, const timeline *times, const value_axis *axis) {
-    const track *values = shown->values;
+    const value_history *values = shown->values;
     int width = PLOT_WIDTH / (shown->as_dots ? DOT_COLUMNS : LINE_COLUMNS);
     /* Rules poll some vitals in bursts; a rest between bursts lasts a tick at most. */
     double usual = fmax(usual_interval(values), usual_interval(&times->past->vitals[VITAL_FDS]));
@@ -71,7 +71,7 @@ static column_list columns_of(const plot *shown, const timeline *times, const va
         int left = timeline_x(times, values->items[first].first_ns);
         double least = INFINITY, most = -INFINITY, sum = 0, count = 0;
         for (; end < values->count; end++) {
-            const track_point *point = &values->items[end];
+            const history_point *point = &values->items[end];
             if (timeline_x(times, point->first_ns) / width != left / width)
                 break;
             least = fmin(least, point->least);

@@ -1,4 +1,4 @@
-/* One track as SVG paths, of a size that does not grow with the track. */
+/* One value_history as SVG paths, of a size that does not grow with the value_history. */
 #pragma once
 
 #include "output/html/timeline.h"
@@ -6,7 +6,7 @@
 typedef struct {
     const char *label;
     const char *pen; /* its class in the style sheet */
-    const track *values;
+    const value_history *values;
     bool as_dots; /* values at moments, with nothing between them */
 } plot;
 

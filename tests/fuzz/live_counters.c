@@ -1,4 +1,5 @@
-/* The decoders as a feed wires them up, into serve's board, a recording and the rows. */
+/* The decoders as the counter sessions wire them up, into serve's metrics, a recording and the
+ * rows. */
 #include "checks.h"
 #include "counters/event_counters.h"
 #include "counters/recording/decoder.h"
@@ -120,12 +121,12 @@ void fuzz_live_counters(span input, uint8_t choices) {
 
     target_label label = {7, "Shop", "8.0.15", 0};
     metrics_store *all = metrics_store_new(interval_s, (bool[CAPTURE_KIND_COUNT]){true});
-    process_metrics *card = process_metrics_new(all);
-    process_metrics_show(card, &label, "");
+    process_metrics *process = process_metrics_new(all);
+    process_metrics_show(process, &label, "");
     recording_encoder *encoder = recording_encoder_new(on_record, &feed);
     checked_rows rows;
     stream_subscribe(&feed.out, rows_begin(&rows, choices, interval_s));
-    stream_subscribe(&feed.out, process_metrics_observer(card));
+    stream_subscribe(&feed.out, process_metrics_observer(process));
     stream_subscribe(&feed.out, recording_encoder_observer(encoder));
     stream_subscribe(&feed.out, (observer){.on_requests = on_requests});
     stream_target(&feed.out, label, feed.now);
@@ -142,7 +143,7 @@ void fuzz_live_counters(span input, uint8_t choices) {
     buffer_free(&scrape);
     recording_encoder_free(encoder);
     recording_decoder_free(feed.player);
-    process_metrics_free(card);
+    process_metrics_free(process);
     metrics_store_free(all);
     gc_tracker_free(feed.tracker);
     meter_decoder_free(feed.meters);

@@ -54,10 +54,10 @@ static void run_export(recording_file *file, uint8_t choices) {
     rows_end(&rows);
 }
 
-static void check_track(const track *values, size_t max_points) {
+static void check_value_history(const value_history *values, size_t max_points) {
     require(values->count <= max_points);
     for (size_t i = 0; i < values->count; i++) {
-        const track_point *point = &values->items[i];
+        const history_point *point = &values->items[i];
         require(point->count > 0 && point->first_ns <= point->last_ns);
         require(point->least <= point->most && (i == 0 || point[-1].last_ns <= point->first_ns));
     }
@@ -71,7 +71,7 @@ static void check_report(const history *past, size_t format) {
                    {report_add_json, require_json},
                    {report_add_html, require_markup}};
     for (vital_id id = 0; id < VITAL_COUNT; id++)
-        check_track(&past->vitals[id], past->max_points);
+        check_value_history(&past->vitals[id], past->max_points);
     verdict judged;
     verdict_judge(past, &judged);
     require(judged.kind <= KIND_UNDECIDED && judged.summary[0]);
@@ -86,7 +86,7 @@ static void check_report(const history *past, size_t format) {
 
 static void run_report(recording_file *file, uint8_t choices) {
     /* With few points, a short input makes them merge. */
-    history *past = history_new(choices & 0x80 ? TRACK_MIN_POINTS : 2048);
+    history *past = history_new(choices & 0x80 ? VALUE_HISTORY_MIN_POINTS : 2048);
     stream out = {0};
     stream_subscribe(&out, history_observer(past));
     play(file, &out);

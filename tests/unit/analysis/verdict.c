@@ -204,7 +204,7 @@ Test(verdict, any_values_give_a_whole_verdict) {
     static const double odd[] = {0, -1, 1e300, -1e300, 1e-300, 5e8, NAN};
     seeded random = {9};
     for (int round = 0; round < 300; round++) {
-        history *past = history_new(TRACK_MIN_POINTS << seeded_below(&random, 4));
+        history *past = history_new(VALUE_HISTORY_MIN_POINTS << seeded_below(&random, 4));
         stream out = {0};
         moment now = {NS_PER_S, 0};
         stream_subscribe(&out, history_observer(past));
@@ -230,7 +230,7 @@ Test(verdict, any_values_give_a_whole_verdict) {
 }
 
 Test(verdict, history_counts_the_collections_that_it_was_not_told_of) {
-    history *past = history_new(TRACK_MIN_POINTS);
+    history *past = history_new(VALUE_HISTORY_MIN_POINTS);
     observer in = history_observer(past);
     cr_expect_eq(history_collections_run(past), 0);
     for (uint32_t number = 900; number >= 100; number -= 100)

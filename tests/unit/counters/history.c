@@ -28,6 +28,6 @@ Test(history, a_copy_outlives_its_original_and_goes_on) {
     expect_text(copy->marks[4].path, "a.dmp");
     for (int second = 6; second <= 1100; second++)
         add_second(copy, second);
-    cr_expect_eq(track_latest(&copy->vitals[VITAL_RSS]), 1100);
+    cr_expect_eq(value_history_latest(&copy->vitals[VITAL_RSS]), 1100);
     history_free(copy);
 }

@@ -10,22 +10,22 @@
 static buffer out;
 static metrics_store *all;
 static series_table *table;
-static process_metrics *cards[2];
+static process_metrics *processes[2];
 static stream streams[2];
 
 static void begin(void) {
     table = series_table_new();
     all = metrics_store_new(1, (bool[CAPTURE_KIND_COUNT]){[CAPTURE_OF_DUMP] = true});
     for (int i = 0; i < 2; i++) {
-        cards[i] = process_metrics_new(all);
-        stream_subscribe(&streams[i], process_metrics_observer(cards[i]));
-        process_metrics_show(cards[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
+        processes[i] = process_metrics_new(all);
+        stream_subscribe(&streams[i], process_metrics_observer(processes[i]));
+        process_metrics_show(processes[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
     }
 }
 
 static void end(void) {
-    process_metrics_free(cards[0]);
-    process_metrics_free(cards[1]);
+    process_metrics_free(processes[0]);
+    process_metrics_free(processes[1]);
     metrics_store_free(all);
     series_table_free(table);
     buffer_free(&out);
@@ -43,16 +43,16 @@ static const char *metrics_at(double seconds) {
     return buffer_text(&out);
 }
 
-static void send_vital(int card, vital_id id, double value, double seconds) {
+static void send_vital(int process, vital_id id, double value, double seconds) {
     double values[VITAL_COUNT];
     vitals_clear(values);
     values[id] = value;
-    stream_vitals(&streams[card], values, at(seconds), true);
+    stream_vitals(&streams[process], values, at(seconds), true);
 }
 
-static void send_sample(int card, series wanted, double value) {
+static void send_sample(int process, series wanted, double value) {
     sample taken = sample_of_level(series_intern(table, &wanted), at(1), value);
-    stream_sample(&streams[card], &taken);
+    stream_sample(&streams[process], &taken);
 }
 
 static series instrument(const char *name, const char *unit, const char *tags) {
@@ -146,11 +146,11 @@ Test(prometheus, a_process_has_a_limit_on_its_series) {
     for (int i = 0; i <= FAMILIES_MAX_SERIES; i++) {
         char tags[32];
         cr_assert(snprintf(tags, sizeof tags, "n=%d", i) > 0);
-        cr_assert_not(process_metrics_is_full(cards[0]));
+        cr_assert_not(process_metrics_is_full(processes[0]));
         send_sample(0, instrument("cell", "", tags), 1);
     }
-    cr_expect(process_metrics_is_full(cards[0]));
-    cr_expect_not(process_metrics_is_full(cards[1]));
+    cr_expect(process_metrics_is_full(processes[0]));
+    cr_expect_not(process_metrics_is_full(processes[1]));
 }
 
 static char *any_text(seeded *random) {

@@ -159,7 +159,7 @@ Test(recording, the_recent_past_is_the_last_ten_minutes) {
     buffer file = {0};
     recent_encode(recent, &file);
     history *past = history_of(buffer_span(&file));
-    const track *rss = &past->vitals[VITAL_RSS];
+    const value_history *rss = &past->vitals[VITAL_RSS];
     cr_expect(past->pid == 42 && rss->latest == 2000 && rss->least == 2001 - (double)rss->count);
     cr_expect(rss->count > 600 && rss->count <= 625, "%zu", rss->count);
     history_free(past);

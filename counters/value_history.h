@@ -6,34 +6,34 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TRACK_MIN_POINTS 16
+#define VALUE_HISTORY_MIN_POINTS 16
 
 typedef struct {
     int64_t first_ns, last_ns;
     float least, most, mean;
     uint32_t count; /* of the values that it stands for */
-} track_point;
+} history_point;
 
 /* Zero is empty. Points are in order of time, and do not overlap. */
 typedef struct {
-    track_point *items;
+    history_point *items;
     size_t count, capacity;
     double latest, least, most; /* exact, over all time; unset while it is empty */
     double thinned_by;
-} track;
+} value_history;
 
 /* `value` is finite. A time before the last one counts as the last one. */
-void track_add(track *values, size_t max_points, int64_t time_ns, double value);
-track track_copy(const track *values);
-void track_free(track *values);
+void value_history_add(value_history *values, size_t max_points, int64_t time_ns, double value);
+value_history value_history_copy(const value_history *values);
+void value_history_free(value_history *values);
 
 /* All that reaches into [from_ns, to_ns) as one point, whose `count` is 0 if nothing does. */
-track_point track_between(const track *values, int64_t from_ns, int64_t to_ns);
+history_point value_history_between(const value_history *values, int64_t from_ns, int64_t to_ns);
 /* The last point that starts at or before `time_ns`; NULL if there is none. */
-const track_point *track_at(const track *values, int64_t time_ns);
+const history_point *value_history_at(const value_history *values, int64_t time_ns);
 /* NaN while it is empty. */
-double track_latest(const track *values);
+double value_history_latest(const value_history *values);
 
-static inline int64_t track_point_middle_ns(const track_point *point) {
+static inline int64_t history_point_middle_ns(const history_point *point) {
     return point->first_ns + (point->last_ns - point->first_ns) / 2;
 }

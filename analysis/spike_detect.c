@@ -1,4 +1,4 @@
-#include "analysis/surge.h"
+#include "analysis/spike_detect.h"
 
 #include "base/clock.h"
 
@@ -16,12 +16,12 @@ static bool is_high(double base, double peak) {
     return peak - base >= fmax(LEAST_BYTES, LEAST_SHARE * base);
 }
 
-static bool follows_calm(const curve *line, const surge *rise) {
+static bool follows_calm(const curve *line, const spike *rise) {
     return rise->from_ns - curve_start_ns(line) >= CALM_BEFORE_NS;
 }
 
 /* The stretch around the highest point that stands out from `usual`. */
-static surge around_top(const curve *line, double usual) {
+static spike around_top(const curve *line, double usual) {
     const curve_point *points = line->items;
     size_t top = 0;
     for (size_t i = 1; i < line->count; i++)
@@ -37,7 +37,7 @@ static surge around_top(const curve *line, double usual) {
     size_t high = first;
     while (high < top && points[high].most < usual + 0.75 * height)
         high++;
-    surge rise = {.came_back = points[last].most <= usual + height / 2,
+    spike rise = {.came_back = points[last].most <= usual + height / 2,
                   .from_ns = points[first].time_ns,
                   .peak_ns = points[high].time_ns,
                   .to_ns = points[last].time_ns,
@@ -47,9 +47,9 @@ static surge around_top(const curve *line, double usual) {
     return rise;
 }
 
-static surge find_short_spike(const curve *line) {
+static spike find_short_spike(const curve *line) {
     double usual = curve_median(line, curve_start_ns(line), curve_end_ns(line));
-    surge rise = around_top(line, usual);
+    spike rise = around_top(line, usual);
     double height = rise.peak - usual;
     /* Something that fills and overshoots was not at its usual level before. */
     rise.found &=
@@ -58,10 +58,10 @@ static surge find_short_spike(const curve *line) {
 }
 
 /* One that lasts is itself the median, so it goes by the level at the start. */
-static surge find_long_spike(const curve *line) {
+static spike find_long_spike(const curve *line) {
     int64_t start_ns = curve_start_ns(line);
     double usual = curve_peak(line, start_ns, start_ns + CALM_BEFORE_NS);
-    surge rise = around_top(line, usual);
+    spike rise = around_top(line, usual);
     double others = fmax(curve_peak(line, start_ns, rise.from_ns),
                          curve_peak(line, rise.to_ns, curve_end_ns(line)));
     rise.found &= rise.peak_ns - rise.from_ns <= JUMP_NS && others <= (usual + rise.peak) / 2;
@@ -69,7 +69,7 @@ static surge find_long_spike(const curve *line) {
 }
 
 /* The steepest stretch of the floor, no longer than it has to be. */
-static surge steepest_rise(const curve *floor) {
+static spike steepest_rise(const curve *floor) {
     const curve_point *points = floor->items;
     size_t first = 0;
     size_t last = 0;
@@ -86,32 +86,32 @@ static surge steepest_rise(const curve *floor) {
         first++;
     while (last > first + 1 && points[last].least - points[last - 1].least < slack)
         last--;
-    return (surge){.from_ns = points[first].time_ns,
+    return (spike){.from_ns = points[first].time_ns,
                    .peak_ns = points[last].time_ns,
                    .to_ns = curve_end_ns(floor),
                    .base = points[first].least,
                    .peak = points[last].least};
 }
 
-static bool follows_a_step(const curve *floor, const surge *rise) {
+static bool follows_a_step(const curve *floor, const spike *rise) {
     curve before = *floor;
     while (before.count > 1 && curve_end_ns(&before) > rise->from_ns)
         before.count--;
-    surge step = steepest_rise(&before);
+    spike step = steepest_rise(&before);
     return follows_calm(floor, &step) && step.peak - step.base >= (rise->peak - rise->base) / 2;
 }
 
-static bool precedes_a_step(const curve *floor, const surge *rise) {
+static bool precedes_a_step(const curve *floor, const spike *rise) {
     curve after = *floor;
     for (; after.count > 1 && curve_start_ns(&after) < rise->peak_ns; after.count--)
         after.items++;
-    surge step = steepest_rise(&after);
+    spike step = steepest_rise(&after);
     return step.peak - step.base >= (rise->peak - rise->base) / 2;
 }
 
-static surge find_jump(const curve *line) {
+static spike find_jump(const curve *line) {
     curve floor = curve_floor(line);
-    surge rise = steepest_rise(&floor);
+    spike rise = steepest_rise(&floor);
     double height = rise.peak - rise.base;
     int64_t span_ns = rise.peak_ns - rise.from_ns + JUMP_NS;
     double around =
@@ -125,10 +125,10 @@ static surge find_jump(const curve *line) {
     return rise;
 }
 
-surge surge_find(const curve *line) {
+spike spike_detect(const curve *line) {
     if (line->count < 3)
-        return (surge){0};
-    surge rise = find_short_spike(line);
+        return (spike){0};
+    spike rise = find_short_spike(line);
     if (!rise.found)
         rise = find_long_spike(line);
     return rise.found ? rise : find_jump(line);

@@ -1,4 +1,4 @@
-#include "analysis/inquiry.h"
+#include "analysis/verdict_context.h"
 
 #include "base/buffer.h"
 
@@ -10,27 +10,28 @@
 #define LEAST_SHARE 0.01
 #define START_UP_NS (3 * NS_PER_S)
 
-curve inquiry_curve(const inquiry *ask, const track *values) {
-    return curve_of_track(values, ask->end_ns);
+curve verdict_curve(const verdict_context *context, const value_history *values) {
+    return curve_of_values(values, context->end_ns);
 }
 
-double inquiry_least_bytes(double level) {
+double least_growth_bytes(double level) {
     return fmax(LEAST_BYTES, LEAST_SHARE * level);
 }
 
-short_text inquiry_time(const inquiry *ask, int64_t time_ns) {
-    return format_duration(fmax(round(ns_to_seconds(time_ns - ask->past->first.steady_ns)), 1));
+short_text verdict_elapsed(const verdict_context *context, int64_t time_ns) {
+    return format_duration(fmax(round(ns_to_seconds(time_ns - context->past->first.steady_ns)), 1));
 }
 
-double inquiry_rate_of(const inquiry *ask, finding_kind kind) {
-    for (size_t i = 0; i < ask->result->finding_count; i++)
-        if (ask->result->findings[i].kind == kind)
-            return ask->result->findings[i].rate;
+double verdict_rate_of(const verdict_context *context, finding_kind kind) {
+    for (size_t i = 0; i < context->result->finding_count; i++)
+        if (context->result->findings[i].kind == kind)
+            return context->result->findings[i].rate;
     return 0;
 }
 
-finding *inquiry_add(inquiry *ask, finding_kind kind, int64_t from_ns, int64_t to_ns, double rate) {
-    verdict *result = ask->result;
+finding *verdict_add(verdict_context *context, finding_kind kind, int64_t from_ns, int64_t to_ns,
+                     double rate) {
+    verdict *result = context->result;
     finding *found = kind < KIND_STEADY ? &result->findings[result->finding_count++]
                                         : &result->notes[result->note_count++];
     *found = (finding){
@@ -48,10 +49,12 @@ void finding_set_limit(finding *found, double seconds_left, const char *format, 
     va_end(arguments);
 }
 
-void inquiry_set_memory_limit(const inquiry *ask, finding *found, double bytes_per_second) {
-    const track *all = ask->past->vitals;
-    double limit = track_latest(&all[VITAL_LIMIT]);
-    double used = fmax(track_latest(&all[VITAL_CONTAINER]), track_latest(&all[VITAL_USED]));
+void finding_set_memory_limit(const verdict_context *context, finding *found,
+                              double bytes_per_second) {
+    const value_history *by_vital = context->past->vitals;
+    double limit = value_history_latest(&by_vital[VITAL_LIMIT]);
+    double used = fmax(value_history_latest(&by_vital[VITAL_CONTAINER]),
+                       value_history_latest(&by_vital[VITAL_USED]));
     if (bytes_per_second > 0)
         finding_set_limit(found, (limit - used) / bytes_per_second, "the memory limit of %s",
                           format_size(limit).text);
@@ -75,15 +78,16 @@ void text_append(char *out, size_t size, const char *format, ...) {
     va_end(arguments);
 }
 
-void inquiry_miss(inquiry *ask, const char *format, ...) {
+void verdict_add_missing(verdict_context *context, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    append(ask->result->missing, sizeof ask->result->missing, format, arguments);
+    append(context->result->missing, sizeof context->result->missing, format, arguments);
     va_end(arguments);
 }
 
-void inquiry_note_settled(inquiry *ask, const char *what, const char *amount, const trend *growth) {
-    if (growth->has_stopped && growth->to_ns - ask->past->first.steady_ns > START_UP_NS)
-        WRITE(ask->settled, "%s grew by %s until %s, and then held.", what, amount,
-              inquiry_time(ask, growth->to_ns).text);
+void verdict_note_stopped(verdict_context *context, const char *what, const char *amount,
+                          const trend *growth) {
+    if (growth->has_stopped && growth->to_ns - context->past->first.steady_ns > START_UP_NS)
+        WRITE(context->stopped_growth, "%s grew by %s until %s, and then held.", what, amount,
+              verdict_elapsed(context, growth->to_ns).text);
 }

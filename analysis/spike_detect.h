@@ -7,6 +7,6 @@ typedef struct {
     bool found, came_back;
     int64_t from_ns, peak_ns, to_ns; /* the last point before it, its top, the first after it */
     double base, peak;
-} surge;
+} spike;
 
-surge surge_find(const curve *line);
+spike spike_detect(const curve *line);

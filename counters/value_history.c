@@ -1,4 +1,4 @@
-#include "counters/track.h"
+#include "counters/value_history.h"
 
 #include "base/memory.h"
 
@@ -11,7 +11,7 @@
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
-static void merge_into(track_point *earlier, const track_point *later) {
+static void merge_into(history_point *earlier, const history_point *later) {
     double count = (double)earlier->count + later->count;
     earlier->mean =
         (float)(((double)earlier->mean * earlier->count + (double)later->mean * later->count) /
@@ -24,8 +24,8 @@ static void merge_into(track_point *earlier, const track_point *later) {
 
 /* A point may span `share` of its age. Age stops counting at a quarter of the whole, so that a
  * chart of all of it is about as fine at its start as in its middle. Returns the points left. */
-static size_t thin(track *values, double share, bool apply) {
-    track_point *points = values->items;
+static size_t thin(value_history *values, double share, bool apply) {
+    history_point *points = values->items;
     int64_t now_ns = points[values->count - 1].last_ns;
     int64_t oldest_age = (now_ns - points[0].first_ns) / 4;
     int64_t first_ns = points[0].first_ns;
@@ -45,7 +45,7 @@ static size_t thin(track *values, double share, bool apply) {
     return kept;
 }
 
-static void make_room(track *values) {
+static void make_room(value_history *values) {
     /* The last share is most likely right again, or nearly. */
     double share = GREATER(4.0 / (double)values->count, values->thinned_by / 1.5);
     while (thin(values, share, false) > values->count * 3 / 4)
@@ -54,20 +54,21 @@ static void make_room(track *values) {
     values->thinned_by = share;
 }
 
-void track_add(track *values, size_t max_points, int64_t time_ns, double value) {
+void value_history_add(value_history *values, size_t max_points, int64_t time_ns, double value) {
     if (values->count && time_ns < values->items[values->count - 1].last_ns)
         time_ns = values->items[values->count - 1].last_ns;
-    if (values->count >= max_points && values->count >= TRACK_MIN_POINTS)
+    if (values->count >= max_points && values->count >= VALUE_HISTORY_MIN_POINTS)
         make_room(values);
     values->least = values->count ? LESSER(values->least, value) : value;
     values->most = values->count ? GREATER(values->most, value) : value;
     values->latest = value;
     float narrow = (float)(fabs(value) < FLT_MAX ? value : copysign(FLT_MAX, value));
-    *(track_point *)ARRAY_PUSH(values) = (track_point){time_ns, time_ns, narrow, narrow, narrow, 1};
+    *(history_point *)ARRAY_PUSH(values) =
+        (history_point){time_ns, time_ns, narrow, narrow, narrow, 1};
 }
 
-track track_copy(const track *values) {
-    track copy = *values;
+value_history value_history_copy(const value_history *values) {
+    value_history copy = *values;
     copy.capacity = values->count;
     copy.items = NULL;
     if (values->count) {
@@ -77,12 +78,12 @@ track track_copy(const track *values) {
     return copy;
 }
 
-void track_free(track *values) {
+void value_history_free(value_history *values) {
     free(values->items);
-    *values = (track){0};
+    *values = (value_history){0};
 }
 
-static size_t count_starting_by(const track *values, int64_t time_ns) {
+static size_t count_starting_by(const value_history *values, int64_t time_ns) {
     size_t low = 0;
     size_t high = values->count;
     while (low < high) {
@@ -95,22 +96,22 @@ static size_t count_starting_by(const track *values, int64_t time_ns) {
     return low;
 }
 
-track_point track_between(const track *values, int64_t from_ns, int64_t to_ns) {
+history_point value_history_between(const value_history *values, int64_t from_ns, int64_t to_ns) {
     size_t end = to_ns > from_ns ? count_starting_by(values, to_ns - 1) : 0;
     size_t first = end;
     while (first > 0 && values->items[first - 1].last_ns >= from_ns)
         first--;
-    track_point all = first < end ? values->items[first] : (track_point){0};
+    history_point all = first < end ? values->items[first] : (history_point){0};
     for (size_t i = first + 1; i < end; i++)
         merge_into(&all, &values->items[i]);
     return all;
 }
 
-const track_point *track_at(const track *values, int64_t time_ns) {
+const history_point *value_history_at(const value_history *values, int64_t time_ns) {
     size_t count = count_starting_by(values, time_ns);
     return count ? &values->items[count - 1] : NULL;
 }
 
-double track_latest(const track *values) {
+double value_history_latest(const value_history *values) {
     return values->count ? values->latest : NAN;
 }
