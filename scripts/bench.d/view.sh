@@ -31,11 +31,9 @@ view_case() {
     sleep 2
     cpu_ns=$(watcher_cpu_ns) began=$EPOCHREALTIME
     sleep "${option[seconds]}"
-    awk -v runtime="${option[runtime]}" -v size="$1x$2" -v tab="$4" -v began="$began" \
-        -v ns=$(($(watcher_cpu_ns) - cpu_ns)) -v ended="$EPOCHREALTIME" \
-        '/^VmHWM:/ { printf "%4d %9s %9s %12.3f %13.2f\n",
-                            runtime, size, tab, ns / 1e7 / (ended - began), $2 / 1024 }' \
-        "/proc/$watcher_pid/status"
+    printf '%4d %9s %9s %12s %13s\n' "${option[runtime]}" "$1x$2" "$4" \
+        "$(share_of_core $(($(watcher_cpu_ns) - cpu_ns)) "$began")" \
+        "$(awk '/^VmHWM:/ { printf "%.2f", $2 / 1024 }' "/proc/$watcher_pid/status")"
     view_tmux send-keys q
     watcher_pid=''
     stop_processes

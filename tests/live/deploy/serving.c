@@ -7,30 +7,27 @@
 
 #include "deploy/node.h"
 #include "rules/mounts.h"
+#include "serve/serving.h"
 
 static const char LOOPBACK[] = "127.0.0.1";
 // Stands for the pod's address: only a server on every interface answers there.
 static const char POD_ADDRESS[] = "127.0.0.2";
 
 // The whole response, or "" while nothing listens.
-static const char *fetch(const char *host, const char *port, const char *path) {
+static const char *fetch_from(const char *host, const char *port, const char *path) {
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)strtoul(port, NULL, 10))};
     CHECK(inet_pton(AF_INET, host, &address.sin_addr) == 1);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const char *response = "";
     if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-        dprintf(fd, "GET %s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", path, host) > 0) {
-        char chunk[4096];
-        for (ssize_t size; (size = read(fd, chunk, sizeof chunk)) > 0;)
-            response = format("%s%.*s", response, (int)size, chunk);
-    }
+        dprintf(fd, "GET %s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", path, host) > 0)
+        return read_until_closed(fd);
     close(fd);
-    return response;
+    return "";
 }
 
 static bool serves(const char *host, deployment wanted, const char *pattern) {
-    return matches(fetch(host, wanted.port, "/metrics"), pattern);
+    return matches(fetch_from(host, wanted.port, "/metrics"), pattern);
 }
 
 static child *start_serving(pid_t pids, deployment wanted, const char *host) {
@@ -52,7 +49,7 @@ static void await_dump(child *server, deployment wanted, const char *host) {
 
 static void check_probe(const char *manifest, deployment wanted) {
     const char *path = example_value(manifest, "httpGet:\n              path: ");
-    WAIT_UNTIL(matches(fetch(POD_ADDRESS, wanted.port, path), "^HTTP/1.1 200 "));
+    WAIT_UNTIL(matches(fetch_from(POD_ADDRESS, wanted.port, path), "^HTTP/1.1 200 "));
     CHECK(equal(example_value(manifest, "prometheus.io/port: "), format("\"%s\"", wanted.port)));
 }
 
@@ -99,7 +96,7 @@ LIVE_TEST(deploy, the_unit_serves_on_loopback_only_and_dumps) {
     pod_start_shop(machine, NULL);
     deployment wanted = systemd_unit();
     child *server = start_serving(machine.host_pids, wanted, LOOPBACK);
-    CHECK(!*fetch(POD_ADDRESS, wanted.port, "/metrics"));
+    CHECK(!*fetch_from(POD_ADDRESS, wanted.port, "/metrics"));
     await_dump(server, wanted, LOOPBACK);
     EXPECT_CLEAN_STOP(server);
 }
