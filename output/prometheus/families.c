@@ -138,14 +138,9 @@ void families_remove(family_set *families, process_lines *process) {
 
 void families_write(const family_set *families, int64_t now_ns, buffer *out) {
     for (const family *group = families->by_name; group; group = group->hh.next) {
-        bool has_header = false;
-        for (const family_line *line = group->lines; line; line = line->next) {
-            if (now_ns >= line->stale_ns)
-                continue;
-            if (!has_header)
-                prometheus_add_family(out, group->name, group->type, group->help);
-            has_header = true;
-            prometheus_add_line(out, group->name, line->owner->labels, line->labels, line->value);
-        }
+        family_writer writer = {out, group->name, group->help, group->type, false};
+        for (const family_line *line = group->lines; line; line = line->next)
+            if (now_ns < line->stale_ns)
+                family_write_line(&writer, line->owner->labels, line->labels, line->value);
     }
 }

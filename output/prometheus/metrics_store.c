@@ -149,21 +149,6 @@ observer process_metrics_observer(process_metrics *process) {
                       .on_event = on_event};
 }
 
-/* A family whose head is written with its first line, since it may turn out to have none. */
-typedef struct {
-    buffer *out;
-    const char *name, *help;
-    metric_type type;
-    bool has_header;
-} family_writer;
-
-static void write_line(family_writer *group, const char *labels, const char *more, double value) {
-    if (!group->has_header)
-        prometheus_add_family(group->out, group->name, group->type, group->help);
-    group->has_header = true;
-    prometheus_add_line(group->out, group->name, labels, more, value);
-}
-
 static bool is_fresh(const metrics_store *store, int64_t time_ns, int64_t now_ns) {
     return time_ns && now_ns - time_ns < store->fresh_ns;
 }
@@ -178,8 +163,8 @@ static void write_vitals(const metrics_store *store, int64_t now_ns, buffer *out
         for (const process_metrics *process = store->shown; process; process = process->next)
             if (!isnan(process->values[id]) && (described->type == METRIC_COUNTER ||
                                                 is_fresh(store, process->read_ns[id], now_ns)))
-                write_line(&group, process->labels.data, buffer_text(&described->labels),
-                           process->values[id]);
+                family_write_line(&group, process->labels.data, buffer_text(&described->labels),
+                                  process->values[id]);
     }
 }
 
@@ -190,11 +175,11 @@ static void write_states(const metrics_store *store, int64_t now_ns, buffer *out
                            "When the process started, in Unix time", METRIC_GAUGE, false};
     size_t count = 0;
     for (const process_metrics *process = store->shown; process; process = process->next, count++)
-        write_line(&up, process->labels.data, "",
-                   is_fresh(store, process->runtime_heard_ns, now_ns));
+        family_write_line(&up, process->labels.data, "",
+                          is_fresh(store, process->runtime_heard_ns, now_ns));
     for (const process_metrics *process = store->shown; process; process = process->next)
         if (process->started_ms)
-            write_line(&start, process->labels.data, "", (double)process->started_ms / 1000);
+            family_write_line(&start, process->labels.data, "", (double)process->started_ms / 1000);
     prometheus_add_single(out, "clrwatch_targets", METRIC_GAUGE, "Processes being watched",
                           (double)count);
 }
@@ -210,7 +195,7 @@ static void write_tally(const metrics_store *store, family_writer *group, const 
             buffer_truncate(&more, 0);
             prometheus_add_label(&more, "kind", capture_noun(kind));
             prometheus_add_label(&more, "outcome", event_name(outcome));
-            write_line(group, labels, more.data, count);
+            family_write_line(group, labels, more.data, count);
         }
     }
     buffer_free(&more);

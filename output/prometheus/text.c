@@ -53,10 +53,15 @@ void prometheus_add_line(buffer *out, const char *name, const char *labels, cons
     buffer_add_char(out, '\n');
 }
 
+void family_write_line(family_writer *writer, const char *labels, const char *more, double value) {
+    if (!writer->has_header)
+        prometheus_add_family(writer->out, writer->name, writer->type, writer->help);
+    writer->has_header = true;
+    prometheus_add_line(writer->out, writer->name, labels, more, value);
+}
+
 void prometheus_add_single(buffer *out, const char *name, metric_type type, const char *help,
                            double value) {
-    if (!isfinite(value))
-        return;
-    prometheus_add_family(out, name, type, help);
-    prometheus_add_line(out, name, "", "", value);
+    if (isfinite(value))
+        family_write_line(&(family_writer){out, name, help, type, false}, "", "", value);
 }

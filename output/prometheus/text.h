@@ -25,3 +25,13 @@ void prometheus_add_line(buffer *out, const char *name, const char *labels, cons
 /* A family of one line with no labels. Nothing, if `value` is not finite. */
 void prometheus_add_single(buffer *out, const char *name, metric_type type, const char *help,
                            double value);
+
+/* Writes HELP and TYPE with the first line, so that a family with no lines writes nothing. */
+typedef struct {
+    buffer *out;
+    const char *name, *help;
+    metric_type type;
+    bool has_header;
+} family_writer;
+
+void family_write_line(family_writer *writer, const char *labels, const char *more, double value);
