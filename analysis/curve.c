@@ -23,14 +23,6 @@ static int by_time(const void *left, const void *right) {
     return (a->least < b->least) - (a->least > b->least);
 }
 
-curve curve_of_values(const value_history *values, int64_t end_ns) {
-    curve line = {0};
-    /* Of values that rise, a merged point's least is the first. */
-    for (size_t i = 0; i < values->count && values->items[i].first_ns <= end_ns; i++)
-        curve_add(&line, values->items[i].first_ns, values->items[i].least, values->items[i].most);
-    return line;
-}
-
 void curve_mix(curve *line, const curve *other) {
     for (size_t i = 0; i < other->count; i++)
         *(curve_point *)ARRAY_PUSH(line) = other->items[i];
@@ -76,6 +68,11 @@ static size_t count_before(const curve *line, int64_t time_ns) {
     return low;
 }
 
+curve curve_since(const curve *line, int64_t from_ns) {
+    size_t skipped = count_before(line, from_ns);
+    return (curve){skipped ? line->items + skipped : line->items, line->count - skipped, 0};
+}
+
 double curve_at(const curve *line, int64_t time_ns) {
     size_t next = count_before(line, time_ns);
     if (!line->count)
@@ -96,14 +93,14 @@ double curve_peak(const curve *line, int64_t from_ns, int64_t to_ns) {
     return peak;
 }
 
-static int by_value(const void *left, const void *right) {
+int compare_doubles(const void *left, const void *right) {
     double a = *(const double *)left;
     double b = *(const double *)right;
     return (a > b) - (a < b);
 }
 
 static double median_of(double *values, size_t count) {
-    qsort(values, count, sizeof *values, by_value);
+    qsort(values, count, sizeof *values, compare_doubles);
     return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
 }
 

@@ -1,7 +1,9 @@
 /* A working copy of one or more tracks, and the robust statistics that the verdict needs. */
 #pragma once
 
-#include "counters/value_history.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     int64_t time_ns;
@@ -16,8 +18,8 @@ typedef struct {
 
 /* `time_ns` may not be before the last point's. */
 void curve_add(curve *line, int64_t time_ns, double least, double most);
-/* The points of `values` up to `end_ns`. */
-curve curve_of_values(const value_history *values, int64_t end_ns);
+/* The points from `from_ns` on. They are borrowed from `line`, and must not be freed. */
+curve curve_since(const curve *line, int64_t from_ns);
 void curve_mix(curve *line, const curve *other);
 void curve_free(curve *line);
 
@@ -44,6 +46,9 @@ double curve_largest_fall(const curve *line);
 /* Both are 0 while it is empty. */
 int64_t curve_start_ns(const curve *line);
 int64_t curve_end_ns(const curve *line);
+
+/* For qsort. */
+int compare_doubles(const void *left, const void *right);
 
 static inline int64_t time_between(int64_t from_ns, int64_t to_ns, double share) {
     return from_ns + (int64_t)((double)(to_ns - from_ns) * share);

@@ -165,8 +165,8 @@ static void add_leak(verdict_context *context, const heap_curves *heap, const tr
     finding *found = verdict_add(context, KIND_MANAGED_LEAK, growth->from_ns, end_ns, growth->rate);
     WRITE(found->evidence, "Live data grew from %s or less to %s in %s, going by %s gen 2 GC%s.",
           format_size(growth->from).text, format_size(growth->to).text,
-          format_duration(ns_to_seconds(growth->to_ns - growth->from_ns)).text,
-          format_grouped(count).text, count == 1 ? "" : "s");
+          format_duration(trend_seconds(growth)).text, format_grouped(count).text,
+          count == 1 ? "" : "s");
     if (end_ns > time_between(growth->from_ns, growth->to_ns, 1.1))
         WRITE(found->evidence, "In the %s since the last one, the heap has gone on to %s.",
               format_duration(ns_to_seconds(end_ns - growth->to_ns)).text,
@@ -197,8 +197,7 @@ static bool add_fragmentation(verdict_context *context, const heap_curves *heap)
           "After gen 2 GCs the heap grew from %s to %s in %s, while only %s of it is alive. The "
           "rest is free space between objects that the GC does not move.",
           format_size(growth.from).text, format_size(growth.to).text,
-          format_duration(ns_to_seconds(growth.to_ns - growth.from_ns)).text,
-          format_size(live).text);
+          format_duration(trend_seconds(&growth)).text, format_size(live).text);
     WRITE(found->advice, "Large arrays of ever different sizes, and pinned buffers. Pool them, or "
                          "set DOTNET_GCConserveMemory.");
     WRITE(found->next_step, "clrwatch dump -p %d --type heap", context->past->pid);
@@ -213,15 +212,10 @@ static bool climbs_uncollected(const verdict_context *context, const heap_curves
     int64_t last_gc_ns = heap->kept.count ? curve_end_ns(&heap->kept) : start_ns;
     if (last_gc_ns > time_between(start_ns, curve_end_ns(&heap->sizes), 2.0 / 3))
         return false;
-    curve tail = {0};
-    for (size_t i = 0; i < heap->sizes.count; i++)
-        if (heap->sizes.items[i].time_ns >= last_gc_ns)
-            curve_add(&tail, heap->sizes.items[i].time_ns, heap->sizes.items[i].least,
-                      heap->sizes.items[i].most);
+    curve tail = curve_since(&heap->sizes, last_gc_ns);
     double ticks =
         value_history_between(&context->past->vitals[VITAL_HEAP], last_gc_ns, INT64_MAX).count;
     *climb = trend_of(&tail, fmax(heap->least_growth, GARBAGE_PER_TICK * ticks));
-    curve_free(&tail);
     double earlier =
         fmax(curve_peak(&heap->sizes, start_ns, last_gc_ns), context->past->gc_before.most);
     return climb->shape >= TREND_UNCLEAR && climb->to > earlier;
@@ -234,7 +228,7 @@ static bool climbs_past_all_peaks(const verdict_context *context, const heap_cur
         value_history_between(&context->past->vitals[VITAL_HEAP], sizes->from_ns, INT64_MAX).count;
     double climb = sizes->to - sizes->from;
     return sizes->shape >= TREND_UNCLEAR && climb > GARBAGE_PER_TICK * ticks &&
-           (sizes->is_new || climb > 4 * curve_largest_fall(&heap->sizes));
+           (sizes->shape == TREND_NEW || climb > 4 * curve_largest_fall(&heap->sizes));
 }
 
 /* What young GCs leave is higher than it ever was before a gen 2 GC. */
@@ -253,18 +247,17 @@ static bool was_seen_level(const curve *kept, const trend *kept_growth, const tr
 
 static void report_missing_gen2(verdict_context *context, const heap_curves *heap,
                                 const trend *climb) {
-    verdict_add_missing(context, "The heap has climbed from %s to %s, and not stopped.",
-                        format_size(climb->from).text,
-                        format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
+    WRITE(context->result->missing, "The heap has climbed from %s to %s, and not stopped.",
+          format_size(climb->from).text,
+          format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
     if (heap->live.count)
-        verdict_add_missing(
-            context,
-            "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
-            "last was at %s.",
-            verdict_elapsed(context, curve_end_ns(&heap->live)).text);
+        WRITE(context->result->missing,
+              "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
+              "last was at %s.",
+              verdict_elapsed(context, curve_end_ns(&heap->live)).text);
     else
-        verdict_add_missing(context,
-                            "There has been no gen 2 GC to show how much of that is alive.");
+        WRITE(context->result->missing,
+              "There has been no gen 2 GC to show how much of that is alive.");
 }
 
 static void judge(verdict_context *context, const heap_curves *heap, const curve *live,
@@ -273,29 +266,30 @@ static void judge(verdict_context *context, const heap_curves *heap, const curve
     trend kept_growth = trend_across_gcs(heap, kept);
     trend growth = trend_across_gcs(heap, live);
     if (growth.shape >= TREND_UNCLEAR && is_refuted(heap, &growth))
-        growth.shape = TREND_SETTLED;
-    bool stopped = sizes.has_stopped || kept_growth.has_stopped;
+        growth.shape = TREND_NO_SLOPE;
+    bool sizes_stopped = sizes.shape == TREND_STOPPED;
+    bool kept_stopped = kept_growth.shape == TREND_STOPPED;
     bool is_recent =
         curve_end_ns(&heap->sizes) <= time_between(growth.from_ns, growth.to_ns, GEN2_GROWTH);
-    if (growth.shape == TREND_RISING && !stopped && is_recent &&
+    if (growth.shape == TREND_RISING && !sizes_stopped && !kept_stopped && is_recent &&
         grew_until_last_gen2(live, kept, &growth) &&
         !rests_on_young_garbage(context, live, &growth, heap->least_growth)) {
         add_leak(context, heap, &growth);
         return;
     }
     trend climb;
-    if (growth.shape >= TREND_UNCLEAR && is_recent && !sizes.has_stopped &&
-        !(kept_growth.has_stopped && was_seen_level(kept, &kept_growth, &growth)))
+    if (growth.shape >= TREND_UNCLEAR && is_recent && !sizes_stopped &&
+        !(kept_stopped && was_seen_level(kept, &kept_growth, &growth)))
         report_missing_gen2(context, heap, &growth);
-    else if (!sizes.has_stopped && climbs_unproven(heap, &kept_growth))
+    else if (!sizes_stopped && climbs_unproven(heap, &kept_growth))
         report_missing_gen2(context, heap, &kept_growth);
     else if (climbs_uncollected(context, heap, &climb))
         report_missing_gen2(context, heap, &climb);
     else if (climbs_past_all_peaks(context, heap, &sizes))
         report_missing_gen2(context, heap, &sizes);
-    else if (sizes.shape == TREND_SETTLED && sizes.has_stopped)
+    else if (sizes_stopped)
         verdict_note_stopped(context, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
-    else if (kept_growth.shape == TREND_SETTLED)
+    else if (kept_stopped)
         verdict_note_stopped(context, "The heap",
                              format_size(kept_growth.to - kept_growth.from).text, &kept_growth);
 }
@@ -304,10 +298,10 @@ void judge_managed_heap(verdict_context *context) {
     const value_history *sizes = &context->past->vitals[VITAL_HEAP];
     /* Some runtimes report no size at all while much is pinned. */
     if (sizes->count + context->past->gc_after.count < TREND_MIN_POINTS) {
-        verdict_add_missing(
-            context, sizes->count
-                         ? "The runtime gave too few sizes of its heap."
-                         : "The runtime's counters were not read, so the GC heap was not judged.");
+        WRITE(context->result->missing,
+              sizes->count
+                  ? "The runtime gave too few sizes of its heap."
+                  : "The runtime's counters were not read, so the GC heap was not judged.");
         return;
     }
     heap_curves heap = gather(context);
@@ -318,8 +312,8 @@ void judge_managed_heap(verdict_context *context) {
     int64_t silent_ns = context->end_ns - (heap.sizes.count ? curve_end_ns(&heap.sizes)
                                                             : context->past->first.steady_ns);
     if (silent_ns > (context->end_ns - context->past->first.steady_ns) / 3)
-        verdict_add_missing(context, "The runtime was silent for the last %s.",
-                            format_duration(ns_to_seconds(silent_ns)).text);
+        WRITE(context->result->missing, "The runtime was silent for the last %s.",
+              format_duration(ns_to_seconds(silent_ns)).text);
     curve_free(&live);
     curve_free(&kept);
     curve_free(&heap.sizes);

@@ -48,27 +48,23 @@ static double growth_during(const verdict_context *context, const value_history 
     return fmax(amount, 0);
 }
 
-static double seconds_of(const trend *growth) {
-    return ns_to_seconds(growth->to_ns - growth->from_ns);
-}
-
 /* NULL unless it is rising. */
 static finding *add_growth(verdict_context *context, finding_kind kind, const char *what,
                            const trend *growth) {
     short_text (*amount)(double) =
         finding_kinds[kind].unit[0] == 'B' ? format_size : format_grouped;
     short_text gain = amount(round(growth->to - growth->from));
-    if (growth->shape == TREND_SETTLED && kind != KIND_VIRTUAL_GROWTH)
+    if (kind != KIND_VIRTUAL_GROWTH)
         verdict_note_stopped(context, what, gain.text, growth);
-    if (growth->shape == TREND_UNCLEAR)
-        verdict_add_missing(
-            context, "%s grew by %s, %s: it takes longer to see whether that goes on.", what,
-            gain.text, growth->is_new ? "only just now" : "ever more slowly or in a few steps");
+    if (growth->shape == TREND_UNCLEAR || growth->shape == TREND_NEW)
+        WRITE(context->result->missing,
+              "%s grew by %s, %s: it takes longer to see whether that goes on.", what, gain.text,
+              growth->shape == TREND_NEW ? "only just now" : "ever more slowly or in a few steps");
     if (growth->shape != TREND_RISING)
         return NULL;
     finding *found = verdict_add(context, kind, growth->from_ns, growth->to_ns, growth->rate);
     WRITE(found->evidence, "%s grew by %s in %s, with no sign of an end.", what, gain.text,
-          format_duration(seconds_of(growth)).text);
+          format_duration(trend_seconds(growth)).text);
     return found;
 }
 
@@ -86,7 +82,7 @@ static finding *judge_count(verdict_context *context, const counted_resource *re
           context->past->pid);
     finding_set_memory_limit(context, found,
                              growth_during(context, &context->past->vitals[VITAL_PRIVATE], growth) /
-                                 seconds_of(growth));
+                                 trend_seconds(growth));
     return found;
 }
 
@@ -116,7 +112,8 @@ static double vital_at(const history *past, vital_id id, int64_t time_ns) {
     return point ? point->most : NAN;
 }
 
-static curve private_beyond_gc(const verdict_context *context) {
+/* The trend of private memory less the GC heap, for when there are too few memory maps. */
+static trend trend_beyond_gc(const verdict_context *context) {
     curve heap = verdict_curve(context, &context->past->vitals[VITAL_HEAP]);
     curve all = verdict_curve(context, &context->past->vitals[VITAL_PRIVATE]);
     curve rest = {0};
@@ -129,7 +126,9 @@ static curve private_beyond_gc(const verdict_context *context) {
     }
     curve_free(&heap);
     curve_free(&all);
-    return rest;
+    trend found = trend_of(&rest, least_growth_bytes(context->past->vitals[VITAL_PRIVATE].least));
+    curve_free(&rest);
+    return found;
 }
 
 /* What the GC has committed is as of its last run. Until the heap outgrows that figure, its growth
@@ -148,21 +147,14 @@ static double hidden_heap_growth(const verdict_context *context, const trend *gr
                : fmin(growth_during(context, &past->vitals[VITAL_HEAP], growth), fmax(slack, 0));
 }
 
-static trend trend_beyond_gc(const verdict_context *context) {
-    curve rest = private_beyond_gc(context);
-    trend found = trend_of(&rest, least_growth_bytes(context->past->vitals[VITAL_PRIVATE].least));
-    curve_free(&rest);
-    return found;
-}
-
 static void judge_native_memory(verdict_context *context) {
     const history *past = context->past;
     const value_history *parts = past->map_parts;
     const value_history *all = &past->vitals[VITAL_PRIVATE];
     bool is_mapped = parts[MAP_NATIVE].count >= TREND_MIN_POINTS;
     if (!all->count)
-        verdict_add_missing(context,
-                            "The kernel's figures are absent, so native memory was not judged.");
+        WRITE(context->result->missing,
+              "The kernel's figures are absent, so native memory was not judged.");
     trend growth = is_mapped ? trend_of_values(context, &parts[MAP_NATIVE],
                                                least_growth_bytes(parts[MAP_NATIVE].least))
                              : trend_beyond_gc(context);
@@ -173,7 +165,7 @@ static void judge_native_memory(verdict_context *context) {
     double gc_growth = fmax(growth_during(context, &parts[MAP_GC_HEAP], &growth),
                             growth_during(context, &past->vitals[VITAL_HEAP], &growth));
     double explained =
-        GC_BOOKKEEPING_SHARE * gc_growth + NATIVE_PER_LEAKED_ITEM * seconds_of(&growth) *
+        GC_BOOKKEEPING_SHARE * gc_growth + NATIVE_PER_LEAKED_ITEM * trend_seconds(&growth) *
                                                (verdict_rate_of(context, KIND_ASSEMBLY_LEAK) +
                                                 verdict_rate_of(context, KIND_THREAD_LEAK));
     if (!is_mapped && !is_code)

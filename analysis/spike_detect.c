@@ -37,13 +37,14 @@ static spike around_top(const curve *line, double usual) {
     size_t high = first;
     while (high < top && points[high].most < usual + 0.75 * height)
         high++;
-    spike rise = {.came_back = points[last].most <= usual + height / 2,
-                  .from_ns = points[first].time_ns,
+    spike rise = {.from_ns = points[first].time_ns,
                   .peak_ns = points[high].time_ns,
                   .to_ns = points[last].time_ns,
                   .base = curve_median(line, curve_start_ns(line), points[first].time_ns),
                   .peak = points[top].most};
-    rise.found = rise.came_back && is_high(usual, rise.peak) && follows_calm(line, &rise);
+    if (points[last].most <= usual + height / 2 && is_high(usual, rise.peak) &&
+        follows_calm(line, &rise))
+        rise.kind = SPIKE_CAME_BACK;
     return rise;
 }
 
@@ -52,9 +53,8 @@ static spike find_short_spike(const curve *line) {
     spike rise = around_top(line, usual);
     double height = rise.peak - usual;
     /* Something that fills and overshoots was not at its usual level before. */
-    rise.found &=
-        height >= LEAST_SPREADS * curve_spread(line, usual) && rise.base >= usual - height / 4;
-    return rise;
+    bool stands_out = height >= LEAST_SPREADS * curve_spread(line, usual);
+    return stands_out && rise.base >= usual - height / 4 ? rise : (spike){0};
 }
 
 /* One that lasts is itself the median, so it goes by the level at the start. */
@@ -64,8 +64,8 @@ static spike find_long_spike(const curve *line) {
     spike rise = around_top(line, usual);
     double others = fmax(curve_peak(line, start_ns, rise.from_ns),
                          curve_peak(line, rise.to_ns, curve_end_ns(line)));
-    rise.found &= rise.peak_ns - rise.from_ns <= JUMP_NS && others <= (usual + rise.peak) / 2;
-    return rise;
+    bool is_sudden = rise.peak_ns - rise.from_ns <= JUMP_NS;
+    return is_sudden && others <= (usual + rise.peak) / 2 ? rise : (spike){0};
 }
 
 /* The steepest stretch of the floor, no longer than it has to be. */
@@ -102,9 +102,7 @@ static bool follows_a_step(const curve *floor, const spike *rise) {
 }
 
 static bool precedes_a_step(const curve *floor, const spike *rise) {
-    curve after = *floor;
-    for (; after.count > 1 && curve_start_ns(&after) < rise->peak_ns; after.count--)
-        after.items++;
+    curve after = curve_since(floor, rise->peak_ns);
     spike step = steepest_rise(&after);
     return step.peak - step.base >= (rise->peak - rise->base) / 2;
 }
@@ -117,10 +115,10 @@ static spike find_jump(const curve *line) {
     double around =
         curve_at(&floor, rise.peak_ns + span_ns) - curve_at(&floor, rise.from_ns - span_ns);
     /* A slope goes on beside it, and a tooth has been as high before. */
-    rise.found = is_high(rise.base, rise.peak) && follows_calm(line, &rise) &&
-                 height >= 0.75 * around && !follows_a_step(&floor, &rise) &&
-                 !precedes_a_step(&floor, &rise) &&
-                 curve_peak(line, curve_start_ns(line), rise.from_ns) < rise.peak - height / 2;
+    if (is_high(rise.base, rise.peak) && follows_calm(line, &rise) && height >= 0.75 * around &&
+        !follows_a_step(&floor, &rise) && !precedes_a_step(&floor, &rise) &&
+        curve_peak(line, curve_start_ns(line), rise.from_ns) < rise.peak - height / 2)
+        rise.kind = SPIKE_STAYED;
     curve_free(&floor);
     return rise;
 }
@@ -129,7 +127,7 @@ spike spike_detect(const curve *line) {
     if (line->count < 3)
         return (spike){0};
     spike rise = find_short_spike(line);
-    if (!rise.found)
+    if (rise.kind == SPIKE_NONE)
         rise = find_long_spike(line);
-    return rise.found ? rise : find_jump(line);
+    return rise.kind != SPIKE_NONE ? rise : find_jump(line);
 }

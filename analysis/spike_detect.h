@@ -4,7 +4,11 @@
 #include "analysis/curve.h"
 
 typedef struct {
-    bool found, came_back;
+    enum {
+        SPIKE_NONE, /* the other fields mean nothing */
+        SPIKE_CAME_BACK,
+        SPIKE_STAYED, /* a jump */
+    } kind;
     int64_t from_ns, peak_ns, to_ns; /* the last point before it, its top, the first after it */
     double base, peak;
 } spike;

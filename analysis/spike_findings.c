@@ -2,6 +2,7 @@
 #include "analysis/spike_detect.h"
 #include "analysis/verdict_context.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A tick reports what came before it. */
@@ -54,15 +55,14 @@ static spike spike_in(const verdict_context *context, const value_history *value
 static spike find_in_heap(const verdict_context *context) {
     const history *past = context->past;
     spike rise = spike_in(context, &past->vitals[VITAL_HEAP], &past->gc_after);
-    if (rise.found && came_with_burst(context, &rise))
+    if (rise.kind != SPIKE_NONE && came_with_burst(context, &rise))
         return rise;
     /* Without the garbage, which may dwarf it. */
     rise = spike_in(context, &past->gc_after, NULL);
-    if (rise.found && came_with_burst(context, &rise) && rise.came_back)
+    if (rise.kind == SPIKE_CAME_BACK && came_with_burst(context, &rise))
         return rise;
     rise = spike_in(context, &past->gen2_live, NULL);
-    rise.found = rise.found && rise.came_back && came_with_burst(context, &rise);
-    return rise;
+    return rise.kind == SPIKE_CAME_BACK && came_with_burst(context, &rise) ? rise : (spike){0};
 }
 
 static double gc_growth_in(const verdict_context *context, const spike *rise) {
@@ -81,20 +81,22 @@ static double gc_growth_in(const verdict_context *context, const spike *rise) {
 static void add_spike(verdict_context *context, const spike *rise, const char *what,
                       const char *vital) {
     double height = rise->peak - rise->base;
+    assert(rise->kind != SPIKE_NONE);
+    bool came_back = rise->kind == SPIKE_CAME_BACK;
     double rise_s = fmax(ns_to_seconds(rise->peak_ns - rise->from_ns), 0.001);
     finding *found = verdict_add(context, KIND_SPIKE, rise->from_ns,
-                                 rise->came_back ? rise->to_ns : rise->peak_ns, height / rise_s);
+                                 came_back ? rise->to_ns : rise->peak_ns, height / rise_s);
     WRITE(found->evidence, "%s went from %s to %s at %s, most of it within %s.", what,
           format_size(rise->base).text, format_size(rise->peak).text,
           verdict_elapsed(context, rise->from_ns).text, format_duration(rise_s).text);
-    if (rise->came_back)
+    if (came_back)
         WRITE(found->evidence, "It was down again by %s.",
               verdict_elapsed(context, rise->to_ns).text);
     else if (context->end_ns - rise->peak_ns < 2 * NS_PER_S)
         WRITE(found->evidence, "The data ends there.");
     else
         WRITE(found->evidence, "It has stayed there since: a jump, and not a slope.");
-    if (!rise->came_back && vital[0] == 'h' &&
+    if (!came_back && vital[0] == 'h' &&
         !value_history_between(&context->past->gen2_live, rise->peak_ns, INT64_MAX).count)
         WRITE(found->evidence, "No gen 2 GC has run since, so it may be garbage by now.");
     WRITE(found->advice,
@@ -108,12 +110,12 @@ void judge_spikes(verdict_context *context) {
     bool grows = verdict_rate_of(context, KIND_MANAGED_LEAK) > 0 ||
                  verdict_rate_of(context, KIND_FRAGMENTATION) > 0;
     spike rise = find_in_heap(context);
-    if (rise.found && !grows) {
+    if (rise.kind != SPIKE_NONE && !grows) {
         add_spike(context, &rise, "The heap", "heap");
         return;
     }
     rise = spike_in(context, &context->past->vitals[VITAL_PRIVATE], NULL);
-    if (rise.found && verdict_rate_of(context, KIND_NATIVE_LEAK) == 0 &&
+    if (rise.kind != SPIKE_NONE && verdict_rate_of(context, KIND_NATIVE_LEAK) == 0 &&
         gc_growth_in(context, &rise) < (rise.peak - rise.base) / 2)
         add_spike(context, &rise, "Private memory", "private");
 }

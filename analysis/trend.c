@@ -1,7 +1,5 @@
 #include "analysis/trend.h"
 
-#include "base/clock.h"
-
 #include <math.h>
 
 enum {
@@ -41,9 +39,10 @@ static trend measure(const curve *floor, int64_t from_ns) {
             longest_pause_ns = next_ns - reached_ns;
         reached_ns = next_ns;
     }
-    found.has_stopped = end_ns - reached_ns > 2 * longest_pause_ns &&
-                        end_ns - reached_ns > MIN_STANDSTILL_S * NS_PER_S;
-    if (found.has_stopped)
+    bool has_stopped = end_ns - reached_ns > 2 * longest_pause_ns &&
+                       end_ns - reached_ns > MIN_STANDSTILL_S * NS_PER_S;
+    found.shape = has_stopped ? TREND_STOPPED : TREND_NO_SLOPE;
+    if (has_stopped)
         found.to_ns = reached_ns;
     return found;
 }
@@ -59,17 +58,10 @@ static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns, double c
     double least = fmin(growth[0], fmin(growth[1], growth[2]));
     double all = growth[0] + growth[1] + growth[2];
     if (all < THIRDS_COVER * counts_from || least < all / 9)
-        return TREND_SETTLED;
+        return TREND_NO_SLOPE;
     bool slows =
         growth[1] < 0.9 * growth[0] && growth[2] < 0.95 * growth[1] && growth[2] < 0.6 * growth[0];
     return slows ? TREND_UNCLEAR : TREND_RISING;
-}
-
-static size_t points_from(const curve *line, int64_t from_ns) {
-    size_t count = 0;
-    while (count < line->count && line->items[line->count - 1 - count].time_ns >= from_ns)
-        count++;
-    return count;
 }
 
 /* A spike has been as high too, but not for as long. */
@@ -96,8 +88,8 @@ static bool grows_in_steps(const curve *line, const curve *floor, const trend *w
     double middle = curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.5));
     double late = whole->to - middle;
     double early = middle - curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.1));
-    return !whole->has_stopped && late >= counts_from && late > 1.5 * curve_largest_fall(line) &&
-           early >= late / 3;
+    return whole->shape != TREND_STOPPED && late >= counts_from &&
+           late > 1.5 * curve_largest_fall(line) && early >= late / 3;
 }
 
 static trend find_trend(const curve *line, const curve *floor, double counts_from) {
@@ -110,18 +102,19 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
     if (!(best.to - best.from >= counts_from))
         return best;
     best = measure(floor, start_ns);
-    best.shape = grows_in_steps(line, floor, &best, counts_from) ? TREND_UNCLEAR : TREND_SETTLED;
+    if (grows_in_steps(line, floor, &best, counts_from))
+        best.shape = TREND_UNCLEAR;
     /* All of it, then ever less of its end: a leak may follow warm-up, or start late. */
     for (int window = 0;; window++) {
         double share = pow(M_SQRT1_2, window);
         int64_t from_ns = time_between(end_ns, start_ns, share);
         if ((window && end_ns - from_ns < TREND_MIN_SECONDS * NS_PER_S) ||
-            points_from(floor, from_ns) < TREND_MIN_POINTS)
+            curve_since(floor, from_ns).count < TREND_MIN_POINTS)
             return best;
         trend part = measure(floor, from_ns);
         if (part.to - part.from < counts_from)
             return best;
-        if (part.has_stopped || (share < 0.49 && !is_new_growth(line, floor, &part)))
+        if (part.shape == TREND_STOPPED || (share < 0.49 && !is_new_growth(line, floor, &part)))
             continue;
         part.shape = shape_of_thirds(floor, from_ns, counts_from);
         if (part.shape == TREND_RISING)
@@ -144,18 +137,17 @@ static void look_for_new_climb(const curve *line, const curve *floor, double cou
         fmin(first, second) < climb / 10)
         return;
     *found = measure(floor, from_ns);
-    found->shape = TREND_UNCLEAR;
-    found->is_new = true;
+    found->shape = TREND_NEW;
     found->rate = (first + second) / (TREND_MIN_SECONDS / 2.0);
 }
 
 trend trend_of(const curve *line, double counts_from) {
     curve floor = curve_floor(line);
     trend found = find_trend(line, &floor, counts_from);
-    if (found.shape == TREND_SETTLED && !found.has_stopped)
+    if (found.shape == TREND_NO_SLOPE)
         look_for_new_climb(line, &floor, counts_from, &found);
     curve_free(&floor);
     if (found.shape >= TREND_UNCLEAR && !(found.rate > 0))
-        found.rate = (found.to - found.from) / fmax(ns_to_seconds(found.to_ns - found.from_ns), 1);
+        found.rate = (found.to - found.from) / fmax(trend_seconds(&found), 1);
     return found;
 }

@@ -2,22 +2,24 @@
 #pragma once
 
 #include "analysis/curve.h"
+#include "base/clock.h"
 
 /* No trend is told from less. */
 #define TREND_MIN_SECONDS 8
 #define TREND_MIN_POINTS 5
 
+/* In order of how much each looks like a leak. Callers compare by this order. */
 typedef enum {
-    TREND_FLAT,    /* it has not grown by as much as counts */
-    TREND_SETTLED, /* it grew, in a jump or on a slope, and no longer does */
-    TREND_UNCLEAR, /* it still grows, but ever more slowly, in a few steps or only of late */
+    TREND_FLAT,     /* the floor has not grown by enough to count */
+    TREND_NO_SLOPE, /* it grew, but is on no slope now and has not been level for long */
+    TREND_STOPPED,  /* it grew, and has been level for twice as long as it ever paused */
+    TREND_UNCLEAR,  /* it still grows, but ever more slowly or in a few steps */
+    TREND_NEW,      /* it began to climb too recently to judge */
     TREND_RISING,
 } trend_shape;
 
 typedef struct {
     trend_shape shape;
-    bool has_stopped;       /* for twice as long as it ever paused while it grew */
-    bool is_new;            /* unclear because it has only just begun */
     int64_t from_ns, to_ns; /* of the growth */
     double from, to;        /* the floor at those times */
     double rate;            /* per second */
@@ -25,3 +27,7 @@ typedef struct {
 
 /* Growth below `counts_from` does not count. */
 trend trend_of(const curve *line, double counts_from);
+
+static inline double trend_seconds(const trend *growth) {
+    return ns_to_seconds(growth->to_ns - growth->from_ns);
+}

@@ -113,8 +113,8 @@ void verdict_judge(const history *past, verdict *result) {
                                .end_ns = past->last.steady_ns - (past->exited ? EXIT_NS : 0),
                                .result = result};
     if (history_seconds(past) < TREND_MIN_SECONDS || past->ticks < MIN_TICKS) {
-        verdict_add_missing(
-            &context, "A trend takes %d s and %d samples at least, and this is %s with %zu.",
+        WRITE(
+            result->missing, "A trend takes %d s and %d samples at least, and this is %s with %zu.",
             TREND_MIN_SECONDS, MIN_TICKS, format_duration(history_seconds(past)).text, past->ticks);
     } else {
         judge_managed_heap(&context);

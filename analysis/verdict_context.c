@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -11,7 +12,11 @@
 #define START_UP_NS (3 * NS_PER_S)
 
 curve verdict_curve(const verdict_context *context, const value_history *values) {
-    return curve_of_values(values, context->end_ns);
+    curve line = {0};
+    /* A merged point is placed at its start, which is where rising values had their least. */
+    for (size_t i = 0; i < values->count && values->items[i].first_ns <= context->end_ns; i++)
+        curve_add(&line, values->items[i].first_ns, values->items[i].least, values->items[i].most);
+    return line;
 }
 
 double least_growth_bytes(double level) {
@@ -32,6 +37,7 @@ double verdict_rate_of(const verdict_context *context, finding_kind kind) {
 finding *verdict_add(verdict_context *context, finding_kind kind, int64_t from_ns, int64_t to_ns,
                      double rate) {
     verdict *result = context->result;
+    assert(kind != KIND_STEADY && kind != KIND_UNDECIDED);
     finding *found = kind < KIND_STEADY ? &result->findings[result->finding_count++]
                                         : &result->notes[result->note_count++];
     *found = (finding){
@@ -60,34 +66,23 @@ void finding_set_memory_limit(const verdict_context *context, finding *found,
                           format_size(limit).text);
 }
 
-__attribute__((format(printf, 3, 0))) static void append(char *out, size_t size, const char *format,
-                                                         va_list arguments) {
+void text_append(char *out, size_t size, const char *format, ...) {
     buffer text = {0};
     buffer_add_text(&text, out[0] ? " " : "");
+    va_list arguments;
+    va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
     size_t used = strlen(out);
     if (used + text.size < size)
         memcpy(out + used, buffer_text(&text), text.size + 1);
     buffer_free(&text);
 }
 
-void text_append(char *out, size_t size, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    append(out, size, format, arguments);
-    va_end(arguments);
-}
-
-void verdict_add_missing(verdict_context *context, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    append(context->result->missing, sizeof context->result->missing, format, arguments);
-    va_end(arguments);
-}
-
 void verdict_note_stopped(verdict_context *context, const char *what, const char *amount,
                           const trend *growth) {
-    if (growth->has_stopped && growth->to_ns - context->past->first.steady_ns > START_UP_NS)
+    if (growth->shape == TREND_STOPPED &&
+        growth->to_ns - context->past->first.steady_ns > START_UP_NS)
         WRITE(context->stopped_growth, "%s grew by %s until %s, and then held.", what, amount,
               verdict_elapsed(context, growth->to_ns).text);
 }

@@ -35,9 +35,7 @@ void finding_set_limit(finding *found, double seconds_left, const char *format, 
 void finding_set_memory_limit(const verdict_context *context, finding *found,
                               double bytes_per_second);
 
-/* Each adds a sentence. While anything is missing, the verdict is not `steady`. */
-void verdict_add_missing(verdict_context *context, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Keeps a sentence for the summary if `growth` stopped, and was more than start-up. */
 void verdict_note_stopped(verdict_context *context, const char *what, const char *amount,
                           const trend *growth);
 

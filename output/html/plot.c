@@ -1,5 +1,6 @@
 #include "output/html/plot.h"
 
+#include "analysis/curve.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -26,12 +27,6 @@ typedef struct {
 /* `index` is 1 or more. */
 static double silence_before(const value_history *values, size_t index) {
     return (double)values->items[index].first_ns - (double)values->items[index - 1].last_ns;
-}
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 static double usual_interval(const value_history *values) {

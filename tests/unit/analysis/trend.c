@@ -76,14 +76,14 @@ Test(trend, a_slope_rises_at_its_rate_whatever_lies_on_it){
 Test(trend, a_slope_that_starts_late_rises){
     EXPECT_SHAPE(late_slope, found.shape == TREND_RISING && found.rate * seconds > 200)}
 
-Test(trend, what_comes_back_is_no_growth){EXPECT_SHAPE(teeth, found.shape <= TREND_SETTLED)
-                                              EXPECT_SHAPE(long_teeth, found.shape <= TREND_SETTLED)
+Test(trend, what_comes_back_is_no_growth){EXPECT_SHAPE(teeth, found.shape <= TREND_STOPPED)
+                                              EXPECT_SHAPE(long_teeth, found.shape <= TREND_STOPPED)
                                                   EXPECT_SHAPE(spike, found.shape == TREND_FLAT)}
 
-Test(trend, a_jump_and_a_fill_have_stopped){
-    EXPECT_SHAPE(jump, found.shape == TREND_SETTLED && found.has_stopped)
-        EXPECT_SHAPE(fill, found.shape == TREND_SETTLED && found.has_stopped)
-            EXPECT_SHAPE(long_fill, found.shape == TREND_SETTLED && found.has_stopped)}
+Test(trend,
+     a_jump_and_a_fill_have_stopped){EXPECT_SHAPE(jump, found.shape == TREND_STOPPED)
+                                         EXPECT_SHAPE(fill, found.shape == TREND_STOPPED)
+                                             EXPECT_SHAPE(long_fill, found.shape == TREND_STOPPED)}
 
 Test(trend,
      growth_that_eases_off_is_not_called_a_slope){EXPECT_SHAPE(easing, found.shape != TREND_RISING)}
