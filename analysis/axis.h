@@ -20,8 +20,8 @@ typedef struct {
 } value_axis;
 
 /* Covers [least, most] in at most `max_steps` (2 or more) steps of 1, 2, 2.5 or 5 times a power of
- * ten, whole but for percentages. Pass 0 as `least` to start there. NaN counts as 0, and what is
- * beyond 1e18 as that. */
+ * ten. Only percentages get steps below 1. Pass 0 as `least` to start there. NaN counts as 0, and
+ * values are clamped to 1e18. */
 value_axis axis_of_values(axis_unit unit, double least, double most, size_t max_steps);
 double axis_tick(const value_axis *axis, size_t index);
 /* From 0 at `low` to 1 at `high`, and never outside that. */
@@ -39,8 +39,7 @@ typedef struct {
 
 /* The nearest time that a calendar can show: from 1970 to 9999. */
 int64_t axis_calendar_ms(double unix_ms);
-/* At most `max_ticks` (1 or more) round times of UTC in [from_ms, to_ms], a second or more apart.
- */
+/* At most `max_ticks` (1 or more) round UTC times in [from_ms, to_ms], 1 s or more apart. */
 time_axis axis_of_time(int64_t from_ms, int64_t to_ms, size_t max_ticks);
 /* 09:30:15, 09:30, or Jan 31 at midnight. */
 short_text axis_time_label(const time_axis *axis, size_t index);

@@ -1,4 +1,4 @@
-/* A working copy of one or more tracks, and the robust statistics that the verdict needs. */
+/* A working copy of one or more value histories, and outlier-proof statistics over it. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,24 +23,24 @@ curve curve_since(const curve *line, int64_t from_ns);
 void curve_mix(curve *line, const curve *other);
 void curve_free(curve *line);
 
-/* The least that the line will be from each point on. It never falls, and neither a saw-tooth nor
- * a spike makes it rise. */
+/* The floor: at each point, the lowest value from there to the end. It never falls, and neither the
+ * GC's saw-tooth nor a spike makes it rise. */
 curve curve_floor(const curve *line);
 /* Lifts each point that is lower than both of its neighbours. */
 void curve_lift_dips(curve *line);
 
 /* Each of these gives NaN where there is no point. */
-/* `least`, on a straight line between the points around that time. */
+/* `least` at that time, interpolated between the points on either side. */
 double curve_at(const curve *line, int64_t time_ns);
 double curve_peak(const curve *line, int64_t from_ns, int64_t to_ns);
-/* Over time rather than over points: the line is cut into slices, and each gives its peak. */
+/* Weighted by time, not by points: the median of the peaks of equal slices of the time. */
 double curve_median(const curve *line, int64_t from_ns, int64_t to_ns);
 /* The median distance of those slices from `middle`. */
 double curve_spread(const curve *line, double middle);
 /* Per second: the median of the slopes between all pairs of evenly spaced values (Theil-Sen). */
 double curve_slope(const curve *line, int64_t from_ns, int64_t to_ns);
 
-/* From any point to a later one; 0 if it never falls. */
+/* The largest drop from any point to a later one; 0 if the line never falls. */
 double curve_largest_fall(const curve *line);
 
 /* Both are 0 while it is empty. */

@@ -1,4 +1,4 @@
-/* Notes on what hurts without being a leak. */
+/* Notes on problems that are not leaks: a saturated thread, and long GC pauses. */
 #include "analysis/verdict_context.h"
 
 #include <math.h>

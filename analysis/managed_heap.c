@@ -1,5 +1,5 @@
-/* Only a gen 2 GC shows what is alive. Every other size of the heap includes some garbage, so it is
- * an upper bound, and those bounds say when the growth between two gen 2 GCs can have come. */
+/* Only a gen 2 GC shows what is alive. Every other size of the heap includes garbage, so it is an
+ * upper bound on live data. Those bounds narrow down when, between two gen 2 GCs, the data grew. */
 #include "analysis/memory_parts.h"
 #include "analysis/verdict_context.h"
 
@@ -33,8 +33,8 @@ static void drop_impossible_sizes(curve *sizes, const curve *live) {
     sizes->count = count;
 }
 
-/* A background GC of the server kind may leave generation 1 out of what survived. If the heap never
- * fell, all of it did. */
+/* A background server GC may leave generation 1 out of its count of survivors. If the heap never
+ * fell, no GC freed anything, so the whole heap is taken as alive. */
 static void trust_sizes_that_never_fell(const verdict_context *context, heap_curves *heap) {
     int64_t from_ns = curve_start_ns(&heap->sizes);
     int64_t to_ns = curve_end_ns(&heap->sizes);
@@ -68,7 +68,7 @@ static heap_curves gather(const verdict_context *context) {
     return heap;
 }
 
-/* `after_gcs`, starting from the least size before the first of them. */
+/* A copy of `after_gcs` that starts with the smallest heap size seen before the first GC. */
 static curve with_starting_size(const curve *after_gcs, const curve *sizes) {
     curve line = {0};
     const curve_point *start = NULL;
@@ -83,7 +83,7 @@ static curve with_starting_size(const curve *after_gcs, const curve *sizes) {
     return line;
 }
 
-/* Goes by straight lines between the after_gcs, except where the heap was seen to be smaller. */
+/* Interpolates between the GCs, but never above a heap size that was seen. */
 static trend trend_across_gcs(const heap_curves *heap, const curve *after_gcs) {
     curve line = {0};
     for (size_t i = 0; i < heap->sizes.count; i++) {
@@ -101,8 +101,9 @@ static double rate_between(const curve *line, int64_t from_ns, int64_t to_ns) {
     return (curve_at(line, to_ns) - curve_at(line, from_ns)) / ns_to_seconds(to_ns - from_ns);
 }
 
-/* A straight line over one long gap could hide a cache that was full early in it. It did not if a
- * GC in the gap found the heap still well below its end, or if the gap before grew no faster. */
+/* Interpolating over a long gap between gen 2 GCs could hide a cache that filled early in the gap.
+ * That is ruled out if a younger GC in the gap left well below the final size, or if the gap before
+ * grew at a similar rate. */
 static bool grew_until_last_gen2(const curve *live, const curve *kept, const trend *growth) {
     int64_t end_ns = curve_end_ns(live);
     if (!live->count)
@@ -139,8 +140,8 @@ static bool rests_on_young_garbage(const verdict_context *context, const curve *
            growth->to - growth->from <= young->most;
 }
 
-/* Gen 2 GCs that fall at ever later points of a batch look like a slope. But a leak sets new highs,
- * and no later GC finds most of it gone. */
+/* Gen 2 GCs that hit ever later points of a repeating batch job look like a slope. But a leak sets
+ * new highs, and no later GC frees most of its growth. */
 static bool is_refuted(const heap_curves *heap, const trend *growth) {
     curve floor = curve_floor(&heap->sizes);
     double left = curve_at(&floor, growth->to_ns);
@@ -221,7 +222,7 @@ static bool climbs_uncollected(const verdict_context *context, const heap_curves
     return climb->shape >= TREND_UNCLEAR && climb->to > earlier;
 }
 
-/* It has only just begun to, or it goes up in steps and no GC has explained it down. */
+/* The heap has only just begun to climb, or climbs in steps that no GC has undone. */
 static bool climbs_past_all_peaks(const verdict_context *context, const heap_curves *heap,
                                   const trend *sizes) {
     double ticks =
@@ -231,7 +232,7 @@ static bool climbs_past_all_peaks(const verdict_context *context, const heap_cur
            (sizes->shape == TREND_NEW || climb > 4 * curve_largest_fall(&heap->sizes));
 }
 
-/* What young GCs leave is higher than it ever was before a gen 2 GC. */
+/* Young GCs leave more than any GC did up to the last gen 2 GC. */
 static bool climbs_unproven(const heap_curves *heap, const trend *kept) {
     double earlier = heap->live.count ? curve_peak(&heap->kept, curve_start_ns(&heap->kept),
                                                    curve_end_ns(&heap->live))
@@ -239,7 +240,7 @@ static bool climbs_unproven(const heap_curves *heap, const trend *kept) {
     return kept->shape >= TREND_UNCLEAR && kept->to > earlier;
 }
 
-/* A floor may be level only because a late gen 2 GC cut it off. */
+/* Whether the heap really held level: a late gen 2 GC that frees much also flattens the floor. */
 static bool was_seen_level(const curve *kept, const trend *kept_growth, const trend *live_growth) {
     return curve_end_ns(kept) >= time_between(live_growth->from_ns, live_growth->to_ns, 1.5) ||
            curve_peak(kept, kept_growth->to_ns, live_growth->to_ns) <= 1.25 * live_growth->to;

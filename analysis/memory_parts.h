@@ -1,5 +1,5 @@
-/* The latest memory map as it is shown. Where the GC's range was not found, what the GC has
- * committed stands in for it. */
+/* The latest memory map, ready to show. If the GC's address range was not found, the GC's committed
+ * size stands in for the GC heap. */
 #pragma once
 
 #include "counters/history.h"
@@ -28,5 +28,5 @@ bool memory_limit_is_set(const history *past);
 /* Where the GC will give up; NaN if that is not known. */
 double memory_gc_limit(const history *past);
 
-/* What a reader must be told of the figures; NULL if nothing. */
+/* A sentence on how the GC heap was estimated; NULL if it was measured or there is no map. */
 const char *memory_parts_caveat(const memory_parts *parts);

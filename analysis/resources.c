@@ -1,5 +1,5 @@
-/* What can leak outside the GC heap: assemblies, threads, descriptors, native memory and address
- * space. Some of them bring others with them, so only growth beyond that is a finding. */
+/* Leaks outside the GC heap: assemblies, threads, descriptors, native memory and address space. One
+ * leak can cause another's growth, so only growth that is not explained that way is a finding. */
 #include "analysis/verdict_context.h"
 
 #include <math.h>
@@ -39,7 +39,7 @@ static trend trend_of_values(const verdict_context *context, const value_history
     return found;
 }
 
-/* Of another figure, over the same time. 0 if that falls or is unknown. */
+/* How much `values` grew during `growth`; 0 if they fell or are unknown. */
 static double growth_during(const verdict_context *context, const value_history *values,
                             const trend *growth) {
     curve line = verdict_curve(context, values);
@@ -48,7 +48,7 @@ static double growth_during(const verdict_context *context, const value_history 
     return fmax(amount, 0);
 }
 
-/* NULL unless it is rising. */
+/* Adds and returns a finding if `growth` is rising. Else NULL, and it may add to the summary. */
 static finding *add_growth(verdict_context *context, finding_kind kind, const char *what,
                            const trend *growth) {
     short_text (*amount)(double) =
@@ -131,8 +131,8 @@ static trend trend_beyond_gc(const verdict_context *context) {
     return found;
 }
 
-/* What the GC has committed is as of its last run. Until the heap outgrows that figure, its growth
- * may be in new pages that would pass for native. */
+/* heap.committed is updated only at a GC. Until the heap outgrows that figure, the heap's growth
+ * may touch new pages, which would look like native memory. */
 static double hidden_heap_growth(const verdict_context *context, const trend *growth) {
     const history *past = context->past;
     history_point committed =

@@ -6,9 +6,9 @@
 
 #define LEAST_BYTES 16e6
 #define LEAST_SHARE 0.2
-/* The even teeth of a saw are twice their spread high, and noise is seldom more than four times. */
+/* In median deviations. A regular saw-tooth peaks at 2, and noise is seldom above 4. */
 #define LEAST_SPREADS 6
-/* What rises from the very start is warm-up. */
+/* A spike must follow this much calm, since a rise from the very start is warm-up. */
 #define CALM_BEFORE_NS (3 * NS_PER_S / 2)
 #define JUMP_NS (3 * NS_PER_S)
 
@@ -52,12 +52,12 @@ static spike find_short_spike(const curve *line) {
     double usual = curve_median(line, curve_start_ns(line), curve_end_ns(line));
     spike rise = around_top(line, usual);
     double height = rise.peak - usual;
-    /* Something that fills and overshoots was not at its usual level before. */
+    /* A cache that fills and overshoots starts from below its usual level, and is no spike. */
     bool stands_out = height >= LEAST_SPREADS * curve_spread(line, usual);
     return stands_out && rise.base >= usual - height / 4 ? rise : (spike){0};
 }
 
-/* One that lasts is itself the median, so it goes by the level at the start. */
+/* A long spike lifts the median itself, so it is measured against the level at the start. */
 static spike find_long_spike(const curve *line) {
     int64_t start_ns = curve_start_ns(line);
     double usual = curve_peak(line, start_ns, start_ns + CALM_BEFORE_NS);
@@ -114,7 +114,7 @@ static spike find_jump(const curve *line) {
     int64_t span_ns = rise.peak_ns - rise.from_ns + JUMP_NS;
     double around =
         curve_at(&floor, rise.peak_ns + span_ns) - curve_at(&floor, rise.from_ns - span_ns);
-    /* A slope goes on beside it, and a tooth has been as high before. */
+    /* It is no jump if the growth continues on either side, or if the line was as high before. */
     if (is_high(rise.base, rise.peak) && follows_calm(line, &rise) && height >= 0.75 * around &&
         !follows_a_step(&floor, &rise) && !precedes_a_step(&floor, &rise) &&
         curve_peak(line, curve_start_ns(line), rise.from_ns) < rise.peak - height / 2)

@@ -9,7 +9,7 @@ typedef struct {
         SPIKE_CAME_BACK,
         SPIKE_STAYED, /* a jump */
     } kind;
-    int64_t from_ns, peak_ns, to_ns; /* the last point before it, its top, the first after it */
+    int64_t from_ns, peak_ns, to_ns; /* before the rise, at its top, and after it */
     double base, peak;
 } spike;
 

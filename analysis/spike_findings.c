@@ -1,11 +1,11 @@
-/* A spike or a jump, in the GC heap or outside it. */
+/* Turns a spike or a jump, in the GC heap or outside it, into a finding. */
 #include "analysis/spike_detect.h"
 #include "analysis/verdict_context.h"
 
 #include <assert.h>
 #include <math.h>
 
-/* A tick reports what came before it. */
+/* When the counters will have shown the rise: each tick reports the interval before it. */
 static int64_t reported_by(const spike *rise) {
     return rise->peak_ns + (rise->peak_ns - rise->from_ns) / 2 + NS_PER_S;
 }
@@ -17,8 +17,9 @@ static double peak_around(const verdict_context *context, vital_id id, const spi
     return peak;
 }
 
-/* Garbage also piles up whenever the GC gives itself more room. So a good part of the rise must be
- * allocation beyond the usual. Where such bursts are routine, the heap must rest between them. */
+/* The heap also rises when the GC merely waits longer between collections. So a third of the rise
+ * must be allocation above the usual rate. If such bursts recur, the heap must also have been near
+ * its lowest before this one. */
 static bool came_with_burst(const verdict_context *context, const spike *rise) {
     const value_history *rates = &context->past->vitals[VITAL_ALLOC];
     int64_t end_ns = reported_by(rise);
@@ -36,7 +37,7 @@ static bool came_with_burst(const verdict_context *context, const spike *rise) {
         value_history_between(rates, end_ns, INT64_MAX).most);
     bool is_routine = others - usual >= 0.6 * (during.most - usual);
     double least = value_history_between(&context->past->gc_after, INT64_MIN, INT64_MAX).least;
-    /* A merged point has only its peak to tell of a burst. */
+    /* In a merged point of the history, only the peak still shows a burst. */
     double excess = fmax((during.mean - usual) * during.count, during.most - usual) * tick_s;
     return excess >= height / 3 && (!is_routine || rise->base - least <= height / 8);
 }
@@ -57,7 +58,7 @@ static spike find_in_heap(const verdict_context *context) {
     spike rise = spike_in(context, &past->vitals[VITAL_HEAP], &past->gc_after);
     if (rise.kind != SPIKE_NONE && came_with_burst(context, &rise))
         return rise;
-    /* Without the garbage, which may dwarf it. */
+    /* Garbage may dwarf a spike, so look again at only the sizes that GCs left. */
     rise = spike_in(context, &past->gc_after, NULL);
     if (rise.kind == SPIKE_CAME_BACK && came_with_burst(context, &rise))
         return rise;
@@ -106,7 +107,7 @@ static void add_spike(verdict_context *context, const spike *rise, const char *w
 }
 
 void judge_spikes(verdict_context *context) {
-    /* A heap that grows has ever higher teeth. */
+    /* A growing heap peaks higher before each GC, and those peaks are not spikes. */
     bool grows = verdict_rate_of(context, KIND_MANAGED_LEAK) > 0 ||
                  verdict_rate_of(context, KIND_FRAGMENTATION) > 0;
     spike rise = find_in_heap(context);

@@ -7,7 +7,8 @@ enum {
     STEPS = 20,
     MIN_STANDSTILL_S = 3,
 };
-/* The end is left out of the thirds, since a tooth that has yet to fall lifts the floor there. */
+/* The thirds leave out the end of the run, where garbage that is not yet collected lifts the
+ * floor. */
 #define THIRDS_COVER 0.9
 
 static int64_t time_of_reaching(const curve *floor, int64_t from_ns, double level) {
@@ -64,7 +65,7 @@ static trend_shape shape_of_thirds(const curve *floor, int64_t from_ns, double c
     return slows ? TREND_UNCLEAR : TREND_RISING;
 }
 
-/* A spike has been as high too, but not for as long. */
+/* Whether the line was as high before `late`, and for longer than a spike would be. */
 static bool repeats_earlier_peak(const curve *line, const trend *late) {
     int64_t high_ns = 0;
     for (size_t i = 1; i < line->count && line->items[i].time_ns <= late->from_ns; i++)
@@ -74,15 +75,15 @@ static bool repeats_earlier_peak(const curve *line, const trend *late) {
            curve_peak(line, curve_start_ns(line), late->from_ns) >= late->to;
 }
 
-/* A short stretch of any curve looks straight. So one counts only if it is not the end of
- * something that slows down, nor one more tooth. */
+/* A short stretch of any curve looks straight. So a late stretch counts only if the growth is not
+ * slowing down, and is not just another rise of a saw-tooth. */
 static bool is_new_growth(const curve *line, const curve *floor, const trend *late) {
     double before = late->from - curve_at(floor, late->from_ns - (late->to_ns - late->from_ns));
     return late->to - late->from >= 0.8 * before && !repeats_earlier_peak(line, late);
 }
 
-/* Two or three steps are neither a jump nor yet a slope. One that is no higher than an earlier fall
- * may be a tooth. */
+/* Two or three steps are more than a jump, but too few for a slope. A step that is not well above
+ * the largest fall may be part of a saw-tooth, and does not count. */
 static bool grows_in_steps(const curve *line, const curve *floor, const trend *whole,
                            double counts_from) {
     double middle = curve_at(floor, time_between(whole->from_ns, whole->to_ns, 0.5));
@@ -104,7 +105,8 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
     best = measure(floor, start_ns);
     if (grows_in_steps(line, floor, &best, counts_from))
         best.shape = TREND_UNCLEAR;
-    /* All of it, then ever less of its end: a leak may follow warm-up, or start late. */
+    /* Tries the whole run, then ever shorter ends of it: a leak may follow warm-up, or start
+     * late. */
     for (int window = 0;; window++) {
         double share = pow(M_SQRT1_2, window);
         int64_t from_ns = time_between(end_ns, start_ns, share);
@@ -124,7 +126,8 @@ static trend find_trend(const curve *line, const curve *floor, double counts_fro
     }
 }
 
-/* Too short to be a slope, yet no jump, and well above all that came before. */
+/* Finds a climb at the very end: too short for a slope, but no jump, and above all earlier
+ * peaks. */
 static void look_for_new_climb(const curve *line, const curve *floor, double counts_from,
                                trend *found) {
     int64_t end_ns = curve_end_ns(floor);

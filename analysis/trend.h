@@ -4,7 +4,7 @@
 #include "analysis/curve.h"
 #include "base/clock.h"
 
-/* No trend is told from less. */
+/* The least data from which a trend is judged. */
 #define TREND_MIN_SECONDS 8
 #define TREND_MIN_POINTS 5
 

@@ -9,7 +9,7 @@
 enum {
     MIN_TICKS = 8
 };
-/* A process that exits closes and frees as it goes. */
+/* The time before an exit is ignored, since an exiting process closes and frees things. */
 #define EXIT_NS (3 * NS_PER_S / 2)
 
 const kind_info finding_kinds[KIND_COUNT] = {
@@ -42,15 +42,15 @@ short_text finding_rate_text(const finding *found) {
     return text;
 }
 
-/* Leaks go by the memory that they stand for, so a thread leak leads the native memory that it
- * brings, and a few descriptors do not lead a heap that grows by gigabytes. */
+/* Ranks leaks by the memory that they cost. So a thread leak ranks above the native memory of those
+ * threads, and a few descriptors rank below a heap that grows by gigabytes. */
 static double weight_of(const finding *found) {
     if (found->kind == KIND_SPIKE)
         return -2;
     if (found->kind == KIND_VIRTUAL_GROWTH)
         return -1;
     if (found->kind == KIND_HANDLE_LEAK)
-        return found->rate * BYTES_PER_LEAKED_ITEM / 4; /* an assembly holds two open */
+        return found->rate * BYTES_PER_LEAKED_ITEM / 4; /* an assembly holds two fds */
     return found->rate * (finding_kinds[found->kind].unit[0] == 'B' ? 1 : BYTES_PER_LEAKED_ITEM);
 }
 

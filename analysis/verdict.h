@@ -13,10 +13,10 @@ typedef enum {
     KIND_VIRTUAL_GROWTH,
     KIND_FRAGMENTATION,
     KIND_SPIKE,
-    /* Verdicts alone. */
+    /* These two are only ever the verdict, never a finding. */
     KIND_STEADY,
     KIND_UNDECIDED,
-    /* Notes alone. */
+    /* These two are only ever notes. */
     KIND_SATURATED_THREAD,
     KIND_GC_PAUSE,
     KIND_COUNT,
@@ -29,7 +29,7 @@ typedef struct {
 } kind_info;
 extern const kind_info finding_kinds[KIND_COUNT];
 
-/* Texts are whole sentences, but for `limit` and `next_step`. None holds text from the target. */
+/* Texts are whole sentences, except `limit` and `next_step`. None quotes the target. */
 typedef struct {
     finding_kind kind;
     double rate;            /* in its unit per second; NaN in a note */
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     finding_kind kind;
     char summary[480];             /* the verdict in a sentence or two */
-    char missing[640];             /* what could not be judged, and why; else empty */
+    char missing[640];             /* what could not be judged, and why; rules out `steady` */
     char next_step[200];           /* the leading finding's, or how to decide; may be empty */
     finding findings[KIND_STEADY]; /* the leading one first */
     finding notes[KIND_COUNT - KIND_SATURATED_THREAD];

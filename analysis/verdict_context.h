@@ -1,35 +1,35 @@
-/* What the parts of the verdict share while it is made. */
+/* The input, result and helpers that the parts of the verdict share. */
 #pragma once
 
 #include "analysis/trend.h"
 #include "analysis/verdict.h"
 
-/* More than a thread pool, a connection pool or late loading comes and goes by. */
+/* Thread pools, connection pools and late loading move a count by less than this. */
 #define LEAST_COUNT 8
-/* The most memory that a leaked assembly, thread or handle is taken to bring with it. */
+/* The most memory that one leaked assembly, thread or handle is assumed to cost. */
 #define BYTES_PER_LEAKED_ITEM 500e3
 
 typedef struct {
     const history *past;
-    int64_t end_ns; /* what comes later is left out */
+    int64_t end_ns; /* later samples are ignored */
     verdict *result;
-    char stopped_growth[200]; /* growth that has ended, for the summary */
-    char doubt[80];           /* on a managed leak, for the summary */
+    char stopped_growth[200]; /* a sentence for the summary, on growth that has ended */
+    char doubt[80];           /* a caveat on a managed leak, for the summary */
 } verdict_context;
 
-/* The caller frees it. */
+/* A copy of `values` up to `end_ns`, which the caller frees. */
 curve verdict_curve(const verdict_context *context, const value_history *values);
-/* The least growth of a size that counts. */
+/* How much a size of `level` bytes must grow before that counts. */
 double least_growth_bytes(double level);
-/* How long after the start, as in "12 s". */
+/* The time from the start of the run to `time_ns`, as in "12 s". */
 short_text verdict_elapsed(const verdict_context *context, int64_t time_ns);
 
-/* 0 unless there is such a finding. */
+/* The rate of the finding of that kind; 0 if there is none. */
 double verdict_rate_of(const verdict_context *context, finding_kind kind);
 /* Adds a finding or a note, with no limit yet. */
 finding *verdict_add(verdict_context *context, finding_kind kind, int64_t from_ns, int64_t to_ns,
                      double rate);
-/* Keeps the limit that is reached first. What is unknown or infinite is ignored. */
+/* Of the limits it is given, keeps the one reached first. NaN and infinity are ignored. */
 void finding_set_limit(finding *found, double seconds_left, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void finding_set_memory_limit(const verdict_context *context, finding *found,
@@ -40,11 +40,11 @@ void verdict_note_stopped(verdict_context *context, const char *what, const char
                           const trend *growth);
 
 #define WRITE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
-/* After a space, unless it is the first. What does not fit is left out whole. */
+/* Appends a sentence, with a space between. A sentence that does not fit is dropped. */
 void text_append(char *out, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The parts, each in a file of its name. */
+/* In managed_heap.c, resources.c, spike_findings.c and health.c. */
 void judge_managed_heap(verdict_context *context);
 void judge_resources(verdict_context *context);
 void judge_spikes(verdict_context *context);

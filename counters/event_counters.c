@@ -49,8 +49,8 @@ static bool is_named_by(const series *guess, const char *provider, series_kind k
            strcmp(guess->provider, provider) == 0;
 }
 
-/* Every tick has the counters in the order in which they first came, so it is nearly always the one
- * after the last. */
+/* Each tick sends the counters in the same order, so the series after the last one is tried
+ * first. */
 static const series *find_series(event_counter_decoder *decoder, const char *provider,
                                  series_kind kind, const field_value *fields) {
     const series *found = series_by_id(decoder->table, decoder->next_id);

@@ -20,7 +20,7 @@ enum {
     SUSPEND_FOR_GC_PREPARATION = 6,
     TYPE_BACKGROUND = 1,
     MAX_GENERATIONS = 8,
-    /* Readers of a record index by its generation. */
+    /* Users of a gc_record index arrays by its generation. */
     GC_OLDEST_GENERATION = 2,
 };
 
@@ -38,8 +38,8 @@ typedef struct {
     enum {
         IDLE,
         RUNNING,
-        ENDED,    /* its sizes come next */
-        MEASURED, /* its pause may still go on, or its size before be yet to come */
+        ENDED,    /* the event with its sizes comes next */
+        MEASURED, /* waits for the end of its pause, or for its size before */
     } state;
     gc_record record;
 } gc_slot;
@@ -182,7 +182,7 @@ static void on_heap_stats(gc_tracker *tracker, const gc_step *step) {
         report_if_measured(tracker, slot);
 }
 
-/* The server GC tells a background collection's size before only after its end. */
+/* The server GC reports a background collection's starting size only after the collection ends. */
 static void on_heap_history(gc_tracker *tracker, const gc_step *step) {
     double *before = &tracker->background.record.before;
     if (tracker->background.state == MEASURED)

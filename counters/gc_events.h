@@ -7,7 +7,7 @@
 #define GC_KEYWORD 0x1
 #define GC_MAX_QUEUED_EVENTS 8192
 
-/* Sizes are in bytes; `before` is NaN when we came in too late to see it. */
+/* Sizes are in bytes. `before` is NaN if the session began too late to see it. */
 typedef struct {
     uint32_t number, generation, reason;
     bool background;

@@ -1,4 +1,4 @@
-/* What grew since the baseline, as both the events and the notes beside a snapshot give it. */
+/* The heap's growth since the baseline as JSON, for events and for a snapshot's notes. */
 #pragma once
 
 #include "base/buffer.h"

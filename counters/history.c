@@ -115,7 +115,7 @@ static void on_collection(void *context, const gc_record *collection) {
 
 static void on_map(void *context, const memory_map *map, moment time) {
     history *past = context;
-    /* Native memory that also holds the GC heap must not pass for a leap in the real figure. */
+    /* Without the GC's range, the native part includes the GC heap and would look like a jump. */
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         if (map->found_gc_heap || part != MAP_NATIVE)
             note(past, &past->map_parts[part], time.steady_ns, map->bytes[part]);

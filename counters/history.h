@@ -20,8 +20,8 @@ typedef struct {
     size_t max_points; /* of each value_history */
     int pid;
     char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
-    moment first, last; /* of the vitals; `first` is also that of the attach */
-    size_t ticks;       /* of the kernel */
+    moment first, last; /* times of the vitals; `first` is also the attach */
+    size_t ticks;       /* of the kernel's vitals */
     bool exited;
     int64_t started_ms;
 
@@ -52,7 +52,7 @@ observer history_observer(history *past);
 
 /* 0 is the latest; NULL past the oldest that is kept. */
 const gc_record *history_collection(const history *past, size_t back);
-/* Going by their numbers, so also those that were not listened to or not recorded. */
+/* How many GCs ran, judged by their numbers. It includes those that were missed or thinned out. */
 uint64_t history_collections_run(const history *past);
 double history_seconds(const history *past);
 int64_t history_unix_ms(const history *past, int64_t steady_ns);

@@ -258,7 +258,7 @@ static void publish_quantiles(meter_decoder *decoder) {
     }
 }
 
-/* The times in the event are those that were planned, so they serve for the first tick only. */
+/* The event holds planned times, not actual ones, so they are used only for the first tick. */
 static void start_tick(meter_decoder *decoder, moment time) {
     double span_s = decoder->tick_time.steady_ns
                         ? ns_to_seconds(time.steady_ns - decoder->tick_time.steady_ns)
@@ -281,7 +281,7 @@ static meter_news read_other_settings(const meter_decoder *decoder) {
 
 static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, moment time) {
     for (int i = 0; i < TEXT_COUNT; i++) {
-        /* Enough for the table to refuse the series, and no more work than that. */
+        /* Copy just enough of an overlong text for the series table to refuse it. */
         span text = field_text(decoder->fields[i]);
         text.size = text.size < MAX_TEXT_BYTES ? text.size : MAX_TEXT_BYTES;
         buffer_truncate(&decoder->texts[i], 0);

@@ -10,7 +10,7 @@
 #define METERS_KEYWORDS 2
 #define METERS_MIN_INTERVAL_S 0.1
 #define METERS_SHARED_SESSION "SHARED"
-#define METERS_MAX_ID 39 /* bytes in that of a session or a client */
+#define METERS_MAX_ID 39 /* bytes in a session's or a client's id */
 
 /* Clients can share the runtime's one collection only if these are equal. */
 typedef struct {
@@ -33,12 +33,12 @@ void meters_arguments(buffer *out, const meter_client *client, const selection *
 typedef enum {
     METER_NOTHING,
     METER_ANNOUNCED,     /* the Meter called `text` has an instrument */
-    METER_ALL_ANNOUNCED, /* those that existed when we came */
-    METER_HISTOGRAM,     /* `histogram` tells, besides its samples */
+    METER_ALL_ANNOUNCED, /* all that existed at the session's start */
+    METER_HISTOGRAM,     /* see `histogram`; its samples were sent too */
     METER_TICK_ENDED,
     METER_SERIES_LIMIT, /* the runtime's limits, from the settings */
     METER_HISTOGRAM_LIMIT,
-    METER_ERROR,          /* such as an instrument's callback throwing; `text` tells */
+    METER_ERROR,          /* see `text`; an instrument's callback threw, for example */
     METER_REFUSED,        /* another client has the Meters to itself */
     METER_OTHER_SETTINGS, /* they can be shared, with `settings` */
 } meter_news_kind;

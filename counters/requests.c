@@ -11,7 +11,7 @@ request_tally request_tally_make(const stream *out, double interval_s) {
 static void send_load(request_tally *tally) {
     request_load load = tally->load;
     moment time = tally->time;
-    /* Another tool's slower tick stands for several of ours, but not for those that were idle. */
+    /* If another tool set a slower Meter interval, its latency is reused while requests come. */
     bool is_slower = tally->meter_interval_s > tally->interval_s;
     bool is_fresh = ns_to_seconds(time.steady_ns - tally->closed_ns) <
                     1.5 * fmax(tally->meter_interval_s, tally->interval_s);

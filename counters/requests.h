@@ -1,6 +1,6 @@
-/* Makes one figure for each interval of what an ASP.NET Core app serves. The rate and the active
- * requests come from its EventCounters, which no other tool and no limit can take away, and the
- * latency from its Meter. The two tick apart, so each reading is paired with the nearest. */
+/* The request load of an ASP.NET Core app, once an interval. The rate and the active requests come
+ * from its EventCounters, which no other tool or limit can take away, and the latency from its
+ * Meter. The two tick at different moments, so each reading is paired with the other's nearest. */
 #pragma once
 
 #include "counters/meters.h"
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const stream *out;
     double interval_s;
-    request_load load; /* as far as it has come */
+    request_load load; /* the fields that have arrived so far */
     moment time;       /* of a load that waits for its latency; 0 if there is none */
     latency_sums open, closed;
     int64_t closed_ns; /* when the Meter last ticked; 0 if it has not */

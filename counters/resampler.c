@@ -25,7 +25,7 @@ bool resampler_add(resampler *pace, sample *tick, double weight) {
     so_far->is_mean |= weight != 1;
 
     double ahead_s = pace->interval_s + so_far->ahead_s - so_far->span_s;
-    /* At our own pace only the echo of a tick is held back, not a short one after a late one. */
+    /* At our own interval, hold back only a doubled tick, not a short one after a late one. */
     bool is_early =
         tick->at_our_pace ? so_far->span_s < pace->interval_s / 10 : ahead_s > tick->span_s / 2;
     if (is_early || so_far->span_s <= 0)

@@ -13,6 +13,6 @@ typedef struct {
 } resampler;
 
 /* `weight` is how many measurements a level is the mean of. Returns true when an interval is
- * complete, having made `tick` stand for all of it. */
+ * complete, and then `tick` has been rewritten to cover that whole interval. */
 bool resampler_add(resampler *pace, sample *tick, double weight);
 void resampler_free(resampler *pace);

@@ -85,8 +85,8 @@ static void add_pause(runtime_vitals *state, double span_s) {
         *pause = 100;
 }
 
-/* The runtime times a tick before it reads the counters. If GCs hold it up in between, what they
- * add is in this tick while their time is in the next, so the events' own times are better. */
+/* The runtime stamps a tick before it reads the counters. If GCs delay the read, their effect is in
+ * this tick but their time is in the next. So spans are taken from the events' own timestamps. */
 static double span_since_last_read(runtime_vitals *state, vital_id id, const sample *counter) {
     int64_t last_ns = state->read_ns[id];
     int64_t now_ns = state->read_ns[id] = counter->time.steady_ns;
@@ -127,7 +127,7 @@ void runtime_vitals_increases(const runtime_vitals *state, const double values[V
     vitals_clear(added);
     for (vital_id id = VITAL_ALLOC; id <= VITAL_CONTENTIONS; id++)
         added[id] = round(values[id] * state->spans_s[id]);
-    /* Before .NET 8 it has no counter, and was worked out for the tick's last one. */
+    /* Before .NET 8 gc.pause has no counter, and uses the span of the tick's last counter. */
     vital_id timed = state->read_ns[VITAL_GC_PAUSE] ? VITAL_GC_PAUSE : VITAL_ASSEMBLIES;
     added[VITAL_GC_PAUSE] = values[VITAL_GC_PAUSE] / 100 * state->spans_s[timed];
 }

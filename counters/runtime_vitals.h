@@ -8,7 +8,7 @@ typedef struct {
     double values[VITAL_COUNT];   /* for the tick under way; NaN where there is none */
     int64_t read_ns[VITAL_COUNT]; /* when each one's counter last came; 0 before that */
     double spans_s[VITAL_COUNT];  /* and the time that it covered */
-    double collections[3];        /* the counters' running totals, in which a gen 2 GC is in all */
+    double collections[3];        /* running totals; the runtime counts a gen 2 GC in all three */
     double reported[3];           /* what we have reported of each generation alone */
     gc_record last_collection;    /* its `end_ns` is 0 until there is one */
     double live;                  /* NaN until a gen 2 GC */

@@ -22,7 +22,7 @@ static inline sample sample_of_level(const series *measured, moment time, double
 /* A level as it is, and an increase per second. */
 double sample_per_second(const sample *taken);
 
-/* A level as it is, and an increase over one interval. At our own pace that is the increase as it
- * came, so that they add up to the total. At another client's it is scaled, unless its span is
- * within 5% of the interval. */
+/* A level as it is, and an increase over one interval. At our own interval the increase is not
+ * scaled, so that the samples add up to the total. At another client's interval it is scaled,
+ * unless its span is within 5% of ours. */
 double sample_per_interval(const sample *taken, double interval_s);

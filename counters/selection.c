@@ -12,7 +12,7 @@ selection_entry selection_entry_make(const char *provider, const char *name) {
     bool forced = strncasecmp(provider, force_prefix, strlen(force_prefix)) == 0;
     if (forced)
         provider += strlen(force_prefix);
-    /* The runtime compares an EventSource's name exactly, and this is the one most typed. */
+    /* EventSource names are case-sensitive, so the most often typed one is corrected. */
     if (strcasecmp(provider, RUNTIME_PROVIDER) == 0)
         provider = RUNTIME_PROVIDER;
     return (selection_entry){.provider = must_strdup(provider),

@@ -32,7 +32,7 @@ void selection_entry_free(selection_entry *entry);
 bool selection_entry_covers_provider(const selection_entry *entry, const char *provider);
 bool selection_entry_matches(const selection_entry *entry, const series *measured);
 
-/* Whether asking for `chosen` already brings all that `entry` stands for. */
+/* Whether `chosen` already includes everything that `entry` selects. */
 bool selection_covers(const selection *chosen, const selection_entry *entry);
 
 /* Where a provider `has_meter`, its EventCounters count only when named outright or forced. */

@@ -22,8 +22,9 @@ static void merge_into(history_point *earlier, const history_point *later) {
     earlier->last_ns = later->last_ns;
 }
 
-/* A point may span `share` of its age. Age stops counting at a quarter of the whole, so that a
- * chart of all of it is about as fine at its start as in its middle. Returns the points left. */
+/* Merges neighbours while a point spans at most `share` of its age. Age is capped at a quarter of
+ * the run, so that a chart is as fine at its start as in its middle. Returns how many points
+ * remain. */
 static size_t thin(value_history *values, double share, bool apply) {
     history_point *points = values->items;
     int64_t now_ns = points[values->count - 1].last_ns;
@@ -46,7 +47,7 @@ static size_t thin(value_history *values, double share, bool apply) {
 }
 
 static void make_room(value_history *values) {
-    /* The last share is most likely right again, or nearly. */
+    /* The share that was enough last time is a good first guess. */
     double share = GREATER(4.0 / (double)values->count, values->thinned_by / 1.5);
     while (thin(values, share, false) > values->count * 3 / 4)
         share *= 1.5;

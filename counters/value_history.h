@@ -11,7 +11,7 @@
 typedef struct {
     int64_t first_ns, last_ns;
     float least, most, mean;
-    uint32_t count; /* of the values that it stands for */
+    uint32_t count; /* how many values were merged into it */
 } history_point;
 
 /* Zero is empty. Points are in order of time, and do not overlap. */
@@ -27,7 +27,7 @@ void value_history_add(value_history *values, size_t max_points, int64_t time_ns
 value_history value_history_copy(const value_history *values);
 void value_history_free(value_history *values);
 
-/* All that reaches into [from_ns, to_ns) as one point, whose `count` is 0 if nothing does. */
+/* The points that overlap [from_ns, to_ns), merged into one. Its `count` is 0 if there are none. */
 history_point value_history_between(const value_history *values, int64_t from_ns, int64_t to_ns);
 /* The last point that starts at or before `time_ns`; NULL if there is none. */
 const history_point *value_history_at(const value_history *values, int64_t time_ns);

@@ -32,5 +32,5 @@ void sample_writer_target(sample_writer *writer, const target_label *target, mom
 void sample_writer_sample(sample_writer *writer, const sample *taken);
 void sample_writer_tick(sample_writer *writer, tick_kind kind, moment time);
 
-/* What is held back, and the end of a JSON document. */
+/* Writes the rows that are held back, and the end of a JSON document. */
 void sample_writer_finish(sample_writer *writer);

@@ -29,5 +29,5 @@ void wide_rows_init(wide_rows *rows, double interval_s, wide_row_callback on_row
 void wide_rows_add(wide_rows *rows, const sample *taken);
 void wide_rows_tick(wide_rows *rows, tick_kind kind, moment time);
 
-/* Gives up waiting, and starts afresh. */
+/* Writes the rows that still wait for the runtime, and starts afresh. */
 void wide_rows_finish(wide_rows *rows);

@@ -8,7 +8,7 @@
 enum {
     BRAILLE = 0x2800,
     FULL_BLOCK = 0x2588,
-    /* A level further above the curves than this many times would flatten them. */
+    /* A threshold more than this many times the curves' peak would flatten them. */
     NEAR_LEVEL = 3,
 };
 
@@ -133,7 +133,7 @@ static bool is_area(const canvas *on, int row, int column) {
     return frame_get(on->screen, row, column).style == style_of(CURVE_AREA);
 }
 
-/* It goes behind the area. */
+/* The line is drawn behind the filled area. */
 static void draw_line(const canvas *on, const value_history *values) {
     int before = -1;
     for (int column = on->plot.left; column < on->plot.left + on->plot.width; column++) {
@@ -174,7 +174,7 @@ static void draw_dots(const canvas *on, const value_history *values, const value
     }
 }
 
-/* One that is off the scale runs along the top, with an arrow. */
+/* A threshold that is off the scale runs along the top, with an arrow. */
 static void draw_level(const canvas *on, const chart_level *level) {
     int row = row_of(on, level->value);
     int end = on->plot.left + on->plot.width;
@@ -196,7 +196,7 @@ static void draw_level(const canvas *on, const chart_level *level) {
                level->label);
 }
 
-/* The top row is for one that really lies there, else for the nearest of those above. */
+/* The top row shows one threshold: the lowest of those that lie on it or above it. */
 static void draw_levels(const canvas *on, const chart *content) {
     const chart_level *top = NULL;
     for (const chart_level *level = content->levels; level < content->levels + content->level_count;
@@ -217,7 +217,7 @@ static void mark(const canvas *on, int64_t time_ns, uint32_t glyph, char ascii, 
                   style);
 }
 
-/* The rarer kinds come last, and win. */
+/* Rarer kinds of mark are drawn last, so they cover the others. */
 static void draw_marks(const canvas *on, const history *past) {
     for (size_t i = 0; i < past->gc_after.count; i++)
         mark(on, past->gc_after.items[i].last_ns, 0x2534, '\'', STYLE_FAINT);

@@ -34,7 +34,7 @@ void draw_counter_chart(view *state, frame *screen, area part) {
                      .has_marks = true};
     for (size_t i = 0; i < known->rule_count && content.level_count < CHART_MAX_LEVELS; i++) {
         const rule_status *status = &known->rules[i];
-        /* A rule on an increase goes by the second, and the table by the interval or the total. */
+        /* No threshold for an increase: its rule is per second, but its chart is not. */
         if (rule_is_about(status->rule, row->series) && row->series->kind == SERIES_LEVEL &&
             !(status->rule->window_s > 0) && status->phase != RULE_HAS_NO_VALUE)
             content.levels[content.level_count++] =

@@ -11,7 +11,7 @@
 enum {
     NEWS_SECONDS = 20,
     HINT_GAP = 2,
-    /* Lower screens have one line for both. */
+    /* On a screen lower than this, the message and the keys share one line. */
     LEAST_HEIGHT_FOR_TWO = 10,
     MOST_REMARK_LINES = 3,
 };

@@ -4,10 +4,10 @@
 #include "tui/frame.h"
 #include "tui/view.h"
 
-/* `hints` is keys and their meanings in turn, and ends with NULL. The last two are always shown,
- * and of the others as many as fit. */
+/* `hints` alternates keys and their meanings, and ends with NULL. The last two pairs are always
+ * shown, and as many of the others as fit. */
 void draw_hints(frame *screen, const char *const *hints);
 
 int footer_height(const frame *screen);
-/* Comes last, since a long remark covers what is above it. */
+/* Call it last, since a long remark covers the lines above it. */
 void draw_footer(const view *state, frame *screen);

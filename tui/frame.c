@@ -31,7 +31,7 @@ cell frame_get(const frame *screen, int row, int column) {
     return found ? *found : (cell){' ', STYLE_PLAIN};
 }
 
-/* Half of a wide glyph cannot stay. */
+/* Overwriting half of a wide glyph blanks its other half. */
 static void overwrite(frame *screen, int row, int column, cell content) {
     cell *place = cell_at(screen, row, column);
     if (!place)

@@ -54,16 +54,16 @@ void pen_text(pen *at, cell_style style, const char *text);
 void pen_printf(pen *at, cell_style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void pen_glyph(pen *at, uint32_t glyph, char ascii, cell_style style);
-/* Each takes exactly `width` columns. A long name loses its middle, since its end tells it apart.
- */
+/* Each takes exactly `width` columns. pen_name cuts the middle, since names differ at the end. */
 void pen_left(pen *at, int width, cell_style style, const char *text);
 void pen_right(pen *at, int width, cell_style style, const char *text);
 void pen_name(pen *at, int width, cell_style style, const char *text);
-/* At the pen's end, which moves left to make room. Nothing if it would touch what is written. */
+/* Right-aligns at the pen's `end`, which moves left. False, writing nothing, if there is no
+ * room. */
 bool pen_at_end(pen *at, cell_style style, const char *text);
 
 int frame_text_width(const frame *screen, const char *text);
 /* Breaks printable text into lines, at spaces where it can: gives the next, and steps past it. */
 void frame_next_line(const frame *screen, const char **text, int width, buffer *line);
-/* Without the blanks at its end. */
+/* Adds the text of a row, without trailing blanks. */
 void frame_add_row_text(const frame *screen, int row, buffer *out);

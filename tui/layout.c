@@ -99,7 +99,7 @@ static void draw_tab_names(const view *state, frame *screen) {
     uint64_t unseen = view_shown(state)->news_count - state->news_seen;
     for (view_tab tab = 0; tab < TAB_COUNT; tab++) {
         bool is_open = tab == state->tab;
-        /* A recording has nothing for these, and its position needs the room. */
+        /* A recording has no heap or profile, and the replay's position needs their room. */
         if (tab >= TAB_HEAP && state->replay.is_on && !is_open)
             continue;
         bool has_name = is_open || screen->width >= 12 * TAB_COUNT;

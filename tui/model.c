@@ -42,7 +42,7 @@ void model_free(model *known) {
     free(known);
 }
 
-/* Another process: the figures of the last one must not pass for its own. */
+/* A new process was found, so the previous one's figures are dropped. */
 static void on_target(void *context, const target_label *label, moment time) {
     (void)label;
     model *known = context;
@@ -75,7 +75,7 @@ void model_subscribe(model *known, stream *in) {
                                     .on_tick = on_tick});
 }
 
-/* A chatty command must not push the path of a dump out. */
+/* A command's output is dropped first, so that it cannot push out the path of a dump. */
 static void forget_a_message(model *known) {
     size_t oldest = 0;
     while (oldest < MODEL_MAX_MESSAGES / 2 && known->messages[oldest].kind != EVENT_OUTPUT)

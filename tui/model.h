@@ -30,7 +30,7 @@ typedef struct {
     size_t rule_count;
 
     verdict judged;
-    int64_t judged_ns; /* 0 while it is due */
+    int64_t judged_ns; /* when `judged` was made; 0 if it must be made again */
 } model;
 
 model *model_new(double interval_s);
@@ -39,7 +39,7 @@ model *model_copy(const model *known);
 /* Accepts NULL. */
 void model_free(model *known);
 
-/* All but events, whose text the caller makes: it passes them to model_note_event. */
+/* Subscribes to all but events. The caller words those, and passes them to model_note_event. */
 void model_subscribe(model *known, stream *in);
 void model_note_event(model *known, const stream_event *event, const char *text);
 void model_note_rules(model *known, const triggers *rules, int64_t now_ns);

@@ -70,7 +70,7 @@ static void pen_vital(pen *at, const model *known, vital_id id, const char *labe
 }
 
 static void add_levels(chart *content, const model *known) {
-    /* Its curves, and what follows one of them closely. */
+    /* Thresholds are drawn for the charted vitals, and for those that stay close to them. */
     const vital_set charted = VITAL_BIT(VITAL_HEAP) | VITAL_BIT(VITAL_HEAP_BEFORE) |
                               VITAL_BIT(VITAL_HEAP_AFTER) | VITAL_BIT(VITAL_HEAP_LIVE) |
                               VITAL_BIT(VITAL_HEAP_COMMITTED) | VITAL_BIT(VITAL_RSS) |

@@ -12,9 +12,9 @@ enum {
     GAP = 2,
     BYTES_WIDTH = 8,
     NARROWEST = 24,
-    /* Its heading is the longest. */
+    /* The generations' panel is this much wider, for its long heading. */
     GENERATIONS_EXTRA = 3,
-    /* From this height there are charts of them. */
+    /* From this height the overview has charts, so sparklines are left out. */
     ROOMY_SCREEN = 48,
     HIGH_PAUSE_PERCENT = 5,
     BUSY_THREAD_PERCENT = 90,

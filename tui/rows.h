@@ -26,5 +26,5 @@ void rows_sort(counter_rows *rows);
 counter_rows rows_copy(const counter_rows *rows);
 void rows_free(counter_rows *rows);
 
-/* Others of its kind have gone on reporting, and it has not. */
+/* Whether the row has stopped reporting while other series of its source go on. */
 bool row_is_stale(const counter_rows *rows, const counter_row *row);

@@ -1,4 +1,4 @@
-/* The counters: dotnet-counters' table, with each one's least and greatest value and its course. */
+/* The Counters tab: dotnet-counters' table, plus a minimum, a maximum and a sparkline. */
 #include "counters/labels.h"
 #include "counters/tags.h"
 #include "tui/table_lines.h"
@@ -120,7 +120,7 @@ static void squeeze(int widths[MAX_TAGS], size_t count, int room) {
     }
 }
 
-/* Of the table of tags that `line` is in, all of it, so that they stay put while it scrolls. */
+/* Sizes the columns from the whole table of tags around `line`, so that scrolling keeps them. */
 static void measure_tags(painter *paint, const table_line *line) {
     const table_line *end = paint->state->table.lines.items + paint->state->table.lines.count;
     while (line->kind != LINE_KEYS)
@@ -179,7 +179,7 @@ static void paint_line(painter *paint, pen *at, const table_line *line, bool is_
         pen_text(at, STYLE_FAINT, " + folded");
 }
 
-/* Once their own headings have scrolled away, it says whose the first lines are. */
+/* When the list is scrolled, the heading names the provider and counter of its first line. */
 static void paint_heading(painter *paint, pen *at) {
     const table_state *table = &paint->state->table;
     const char *value = paint->names > 20 ? "Current Value" : "Value";

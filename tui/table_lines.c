@@ -27,7 +27,7 @@ static size_t find_fold(const table_state *table, const series *measured, bool a
     return place;
 }
 
-/* A filter looks inside what is folded. */
+/* Nothing is folded while there is a filter. */
 bool table_is_folded(const table_state *table, const series *measured, bool as_provider) {
     return !table->filter.size && find_fold(table, measured, as_provider) < table->folded.count;
 }

@@ -15,10 +15,10 @@ void draw_profile(view *state, frame *screen, area part);
 void draw_profile_stacks(view *state, frame *screen, area part);
 void draw_help(view *state, frame *screen, area part);
 
-/* Of the overview. */
+/* Parts of the overview. */
 #define PANEL_HEIGHT 6
 void draw_panels(const view *state, frame *screen, area part);
-/* The limit, and each rule. */
+/* One gauge for the memory limit, and one for each rule. */
 int gauge_count(const model *known);
 void draw_gauges(const model *known, frame *screen, area part);
 

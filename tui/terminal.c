@@ -49,7 +49,7 @@ static void do_nothing(int signal) {
     (void)signal;
 }
 
-/* A newterm that fails leaks. */
+/* Checked before newterm, which leaks memory when it fails. */
 static bool is_known(const char *type) {
     int status = 0;
     return setupterm(type, STDOUT_FILENO, &status) == OK && del_curterm(cur_term) == OK;
@@ -103,7 +103,7 @@ terminal *terminal_open(void) {
     use_env(FALSE);
     /* A terminal that this machine has never heard of is most likely an xterm of some kind. */
     const char *const types[] = {type, "xterm-256color", "xterm"};
-    /* ncurses takes the signals that it finds at their default, and they are the loop's. */
+    /* ncurses installs handlers for signals left at their default, but the loop needs these. */
     static const int numbers[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
     struct sigaction actions[ARRAY_LEN(numbers)];
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
@@ -182,7 +182,7 @@ frame terminal_new_frame(const terminal *tty) {
                      tty->unicode);
 }
 
-/* In runs of one style. */
+/* Draws the cells in runs of one style. */
 static void draw_cells(const terminal *tty, const cell *cells, int row, int first, int end) {
     wchar_t run[MAX_SIDE];
     for (int next = first; first < end; first = next) {
@@ -197,7 +197,7 @@ static void draw_cells(const terminal *tty, const cell *cells, int row, int firs
     attrset(A_NORMAL);
 }
 
-/* Handing a cell to ncurses costs far more than comparing it. Both halves of a wide one go. */
+/* Passes only changed cells to ncurses, which is slow. A wide glyph goes as both halves. */
 static bool draw_changes(terminal *tty, const frame *screen, int row) {
     const cell *cells = screen->cells + (size_t)row * (size_t)screen->width;
     cell *shown = tty->shown.cells + (size_t)row * (size_t)screen->width;

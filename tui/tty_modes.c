@@ -8,12 +8,12 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* Those that the loop does not take as a request to stop. */
+/* Fatal signals that the loop does not handle as a request to stop. */
 static const int fatal_signals[] = {SIGSEGV,   SIGBUS,  SIGFPE,  SIGILL,  SIGABRT,
                                     SIGTRAP,   SIGSYS,  SIGUSR1, SIGUSR2, SIGALRM,
                                     SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR};
 
-/* A signal handler can reach nothing else. */
+/* Global, so that the signal handler can reach it. */
 static struct {
     bool entered;
     int fd;

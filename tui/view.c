@@ -43,7 +43,7 @@ double view_window_seconds(const view *state) {
     return state->window_s > 0 ? state->window_s : windows_s[window_fitting_all(state)];
 }
 
-/* Zooming out to all of it makes the window grow with the run again. */
+/* Zooming out to the whole run makes the window grow with the run again. */
 static void zoom(view *state, bool closer) {
     size_t step = window_holding(view_window_seconds(state));
     step = closer ? step - (step > 0) : step + (step + 1 < ARRAY_LEN(windows_s));

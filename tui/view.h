@@ -1,5 +1,4 @@
-/* What the user has done to the view: its tab, its places, what is being typed. No terminal is
- * involved. */
+/* The view's state: its tab, its scroll positions, what is being typed. No terminal is involved. */
 #pragma once
 
 #include "analysis/heap/summary.h"
@@ -52,7 +51,7 @@ typedef struct {
     struct {
         char **items;
         size_t count, capacity;
-    } folded; /* providers, and counters after theirs and a line break */
+    } folded; /* each is "provider" or "provider\ncounter" */
     buffer filter;
     bool exact, shows_deltas;
 } table_state;
@@ -68,13 +67,13 @@ typedef struct {
     profile *found; /* NULL until there is one */
     int64_t taken_ms;
     frame_order order;
-    uint32_t *ranked; /* places in its frames */
+    uint32_t *ranked; /* indexes into the profile's frames */
     size_t count;
     scroll list, stacks;
     profile_kind wanted; /* for WISH_PROFILE */
 } profile_state;
 
-/* Of a capture. */
+/* The progress of a running capture. */
 typedef struct {
     bool is_running;
     double seconds, share; /* the latter is NaN while unknown */
@@ -130,9 +129,9 @@ view_wish view_press(view *state, keypress key);
 /* With a `refusal`, the rule stays there to be corrected. */
 void view_answer_rule(view *state, const char *refusal);
 void view_set_paused(view *state, bool paused);
-/* Takes it over, and sets it against the last one of the same process. */
+/* Takes over `summary`, and diffs it against the last snapshot of the same process. */
 void view_show_snapshot(view *state, heap_summary *summary);
-/* Takes it over. */
+/* Takes over `found`. */
 void view_show_profile(view *state, profile *found);
 void view_remark(view *state, const char *text);
 

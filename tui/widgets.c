@@ -39,7 +39,7 @@ int time_grid_column(const time_grid *grid, int64_t time_ns) {
     return back < grid->columns ? grid->columns - 1 - (int)back : -1;
 }
 
-/* Lower than its row, so that the bars of two rows stay apart. */
+/* A bar is lower than its row, so that the bars of two rows stay apart. */
 void pen_bar(pen *at, int width, double share, bool shows_rest, cell_style style) {
     int halves = share > 0 ? (int)fmax(round(fmin(share, 1) * width * 2), 1) : 0;
     for (int i = 0; i < width; i++, halves -= 2) {
@@ -57,7 +57,7 @@ void pen_sparkline(pen *at, const time_grid *grid, const value_history *values, 
     double least = from_zero ? 0 : all.least;
     for (int column = 0; column < grid->columns; column++) {
         history_point point = time_grid_point(grid, values, column);
-        /* One eighth is left free, so that those of two rows stay apart. */
+        /* The top eighth is left free, so that the sparklines of two rows stay apart. */
         double share = all.most > least ? (point.most - least) / (all.most - least) : 0;
         int level = (int)round(fmin(fmax(share, 0), 1) * 6);
         if (point.count)

@@ -95,7 +95,7 @@ static const struct {
 envelope_status envelope_measure(span bytes, size_t *size) {
     uint64_t at = 0;
     for (uint64_t values_left = 1; values_left; values_left--) {
-        /* Each takes a byte at least. */
+        /* Each remaining value takes at least one byte. */
         if (at + values_left > bytes.size)
             return ENVELOPE_PARTIAL;
         uint8_t first = bytes.data[at++];

@@ -18,14 +18,14 @@ typedef enum {
     ENVELOPE_DAMAGED,
 } envelope_status;
 
-/* Ends with the checksum what `out` holds from `start` on. */
+/* Appends the checksum of what `out` holds from `start` on. */
 void envelope_seal(buffer *out, size_t start, uint32_t *checksum);
 bool envelope_is_sealed(span bytes, uint32_t *checksum);
 
 void envelope_add(buffer *out, span body, uint32_t *checksum);
 
-/* Looks at the record that `bytes` start with. `size` is what it takes up, or if it is damaged,
- * how far that could be told. */
+/* Checks the record that `bytes` start with. `size` is its length or, if it is damaged, how many
+ * bytes it took to find that out. */
 envelope_status envelope_take(span bytes, uint32_t *checksum, span *body, size_t *size);
 
 /* Finds where the first MessagePack value ends, without allocating. */

@@ -52,7 +52,7 @@ static inline recording_facts recording_facts_of(double interval_s, const select
     return (recording_facts){interval_s, shown->vitals, shown->count > 0};
 }
 
-/* The numbers that the next ones are written as changes to. All start at 0. */
+/* The previous value of each field that is written as a change. All start at 0. */
 typedef struct {
     moment time;
     double vitals[RECORDING_MAX_NAMES];

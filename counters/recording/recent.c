@@ -28,7 +28,7 @@ static void forget_oldest(recent_past *past) {
     memmove(past->items, past->items + 1, --past->count * sizeof *past->items);
 }
 
-/* A buffer grows by half at a time, and a segment that is over needs none of that room. */
+/* Frees the spare capacity of a finished segment: a buffer grows by half at a time. */
 static void trim(buffer *bodies) {
     buffer exact = {
         .data = must_alloc(bodies->size + 1), .size = bodies->size, .capacity = bodies->size + 1};

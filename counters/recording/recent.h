@@ -5,7 +5,7 @@
 #include "counters/recording/format.h"
 
 #define RECENT_NS (600 * NS_PER_S)
-#define RECENT_STEP_NS (20 * NS_PER_S) /* the past is forgotten so much at a time */
+#define RECENT_STEP_NS (20 * NS_PER_S) /* old data is dropped in steps of this length */
 #define RECENT_MAX_BYTES (8U << 20)    /* past this, it reaches less far back */
 
 typedef struct recent_past recent_past;

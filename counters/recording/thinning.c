@@ -42,7 +42,7 @@ static uint64_t find_extremes(const thinning *thin) {
            last_full | least_full;
 }
 
-/* Drops the oldest that are no extreme, until only `most` are held. */
+/* Drops the oldest collections, except the extremes, until only `most` are held. */
 static void drop_down_to(thinning *thin, double most, bool spares_full) {
     uint64_t extremes = find_extremes(thin);
     size_t count = thin->held_count;

@@ -13,7 +13,7 @@
 
 typedef struct {
     int64_t refilled_ns;
-    double collections_spent, polls_spent; /* of their bursts */
+    double collections_spent, polls_spent; /* out of the two _BURST budgets */
     size_t passed;                         /* since the last tick */
     gc_record held[THINNING_MAX_PER_TICK + 1];
     size_t held_count;
@@ -22,11 +22,11 @@ typedef struct {
 /* Call it on each of our ticks. */
 void thinning_refill(thinning *thin, int64_t now_ns);
 
-/* True if it is to be written now. Else it is held, and may be dropped for a more telling one. */
+/* True if the collection is to be written now. Else it is held, and may be dropped later. */
 bool thinning_passes_collection(thinning *thin, const gc_record *collection);
 
-/* Lets go of the first so many in `held`, which stay valid until the next call. While the budget
- * does not cover the extremes it waits, unless `is_last_chance`. */
+/* Returns how many at the start of `held` to write; they stay valid until the next call. Unless
+ * `is_last_chance`, it returns 0 until the budget covers the GCs with the extreme sizes. */
 size_t thinning_release(thinning *thin, bool is_last_chance);
 
 /* `written` has each vital as the recording last had it. */

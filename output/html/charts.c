@@ -75,7 +75,7 @@ static const char *const map_pens[MAP_PART_COUNT] = {[MAP_GC_HEAP] = "pen0",
                                                      [MAP_NATIVE] = "pen3",
                                                      [MAP_FILES] = "pen4"};
 
-/* Those that are left out show on the first, that of memory. */
+/* A kind that is not listed is marked on the first chart, which shows memory. */
 static const chart_id chart_of_kind[KIND_COUNT] = {
     [KIND_ASSEMBLY_LEAK] = CHART_ASSEMBLIES, [KIND_THREAD_LEAK] = CHART_THREADS,
     [KIND_HANDLE_LEAK] = CHART_DESCRIPTORS,  [KIND_VIRTUAL_GROWTH] = CHART_ADDRESS_SPACE,

@@ -17,7 +17,7 @@ static void place(lane *marks, const timeline *times, int64_t steady_ns) {
     marks->x[x * SLOTS / PLOT_WIDTH] = x;
 }
 
-/* Returns the time of the oldest collection of which all is known. */
+/* Returns the time of the oldest collection whose full record is kept. */
 static int64_t fill_lanes(lane lanes[GENERATIONS], const timeline *times) {
     const history *past = times->past;
     int64_t oldest_ns = 0;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Only a damaged recording gives more, and it would overflow when given by the hour. */
+/* Only a damaged recording has a higher rate, which would overflow when shown per hour. */
 #define LARGEST_RATE 1e30
 
 static void add_fact(buffer *out, const char *name, const char *value) {

@@ -42,8 +42,8 @@ static double usual_interval(const value_history *values) {
     return median;
 }
 
-/* The silence before it counts too, unless that was a gap, since memory maps may be taken more
- * rarely as time goes on. */
+/* Memory maps get rarer as a run goes on, so a silence is also compared with the one before it,
+ * unless that one was a gap itself. */
 static bool is_after_gap(const value_history *values, size_t index, double usual) {
     double earlier = index > 1 ? silence_before(values, index - 1) : 0;
     double earliest = index > 2 ? silence_before(values, index - 2) : 0;

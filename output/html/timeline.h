@@ -12,7 +12,7 @@
 
 typedef struct {
     const history *past;
-    double from_ns, to_ns; /* not integers, since a recording's times may lie any way apart */
+    double from_ns, to_ns; /* doubles, since the difference could overflow an int64 */
     int64_t from_ms, to_ms;
     time_axis ticks;
 } timeline;

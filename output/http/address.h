@@ -12,7 +12,7 @@ typedef struct {
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     };
-    bool either_family; /* ":PORT": it is [::], for which 0.0.0.0 may stand in */
+    bool either_family; /* ":PORT" means [::], or 0.0.0.0 where there is no IPv6 */
 } http_address;
 
 typedef struct {

@@ -224,7 +224,7 @@ static void on_deadline(void *context) {
     if (client->phase != HTTP_READING) {
         connection_drop(client);
     } else if (read_request(client)) {
-        /* It was read once more, in case the late one was our own loop. */
+        /* The socket was read once more first, in case our own loop caused the delay. */
         client->server->counts.dropped++;
         refuse(client, 408, "the request took too long to arrive");
     }
@@ -278,8 +278,8 @@ static http_connection *oldest_in(const http_server *server, http_phase phase) {
     return client;
 }
 
-/* When `holder` must give way. The more requests wait, the sooner: each of them may be from
- * another client that will not read. */
+/* When to drop `holder`, whose unread response blocks the queue. The more requests wait, the
+ * sooner, since each of them may be from another client that will not read. */
 static uint64_t give_way_at(const http_connection *holder, const http_connection *first_queued) {
     const http_timeouts *timeouts = &holder->server->timeouts;
     uint64_t queued = 1;
@@ -323,7 +323,7 @@ static void take_turns(void *context) {
     uv_idle_start(&server->turn, on_turn);
 }
 
-/* A queued one is waiting for us, not we for it, so it goes last. */
+/* A queued connection is waiting for the server, so it is the last to be dropped. */
 static void drop_longest_waiting(http_server *server) {
     http_connection *client = server->connections;
     while (client && client->phase == HTTP_QUEUED)

@@ -18,13 +18,13 @@ enum {
     HTTP_IDLE_MS = 300000,
     /* For the client to close, after the last response. */
     HTTP_LINGER_MS = 2000,
-    /* One more closes the one that has kept us waiting longest. */
+    /* A connection beyond this many closes the one that has kept us waiting longest. */
     HTTP_MAX_CONNECTIONS = 64,
-    /* While this much of responses is held, further requests wait. So at most this much and one
-     * response are in memory. */
+    /* While unsent responses hold this many bytes, further requests wait. So memory holds at most
+     * this much plus one response. */
     HTTP_MAX_HELD_BYTES = 4 << 20,
-    /* A client that holds requests up in that way is closed once it has read nothing for this
-     * long, divided by their number; or once one of them has waited for HTTP_REQUEST_MS. */
+    /* A client whose unread response makes requests wait is closed once it has read nothing for
+     * this long divided by the number waiting, or once one has waited for HTTP_REQUEST_MS. */
     HTTP_STALL_MS = 1000,
 };
 

@@ -51,7 +51,7 @@ static const char *remedy_for(int cause) {
 
 int http_socket_listen(http_address *address, error *err) {
     int fd = listen_at(address);
-    /* A machine without IPv6 says so in many ways. */
+    /* Without IPv6, bind fails with many different errors, so all but one lead to IPv4. */
     if (fd < 0 && address->either_family && errno != EADDRINUSE) {
         in_port_t port = address->v6.sin6_port;
         address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};

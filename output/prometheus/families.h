@@ -1,11 +1,11 @@
-/* The latest values of counters and instruments. Processes that have the same one share its
- * family, because the format wants all the lines of one name together. */
+/* The latest values of EventCounters and Meters, grouped into families across processes, because
+ * the format wants all the lines of one metric name together. */
 #pragma once
 
 #include "counters/sample.h"
 #include "output/prometheus/names.h"
 
-/* Of one process. */
+/* Limits for each process. */
 #define FAMILIES_MAX_SERIES 10000
 #define FAMILIES_MAX_TEXT (4U << 20)
 
@@ -24,10 +24,10 @@ typedef struct {
     size_t capacity;
     family_line *by_key;
     size_t text_bytes;
-    bool has_refused; /* a series, for a limit above */
+    bool has_refused; /* a series was left out because of a limit above */
 } process_lines;
 
-/* A level counts until `fresh_ns` after its time, or for longer if it comes less often. */
+/* A level is served until `fresh_ns` after its time, or longer if its samples come less often. */
 void families_note(family_set *families, process_lines *process, const sample *taken,
                    int64_t fresh_ns);
 void families_remove(family_set *families, process_lines *process);

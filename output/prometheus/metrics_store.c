@@ -109,7 +109,7 @@ static void on_vitals(void *context, const double values[VITAL_COUNT], moment ti
     }
     if (!is_tick || !isfinite(values[VITAL_RSS]))
         return;
-    /* The share is of the time since the kernel's last tick. */
+    /* The CPU percentage covers the time since the kernel's last tick. */
     if (process->kernel_tick_ns)
         add_to_total(&process->values[VITAL_CPU],
                      values[VITAL_CPU] / 100 *

@@ -135,7 +135,7 @@ static int by_text(const void *left, const void *right) {
     return strcmp(buffer_text(left), buffer_text(right));
 }
 
-/* In order, since to Prometheus two series with the same labels in any order are one. */
+/* Sorts the labels, since Prometheus treats the same labels in any order as one series. */
 static void add_tags(metric *described, const tag_list *tags) {
     buffer names[MAX_TAGS] = {0};
     buffer labels[MAX_TAGS] = {0};

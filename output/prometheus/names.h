@@ -12,7 +12,7 @@ typedef struct {
     double factor; /* from the series' unit to the base unit */
 } metric;
 
-/* A rate becomes a counter. The three of collections share a name, and are neighbours. */
+/* A rate becomes a counter. gc.gen0 to gc.gen2 share one name, and have consecutive ids. */
 void metric_of_vital(metric *described, vital_id id);
 
 void metric_of_series(metric *described, const series *measured);
