@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-#define SATURATED_PERCENT 90
-#define HIGH_PAUSE_PERCENT 5
-
 static void note_saturated_thread(verdict_context *context) {
     const value_history *busiest = &context->past->vitals[VITAL_CPU_THREAD];
     double all = 0;

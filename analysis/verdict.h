@@ -4,6 +4,10 @@
 #include "base/format.h"
 #include "counters/history.h"
 
+/* From these on, the verdict adds a note and the view marks the figure. */
+#define SATURATED_PERCENT 90
+#define HIGH_PAUSE_PERCENT 5
+
 typedef enum {
     KIND_MANAGED_LEAK,
     KIND_NATIVE_LEAK,

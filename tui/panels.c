@@ -16,8 +16,6 @@ enum {
     GENERATIONS_EXTRA = 3,
     /* From this height the overview has charts, so sparklines are left out. */
     ROOMY_SCREEN = 48,
-    HIGH_PAUSE_PERCENT = 5,
-    BUSY_THREAD_PERCENT = 90,
 };
 
 static void draw_bars(frame *screen, area part, const char *const labels[BARS],
@@ -129,7 +127,7 @@ static void draw_activity(const view *state, frame *screen, area part) {
     } figures[BARS + 1] = {{"allocation", VITAL_ALLOC, INFINITY},
                            {"GC pause", VITAL_GC_PAUSE, HIGH_PAUSE_PERCENT},
                            {"CPU", VITAL_CPU, INFINITY},
-                           {"busiest thread", VITAL_CPU_THREAD, BUSY_THREAD_PERCENT},
+                           {"busiest thread", VITAL_CPU_THREAD, SATURATED_PERCENT},
                            {"threads", VITAL_THREADS, INFINITY},
                            {"exceptions/s", VITAL_EXCEPTIONS, INFINITY}};
     const model *known = view_shown(state);
