@@ -262,6 +262,7 @@ static void free_handle(uv_handle_t *handle) {
 
 static void connection_close(http_connection *client) {
     http_server *server = client->server;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot follow utlist's links */
     DL_DELETE(server->connections, client);
     server->counts.open--;
     release_response(client);
@@ -335,7 +336,7 @@ static void on_arrival(void *context) {
     http_server *server = context;
     int fd = http_socket_accept(server->fd);
     if (fd >= 0) {
-        if (server->counts.open == HTTP_MAX_CONNECTIONS)
+        if (server->counts.open == HTTP_MAX_CONNECTIONS && server->connections)
             drop_longest_waiting(server);
         connection_open(server, fd);
     } else if (errno == EMFILE && server->connections) {
