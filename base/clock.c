@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+static _Atomic int64_t skipped_ns;
+
 static int64_t read_ns(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);
@@ -9,7 +11,11 @@ static int64_t read_ns(clockid_t clock) {
 }
 
 int64_t clock_steady_ns(void) {
-    return read_ns(CLOCK_MONOTONIC);
+    return read_ns(CLOCK_MONOTONIC) + skipped_ns;
+}
+
+void clock_skip(int64_t ns) {
+    skipped_ns += ns;
 }
 
 moment clock_now(void) {

@@ -17,6 +17,9 @@ int64_t clock_steady_ns(void);
 moment clock_now(void);
 moment clock_moment_at(int64_t steady_ns);
 
+/* Moves the steady clock forward. For loop_skip_time. */
+void clock_skip(int64_t ns);
+
 static inline int64_t seconds_to_ns(double seconds) {
     return (int64_t)(seconds * 1e9 + 0.5);
 }
@@ -28,4 +31,9 @@ static inline double ns_to_seconds(int64_t ns) {
 /* Rounded up, and never negative: a timer's delay. */
 static inline uint64_t ns_to_delay_ms(int64_t ns) {
     return ns > 0 ? (uint64_t)((ns + NS_PER_MS - 1) / NS_PER_MS) : 0;
+}
+
+/* The delay before the next retry: `first` after a `last` of 0, then doubling up to `longest`. */
+static inline uint64_t backoff_next(uint64_t last, uint64_t first, uint64_t longest) {
+    return !last ? first : last * 2 < longest ? last * 2 : longest;
 }

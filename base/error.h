@@ -18,6 +18,7 @@ typedef enum {
     ERROR_EXITED,      /* it has gone */
     ERROR_STOPPED,     /* by a signal, a debugger or a frozen cgroup */
     ERROR_UNREACHABLE, /* its runtime has no socket, does not answer, or refuses */
+    ERROR_HUNG_UP,     /* its runtime closed the connection in place of an answer */
     ERROR_BAD_STREAM,  /* its runtime sends a trace that cannot be decoded */
 
     ERROR_CANNOT_CAPTURE, /* something that a capture needs is missing, or busy */

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/options.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,8 +21,6 @@ enum {
     MAX_NAME_PART = 100,
     COPY_CHUNK = 64 << 20,
 };
-
-static const char draft_name[] = "partial";
 
 static bool cannot_write(const char *path, error *err) {
     return fail(err, ERROR_IO, "cannot write %s: %s", path, strerror(errno));
@@ -122,17 +121,19 @@ static bool copy_file(int from, int to) {
 
 /* Copies `file`, or writes `bytes` if that is -1. */
 static bool write_and_name(destination *place, int file, span bytes, error *err) {
-    staging_dir draft;
-    int fd = staging_dir_create(&draft, place->folder)
-                 ? openat(draft.folder, draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
-                 : -1;
+    staging_dir staging;
+    int fd =
+        staging_dir_create(&staging, place->folder)
+            ? openat(staging.folder, TEMP_FILE_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+            : -1;
     bool ok = fd >= 0 && (file >= 0 ? copy_file(file, fd)
                                     : file_write_all(fd, bytes.data, bytes.size) == bytes.size);
     /* A network file system may report a full disk only now. */
     if (fd >= 0 && close(fd) != 0)
         ok = false;
-    ok = (ok && give_name(place, draft.folder, draft_name)) || cannot_write(place->path.data, err);
-    staging_dir_remove(&draft);
+    ok = (ok && give_name(place, staging.folder, TEMP_FILE_NAME)) ||
+         cannot_write(place->path.data, err);
+    staging_dir_remove(&staging);
     return ok;
 }
 
@@ -165,18 +166,6 @@ bool destination_write(const char *path, bool overwrite, span bytes, error *err)
     return ok;
 }
 
-bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
-                              span bytes, error *err) {
-    buffer path = {0};
-    buffer_add_text(&path, capture);
-    if (text_ends_with(capture, ".dmp") || text_ends_with(capture, ".nettrace"))
-        buffer_truncate(&path, (size_t)(strrchr(capture, '.') - capture));
-    buffer_add_text(&path, extension);
-    bool ok = destination_write(path.data, overwrite, bytes, err);
-    buffer_free(&path);
-    return ok;
-}
-
 void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
                               int64_t unix_ms, const char *suffix, const char *extension) {
     buffer_truncate(out, 0);
@@ -190,4 +179,29 @@ void destination_name_capture(buffer *out, const char *folder, const char *name,
         buffer_add_char(out, (char)(keep ? character : '_'));
     }
     buffer_printf(out, "-%d-%s-%s%s", pid, format_time_compact(unix_ms).text, suffix, extension);
+}
+
+bool temp_file_open(temp_file *file, const char *path, const capture_options *options, error *err) {
+    *file = NO_TEMP_FILE;
+    if ((options->folder_to_make && !destination_prepare_folder(options->folder_to_make, err)) ||
+        !destination_open(&file->place, path, options->overwrite, err))
+        return false;
+    if (staging_dir_create(&file->hidden, file->place.folder))
+        file->fd = openat(file->hidden.folder, TEMP_FILE_NAME,
+                          O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return file->fd >= 0 || cannot_write(file->place.path.data, err);
+}
+
+bool temp_file_publish(temp_file *file, error *err) {
+    /* A network file system may report a full disk only at a close. */
+    int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && close(copy) != 0)
+        return cannot_write(file->place.path.data, err);
+    return destination_publish(&file->place, &file->hidden, TEMP_FILE_NAME, file->fd, err);
+}
+
+void temp_file_close(temp_file *file) {
+    file_close(&file->fd);
+    staging_dir_remove(&file->hidden);
+    destination_close(&file->place);
 }

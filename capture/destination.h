@@ -1,8 +1,9 @@
-/* Where a capture goes, as the caller sees it, and giving a finished file its name there. All of
- * it may block. */
+/* Where a capture goes, as the caller sees it: hidden at first, and under its name once whole. All
+ * of it may block. */
 #pragma once
 
 #include "base/buffer.h"
+#include "capture/options.h"
 #include "proc/staging_dir.h"
 
 typedef struct {
@@ -29,10 +30,25 @@ bool destination_publish(destination *place, const staging_dir *from, const char
 /* Writes a small file in one step. */
 bool destination_write(const char *path, bool overwrite, span bytes, error *err);
 
-/* The same, beside a capture: x.dmp or x.nettrace, and ".json", give x.json. */
-bool destination_write_beside(const char *capture, const char *extension, bool overwrite,
-                              span bytes, error *err);
-
 /* FOLDER/NAME-PID-UTCTIME-SUFFIX and the extension, where NAME keeps only A-Za-z0-9._- */
 void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
                               int64_t unix_ms, const char *suffix, const char *extension);
+
+/* A capture that we write ourselves: hidden beside its destination, with mode 0600, until it is
+ * whole. All of it may block. */
+typedef struct {
+    destination place;
+    staging_dir hidden;
+    int fd;
+} temp_file;
+
+#define NO_TEMP_FILE ((temp_file){.place.folder = -1, .hidden = NO_STAGING_DIR, .fd = -1})
+
+/* Close it either way. */
+bool temp_file_open(temp_file *file, const char *path, const capture_options *options, error *err);
+
+/* Afterwards `place.path` has the name that it got. */
+bool temp_file_publish(temp_file *file, error *err);
+
+/* What was not published is removed. */
+void temp_file_close(temp_file *file);

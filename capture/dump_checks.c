@@ -119,19 +119,34 @@ bool dump_folder_is_in_memory(int folder) {
            ((uint32_t)kind.f_type == tmpfs || (uint32_t)kind.f_type == ramfs);
 }
 
+bool capture_check_cap(const char *noun, double size, const capture_options *options, error *err) {
+    return size < options->most_bytes ||
+           fail(err, ERROR_OVER_CAP, "a %s of about %s would pass --max-dump-bytes: %s is left",
+                noun, format_size(size).text, format_size(options->most_bytes).text) ||
+           with_remedy(err, "raise it");
+}
+
+static double with_spare(double size) {
+    return size + fmax(size / 10, DUMP_SPARE_BYTES);
+}
+
+bool capture_check_disk(const char *noun, double size, int fd, const char *folder, error *err) {
+    double free_bytes = file_free_bytes(fd);
+    return free_bytes >= with_spare(size) ||
+           fail(err, ERROR_NO_ROOM,
+                "not enough disk space in %s: %s is free, and the %s needs about %s with room to "
+                "spare",
+                folder, format_size(free_bytes).text, noun, format_size(with_spare(size)).text) ||
+           with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
+}
+
 bool dump_check_room(int folder, const char *path, const dump_needs *needs, int copies,
                      error *err) {
     static const char remedy[] =
         "choose a folder on a disk with room, or a mini dump; --no-safety-checks tries anyway";
-    double size = needs->size * copies;
-    double wanted = size + fmax(size / 10, DUMP_SPARE_BYTES);
-    double free_bytes = file_free_bytes(folder);
-    if (free_bytes < wanted)
-        return fail(err, ERROR_NO_ROOM,
-                    "not enough disk space in %s: %s is free, and the dump needs about %s with "
-                    "room to spare",
-                    path, format_size(free_bytes).text, format_size(wanted).text) ||
-               with_remedy(err, remedy);
+    double wanted = with_spare(needs->size * copies);
+    if (!capture_check_disk("dump", needs->size * copies, folder, path, err))
+        return with_remedy(err, remedy);
     double memory = fmin(needs->cgroup_headroom, needs->free_memory);
     if (memory < wanted && dump_folder_is_in_memory(folder))
         return fail(err, ERROR_NO_ROOM,

@@ -1,6 +1,7 @@
 /* Whether a dump can be taken without harm. All of it may block. */
 #pragma once
 
+#include "capture/options.h"
 #include "proc/runtime_files.h"
 #include "target/target.h"
 
@@ -21,6 +22,10 @@ bool dump_check_createdump(const target *watched, const runtime_files *files, er
 dump_needs dump_estimate(const target *watched, const runtime_files *files, dump_type type);
 
 bool dump_folder_is_in_memory(int folder);
+
+/* These suit any kind of capture. `fd` is on the disk, which the user knows as `folder`. */
+bool capture_check_cap(const char *noun, double size, const capture_options *options, error *err);
+bool capture_check_disk(const char *noun, double size, int fd, const char *folder, error *err);
 
 /* Room on the disk for `copies` of the dump and, in a folder that lives in memory, in memory. */
 bool dump_check_room(int folder, const char *path, const dump_needs *needs, int copies, error *err);

@@ -18,7 +18,7 @@
 typedef struct {
     dump_plan *plan;
     const process *user;
-    const dump_options *options;
+    const capture_options *options;
     dump_needs needs;
     int root;
     struct stat destination;
@@ -35,14 +35,14 @@ static int open_inner_folder(const planner *work, const char *path) {
 
 static bool stage_in(planner *work, int folder, const char *path) {
     dump_plan *plan = work->plan;
-    bool is_made = staging_dir_create(&plan->draft, folder);
-    if (!is_made || !staging_dir_lend(&plan->draft, work->user)) {
+    bool is_made = staging_dir_create(&plan->staging, folder);
+    if (!is_made || !staging_dir_lend(&plan->staging, work->user)) {
         work->could_not_lend |= is_made;
-        staging_dir_remove(&plan->draft);
+        staging_dir_remove(&plan->staging);
         return false;
     }
     buffer_printf(&plan->inner_path, "%s/%s/" TEMP_FILE_NAME, strcmp(path, "/") == 0 ? "" : path,
-                  plan->draft.name);
+                  plan->staging.name);
     return true;
 }
 
@@ -92,7 +92,7 @@ static bool stage_anywhere(planner *work, error *err) {
     char *own = root_temp_folder(work->user);
     const char *const folders[] = {own, "/tmp", "/var/tmp", "/dev/shm"};
     bool staged = false;
-    err->code = ERROR_NONE;
+    *err = (error){0};
     for (int in_memory = 0; in_memory <= 1; in_memory++)
         for (size_t i = 0; i < ARRAY_LEN(folders) && !staged; i++)
             staged = stage_in_temporary(work, folders[i], in_memory, err);
@@ -108,27 +108,22 @@ static bool stage_anywhere(planner *work, error *err) {
     return staged;
 }
 
-static bool check_room(planner *work, error *err) {
+static bool check_room(planner *work, error *warning, error *err) {
     dump_plan *plan = work->plan;
-    plan->over_cap = work->needs.size >= work->options->most_bytes;
-    if (plan->over_cap)
-        return fail(err, ERROR_OVER_CAP,
-                    "a dump of about %s would pass --max-dump-bytes: %s is left",
-                    format_size(work->needs.size).text,
-                    format_size(work->options->most_bytes).text) ||
-               with_remedy(err, "raise it, or choose a smaller --dump-type");
+    if (!capture_check_cap("dump", work->needs.size, work->options, err))
+        return with_remedy(err, "raise it, or choose a smaller --dump-type");
     if (work->needs.size == 0 && !work->options->skip_room_checks)
-        error_set(&plan->warning, ERROR_CANNOT_CAPTURE,
+        error_set(warning, ERROR_CANNOT_CAPTURE,
                   "we cannot look into the target, so neither its createdump nor the room for its "
                   "dump can be checked");
-    dump_cgroup_is_tight(&work->needs, &plan->warning);
+    dump_cgroup_is_tight(&work->needs, warning);
     return work->options->skip_room_checks ||
            dump_check_room(plan->place.folder, plan->place.folder_path, &work->needs, 1, err);
 }
 
 bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
-                    const dump_options *options, error *err) {
-    *plan = (dump_plan){.draft = NO_STAGING_DIR};
+                    const capture_options *options, error *warning, error *err) {
+    *plan = (dump_plan){.staging = NO_STAGING_DIR};
     error unmade;
     bool has_folder =
         !options->folder_to_make || destination_prepare_folder(options->folder_to_make, &unmade);
@@ -143,17 +138,17 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
     runtime_files_read(&watched->process, &files);
     if (!dump_check_createdump(watched, &files, err))
         return false;
-    if (files.is_dotnet && !files.folder[0] && options->type != DUMP_FULL)
+    if (files.is_dotnet && !files.folder[0] && options->dump_type != DUMP_FULL)
         return fail(err, ERROR_CANNOT_CAPTURE, "a single-file app can write only full dumps") ||
                with_remedy(err, "leave the dump's type at its default");
     planner work = {.plan = plan,
                     .user = &watched->process,
                     .options = options,
-                    .needs = dump_estimate(watched, &files, options->type),
+                    .needs = dump_estimate(watched, &files, options->dump_type),
                     .root = root_open(&watched->process)};
     plan->expected_bytes = work.needs.size;
     fstat(plan->place.folder, &work.destination);
-    bool ok = check_room(&work, err) && stage_anywhere(&work, err);
+    bool ok = check_room(&work, warning, err) && stage_anywhere(&work, err);
     file_close(&work.root);
     return ok;
 }
@@ -179,7 +174,7 @@ bool dump_plan_finish(destination *place, const staging_dir *from, const char *n
 }
 
 void dump_plan_close(dump_plan *plan) {
-    staging_dir_remove(&plan->draft);
+    staging_dir_remove(&plan->staging);
     destination_close(&plan->place);
     buffer_free(&plan->inner_path);
 }

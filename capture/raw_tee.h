@@ -19,14 +19,13 @@ typedef struct raw_tee raw_tee;
 raw_tee *raw_tee_new(uv_loop_t *loop, const raw_tee_config *config);
 
 /* After a failure it takes nothing more. */
-void raw_tee_add(raw_tee *copy, span bytes);
-const error *raw_tee_failure(const raw_tee *copy); /* NULL while there is none */
-bool raw_tee_is_over_cap(const raw_tee *copy);
-bool raw_tee_lost_its_reader(const raw_tee *copy); /* the failure is a closed pipe */
+void raw_tee_add(raw_tee *tee, span bytes);
+const error *raw_tee_failure(const raw_tee *tee); /* NULL while there is none */
+bool raw_tee_lost_its_reader(const raw_tee *tee); /* the failure is a closed pipe */
 
 /* Writes what waits, unless it `discards` that. `on_end` may come before this returns, and from
  * then on the tee may be freed. */
-void raw_tee_end(raw_tee *copy, bool discards, callback on_end, void *context);
+void raw_tee_end(raw_tee *tee, bool discards, callback on_end, void *context);
 
 /* Accepts NULL. */
-void raw_tee_free(raw_tee *copy);
+void raw_tee_free(raw_tee *tee);

@@ -38,7 +38,7 @@ void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_
 
 bool rules_check_gates_were_seen(const trigger_config *config, const bool *had_value, error *err) {
     for (size_t i = 0; i < config->rule_count; i++)
-        if (config->rules[i].action == ACTION_FAIL && !had_value[i])
+        if (config->rules[i].capture == CAPTURE_NONE && !had_value[i])
             return fail(err, ERROR_NO_DATA, "the rule '%s' never had a value, so it cannot pass",
                         config->rules[i].text) ||
                    with_remedy(err, "%s", likely_cause(&config->rules[i]));

@@ -4,6 +4,8 @@
 #include "capture/nettrace/profile_decoder.h"
 #include "ipc/wire/providers.h"
 
+#define TRACE_DEFAULT_S 10
+
 typedef struct {
     provider_list providers;
     bool has_stacks; /* and so needs the rundown, which names them */

@@ -44,15 +44,13 @@ static bool check_fits_file(const writer_config *config, const output_file *file
 
 int command_collect(options *chosen) {
     error failure;
-    int format = options_choose_format(chosen, sample_format_names, &failure);
-    if (format < 0)
-        return say_error(&failure);
+    sample_format format = (sample_format)chosen->format;
     if (format == FORMAT_JSON && chosen->append) {
         say("--append cannot continue json, which is one document; use --format jsonl");
         return EXIT_USAGE;
     }
-    choose_counters(chosen, (sample_format)format);
-    writer_config config = {.format = (sample_format)format,
+    choose_counters(chosen, format);
+    writer_config config = {.format = format,
                             .interval_s = chosen->watch.interval_s,
                             .dotnet_times = chosen->dotnet_times,
                             .columns = chosen->counters.vitals};

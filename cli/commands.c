@@ -60,6 +60,13 @@ const command_info command_table[] = {
      "  clrwatch export shop.clrw\n"
      "  clrwatch export shop.clrw --format csv-wide -o shop.csv\n"
      "  clrwatch export shop.nettrace --format jsonl\n"},
+    {"completion", COMMAND_COMPLETION, command_completion, shell_names,
+     "Print the script of Tab completion for bash, zsh or fish",
+     "bash|zsh|fish\n\nThe packages install these scripts. With the bare file, add a line for your "
+     "shell",
+     "  source <(clrwatch completion bash)   to ~/.bashrc\n"
+     "  source <(clrwatch completion zsh)    to ~/.zshrc, after compinit\n"
+     "  clrwatch completion fish | source    to ~/.config/fish/config.fish\n"},
     {0},
 };
 

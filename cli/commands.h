@@ -15,8 +15,10 @@ int command_dump(options *chosen);
 int command_perfmap(options *chosen);
 int command_export(options *chosen);
 int command_serve(options *chosen);
+int command_completion(options *chosen);
 
-/* What --format takes. Each list ends with NULL. */
+/* What --format takes, or for WORD_COMMANDS the first word. Each list ends with NULL. */
+extern const char *const shell_names[];
 extern const char *const ps_format_names[];
 extern const char *const event_format_names[];
 extern const char *const report_format_names[];
@@ -30,7 +32,7 @@ typedef struct {
     const char *name;
     command_id id;
     int (*run)(options *chosen);
-    const char *const *formats;
+    const char *const *choices;
     const char *summary, *usage, *examples;
 } command_info;
 

@@ -1,5 +1,5 @@
-#include "cli/completion.h"
-
+/* Tab completion. The scripts in packaging/ know nothing of the options: at each Tab they ask
+ * `clrwatch completion --for WORD...`, which answers from the tables that the parser uses. */
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -16,7 +16,7 @@
 #define FOLDERS "folders\n"
 #define COMMAND "command\n"
 
-static const char *const shells[] = {"bash", "zsh", "fish", NULL};
+const char *const shell_names[] = {"bash", "zsh", "fish", NULL};
 static const char *const scripts[] = {BASH_SCRIPT, ZSH_SCRIPT, FISH_SCRIPT};
 
 static void offer(buffer *out, const char *word, const char *description) {
@@ -33,7 +33,6 @@ static void offer_each(buffer *out, const char *const *words) {
 static void offer_commands(buffer *out) {
     for (const command_info *command = command_table; command->name; command++)
         offer(out, command->name, command->summary);
-    offer(out, "completion", COMPLETION_SUMMARY);
 }
 
 static void offer_options(buffer *out, const command_info *command) {
@@ -77,7 +76,7 @@ static void answer_value(buffer *out, const command_info *command, const option_
             offer_processes(out, strcmp(kind, "NAME") == 0);
         else
             offer_each(out,
-                       strcmp(info->name, "format") == 0 ? command->formats : option_choices(info));
+                       strcmp(info->name, "format") == 0 ? command->choices : option_choices(info));
     }
 }
 
@@ -96,6 +95,11 @@ static const option_info *option_named(const command_info *command, const char *
 
 static void answer_for_command(buffer *out, const command_info *command, char *const *words) {
     bool may_take_file = command->id & FILE_COMMANDS;
+    if ((command->id & WORD_COMMANDS) && **words != '-') {
+        buffer_add_text(out, WORDS);
+        offer_each(out, words[1] ? NULL : command->choices);
+        return;
+    }
     for (; words[1]; words++) {
         const option_info *info = option_named(command, *words);
         if (strcmp(*words, "--") == 0) {
@@ -142,24 +146,22 @@ static void answer(buffer *out, char *const *words) {
     } else if (!words[2] && strcmp(words[0], "help") == 0) {
         offer_commands(out);
         offer_each(out, help_topics);
-    } else if (!words[2] && strcmp(words[0], "completion") == 0) {
-        offer_each(out, shells);
     }
 }
 
-int completion_run(char *const *words, buffer *out) {
-    error failure;
+int command_completion(options *chosen) {
+    char *const *words = chosen->words;
+    buffer out = {0};
+    error failure = {0};
     if (words[0] && strcmp(words[0], "--for") == 0) {
-        answer(out, words + 1);
-        return 0;
-    }
-    if (!words[0] || words[1]) {
+        answer(&out, words + 1);
+    } else if (!words[0] || words[1]) {
         error_set(&failure, ERROR_USAGE, "completion needs one shell: bash, zsh or fish");
-        return say_error(&failure);
+    } else {
+        int shell = options_choose(words[0], shell_names, &failure);
+        buffer_add_text(&out, shell < 0 ? "" : scripts[shell]);
     }
-    int shell = options_choose(words[0], shells, &failure);
-    if (shell < 0)
-        return say_error(&failure);
-    buffer_add_text(out, scripts[shell]);
-    return 0;
+    int code = failure.code ? say_error(&failure) : print_result(&out);
+    buffer_free(&out);
+    return code;
 }

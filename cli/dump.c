@@ -1,23 +1,16 @@
 #include "base/format.h"
 #include "base/text.h"
+#include "capture/destination.h"
 #include "cli/commands.h"
-#include "cli/errand.h"
 #include "cli/messages.h"
+#include "cli/oneshot.h"
 
 #include <unistd.h>
 
-static void on_done(void *context, const dump_result *result) {
-    errand *task = context;
-    buffer *path = task->context;
-    buffer_truncate(path, 0);
-    if (result->failure) {
-        errand_finish(task, say_error(result->failure));
-        return;
-    }
+static void on_captured(oneshot *shot, const capture_result *result) {
     say("wrote %s; the target paused for %.0f ms", format_size(result->bytes).text,
         result->pause_ms);
-    buffer_printf(path, "%s\n", result->path);
-    errand_finish(task, 0);
+    buffer_printf(shot->context, "%s\n", result->path);
 }
 
 static bool names_a_folder(const char *path) {
@@ -34,20 +27,15 @@ static void choose_path(buffer *path, const options *chosen, const target *found
     int64_t now_ms = clock_now().unix_ms;
     for (int number = 1; number == 1 || access(path->data, F_OK) == 0; number++)
         destination_name_capture(path, output, found->who.name, found->process.pid, now_ms,
-                                 format_exact(number).text, ".dmp");
+                                 format_exact(number).text, capture_extension(CAPTURE_OF_DUMP));
 }
 
-static void begin(errand *task, target *found) {
-    buffer *path = task->context;
-    choose_path(path, task->chosen, found);
-    dump_take(found, path->data, &task->chosen->watch.captures.dump,
-              (dump_callbacks){task, errand_warn, on_done});
-}
-
-static void on_stop(errand *task, bool insists) {
-    if (insists)
-        errand_leave(task, "the dump stays in a hidden " STAGING_PREFIX "* folder");
-    say("waiting for the dump, which cannot be cancelled; a second signal leaves at once");
+static void begin(oneshot *shot, target *found) {
+    buffer path = {0};
+    choose_path(&path, shot->chosen, found);
+    oneshot_capture(
+        shot, (capture_request){.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE, .path = path.data});
+    buffer_free(&path);
 }
 
 int command_dump(options *chosen) {
@@ -56,12 +44,13 @@ int command_dump(options *chosen) {
         return EXIT_USAGE;
     }
     buffer path = {0};
-    errand task = {.chosen = chosen,
-                   .purpose = "a dump",
-                   .context = &path,
-                   .begin = begin,
-                   .on_stop = on_stop};
-    int code = errand_run(&task) ? task.code : print_result(&path);
+    int code = oneshot_run(&(oneshot){.chosen = chosen,
+                                      .purpose = "dump",
+                                      .context = &path,
+                                      .begin = begin,
+                                      .on_captured = on_captured});
+    if (!code)
+        code = print_result(&path);
     buffer_free(&path);
     return code;
 }

@@ -18,6 +18,7 @@ int exit_code_of_error(const error *err) {
     case ERROR_EXITED:
     case ERROR_STOPPED:
     case ERROR_UNREACHABLE:
+    case ERROR_HUNG_UP:
     case ERROR_BAD_STREAM:
         return EXIT_NO_TARGET;
     case ERROR_CANNOT_CAPTURE:
@@ -30,11 +31,11 @@ int exit_code_of_error(const error *err) {
     return EXIT_FAILED;
 }
 
-int exit_code_of_run(run_outcome *outcome, const trigger_config *rules, bool output_failed) {
+int exit_code_of_run(run_outcome *outcome, bool output_failed) {
     if (outcome->gate_fired)
         return EXIT_GATE_FIRED;
-    if (!outcome->failure.code)
-        rules_check_gates_were_seen(rules, outcome->had_value, &outcome->failure);
+    if (!outcome->failure.code && outcome->rules)
+        rules_check_gates_were_seen(outcome->rules, outcome->had_value, &outcome->failure);
     if (outcome->missed_capture)
         return EXIT_NO_CAPTURE;
     if (outcome->failure.code)

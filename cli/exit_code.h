@@ -12,4 +12,6 @@ enum {
 };
 
 int exit_code_of_error(const error *err);
-int exit_code_of_run(run_outcome *outcome, const trigger_config *rules, bool output_failed);
+
+/* A gate that never had a value becomes the outcome's failure. */
+int exit_code_of_run(run_outcome *outcome, bool output_failed);

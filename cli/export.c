@@ -149,10 +149,8 @@ static bool check_is_not_input(exporter *self, const char *path) {
 
 int command_export(options *chosen) {
     exporter self = {0};
-    int format = options_choose_format(chosen, sample_format_names, &self.failure);
-    if (format < 0)
-        return say_error(&self.failure);
-    writer_config config = {.format = (sample_format)format, .dotnet_times = chosen->dotnet_times};
+    sample_format format = (sample_format)chosen->format;
+    writer_config config = {.format = format, .dotnet_times = chosen->dotnet_times};
     if (trace_counters_is_trace(chosen->input) ? open_trace(&self, chosen->input, &config)
                                                : open_recording(&self, chosen->input, &config)) {
         if (output_file_open(&self.file, chosen->output ? chosen->output : "-",

@@ -1,16 +1,16 @@
 #include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
-#include "cli/errand.h"
 #include "cli/messages.h"
+#include "cli/oneshot.h"
 #include "cli/result_file.h"
 #include "cli/trace_file.h"
 #include "output/heap_report.h"
 
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define MOST_OTHER_MATCHES 5
 
@@ -29,7 +29,6 @@ typedef struct {
     const options *chosen;
     heap_format format;
     heap_summary *summary, *older;
-    snapshot_job *job;
     buffer raw; /* of a file that is to be copied */
 } heap_command;
 
@@ -53,63 +52,30 @@ static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *r
     return heap_walk_finish(walk, (heap_ending){ending.lost_events, ending.saw_end_mark}, NULL);
 }
 
-static void on_taken(void *context, const dump_result *result, heap_summary *summary) {
-    errand *task = context;
-    heap_command *self = task->context;
-    self->summary = summary;
-    self->job = NULL;
-    if (summary && self->format == AS_NETTRACE && !result_goes_to_stdout(self->chosen))
+static void on_captured(oneshot *shot, const capture_result *result) {
+    ((heap_command *)shot->context)->summary = result->heap;
+    if (result->path)
         say("wrote %s (%s)", result->path, format_size(result->bytes).text);
-    if (summary)
-        say("the target paused for %.0f ms", result->pause_ms);
-    errand_finish(task, summary ? 0 : say_error(result->failure));
+    say("the target paused for %.0f ms", result->pause_ms);
 }
 
-static void begin(errand *task, target *found) {
-    heap_command *self = task->context;
-    const options *chosen = self->chosen;
-    bool to_stdout = result_goes_to_stdout(chosen);
-    bool is_raw = self->format == AS_NETTRACE;
+static void begin(oneshot *shot, target *found) {
+    const heap_command *self = shot->context;
+    capture_request request =
+        result_request(self->chosen, CAPTURE_OF_HEAP, self->format == AS_NETTRACE);
+    request.analyses = request.output != OUTPUT_STDOUT;
     say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile",
         found->who.name, found->process.pid);
-    snapshot_options wanted = {.path = is_raw && !to_stdout ? chosen->output : NULL,
-                               .fd = is_raw && to_stdout ? STDOUT_FILENO : -1,
-                               .files = chosen->watch.captures.dump,
-                               .buffer_mb = chosen->buffer_mb,
-                               /* Else the next snapshot could meet our session, and get no walk. */
-                               .lingers = true,
-                               .keeps_graph = !(is_raw && to_stdout)};
-    self->job = snapshot_take(found, &wanted, (snapshot_callbacks){task, errand_warn, on_taken});
+    oneshot_capture(shot, request);
 }
 
-static void cancel(errand *task) {
-    snapshot_cancel(((heap_command *)task->context)->job);
-}
-
-static void on_stop(errand *task, bool insists) {
-    if (!insists) {
-        cancel(task);
-        return;
-    }
-    messages_close();
-    _exit(EXIT_NO_CAPTURE);
-}
-
-/* A runtime whose stream is not read cannot exit. */
-static void on_suspend(errand *task) {
-    if (snapshot_get_progress(((heap_command *)task->context)->job).stage != SNAPSHOT_ANALYSING)
-        cancel(task);
-}
-
-static void on_beat(errand *task) {
-    snapshot_progress progress = snapshot_get_progress(((heap_command *)task->context)->job);
-    short_text objects = format_grouped((double)progress.objects);
-    if (progress.stage == SNAPSHOT_WALKING)
-        say_progress("the runtime is walking its heap");
-    else if (progress.stage == SNAPSHOT_READING)
-        say_progress("read %s objects", objects.text);
-    else
-        say_progress("analysing %s objects: %d%%", objects.text, progress.percent);
+static int take_snapshot(heap_command *self) {
+    return oneshot_run(&(oneshot){.chosen = self->chosen,
+                                  .purpose = "snapshot",
+                                  .context = self,
+                                  .begin = begin,
+                                  .on_captured = on_captured,
+                                  .gives_signals_back = true});
 }
 
 typedef enum {
@@ -190,6 +156,20 @@ static int deliver(const heap_command *self) {
     return code ? code : chosen->why && !content.why ? EXIT_FAILED : 0;
 }
 
+static void advise_on_newer(const heap_command *self) {
+    say("the snapshot is incomplete: %s", self->summary->shortfall);
+    if (self->summary->gap == HEAP_OVERFLOWED)
+        say("take another with a larger --buffer-size, if the target has the memory");
+    else if (!self->chosen->input)
+        say("another snapshot may have been under way; take it again");
+}
+
+static void advise_on_older(const heap_command *self) {
+    say("the older snapshot is incomplete: %s", self->older->shortfall);
+    say("growth since %s is therefore too high; compare with a whole snapshot",
+        self->chosen->older);
+}
+
 /* Against a snapshot that is too low, all growth is too high. */
 static void compare(heap_summary *summary, const heap_summary *older) {
     heap_summary_diff(summary, older);
@@ -209,40 +189,26 @@ static int run(heap_command *self) {
          !(self->summary = read_snapshot(
                chosen->input, true, self->format == AS_NETTRACE ? &self->raw : NULL, &failure))))
         return say_error(&failure);
-    errand task = {.chosen = chosen,
-                   .purpose = "a snapshot",
-                   .context = self,
-                   .gives_signals_back = true,
-                   .begin = begin,
-                   .on_stop = on_stop,
-                   .on_suspend = on_suspend,
-                   .on_beat = on_beat};
-    if (!chosen->input && errand_run(&task) != 0)
-        return task.code;
+    int code = chosen->input ? 0 : take_snapshot(self);
+    if (code)
+        return code;
     if (self->older)
         compare(self->summary, self->older);
-    int code = deliver(self);
-    if (self->summary->complete)
-        return code;
-    say("the snapshot is incomplete: %s", self->summary->shortfall);
-    if (strstr(self->summary->shortfall, "buffer"))
-        say("take another with a larger --buffer-size, if the target has the memory");
-    else if (!chosen->input)
-        say("another snapshot may have been under way; take it again");
-    return EXIT_NO_CAPTURE;
+    code = deliver(self);
+    if (self->summary->gap)
+        advise_on_newer(self);
+    if (self->older && self->older->gap)
+        advise_on_older(self);
+    return self->summary->complete ? code : EXIT_NO_CAPTURE;
 }
 
 int command_heap(options *chosen) {
-    error failure;
-    int format = options_choose_format_or_extension(chosen, heap_format_names, &failure);
-    if (format < 0)
-        return say_error(&failure);
-    if (!chosen->format && chosen->output && text_ends_with(chosen->output, ".gcdump")) {
+    if (!chosen->format_name && chosen->output && text_ends_with(chosen->output, ".gcdump")) {
         say("clrwatch does not write .gcdump files");
         say("write a .nettrace, which 'dotnet-gcdump convert' turns into one");
         return EXIT_USAGE;
     }
-    heap_command self = {.chosen = chosen, .format = (heap_format)format};
+    heap_command self = {.chosen = chosen, .format = (heap_format)chosen->format};
     int code = run(&self);
     heap_summary_free(self.summary);
     heap_summary_free(self.older);

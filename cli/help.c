@@ -1,7 +1,5 @@
 #include "cli/help.h"
 
-#include "cli/completion.h"
-
 #include <stdio.h>
 
 void help_overview(buffer *out) {
@@ -12,7 +10,6 @@ void help_overview(buffer *out) {
         "       clrwatch            choose a process from a list, and monitor it\n\nCommands:\n");
     for (const command_info *command = command_table; command->name; command++)
         buffer_printf(out, "  %-11s %s\n", command->name, command->summary);
-    buffer_printf(out, "  %-11s %s\n", "completion", COMPLETION_SUMMARY);
     buffer_add_text(
         out, "\nExamples:\n"
              "  clrwatch ps\n"
@@ -64,20 +61,11 @@ static const char rules[] =
     "With --baseline, a --heap-when rule says which types grew most since attach.\n"
     "'clrwatch help vitals' lists the names.\n";
 
-static const char completion[] = COMPLETION_SUMMARY
-    ".\n\nUsage: clrwatch completion bash|zsh|fish\n\n"
-    "The packages install these scripts. With the bare file, add the line for your shell:\n"
-    "  source <(clrwatch completion bash)   to ~/.bashrc\n"
-    "  source <(clrwatch completion zsh)    to ~/.zshrc, after compinit\n"
-    "  clrwatch completion fish | source    to ~/.config/fish/config.fish\n";
-
 const char *const help_topics[] = {"rules", "vitals", NULL};
 
 bool help_topic(buffer *out, const char *topic) {
     if (strcmp(topic, "rules") == 0) {
         buffer_add_text(out, rules);
-    } else if (strcmp(topic, "completion") == 0) {
-        buffer_add_text(out, completion);
     } else if (strcmp(topic, "vitals") == 0) {
         buffer_add_text(
             out, "The vitals have the same names and units on every runtime. Use them in rules,\n"

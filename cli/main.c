@@ -1,6 +1,5 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 
@@ -19,7 +18,6 @@ static int refuse_command(const char *name) {
     spelling search = {.word = name};
     for (const command_info *command = command_table; command->name; command++)
         spelling_offer(&search, command->name);
-    spelling_offer(&search, "completion");
     say("there is no command '%s'", name);
     if (search.distance <= 2 && name[0] != '-')
         say("the nearest is '%s'", search.nearest);
@@ -32,12 +30,13 @@ static int run_command(const command_info *command, int count, char **arguments,
     options chosen;
     error failure;
     int code = 0;
-    if (!options_parse(command->id, count, arguments, &chosen, &failure))
-        code = say_error(&failure);
-    else if (chosen.help)
+    bool is_parsed = options_parse(command->id, count, arguments, &chosen, &failure);
+    if (is_parsed && chosen.help)
         help_command(text, command);
-    else
+    else if (is_parsed && options_choose_format(command->id, command->choices, &chosen, &failure))
         code = command->run(&chosen);
+    else
+        code = say_error(&failure);
     options_free(&chosen);
     return code;
 }
@@ -79,9 +78,6 @@ static int run(int count, char **arguments, buffer *text) {
     }
     if (strcmp(first, "help") == 0 || asks_for_help(first))
         return run_help(arguments[2], text);
-    if (strcmp(first, "completion") == 0)
-        return count > 2 && asks_for_help(arguments[2]) ? run_help(first, text)
-                                                        : completion_run(arguments + 2, text);
     const command_info *command = command_named(first);
     return command ? run_command(command, count - 1, arguments + 1, text) : refuse_command(first);
 }

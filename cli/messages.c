@@ -87,6 +87,15 @@ void say_event(const stream_event *event) {
     buffer_free(&text);
 }
 
+static void on_event(void *context, const stream_event *event) {
+    (void)context;
+    say_event(event);
+}
+
+observer say_events(void) {
+    return (observer){.on_event = on_event};
+}
+
 void write_event(sink *out, const stream_event *event, bool as_json, bool *has_lost) {
     buffer line = {0};
     (as_json ? event_add_json_line : event_add_line)(&line, event);
@@ -113,12 +122,6 @@ void messages_close(void) {
     }
     sink_free(messages);
     messages = NULL;
-}
-
-void exit_without_waiting(int code, const char *left_behind) {
-    say("left without waiting%s%s", left_behind ? "; " : "", left_behind ? left_behind : "");
-    messages_close();
-    _exit(code);
 }
 
 int print_result(const buffer *text) {

@@ -8,6 +8,7 @@
 
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_event(const stream_event *event);
+observer say_events(void); /* says every event of a stream */
 
 /* Writes one of the events that are data to `out`, unless its reader is too far behind: that is
  * said once, and sets `has_lost`. */
@@ -26,9 +27,6 @@ sink *messages_sink(void);
 
 /* Waits a while for what is still unwritten. */
 void messages_close(void);
-
-/* At a second signal. `left_behind` may be NULL. */
-_Noreturn void exit_without_waiting(int code, const char *left_behind);
 
 /* Writes a finished text to stdout, waiting if need be; returns the exit code. */
 int print_result(const buffer *text);

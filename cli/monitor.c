@@ -1,14 +1,14 @@
-#include "capture/dump_notes.h"
+#include "base/text.h"
+#include "capture/notes.h"
 #include "cli/commands.h"
 #include "cli/display.h"
 #include "cli/messages.h"
 #include "cli/sample_output.h"
-#include "cli/streaming.h"
+#include "cli/watch_run.h"
 #include "output/event_text.h"
 #include "tui/layout.h"
 #include "watcher/sessions/counter_sessions.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,11 +18,12 @@ enum {
     /* The runtime's part of a tick comes about 100 ms after the kernel's. */
     RUNTIME_WAIT_MS = 300,
     PROGRESS_MS = 200,
+    PROFILE_S = 5,
     OUTPUT_DELAY_MS = 100,
 };
 
 typedef struct {
-    streaming run;
+    watch_run run;
     const options *chosen;
     display *shown;
     view state;
@@ -31,47 +32,34 @@ typedef struct {
 
 static view_progress describe_capture(const capture_progress *capture, int64_t now_ns) {
     view_progress shown = {capture->is_running, ns_to_seconds(now_ns - capture->since_ns),
-                           capture->written / capture->expected, "Dumping",
-                           "The process stands still meanwhile."};
-    const snapshot_progress *snapshot = &capture->snapshot;
-    if (capture->kind == ACTION_HEAP) {
-        shown.activity = "Snapshot";
-        shown.share = snapshot->stage == SNAPSHOT_ANALYSING ? snapshot->percent / 100.0 : NAN;
-        if (snapshot->stage != SNAPSHOT_WALKING)
-            snprintf(shown.detail, sizeof shown.detail, "%s %s objects",
-                     snapshot->stage == SNAPSHOT_READING ? "Read" : "Analysing",
-                     format_grouped((double)snapshot->objects).text);
-    } else if (capture->kind == ACTION_TRACE) {
-        shown.activity = "Tracing";
-        shown.share = capture->trace.seconds / capture->trace.duration_s;
-        snprintf(shown.detail, sizeof shown.detail, "%s read",
-                 format_size(capture->trace.bytes).text);
-    } else if (capture->written > 0) {
-        snprintf(shown.detail, sizeof shown.detail, "%s written",
-                 format_size(capture->written).text);
-    }
+                           capture->share, capture->activity, ""};
+    text_copy(shown.detail, sizeof shown.detail, capture->detail);
     return shown;
 }
 
-static void on_snapshot(void *context, heap_summary *summary) {
+static void on_result(void *context, const capture_result *result) {
     monitor *self = context;
-    if (summary)
-        view_show_snapshot(&self->state, summary);
+    if (result->heap)
+        view_show_snapshot(&self->state, result->heap);
+    if (result->profile)
+        view_show_profile(&self->state, result->profile);
     display_plan(self->shown, 0);
 }
 
-static void on_profile(void *context, profile *found) {
-    monitor *self = context;
-    if (found)
-        view_show_profile(&self->state, found);
-    display_plan(self->shown, 0);
+static capture_request request_for(view_wish wish, const view *state) {
+    if (wish == WISH_DUMP)
+        return (capture_request){.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE};
+    return (capture_request){.kind = wish == WISH_SNAPSHOT ? CAPTURE_OF_HEAP : CAPTURE_OF_TRACE,
+                             .analyses = true,
+                             .duration_s = PROFILE_S,
+                             .profile.kind = state->profile.wanted};
 }
 
 static void paint(void *context, frame *screen) {
     monitor *self = context;
     view *state = &self->state;
     state->dump.is_running = false;
-    state->is_leaving = self->run.wants_to_leave;
+    state->is_leaving = self->run.runner.wants_to_leave;
     if (self->run.watch) {
         capture_progress dump = watcher_capture_progress(self->run.watch);
         int64_t now_ns = clock_steady_ns();
@@ -84,7 +72,7 @@ static void paint(void *context, frame *screen) {
 }
 
 static void quit(void *context) {
-    streaming_quit(&((monitor *)context)->run);
+    runner_quit(&((monitor *)context)->run.runner);
 }
 
 static const char *explain(error *failure) {
@@ -100,13 +88,11 @@ static void on_key(void *context, keypress key) {
     error failure = {.cause = "the process has exited"};
     view_wish wish = view_press(state, key);
     watcher *watch = self->run.watch;
+    capture_request request = request_for(wish, state);
     if (wish == WISH_QUIT)
         quit(self);
-    else if ((wish == WISH_DUMP && !(watch && watcher_dump_now(watch, &failure))) ||
-             (wish == WISH_SNAPSHOT &&
-              !(watch && watcher_snapshot_now(watch, on_snapshot, self, &failure))) ||
-             (wish == WISH_PROFILE && !(watch && watcher_trace_now(watch, state->profile.wanted,
-                                                                   on_profile, self, &failure))))
+    else if ((wish == WISH_DUMP || wish == WISH_SNAPSHOT || wish == WISH_PROFILE) &&
+             !(watch && watcher_capture(watch, &request, on_result, self, &failure)))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)
@@ -172,19 +158,16 @@ static bool lingers(void *context) {
     monitor *self = context;
     const trigger_config *rules = &self->chosen->watch.captures.triggers;
     self->state.has_ended = true;
-    bool stays = self->state.live->past->exited && display_has_keys(self->shown) &&
-                 !(self->chosen->watch.duration_s > 0);
-    for (size_t i = 0; i < rules->rule_count; i++)
-        stays &= rules->rules[i].action != ACTION_FAIL;
     redraw(self);
-    return stays;
+    return self->state.live->past->exited && display_has_keys(self->shown) &&
+           !(self->chosen->watch.duration_s > 0) && !trigger_config_has_rule(rules, CAPTURE_NONE);
 }
 
 /* What was said on the screen goes with it, so it is said again. */
 static void on_finish(void *context) {
     monitor *self = context;
     const model *known = self->state.live;
-    if (known->past->exited && !self->run.wants_to_leave) {
+    if (known->past->exited && !self->run.runner.wants_to_leave) {
         view_press(&self->state, PRESS_ESCAPE);
         display_print(self->shown, 2);
     }
@@ -196,7 +179,7 @@ static void on_finish(void *context) {
         else if (said->kind != EVENT_ATTACHED)
             say("%s", said->text);
     }
-    self->run.wants_to_leave = true;
+    self->run.runner.wants_to_leave = true;
 }
 
 static int monitor_in_lines(const options *chosen) {
@@ -226,24 +209,24 @@ int command_monitor(options *chosen) {
                               .table.shows_deltas = chosen->show_deltas,
                               .lacks_runtime = !watcher_reaches_runtime(config),
                               .follows = config->target.follow,
-                              .dump_type = dump_type_name(config->captures.dump.type),
+                              .dump_type = dump_type_name(config->captures.options.dump_type),
                               .dump_folder = config->captures.folder}};
-    streaming_init(&self.run);
-    self.run.data = sink_new(STDOUT_FILENO, false);
-    self.shown = display_new(&self.run.loop, tty, self.run.data,
+    runner_init(&self.run.runner);
+    runner_open_data(&self.run.runner, STDOUT_FILENO, "stdout", DATA_SCREEN);
+    self.shown = display_new(&self.run.runner.loop, tty, self.run.runner.data,
                              (display_callbacks){&self, paint, on_key, quit});
     model_subscribe(self.state.live, &self.run.out);
-    int code = streaming_run(&self.run, chosen,
-                             (frontend){.observer = {.context = &self,
-                                                     .on_sample = on_sample,
-                                                     .on_tick = on_tick,
-                                                     .on_event = on_event,
-                                                     .on_flush = on_flush},
-                                        .on_suspend = leave_screen,
-                                        .on_resume = redraw,
-                                        .on_resize = redraw,
-                                        .lingers = lingers,
-                                        .on_finish = on_finish});
+    int code = watch_run_to_end(&self.run, chosen,
+                                (frontend){.observer = {.context = &self,
+                                                        .on_sample = on_sample,
+                                                        .on_tick = on_tick,
+                                                        .on_event = on_event,
+                                                        .on_flush = on_flush},
+                                           .on_suspend = leave_screen,
+                                           .on_resume = redraw,
+                                           .on_resize = redraw,
+                                           .lingers = lingers,
+                                           .on_finish = on_finish});
     view_free(&self.state);
     return code;
 }

@@ -84,30 +84,27 @@ static bool set_max_time_series(options *chosen, const char *value, error *err) 
     return set_int(&chosen->watch.max_time_series, value, SERIES_MAX_COUNT, err);
 }
 
-static bool add_rule(options *chosen, const char *value, rule_action action, error *err) {
+static bool add_rule(options *chosen, const char *value, capture_kind kind, error *err) {
     size_t *count = &chosen->watch.captures.triggers.rule_count;
     if (*count == RULES_MAX_COUNT)
         return fail(err, ERROR_USAGE, "at most %d rules can be given", RULES_MAX_COUNT);
-    if (!rule_parse(value, action, &chosen->rules[*count], err))
+    if (!rule_parse(value, kind, &chosen->rules[*count], err))
         return false;
     ++*count;
     return true;
 }
 
-static bool add_dump_rule(options *chosen, const char *value, error *err) {
-    return add_rule(chosen, value, ACTION_DUMP, err);
-}
+#define AS_SETTER(constant, noun, ...)                                                             \
+    static bool add_##noun##_rule(options *chosen, const char *value, error *err) {                \
+        return add_rule(chosen, value, CAPTURE_OF_##constant, err);                                \
+    }
+CAPTURE_KINDS(AS_SETTER)
 
-static bool add_heap_rule(options *chosen, const char *value, error *err) {
-    return add_rule(chosen, value, ACTION_HEAP, err);
-}
-
-static bool add_trace_rule(options *chosen, const char *value, error *err) {
-    return add_rule(chosen, value, ACTION_TRACE, err);
-}
+#define AS_OPTION(constant, noun, moves_memory, option, help)                                      \
+    {option, "RULE", help, add_##noun##_rule, STREAMING_COMMANDS, 0},
 
 static bool add_fail_rule(options *chosen, const char *value, error *err) {
-    return add_rule(chosen, value, ACTION_FAIL, err);
+    return add_rule(chosen, value, CAPTURE_NONE, err);
 }
 
 static bool set_cooldown(options *chosen, const char *value, error *err) {
@@ -119,7 +116,7 @@ static bool set_max_dumps(options *chosen, const char *value, error *err) {
 }
 
 static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
-    return units_parse_size(value, &chosen->watch.captures.dump.most_bytes, err);
+    return units_parse_size(value, &chosen->watch.captures.options.most_bytes, err);
 }
 
 static bool set_profile(options *chosen, const char *value, error *err) {
@@ -146,7 +143,7 @@ static bool set_dump_type(options *chosen, const char *value, error *err) {
     static const dump_type types[] = {DUMP_FULL, DUMP_HEAP, DUMP_MINI, DUMP_TRIAGE};
     int choice = options_choose(value, dump_type_names, err);
     if (choice >= 0)
-        chosen->watch.captures.dump.type = types[choice];
+        chosen->watch.captures.options.dump_type = types[choice];
     return choice >= 0;
 }
 
@@ -193,8 +190,8 @@ SWITCH(set_off, turns_off)
 SWITCH(set_append, append)
 SWITCH(set_baseline, watch.captures.baseline)
 SWITCH(set_dump_on_crash, watch.dump_on_crash)
-SWITCH(set_overwrite, watch.captures.dump.overwrite)
-SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
+SWITCH(set_overwrite, watch.captures.options.overwrite)
+SWITCH(set_no_checks, watch.captures.options.skip_room_checks)
 
 #define TEXT(function, field)                                                                      \
     static bool function(options *chosen, const char *value, error *err) {                         \
@@ -203,7 +200,7 @@ SWITCH(set_no_checks, watch.captures.dump.skip_room_checks)
         return true;                                                                               \
     }
 TEXT(set_output, output)
-TEXT(set_format, format)
+TEXT(set_format, format_name)
 TEXT(set_older, older)
 TEXT(set_providers, providers)
 TEXT(set_why, why)
@@ -282,7 +279,9 @@ const option_info option_table[] = {
     {"refresh-interval", "SECONDS", "Between samples, from 0.05 (1)", set_interval,
      STREAMING_COMMANDS, 0},
     {"duration", "DURATION", "Stop this long after attaching: 90s, 5m, 01:30:00", set_duration,
-     STREAMING_COMMANDS, 0},
+     ONE_STREAM_COMMANDS, 0},
+    {"duration", "DURATION", "Stop after this long; from attaching, unless it watches many",
+     set_duration, COMMAND_SERVE, 0},
     {"record", "FILE", "Also keep a recording, for report, replay and export", set_record,
      ONE_STREAM_COMMANDS, 0},
     {"record", "FOLDER", "Also keep a recording of each process", set_record, COMMAND_SERVE, 0},
@@ -299,12 +298,9 @@ const option_info option_table[] = {
     {"resume-runtime", NULL, "Let a waiting runtime start (true, given a target)", set_resume,
      COMMAND_SERVE, 0},
 
-    {"dump-when", "RULE", "Take a dump, as in 'heap > 500MB'; repeatable", add_dump_rule,
-     STREAMING_COMMANDS, 0},
-    {"heap-when", "RULE", "Take a heap snapshot; forces a gen 2 GC; repeatable", add_heap_rule,
-     STREAMING_COMMANDS, 0},
-    {"trace-when", "RULE", "Take a CPU trace of 10 s; repeatable", add_trace_rule,
-     STREAMING_COMMANDS, 0},
+    // clang-format off
+    CAPTURE_KINDS(AS_OPTION)
+    // clang-format on
     {"fail-when", "RULE", "End with exit code 5; repeatable", add_fail_rule, STREAMING_COMMANDS, 0},
     {"baseline", NULL, "Take a capture at attach, to compare with", set_baseline,
      STREAMING_COMMANDS, 0},

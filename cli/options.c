@@ -31,22 +31,27 @@ int options_choose(const char *value, const char *const *names, error *err) {
     return names[place] ? place : -1;
 }
 
-int options_choose_format(const options *chosen, const char *const *names, error *err) {
-    int choice = chosen->format ? options_choose(chosen->format, names, err) : 0;
-    if (choice < 0)
-        error_add_context(err, "--format");
-    return choice;
+/* The format that an extension stands for, where it is not that format's own name. */
+static const char *format_of_extension(command_id command, const char *extension) {
+    if (strcasecmp(extension, "htm") == 0)
+        return "html";
+    if (command == COMMAND_TRACE && strcasecmp(extension, "json") == 0)
+        return "speedscope";
+    return strcasecmp(extension, "tsv") == 0 ? "events" : extension;
 }
 
-int options_choose_format_or_extension(const options *chosen, const char *const *names,
-                                       error *err) {
-    const char *dot = chosen->output && !chosen->format ? strrchr(chosen->output, '.') : NULL;
-    if (dot && strcasecmp(dot, ".htm") == 0)
-        dot = ".html";
-    for (int place = 0; dot && names[place]; place++)
-        if (strcasecmp(dot + 1, names[place]) == 0)
-            return place;
-    return options_choose_format(chosen, names, err);
+bool options_choose_format(command_id command, const char *const *names, options *chosen,
+                           error *err) {
+    const char *dot = chosen->output ? strrchr(chosen->output, '.') : NULL;
+    if (chosen->format_name) {
+        chosen->format = options_choose(chosen->format_name, names, err);
+        if (chosen->format < 0)
+            error_add_context(err, "--format");
+    } else if (dot && (command & (COMMAND_REPORT | COMMAND_HEAP | COMMAND_TRACE))) {
+        int place = options_choose(format_of_extension(command, dot + 1), names, err);
+        chosen->format = place < 0 ? 0 : place;
+    }
+    return chosen->format >= 0;
 }
 
 void options_default_counters(options *chosen, const char *text) {
@@ -168,6 +173,8 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
             return take_command(in, chosen, err);
         }
         respell(in->arguments[next]);
+        if ((in->command & WORD_COMMANDS) && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
+            return true;
         optarg = NULL;
         int code = getopt_long(in->count, in->arguments, in->letters.data, in->long_options, NULL);
         if (code == -1 && (in->command & FILE_COMMANDS) && !chosen->input) {
@@ -228,6 +235,7 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
 bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err) {
     *chosen = (options){
         .profile = PROFILE_ANY,
+        .words = arguments + 1,
         .watch = {
             .shown = &chosen->counters,
             .interval_s = 1,
@@ -235,12 +243,12 @@ bool options_parse(command_id command, int count, char **arguments, options *cho
             .max_histograms = 10,
             .resume_runtime = true,
             .captures = {.triggers = {.rules = chosen->rules, .max_dumps = 1, .cooldown_s = 10},
-                         .dump = {.type = DUMP_FULL, .most_bytes = INFINITY},
+                         .options = {.dump_type = DUMP_FULL, .most_bytes = INFINITY},
                          .folder = ".",
                          .hook.timeout_s = HOOK_MAX_SECONDS}}};
     if (command == COMMAND_SERVE) {
         chosen->listen = SERVE_ADDRESS;
-        chosen->watch.captures.dump.most_bytes = SERVE_MAX_DUMP_BYTES;
+        chosen->watch.captures.options.most_bytes = SERVE_MAX_DUMP_BYTES;
     }
     parser in = {.command = command, .count = count, .arguments = arguments};
     describe_to_getopt(&in);

@@ -17,13 +17,15 @@ typedef enum {
     COMMAND_TRACE = 1 << 9,
     COMMAND_PERFMAP = 1 << 10,
     COMMAND_SERVE = 1 << 11,
+    COMMAND_COMPLETION = 1 << 12,
     ONE_STREAM_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
     STREAMING_COMMANDS = ONE_STREAM_COMMANDS | COMMAND_SERVE,
     TARGET_COMMANDS =
         STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP | COMMAND_TRACE | COMMAND_PERFMAP,
     LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE,
     FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP | COMMAND_TRACE,
-    ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS,
+    ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS | COMMAND_COMPLETION,
+    WORD_COMMANDS = COMMAND_COMPLETION, /* what follows the command is passed on as it is */
 } command_id;
 
 #define SERVE_ADDRESS "127.0.0.1:9753"
@@ -36,12 +38,14 @@ typedef struct {
     selection counters;
     bool has_counters;
     rule rules[RULES_MAX_COUNT];
+    char **words;            /* for WORD_COMMANDS; ends with NULL */
     const char *input;       /* FILE */
     const char *live_option; /* the first one given that only a target has a use for */
     const char *record;
     const char *listen;
     const char *output;
-    const char *format;
+    const char *format_name;
+    int format; /* its place among the command's choices */
     const char *older, *why;
     const char *providers;
     profile_kind profile; /* PROFILE_ANY unless it was given */
@@ -74,10 +78,10 @@ void options_free(options *chosen);
 /* The place of `value` among `names`, which end with NULL, in any letter case; else -1. */
 int options_choose(const char *value, const char *const *names, error *err);
 
-/* options_choose for --format, which defaults to the first. */
-int options_choose_format(const options *chosen, const char *const *names, error *err);
+/* Sets `format`, by --format; else, for some commands, by the extension of -o; else to the first.
+ */
+bool options_choose_format(command_id command, const char *const *names, options *chosen,
+                           error *err);
 
-/* The same, but the extension of -o comes before that default. */
-int options_choose_format_or_extension(const options *chosen, const char *const *names, error *err);
 /* Applies `text` unless --counters was given. */
 void options_default_counters(options *chosen, const char *text);

@@ -1,18 +1,13 @@
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/errand.h"
 #include "cli/messages.h"
+#include "cli/oneshot.h"
 #include "ipc/commands.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 #define FIRST_MAJOR_WITH_COMMAND 8
-
-typedef struct {
-    const target *found;
-    buffer path;
-} perfmap_command;
 
 static bool is_same_file(const char *one, const char *other) {
     struct stat first;
@@ -51,16 +46,16 @@ static bool locate_map(buffer *path, const target *found, error *err) {
 }
 
 static void on_answer(void *context, ipc_answer *answer) {
-    errand *task = context;
-    perfmap_command *self = task->context;
-    bool turns_off = task->chosen->turns_off;
+    oneshot *shot = context;
+    const target *found = shot->found;
+    bool turns_off = shot->chosen->turns_off;
     error failure;
     bool is_done = ipc_read_perf_map_answer(answer, &failure) &&
-                   (turns_off || locate_map(&self->path, self->found, &failure));
+                   (turns_off || locate_map(shot->context, found, &failure));
     if (is_done && turns_off)
-        say("%s (pid %d) adds no more to its perf map, which stays", self->found->who.name,
-            self->found->process.pid);
-    errand_finish(task, is_done ? 0 : say_error(&failure));
+        say("%s (pid %d) adds no more to its perf map, which stays", found->who.name,
+            found->process.pid);
+    oneshot_finish(shot, is_done ? NULL : &failure);
 }
 
 static bool check_runtime(const target *found, error *err) {
@@ -75,30 +70,20 @@ static bool check_runtime(const target *found, error *err) {
            with_remedy(err, "try again, or start the process with DOTNET_PerfMapEnabled=3");
 }
 
-static void begin(errand *task, target *found) {
-    perfmap_command *self = task->context;
+static void begin(oneshot *shot, target *found) {
     error failure;
-    self->found = found;
     if (check_runtime(found, &failure))
-        ipc_ask_for_perf_map(found->channel, !task->chosen->turns_off, on_answer, task);
+        ipc_ask_for_perf_map(found->channel, !shot->chosen->turns_off, on_answer, shot);
     else
-        errand_finish(task, say_error(&failure));
-}
-
-static void on_stop(errand *task, bool insists) {
-    if (insists)
-        errand_leave(task, NULL);
-    say("waiting for the runtime's answer; a second signal leaves at once");
+        oneshot_finish(shot, &failure);
 }
 
 int command_perfmap(options *chosen) {
-    perfmap_command self = {0};
-    errand task = {.chosen = chosen,
-                   .purpose = "a perf map",
-                   .context = &self,
-                   .begin = begin,
-                   .on_stop = on_stop};
-    int code = errand_run(&task) ? task.code : print_result(&self.path);
-    buffer_free(&self.path);
+    buffer path = {0};
+    int code = oneshot_run(
+        &(oneshot){.chosen = chosen, .purpose = "perf map", .context = &path, .begin = begin});
+    if (!code)
+        code = print_result(&path);
+    buffer_free(&path);
     return code;
 }

@@ -8,27 +8,26 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LOOK_AGAIN_MS 1500
+#define POLL_MS 1500
 
 typedef struct {
     viewer window;
     picker state;
-    process_listing listed, fresh; /* the latter is the pool's while it looks */
+    process_listing listed, fresh; /* the latter is the pool's while it lists them */
     picker_entry *entries;
-    timer *next_look; /* NULL once we leave */
+    poller *listing;
     bool has_chosen;
 } chooser;
 
-static void look(void *context) {
+static void list_processes(void *context) {
     ((chooser *)context)->fresh = process_listing_read();
 }
 
-static void on_looked(void *context) {
+static void on_listed(void *context) {
     chooser *self = context;
     process_listing_free(&self->listed);
     self->listed = self->fresh;
-    if (!self->next_look)
-        return;
+    self->fresh = (process_listing){0};
     self->entries = must_realloc(self->entries, self->listed.count + 1, sizeof *self->entries);
     for (size_t i = 0; i < self->listed.count; i++) {
         const listed_process *found = &self->listed.items[i];
@@ -39,11 +38,11 @@ static void on_looked(void *context) {
     }
     picker_show(&self->state, self->entries, self->listed.count);
     display_plan(self->window.shown, 0);
-    timer_start(self->next_look, LOOK_AGAIN_MS);
+    poller_start(self->listing, POLL_MS);
 }
 
-static void start_looking(void *context) {
-    loop_offload(&((chooser *)context)->window.loop, look, on_looked, context);
+static void free_fresh(void *context) {
+    process_listing_free(&((chooser *)context)->fresh);
 }
 
 static void paint(void *context, frame *screen) {
@@ -51,7 +50,7 @@ static void paint(void *context, frame *screen) {
 }
 
 static void leave(void *context) {
-    uv_stop(&((chooser *)context)->window.loop);
+    runner_finish(&((chooser *)context)->window.runner);
 }
 
 static void on_key(void *context, keypress key) {
@@ -70,22 +69,21 @@ int pick_process(void) {
     }
     if (!tty)
         return -1;
-    signal_state before = signals_save();
     chooser self = {.state.hint =
                         geteuid() ? "No .NET process is in sight; root also sees other users'. One "
                                     "that starts will show here."
                                   : "No .NET process is in sight. One that starts will show here."};
     viewer_init(&self.window, tty, (display_callbacks){&self, paint, on_key, leave});
-    self.next_look = timer_new(&self.window.loop, start_looking, &self);
-    start_looking(&self);
+    self.listing = poller_new(&self.window.runner.loop,
+                              (poller_callbacks){&self, list_processes, on_listed, free_fresh});
+    poller_start(self.listing, 0);
     viewer_run(&self.window);
-    timer_free(self.next_look);
-    self.next_look = NULL;
+    poller_free(self.listing);
     viewer_end(&self.window);
     process_listing_free(&self.listed);
     free(self.entries);
     if (!self.has_chosen)
         return 0;
-    signals_restore(&before);
+    runner_restore_signals(&self.window.runner);
     return self.state.chosen_pid;
 }

@@ -105,13 +105,9 @@ static void add_table(buffer *out, const process_listing *found) {
 const char *const ps_format_names[] = {"text", "json", NULL};
 
 int command_ps(options *chosen) {
-    error failure;
-    int format = options_choose_format(chosen, ps_format_names, &failure);
-    if (format < 0)
-        return say_error(&failure);
     process_listing found = process_listing_read();
     buffer text = {0};
-    if (format == 1)
+    if (chosen->format == 1)
         add_json(&text, &found);
     else if (found.count)
         add_table(&text, &found);

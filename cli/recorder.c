@@ -17,8 +17,8 @@
 
 enum {
     /* A named pipe's reader may have been started just before us. */
-    READER_LOOKS = 40,
-    READER_LOOK_MS = 50,
+    READER_POLLS = 40,
+    READER_POLL_MS = 50,
 };
 
 struct recorder {
@@ -51,11 +51,11 @@ static void open_path(recorder *self) {
     self->created = self->fd >= 0;
     if (self->created || errno != EEXIST)
         return;
-    for (int looks = 0; looks < READER_LOOKS; looks++) {
+    for (int polls = 0; polls < READER_POLLS; polls++) {
         self->fd = open(self->path, flags);
         if (self->fd >= 0 || errno != ENXIO)
             return;
-        poll(NULL, 0, READER_LOOK_MS);
+        poll(NULL, 0, READER_POLL_MS);
     }
 }
 
@@ -87,7 +87,7 @@ static bool open_file(recorder *self, const options *chosen, int data_fd, error 
     if (is_stdout || !S_ISREG(status.st_mode))
         return true;
     self->replaces = !self->created;
-    if (self->replaces && !chosen->watch.captures.dump.overwrite)
+    if (self->replaces && !chosen->watch.captures.options.overwrite)
         return fail(err, ERROR_IO, "%s already exists", self->path) ||
                with_remedy(err, "choose another name, or add --overwrite");
     if (flock(self->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)

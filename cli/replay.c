@@ -100,7 +100,7 @@ static void step(void *context) {
     display_plan(self->window.shown, 0);
     double step_ms = state->live->interval_s * 1000 / speeds[self->speed];
     if (self->failure.code)
-        uv_stop(&self->window.loop);
+        runner_finish(&self->window.runner);
     else if (is_behind(self))
         timer_start(self->player, 1);
     else if (!state->paused && !state->has_ended)
@@ -115,7 +115,7 @@ static void seek(replayer *self, double time_ns) {
 }
 
 static void leave(void *context) {
-    uv_stop(&((replayer *)context)->window.loop);
+    runner_finish(&((replayer *)context)->window.runner);
 }
 
 static void on_key(void *context, keypress key) {
@@ -175,9 +175,9 @@ static void show(replayer *self) {
         return;
     }
     viewer_init(&self->window, tty, (display_callbacks){self, paint, on_key, leave});
-    self->player = timer_new(&self->window.loop, step, self);
+    self->player = timer_new(&self->window.runner.loop, step, self);
     self->stepped_ns = clock_steady_ns();
-    step(self);
+    timer_start(self->player, 0);
     viewer_run(&self->window);
     timer_free(self->player);
     viewer_end(&self->window);

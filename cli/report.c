@@ -5,7 +5,7 @@
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/recording_file.h"
-#include "cli/streaming.h"
+#include "cli/watch_run.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -22,9 +22,8 @@ static void (*const format_writers[])(buffer *, const report *) = {report_add_te
                                                                    report_add_html};
 
 typedef struct {
-    streaming run;
+    watch_run run;
     const options *chosen;
-    int format;
     output_file file;
     history *latest, *judged;
     size_t processes;
@@ -84,7 +83,7 @@ static void compose(reporter *self, buffer *text) {
             "The wall clock was changed during the run, and times go by its start.";
     if (self->was_cut)
         content.remarks[content.remark_count++] = "The recording was cut short.";
-    format_writers[self->format](text, &content);
+    format_writers[self->chosen->format](text, &content);
 }
 
 static bool deliver(reporter *self, sink *out, error *err) {
@@ -125,9 +124,9 @@ static void on_event(void *context, const stream_event *event) {
 static void on_finish(void *context) {
     reporter *self = context;
     error failure;
-    if (self->attached && !deliver(self, self->run.data, &failure)) {
+    if (self->attached && !deliver(self, self->run.runner.data, &failure)) {
         say_error(&failure);
-        self->run.lost_data = true;
+        self->run.runner.lost_data = true;
     }
 }
 
@@ -135,11 +134,10 @@ static int report_on_target(reporter *self, options *chosen) {
     chosen->watch.also_needed = ALL_VITALS;
     chosen->watch.maps_memory = true;
     options_default_counters(chosen, VITALS_PROVIDER);
-    streaming_init(&self->run);
-    self->run.data = sink_new(self->file.fd, false);
-    self->run.data_name = self->file.path.data;
+    runner_init(&self->run.runner);
+    runner_open_data(&self->run.runner, self->file.fd, self->file.path.data, DATA_BYTES);
     subscribe(self, &self->run.out);
-    return streaming_run(
+    return watch_run_to_end(
         &self->run, chosen,
         (frontend){.observer = {.context = self, .on_event = on_event}, .on_finish = on_finish});
 }
@@ -167,11 +165,7 @@ static int report_on_file(reporter *self) {
 
 int command_report(options *chosen) {
     error failure;
-    reporter self = {.chosen = chosen,
-                     .format =
-                         options_choose_format_or_extension(chosen, report_format_names, &failure)};
-    if (self.format < 0)
-        return say_error(&failure);
+    reporter self = {.chosen = chosen};
     self.latest = history_new(HISTORY_POINTS);
     self.judged = history_new(HISTORY_POINTS);
     int code =

@@ -12,6 +12,17 @@ bool result_goes_to_stdout(const options *chosen) {
            strcmp(chosen->output, "/dev/stdout") == 0;
 }
 
+capture_request result_request(const options *chosen, capture_kind kind, bool is_raw) {
+    capture_request request = {.kind = kind, .analyses = true};
+    if (is_raw && result_goes_to_stdout(chosen)) {
+        request.output = OUTPUT_STDOUT;
+    } else if (is_raw) {
+        request.output = OUTPUT_FILE;
+        request.path = chosen->output;
+    }
+    return request;
+}
+
 static bool is_pipe_or_device(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
@@ -25,7 +36,8 @@ bool result_check(const options *chosen, bool is_raw, error *err) {
     if (!is_raw && is_pipe_or_device(chosen->output))
         return true;
     destination place;
-    bool ok = destination_open(&place, chosen->output, chosen->watch.captures.dump.overwrite, err);
+    bool ok =
+        destination_open(&place, chosen->output, chosen->watch.captures.options.overwrite, err);
     destination_close(&place);
     return ok;
 }
@@ -38,11 +50,11 @@ static void note_failure(result_writer *writer) {
 }
 
 /* The name was free when the run began. If it has been taken since, the result gets a suffix. */
-static bool open_draft(result_writer *writer) {
+static bool open_temp_file(result_writer *writer) {
     const options *chosen = writer->chosen;
-    bool is_open = temp_file_open(&writer->draft, chosen->output,
-                                  &(dump_options){.overwrite = true}, &writer->failure);
-    writer->draft.place.overwrite = chosen->watch.captures.dump.overwrite;
+    bool is_open = temp_file_open(&writer->file, chosen->output,
+                                  &(capture_options){.overwrite = true}, &writer->failure);
+    writer->file.place.overwrite = chosen->watch.captures.options.overwrite;
     return is_open;
 }
 
@@ -54,8 +66,8 @@ result_writer result_begin(const options *chosen) {
         writer.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (is_pipe_or_device(chosen->output))
         writer.fd = open(chosen->output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    else if (open_draft(&writer))
-        writer.fd = fcntl(writer.draft.fd, F_DUPFD_CLOEXEC, 0);
+    else if (open_temp_file(&writer))
+        writer.fd = fcntl(writer.file.fd, F_DUPFD_CLOEXEC, 0);
     if (writer.fd < 0 && !writer.failure.code)
         note_failure(&writer);
     return writer;
@@ -73,10 +85,10 @@ void result_add(void *writer, buffer *piece) {
 
 int result_end(result_writer *writer) {
     file_close(&writer->fd);
-    if (writer->draft.fd >= 0 && !writer->failure.code &&
-        temp_file_publish(&writer->draft, &writer->failure))
-        say("wrote %s", writer->draft.place.path.data);
-    temp_file_close(&writer->draft);
+    if (writer->file.fd >= 0 && !writer->failure.code &&
+        temp_file_publish(&writer->file, &writer->failure))
+        say("wrote %s", writer->file.place.path.data);
+    temp_file_close(&writer->file);
     return writer->failure.code ? say_error(&writer->failure) : 0;
 }
 

@@ -2,17 +2,20 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "capture/temp_file.h"
+#include "capture/destination.h"
 #include "cli/options.h"
 
 bool result_goes_to_stdout(const options *chosen);
+/* A request whose raw stream, if that is wanted, goes where -o says. */
+capture_request result_request(const options *chosen, capture_kind kind, bool is_raw);
+
 /* Before any work is done. Raw bytes are kept from a terminal. */
 bool result_check(const options *chosen, bool is_raw, error *err);
 
 /* For a result that is written in pieces. After a failure the rest is dropped. */
 typedef struct {
     const options *chosen;
-    temp_file draft;
+    temp_file file;
     int fd;
     error failure;
 } result_writer;

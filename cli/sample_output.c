@@ -1,8 +1,8 @@
 #include "cli/sample_output.h"
 
 #include "cli/messages.h"
-#include "cli/streaming.h"
-#include "output/shedding.h"
+#include "cli/watch_run.h"
+#include "output/sink.h"
 
 #include <unistd.h>
 
@@ -17,7 +17,7 @@ const char *const sample_format_extensions[] = {[FORMAT_CSV] = ".csv",
                                                 [FORMAT_JSONL] = ".jsonl"};
 
 typedef struct {
-    streaming run;
+    watch_run run;
     output_file *file;
     sample_writer *writer;
     buffer lines;
@@ -30,7 +30,7 @@ static void on_flush(void *context) {
     sample_output *output = context;
     if (!output->flowing)
         return;
-    sink_write(output->run.data, buffer_span(&output->lines));
+    sink_write(output->run.runner.data, buffer_span(&output->lines));
     buffer_truncate(&output->lines, 0);
 }
 
@@ -41,12 +41,12 @@ static void on_target(void *context, const target_label *label, moment time) {
 }
 
 static bool is_kept(sample_output *output, moment time) {
-    if (shedding_keeps(&output->shed, time.steady_ns, output->run.data))
+    if (shedding_keeps(&output->shed, time.steady_ns, output->run.runner.data))
         return true;
-    if (!output->run.lost_data)
+    if (!output->run.runner.lost_data)
         say("warning: the reader is 4 MiB behind, so whole intervals are dropped until it catches "
             "up");
-    output->run.lost_data = true;
+    output->run.runner.lost_data = true;
     return false;
 }
 
@@ -72,8 +72,8 @@ static void begin_file(sample_output *output) {
     output->flowing = output_file_begin(file, &failure);
     if (!output->flowing) {
         say_error(&failure);
-        output->run.lost_data = true;
-        streaming_quit(&output->run);
+        output->run.runner.lost_data = true;
+        runner_quit(&output->run.runner);
     }
 }
 
@@ -96,20 +96,19 @@ static void on_finish(void *context) {
 
 int sample_output_run(const options *chosen, const writer_config *config, output_file *file) {
     sample_output output = {.file = file, .shed.interval_ns = seconds_to_ns(config->interval_s)};
-    streaming_init(&output.run);
-    output.run.data = sink_new(file->fd, true);
-    output.run.data_name = file->path.data;
+    runner_init(&output.run.runner);
+    runner_open_data(&output.run.runner, file->fd, file->path.data, DATA_LINES);
     output.writer = sample_writer_new(config, &output.lines);
     if (!file->appends || !file->has_content)
         sample_writer_header(config, &output.lines);
-    int code = streaming_run(&output.run, chosen,
-                             (frontend){.observer = {.context = &output,
-                                                     .on_target = on_target,
-                                                     .on_sample = on_sample,
-                                                     .on_tick = on_tick,
-                                                     .on_event = on_event,
-                                                     .on_flush = on_flush},
-                                        .on_finish = on_finish});
+    int code = watch_run_to_end(&output.run, chosen,
+                                (frontend){.observer = {.context = &output,
+                                                        .on_target = on_target,
+                                                        .on_sample = on_sample,
+                                                        .on_tick = on_tick,
+                                                        .on_event = on_event,
+                                                        .on_flush = on_flush},
+                                           .on_finish = on_finish});
     sample_writer_free(output.writer);
     buffer_free(&output.lines);
     output_file_close(file, output.attached || (output.flowing && code == 0));

@@ -1,13 +1,15 @@
 #include "base/format.h"
 #include "base/text.h"
+#include "capture/trace_plan.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/oneshot.h"
 #include "cli/result_file.h"
 #include "cli/trace_file.h"
-#include "cli/trace_live.h"
 #include "output/profile_report.h"
 
-#include <strings.h>
+#include <math.h>
+#include <stdio.h>
 
 typedef enum {
     AS_TEXT,
@@ -26,12 +28,14 @@ static void (*const format_writers[])(buffer *, const profile_report *) = {
     [AS_EVENTS] = profile_add_events,
 };
 
-static int choose_format(const options *chosen, error *err) {
-    const char *dot = chosen->output && !chosen->format ? strrchr(chosen->output, '.') : NULL;
-    if (dot && (strcasecmp(dot, ".json") == 0 || strcasecmp(dot, ".tsv") == 0))
-        return strcasecmp(dot, ".json") == 0 ? AS_SPEEDSCOPE : AS_EVENTS;
-    return options_choose_format_or_extension(chosen, trace_format_names, err);
-}
+typedef struct {
+    const options *chosen;
+    trace_format format;
+    profile_options wanted;
+    profile *found;    /* NULL if the trace failed */
+    char subject[300]; /* "Shop (pid 42)", or the file's name */
+    buffer raw;        /* of a file that is to be copied */
+} trace_command;
 
 /* `code` says whether the options or the trace are at fault. */
 static bool check_has_stacks(trace_format format, profile_kind kind, error_code code, error *err) {
@@ -43,25 +47,83 @@ static bool check_has_stacks(trace_format format, profile_kind kind, error_code 
            with_remedy(err, "use --format text or events, or --profile cpu, alloc or exceptions");
 }
 
-static void add_to_digest(void *context, const nettrace *reader, const nettrace_event *event) {
+static void add_to_profile(void *context, const nettrace *reader, const nettrace_event *event) {
     profile_decoder_add(context, event, nettrace_get_header(reader)->pointer_size);
 }
 
-static live_trace read_trace(const char *path, profile_options wanted, buffer *raw) {
-    live_trace traced = {0};
-    profile_decoder *trace = profile_decoder_new(wanted);
+static int read_trace(trace_command *self) {
+    const char *path = self->chosen->input;
+    if (self->format >= AS_EVENTS)
+        self->wanted.kind = PROFILE_NONE;
+    buffer *raw = self->format == AS_NETTRACE ? &self->raw : NULL;
+    profile_decoder *decoder = profile_decoder_new(self->wanted);
+    trace_listener listener = {decoder, add_to_profile, raw, self->wanted.kind != PROFILE_NONE,
+                               !raw};
     trace_ending ending;
     error failure;
-    text_copy(traced.subject, sizeof traced.subject, text_basename(path));
-    if (trace_file_read(
-            path, (trace_listener){trace, add_to_digest, raw, wanted.kind != PROFILE_NONE, !raw},
-            &ending, &failure)) {
-        traced.found = profile_decoder_finish(trace, ending.lost_events, ending.saw_end_mark);
-    } else {
-        profile_decoder_free(trace);
-        traced.code = say_error(&failure);
+    text_copy(self->subject, sizeof self->subject, text_basename(path));
+    if (!trace_file_read(path, listener, &ending, &failure)) {
+        profile_decoder_free(decoder);
+        return say_error(&failure);
     }
-    return traced;
+    self->found = profile_decoder_finish(decoder, ending.lost_events, ending.saw_end_mark);
+    return 0;
+}
+
+static void on_captured(oneshot *shot, const capture_result *result) {
+    trace_command *self = shot->context;
+    self->found = result->profile;
+    if (result->target_ended)
+        say("%s exited after %s", self->subject, format_duration(result->seconds).text);
+    if (result->path)
+        say("wrote %s (%s)", result->path, format_size(result->bytes).text);
+}
+
+static void announce(const trace_command *self, double duration_s) {
+    static const char *const subjects[] = {[PROFILE_CPU] = "the CPU time",
+                                           [PROFILE_ALLOC] = "the allocations",
+                                           [PROFILE_EXCEPTIONS] = "the exceptions",
+                                           [PROFILE_GC] = "the collections"};
+    profile_kind kind = self->wanted.kind;
+    bool has_end = isfinite(duration_s);
+    say("tracing %s%s of %s %s%s%s", kind <= PROFILE_GC ? subjects[kind] : "the given events",
+        kind <= PROFILE_GC && self->chosen->providers ? " and the given events" : "", self->subject,
+        has_end ? "for " : "until Ctrl-C or its exit",
+        has_end ? format_duration(duration_s).text : "", has_end ? "; Ctrl-C finishes early" : "");
+}
+
+static void begin(oneshot *shot, target *found) {
+    trace_command *self = shot->context;
+    const options *chosen = self->chosen;
+    capture_request request = result_request(chosen, CAPTURE_OF_TRACE, self->format == AS_NETTRACE);
+    request.profile = self->wanted;
+    request.providers = chosen->providers;
+    request.duration_s = !chosen->has_duration          ? TRACE_DEFAULT_S
+                         : chosen->watch.duration_s > 0 ? chosen->watch.duration_s
+                                                        : INFINITY;
+    snprintf(self->subject, sizeof self->subject, "%s (pid %d)", found->who.name,
+             found->process.pid);
+    announce(self, request.duration_s);
+    oneshot_capture(shot, request);
+}
+
+static int take_trace(trace_command *self) {
+    if (self->wanted.kind == PROFILE_ANY && !self->chosen->providers)
+        self->wanted.kind = PROFILE_CPU;
+    /* Bad providers are refused before any target is waited for, or launched. */
+    trace_plan plan;
+    error failure;
+    bool is_planned = trace_plan_make(&plan, self->wanted.kind, self->chosen->providers, &failure);
+    trace_plan_free(&plan);
+    if (!is_planned)
+        return say_error(&failure);
+    return oneshot_run(&(oneshot){.chosen = self->chosen,
+                                  .purpose = "trace",
+                                  .context = self,
+                                  .sees_start = true,
+                                  .begin = begin,
+                                  .on_captured = on_captured,
+                                  .gives_signals_back = true});
 }
 
 static void warn_of_gaps(const profile *found) {
@@ -91,8 +153,9 @@ static void warn_if_taken_otherwise(const profile *found) {
             profile_names[found->kind]);
 }
 
-static int deliver(const options *chosen, trace_format format, const live_trace *traced,
-                   const buffer *raw) {
+static int deliver(const trace_command *traced) {
+    const options *chosen = traced->chosen;
+    trace_format format = traced->format;
     profile_report content = {
         .found = traced->found, .subject = traced->subject, .top = (size_t)chosen->top};
     buffer text = {0};
@@ -112,7 +175,7 @@ static int deliver(const options *chosen, trace_format format, const live_trace 
         result_add(&writer, &text);
         code = result_end(&writer);
     } else if (chosen->input) {
-        code = result_deliver(chosen, raw);
+        code = result_deliver(chosen, &traced->raw);
     }
     if (!chosen->input && !result_goes_to_stdout(chosen)) {
         profile_add_text(&text, &content);
@@ -124,20 +187,17 @@ static int deliver(const options *chosen, trace_format format, const live_trace 
 
 int command_trace(options *chosen) {
     error failure;
-    int format = choose_format(chosen, &failure);
-    if (format < 0 ||
-        !check_has_stacks((trace_format)format, chosen->profile, ERROR_USAGE, &failure) ||
+    trace_format format = (trace_format)chosen->format;
+    if (!check_has_stacks(format, chosen->profile, ERROR_USAGE, &failure) ||
         !result_check(chosen, format == AS_NETTRACE, &failure))
         return say_error(&failure);
-    profile_options wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE};
-    if (chosen->input && format >= AS_EVENTS)
-        wanted.kind = PROFILE_NONE;
-    buffer raw = {0};
-    live_trace traced = chosen->input
-                            ? read_trace(chosen->input, wanted, format == AS_NETTRACE ? &raw : NULL)
-                            : trace_live(chosen, wanted, format == AS_NETTRACE);
-    int code = traced.found ? deliver(chosen, (trace_format)format, &traced, &raw) : 0;
-    profile_free(traced.found);
-    buffer_free(&raw);
-    return code ? code : traced.code;
+    trace_command self = {
+        .chosen = chosen,
+        .format = format,
+        .wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE}};
+    int code_of_trace = chosen->input ? read_trace(&self) : take_trace(&self);
+    int code = self.found ? deliver(&self) : 0;
+    profile_free(self.found);
+    buffer_free(&self.raw);
+    return code ? code : code_of_trace;
 }

@@ -242,7 +242,8 @@ bool trace_counters_next(trace_counters *self, stream *out) {
     if (self->samples.played == self->samples.count)
         return false;
     if (self->samples.played == 0)
-        stream_target(out, (target_label){(int)self->header.pid, text_basename(self->name), "", 0},
+        stream_target(out,
+                      (target_label){(int)self->header.pid, text_basename(self->name), "", 0, NULL},
                       (moment){self->header.start_ns, self->header.start_unix_ms});
     held_sample *next = &self->samples.items[self->samples.played++];
     const series *measured = next->taken.series;

@@ -2,13 +2,7 @@
 
 #include <unistd.h>
 
-static void on_stop(void *context, int signal, bool insists) {
-    (void)signal;
-    (void)insists;
-    uv_stop(&((viewer *)context)->loop);
-}
-
-static void on_suspend(void *context) {
+static void leave_screen(void *context) {
     display_leave(((viewer *)context)->shown);
 }
 
@@ -17,20 +11,19 @@ static void redraw(void *context) {
 }
 
 void viewer_init(viewer *self, terminal *tty, display_callbacks callbacks) {
-    loop_init(&self->loop);
-    self->listening =
-        signals_start(&self->loop, (signal_handlers){self, on_stop, on_suspend, redraw, redraw});
-    self->out = sink_new(STDOUT_FILENO, false);
-    self->shown = display_new(&self->loop, tty, self->out, callbacks);
+    runner_init(&self->runner);
+    runner_open_data(&self->runner, STDOUT_FILENO, "stdout", DATA_SCREEN);
+    self->shown = display_new(&self->runner.loop, tty, self->runner.data, callbacks);
 }
 
 void viewer_run(viewer *self) {
     redraw(self);
-    uv_run(&self->loop, UV_RUN_DEFAULT);
+    runner_run(&self->runner,
+               (runner_task){self, .suspend = leave_screen, .resume = redraw, .resize = redraw});
 }
 
 void viewer_end(viewer *self) {
     display_free(self->shown);
-    sink_free(self->out);
-    signals_end_with_loop(self->listening, &self->loop);
+    self->runner.wants_to_leave = true;
+    runner_end(&self->runner, &(run_outcome){0});
 }

@@ -1,19 +1,19 @@
-/* What the picker and replay share: a display with a loop and signals of its own, and no target. */
+/* What the picker and replay share: a display as the runner's task, with no target. */
 #pragma once
 
 #include "cli/display.h"
-#include "cli/signals.h"
+#include "cli/runner.h"
 
 typedef struct {
-    uv_loop_t loop;
-    signals *listening;
-    sink *out;
+    runner runner;
     display *shown;
 } viewer;
 
 /* Takes `tty`. */
 void viewer_init(viewer *self, terminal *tty, display_callbacks callbacks);
-/* Until a signal, or uv_stop. */
+
+/* Until a signal, or runner_finish. */
 void viewer_run(viewer *self);
+
 /* The caller has freed its own handles. Waits for work on the thread pool. */
 void viewer_end(viewer *self);

@@ -1,12 +1,12 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/streaming.h"
+#include "cli/watch_run.h"
 #include "output/event_text.h"
 
 #include <unistd.h>
 
 typedef struct {
-    streaming run;
+    watch_run run;
     bool as_json;
 } event_output;
 
@@ -15,17 +15,13 @@ static void on_event(void *context, const stream_event *event) {
     if (!event_is_data(event) || event->kind == EVENT_EXITED)
         say_event(event);
     if (event_is_data(event))
-        write_event(output->run.data, event, output->as_json, &output->run.lost_data);
+        write_event(output->run.runner.data, event, output->as_json, &output->run.runner.lost_data);
 }
 
 const char *const event_format_names[] = {"text", "jsonl", NULL};
 
 int command_watch(options *chosen) {
     watcher_config *config = &chosen->watch;
-    error failure;
-    int format = options_choose_format(chosen, event_format_names, &failure);
-    if (format < 0)
-        return say_error(&failure);
     if (!config->captures.triggers.rule_count && !config->captures.baseline &&
         !config->dump_on_crash) {
         say("watch needs a rule");
@@ -34,9 +30,9 @@ int command_watch(options *chosen) {
     }
     config->also_needed = vitals_from(FROM_KERNEL);
     config->ends_when_spent = true;
-    event_output output = {.as_json = format == 1};
-    streaming_init(&output.run);
-    output.run.data = sink_new(STDOUT_FILENO, true);
-    return streaming_run(&output.run, chosen,
-                         (frontend){.observer = {.context = &output, .on_event = on_event}});
+    event_output output = {.as_json = chosen->format == 1};
+    runner_init(&output.run.runner);
+    runner_open_data(&output.run.runner, STDOUT_FILENO, "stdout", DATA_LINES);
+    return watch_run_to_end(&output.run, chosen,
+                            (frontend){.observer = {.context = &output, .on_event = on_event}});
 }

@@ -1,8 +1,10 @@
 #include "counters/gc_events.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* 36 minutes. A longer one means that events were paired wrongly. */
@@ -258,4 +260,20 @@ int64_t gc_tracker_take_pause_ns(gc_tracker *tracker) {
     int64_t pause_ns = tracker->pause_ns;
     tracker->pause_ns = 0;
     return pause_ns;
+}
+
+const char *gc_reason_text(uint32_t reason) {
+    static const char *const names[] = {
+        "small alloc", "induced",     "low memory", "empty",      "large alloc", "small full",
+        "large full",  "induced",     "stress",     "low memory", "compacting",  "host memory",
+        "provisional", "host memory", "tuning",     "tuning",     "tuning",      "aggressive"};
+    return reason < ARRAY_LEN(names) ? names[reason] : "other";
+}
+
+short_text gc_pause_text(int64_t pause_ns) {
+    double pause_ms = (double)pause_ns / NS_PER_MS;
+    short_text out = format_duration(pause_ms / 1000);
+    if (pause_ms < 1000)
+        snprintf(out.text, sizeof out.text, "%.*f ms", pause_ms < 10 ? 2 : 1, pause_ms);
+    return out;
 }

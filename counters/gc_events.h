@@ -1,6 +1,7 @@
 /* Puts the runtime's GC events together into one record for each collection. */
 #pragma once
 
+#include "base/format.h"
 #include "ipc/wire/nettrace.h"
 
 #define GC_PROVIDER "Microsoft-Windows-DotNETRuntime"
@@ -30,3 +31,7 @@ void gc_tracker_flush(gc_tracker *tracker);
 
 /* How long the app has stood still for GC since the last call. */
 int64_t gc_tracker_take_pause_ns(gc_tracker *tracker);
+
+/* Words for a collection, short enough for a table. */
+const char *gc_reason_text(uint32_t reason);
+short_text gc_pause_text(int64_t pause_ns);

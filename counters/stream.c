@@ -3,15 +3,10 @@
 #include <assert.h>
 
 #define NOTIFY(out, callback, ...)                                                                 \
-    for (const observer *each = (out)->observers; each < (out)->observers + (out)->count; each++)  \
-        if (each->callback)                                                                        \
+    for (const stream *link = (out); link; link = link->next)                                      \
+        for (const observer *each = link->observers; each < link->observers + link->count; each++) \
+            if (each->callback)                                                                    \
     each->callback(__VA_ARGS__)
-
-const char *capture_noun(capture_kind kind) {
-    static const char *const nouns[CAPTURE_KIND_COUNT] = {
-        [CAPTURE_OF_DUMP] = "dump", [CAPTURE_OF_HEAP] = "snapshot", [CAPTURE_OF_TRACE] = "trace"};
-    return kind < CAPTURE_KIND_COUNT ? nouns[kind] : "capture";
-}
 
 void stream_subscribe(stream *out, observer listener) {
     assert(out->count < STREAM_MAX_OBSERVERS);
@@ -19,7 +14,8 @@ void stream_subscribe(stream *out, observer listener) {
 }
 
 void stream_target(stream *out, target_label target, moment time) {
-    out->target = target;
+    for (stream *link = out; link; link = link->next)
+        link->target = target;
     NOTIFY(out, on_target, each->context, &out->target, time);
 }
 
@@ -59,58 +55,4 @@ void stream_emit(const stream *out, stream_event event) {
     event.target = out->target;
     NOTIFY(out, on_event, each->context, &event);
     stream_flush(out);
-}
-
-static void forward_target(void *out, const target_label *target, moment time) {
-    stream_target(out, *target, time);
-}
-
-static void forward_sample(void *out, const sample *taken) {
-    stream_sample(out, taken);
-}
-
-static void forward_vitals(void *out, const double values[VITAL_COUNT], moment time, bool is_tick) {
-    stream_vitals(out, values, time, is_tick);
-}
-
-static void forward_increases(void *out, const double added[VITAL_COUNT]) {
-    stream_increases(out, added);
-}
-
-static void forward_collection(void *out, const gc_record *collection) {
-    stream_collection(out, collection);
-}
-
-static void forward_map(void *out, const memory_map *map, moment time) {
-    stream_map(out, map, time);
-}
-
-static void forward_requests(void *out, const request_load *load, moment time) {
-    stream_requests(out, load, time);
-}
-
-static void forward_tick(void *out, tick_kind kind, moment time) {
-    stream_tick(out, kind, time);
-}
-
-static void forward_event(void *out, const stream_event *event) {
-    NOTIFY((const stream *)out, on_event, each->context, event);
-}
-
-static void forward_flush(void *out) {
-    stream_flush(out);
-}
-
-observer stream_forwarder(stream *out) {
-    return (observer){.context = out,
-                      .on_target = forward_target,
-                      .on_sample = forward_sample,
-                      .on_vitals = forward_vitals,
-                      .on_increases = forward_increases,
-                      .on_collection = forward_collection,
-                      .on_map = forward_map,
-                      .on_requests = forward_requests,
-                      .on_tick = forward_tick,
-                      .on_event = forward_event,
-                      .on_flush = forward_flush};
 }

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "base/error.h"
+#include "counters/capture_kind.h"
 #include "counters/gc_events.h"
 #include "counters/sample.h"
 
 typedef struct {
     int pid;
     const char *name;
-    const char *runtime; /* its version; empty if unknown */
-    int64_t started_ms;  /* in Unix time; 0 if unknown */
+    const char *runtime;   /* its version; empty if unknown */
+    int64_t started_ms;    /* in Unix time; 0 if unknown */
+    const char *container; /* empty outside one; NULL in a recording */
 } target_label;
 
 /* What an ASP.NET Core app served in one interval. What is unknown is NaN. */
@@ -32,18 +34,6 @@ typedef enum {
     EVENT_WARNING,
     EVENT_OUTPUT, /* a line from a launched command or a hook, when its output is kept */
 } event_kind;
-
-/* These numbers are in recordings. Captures that are due together go in this order: a snapshot's GC
- * destroys garbage that a dump should show. */
-typedef enum {
-    CAPTURE_OF_DUMP,
-    CAPTURE_OF_HEAP,
-    CAPTURE_OF_TRACE,
-    CAPTURE_KIND_COUNT,
-} capture_kind;
-
-/* "dump", "snapshot" */
-const char *capture_noun(capture_kind kind);
 
 #define GROWTH_MAX_TYPES 5
 
@@ -103,10 +93,11 @@ typedef struct {
 #define STREAM_MAX_OBSERVERS 8
 
 /* Passes each call on to every observer. */
-typedef struct {
+typedef struct stream {
     observer observers[STREAM_MAX_OBSERVERS];
     size_t count;
     target_label target;
+    struct stream *next; /* gets all that this one does, afterwards; may be NULL */
 } stream;
 
 void stream_subscribe(stream *out, observer listener);
@@ -124,6 +115,3 @@ void stream_flush(const stream *out);
 
 /* Adds the target, and flushes. */
 void stream_emit(const stream *out, stream_event event);
-
-/* An observer that passes all it gets on to another stream. */
-observer stream_forwarder(stream *out);

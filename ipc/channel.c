@@ -1,5 +1,6 @@
 #include "ipc/channel.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "ipc/unix_socket.h"
@@ -13,7 +14,8 @@
 
 enum {
     /* A runtime connects again within half a second; this allows for a stopped one. */
-    ABANDONED_AFTER_MS = 60000
+    ABANDONED_AFTER_MS = 60000,
+    GATE_POLL_MS = 100,
 };
 
 struct ipc_request {
@@ -35,7 +37,9 @@ struct ipc_channel {
     int connection;
     fd_watch *watch;
     buffer received;
-    bool is_walking;
+    int64_t sent_ns;
+    ipc_gate gate;
+    void *gate_context;
     timer *starter, *deadline;
 };
 
@@ -62,6 +66,7 @@ static void answer_current(ipc_channel *channel, ipc_answer *answer) {
     channel->current = NULL;
     channel->received = (buffer){0};
     answer->connection = end_exchange(channel);
+    answer->sent_ns = channel->sent_ns;
     answer->command = message_command(&request->message);
     if (request->call.on_answer)
         request->call.on_answer(request->call.context, answer);
@@ -82,14 +87,15 @@ static void requeue_current(ipc_channel *channel, bool goes_first) {
         LL_APPEND(channel->waiting, request);
 }
 
-static void fail_current(ipc_channel *channel, const char *cause, const char *remedy) {
+static void fail_current(ipc_channel *channel, error_code code, const char *cause,
+                         const char *remedy) {
     if (channel->current->call.retries > 0) {
         channel->current->call.retries--;
         requeue_current(channel, false);
         return;
     }
     error failure;
-    error_set(&failure, ERROR_UNREACHABLE, "%s", cause);
+    error_set(&failure, code, "%s", cause);
     error_set_remedy(&failure, "%s", remedy);
     answer_current(channel, &(ipc_answer){.failure = &failure});
 }
@@ -110,7 +116,7 @@ static void fail_by_hang_up(ipc_channel *channel) {
     if (channel->received.size)
         snprintf(cause, sizeof cause, "the runtime hung up after %zu bytes of its answer",
                  channel->received.size);
-    fail_current(channel, cause, "");
+    fail_current(channel, ERROR_HUNG_UP, cause, "");
 }
 
 /* Reads no further than the reply: a trace follows it on the same connection. */
@@ -133,7 +139,8 @@ static void on_readable(void *context) {
         status = message_decode_reply(buffer_span(&channel->received), &answer.reply);
     }
     if (status == MESSAGE_INVALID)
-        fail_current(channel, "the answer on its socket is not in the diagnostics protocol", "");
+        fail_current(channel, ERROR_UNREACHABLE,
+                     "the answer on its socket is not in the diagnostics protocol", "");
     else if (!fall_back(channel, &answer.reply))
         answer_current(channel, &answer);
 }
@@ -144,16 +151,17 @@ static void on_deadline(void *context) {
     if (channel->received.size)
         snprintf(cause, sizeof cause, "the runtime gave only %zu bytes of its answer within 5 s",
                  channel->received.size);
-    fail_current(channel, cause,
+    fail_current(channel, ERROR_UNREACHABLE, cause,
                  "it may be frozen, taking a dump, or held up by another tool's connection");
 }
 
 static void transmit(ipc_channel *channel, int connection) {
     const buffer *message = &channel->current->message;
     channel->connection = connection;
+    channel->sent_ns = clock_steady_ns();
     /* The largest message fits the buffer of a new socket. */
     if (send(connection, message->data, message->size, MSG_NOSIGNAL) != (ssize_t)message->size) {
-        fail_current(channel, "the runtime hung up before our request", "");
+        fail_current(channel, ERROR_HUNG_UP, "the runtime hung up before our request", "");
         return;
     }
     channel->watch = fd_watch_new(channel->loop, connection, on_readable, channel);
@@ -167,27 +175,46 @@ static void connect_and_transmit(ipc_channel *channel) {
         transmit(channel, connection);
     } else if (connection >= 0) {
         close(connection);
-        fail_current(channel, "another process answers on its diagnostics socket", "");
+        fail_current(channel, ERROR_UNREACHABLE,
+                     "another process answers on its diagnostics socket", "");
     } else if (errno == ECONNREFUSED) {
-        fail_current(channel, "its diagnostics socket is stale: nothing listens on it",
+        fail_current(channel, ERROR_UNREACHABLE,
+                     "its diagnostics socket is stale: nothing listens on it",
                      "the runtime that made the socket has gone; restart the process");
     } else if (errno == EACCES || errno == EPERM) {
-        fail_current(channel, "its diagnostics socket belongs to another user",
+        fail_current(channel, ERROR_DENIED, "its diagnostics socket belongs to another user",
                      "run clrwatch as that user, or as root (with CAP_DAC_OVERRIDE)");
     } else if (errno == EAGAIN) {
-        fail_current(channel, "the runtime accepts no more connections", "it may be frozen");
+        fail_current(channel, ERROR_UNREACHABLE, "the runtime accepts no more connections",
+                     "it may be frozen");
     } else {
-        fail_current(channel, strerror(errno), "");
+        fail_current(channel, ERROR_UNREACHABLE, strerror(errno), "");
     }
+}
+
+bool ipc_is_held(const ipc_request *request) {
+    const ipc_channel *channel = request ? request->channel : NULL;
+    return channel && request != channel->current && request->call.effect && channel->gate &&
+           !channel->gate(channel->gate_context, request->call.effect);
+}
+
+static void take_next(ipc_channel *channel) {
+    ipc_request *next = channel->waiting;
+    while (ipc_is_held(next))
+        next = next->next;
+    if (!next) {
+        timer_start(channel->starter, GATE_POLL_MS);
+        return;
+    }
+    LL_DELETE(channel->waiting, next);
+    channel->current = next;
+    timer_start(channel->deadline, IPC_TIMEOUT_MS);
 }
 
 static void on_start(void *context) {
     ipc_channel *channel = context;
-    if (!channel->current && channel->waiting) {
-        channel->current = channel->waiting;
-        channel->waiting = channel->current->next;
-        timer_start(channel->deadline, IPC_TIMEOUT_MS);
-    }
+    if (!channel->current && channel->waiting)
+        take_next(channel);
     if (!channel->current || channel->connection >= 0)
         return;
     if (channel->socket_file >= 0) {
@@ -228,12 +255,21 @@ bool ipc_channel_is_abandoned(const ipc_channel *channel) {
     return poll(&(struct pollfd){.fd = channel->offered, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-void ipc_channel_set_walking(ipc_channel *channel, bool is_walking) {
-    channel->is_walking = is_walking;
+void ipc_channel_set_gate(ipc_channel *channel, ipc_gate gate, void *context) {
+    channel->gate = gate;
+    channel->gate_context = context;
 }
 
-bool ipc_channel_is_walking(const ipc_channel *channel) {
-    return channel->is_walking;
+void ipc_channel_fail_openings(ipc_channel *channel, const error *failure) {
+    ipc_request *request = channel->waiting;
+    while (request && !(request->call.effect & (IPC_OPENS_COUNTERS | IPC_OPENS_CAPTURE)))
+        request = request->next;
+    if (!request)
+        return;
+    ipc_call call = request->call;
+    ipc_cancel(request);
+    call.on_answer(call.context, &(ipc_answer){.failure = failure, .connection = -1});
+    ipc_channel_fail_openings(channel, failure);
 }
 
 uv_loop_t *ipc_channel_loop(const ipc_channel *channel) {
@@ -270,6 +306,11 @@ ipc_request *ipc_send(ipc_channel *channel, const ipc_call *call) {
         LL_APPEND(channel->waiting, request);
     timer_start(channel->starter, 0);
     return request;
+}
+
+void ipc_disown(ipc_request *request) {
+    if (request)
+        request->call.on_answer = NULL;
 }
 
 void ipc_cancel(ipc_request *request) {

@@ -21,10 +21,22 @@ void ipc_channel_offer(ipc_channel *channel, int connection);
 /* Whether a reversed channel's runtime has hung up, or has not come back. */
 bool ipc_channel_is_abandoned(const ipc_channel *channel);
 
-/* While a heap walk's session is open, any other on the runtime's provider that starts or stops
- * makes the runtime walk again. Those who would do that look here, and wait. */
-void ipc_channel_set_walking(ipc_channel *channel, bool is_walking);
-bool ipc_channel_is_walking(const ipc_channel *channel);
+/* What a request does to the runtime's trace sessions, which is not safe at every moment. */
+typedef enum {
+    IPC_NO_SESSION = 0,
+    IPC_OPENS_COUNTERS = 1 << 0,
+    IPC_ENDS_COUNTERS = 1 << 1,
+    IPC_OPENS_CAPTURE = 1 << 2,
+    IPC_ENDS_CAPTURE = 1 << 3,
+} ipc_effect;
+
+/* A request that has an effect is held in the queue, with no timeout, until the gate allows it. The
+ * gate is asked again a few times a second. NULL allows all. */
+typedef bool (*ipc_gate)(void *context, ipc_effect effect);
+void ipc_channel_set_gate(ipc_channel *channel, ipc_gate gate, void *context);
+
+/* Answers every request that waits to open a session with `failure`. */
+void ipc_channel_fail_openings(ipc_channel *channel, const error *failure);
 
 uv_loop_t *ipc_channel_loop(const ipc_channel *channel);
 
@@ -35,6 +47,7 @@ typedef struct {
     const error *failure; /* if set, no reply came, and the rest is unset */
     ipc_command command;  /* the one that was answered */
     ipc_reply reply;
+    int64_t sent_ns;
     int connection; /* set it to -1 to keep it */
 } ipc_answer;
 
@@ -42,6 +55,7 @@ typedef struct {
     span message; /* copied */
     /* Older commands with the same payload, for a runtime that does not know this one. */
     ipc_command fallbacks[2];
+    ipc_effect effect;
     bool is_dump;    /* goes first, and has no timeout once it is sent */
     bool is_patient; /* waits its turn, and then has none either */
     int retries;     /* if no reply comes; for a command that may safely run twice */
@@ -55,3 +69,9 @@ ipc_request *ipc_send(ipc_channel *channel, const ipc_call *call);
 /* No callback will come. A request that was not sent yet never will be; one that was is hung up
  * on, so that no trace starts which nobody reads. Accepts NULL. */
 void ipc_cancel(ipc_request *request);
+
+/* No callback will come, but the request goes on. Accepts NULL. */
+void ipc_disown(ipc_request *request);
+
+/* Whether the gate holds it. Accepts NULL. */
+bool ipc_is_held(const ipc_request *request);

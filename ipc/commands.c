@@ -53,7 +53,6 @@ ipc_request *ipc_ask_for_dump(ipc_channel *channel, const char *path, dump_type 
 bool ipc_read_dump_answer(const ipc_answer *answer, error *err) {
     if (answer->failure) {
         *err = *answer->failure;
-        err->code = ERROR_CANNOT_CAPTURE;
         return false;
     }
     if (answer->reply.ok)
@@ -88,14 +87,11 @@ bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err) {
                 answer->reply.hresult);
 }
 
-void ipc_resume_runtime(ipc_channel *channel) {
+ipc_request *ipc_resume_runtime(ipc_channel *channel, ipc_answer_callback on_answer,
+                                void *context) {
     buffer message = {0};
     message_encode_bare(&message, IPC_RESUME_RUNTIME);
-    send_and_free(channel, &message, (ipc_call){.retries = RESUME_RETRIES});
-}
-
-void ipc_ask_to_resume(ipc_channel *channel, ipc_answer_callback on_answer, void *context) {
-    buffer message = {0};
-    message_encode_bare(&message, IPC_RESUME_RUNTIME);
-    send_and_free(channel, &message, (ipc_call){.on_answer = on_answer, .context = context});
+    return send_and_free(
+        channel, &message,
+        (ipc_call){.retries = RESUME_RETRIES, .on_answer = on_answer, .context = context});
 }

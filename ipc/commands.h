@@ -20,7 +20,6 @@ ipc_request *ipc_ask_for_perf_map(ipc_channel *channel, bool is_wanted,
                                   ipc_answer_callback on_answer, void *context);
 bool ipc_read_perf_map_answer(const ipc_answer *answer, error *err);
 
-/* Lets a runtime that waits on this diagnostic port go on to Main. The first asks again if it gets
- * no reply; the second tells its caller. */
-void ipc_resume_runtime(ipc_channel *channel);
-void ipc_ask_to_resume(ipc_channel *channel, ipc_answer_callback on_answer, void *context);
+/* Lets a runtime that waits on this diagnostic port go on to Main. It asks again if it gets no
+ * reply. `on_answer` may be NULL. */
+ipc_request *ipc_resume_runtime(ipc_channel *channel, ipc_answer_callback on_answer, void *context);

@@ -99,7 +99,7 @@ static void welcome(ipc_listener *listener, const uint8_t *cookie, int connectio
     runtime->peer = unix_socket_peer(connection);
     ipc_channel_offer(runtime->channel, connection);
     if (!offer(listener, runtime))
-        ipc_resume_runtime(runtime->channel);
+        ipc_resume_runtime(runtime->channel, NULL, NULL);
 }
 
 static void on_greeting_readable(void *context) {

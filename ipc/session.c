@@ -19,7 +19,6 @@ enum {
 struct trace_session {
     ipc_channel *channel;
     const session_callbacks *callbacks;
-    bytes_callback on_bytes; /* only in a bulk session */
     void *context;
     ipc_request *request;
     uint64_t id;
@@ -27,7 +26,7 @@ struct trace_session {
     gathered_watch *gathered;
     fd_watch *watch; /* in its place, where the bytes cannot wait */
     nettrace *reader;
-    int64_t opened_ns;
+    int64_t asked_ns, opened_ns;
     bool stopping, saw_end_mark;
     timer *closer, *overdue;
     error failure, stop_failure;
@@ -53,20 +52,35 @@ static void close_session(void *context) {
     session->callbacks->on_close(session->context, failure.code ? &failure : NULL);
 }
 
-/* The clocks differ only when the target has a time namespace of its own. */
+/* Hanging up ends a session as a stop does, so it too must wait while the gate holds the stop. */
+static void close_unless_held(void *context) {
+    trace_session *session = context;
+    if (session_is_held(session))
+        timer_start(session->closer, SESSION_STOP_TIMEOUT_MS);
+    else
+        close_session(session);
+}
+
+/* The runtime reads its clock for the stream's header between our request and its answer. A time
+ * outside those shows that the target has a time namespace of its own. */
 static int64_t clock_offset(const trace_session *session) {
-    int64_t offset = session->opened_ns - nettrace_get_header(session->reader)->start_ns;
-    return offset < -NS_PER_S || offset > IPC_TIMEOUT_MS * NS_PER_MS ? offset : 0;
+    int64_t start_ns = nettrace_get_header(session->reader)->start_ns;
+    bool is_our_clock =
+        start_ns > session->asked_ns - NS_PER_S && start_ns < session->opened_ns + NS_PER_S;
+    return is_our_clock ? 0 : session->asked_ns - start_ns;
 }
 
 static bool deliver_events(trace_session *session) {
     nettrace_event event;
-    nettrace_status status = nettrace_next(session->reader, &event, &session->failure);
-    for (; status == NETTRACE_EVENT;
-         status = nettrace_next(session->reader, &event, &session->failure)) {
+    error damage;
+    nettrace_status status = nettrace_next(session->reader, &event, &damage);
+    for (; status == NETTRACE_EVENT; status = nettrace_next(session->reader, &event, &damage)) {
         event.time_ns += clock_offset(session);
-        session->callbacks->on_event(session->context, &event);
+        if (session->callbacks->on_event)
+            session->callbacks->on_event(session->context, &event);
     }
+    if (status == NETTRACE_ERROR)
+        error_set(&session->failure, ERROR_BAD_STREAM, "%s", damage.cause);
     session->saw_end_mark = status == NETTRACE_END;
     return status == NETTRACE_NEED_BYTES;
 }
@@ -80,8 +94,8 @@ static bool read_stream(trace_session *session) {
         count = read(session->stream, chunk, sizeof chunk);
         if (count > 0) {
             span bytes = {chunk, (size_t)count};
-            if (session->on_bytes)
-                session->on_bytes(session->context, bytes);
+            if (session->callbacks->on_bytes)
+                session->callbacks->on_bytes(session->context, bytes);
             nettrace_feed(session->reader, bytes);
             open = deliver_events(session);
         } else {
@@ -135,9 +149,10 @@ static void on_started(void *context, ipc_answer *answer) {
     }
     session->stream = answer->connection;
     answer->connection = -1;
+    session->asked_ns = answer->sent_ns;
     session->opened_ns = clock_steady_ns();
     uv_loop_t *loop = ipc_channel_loop(session->channel);
-    if (!session->on_bytes)
+    if (!session->callbacks->on_bytes)
         session->gathered = gathered_watch_new(loop, session->stream, on_readable, session);
     if (!session->gathered)
         session->watch = fd_watch_new(loop, session->stream, on_readable, session);
@@ -147,29 +162,25 @@ static void on_started(void *context, ipc_answer *answer) {
 trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
                              const trace_config *config, const session_callbacks *callbacks,
                              void *context) {
-    return session_start_bulk(channel, runtime_major, config, callbacks, NULL, context);
-}
-
-trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
-                                  const trace_config *config, const session_callbacks *callbacks,
-                                  bytes_callback on_bytes, void *context) {
     trace_session *session = must_alloc(sizeof *session);
     session->channel = channel;
     session->callbacks = callbacks;
-    session->on_bytes = on_bytes;
     session->context = context;
     session->stream = -1;
     session->reader = nettrace_new();
-    session->closer = timer_new(ipc_channel_loop(channel), close_session, session);
+    session->closer = timer_new(ipc_channel_loop(channel), close_unless_held, session);
     session->overdue = timer_new(ipc_channel_loop(channel), on_overdue, session);
 
     buffer message = {0};
     ipc_command command = runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
     if (message_encode_tracing(&message, command, config, &session->failure))
-        session->request = ipc_send(channel, &(ipc_call){.message = buffer_span(&message),
-                                                         .is_patient = on_bytes != NULL,
-                                                         .on_answer = on_started,
-                                                         .context = session});
+        session->request =
+            ipc_send(channel, &(ipc_call){.message = buffer_span(&message),
+                                          .effect = callbacks->is_for_capture ? IPC_OPENS_CAPTURE
+                                                                              : IPC_OPENS_COUNTERS,
+                                          .is_patient = callbacks->on_bytes != NULL,
+                                          .on_answer = on_started,
+                                          .context = session});
     else
         timer_start(session->closer, 0);
     buffer_free(&message);
@@ -190,7 +201,7 @@ static void on_stop_answered(void *context, ipc_answer *answer) {
     else if (!answer->reply.ok)
         error_set(&session->stop_failure, ERROR_UNREACHABLE, "it refused (error 0x%08x)",
                   answer->reply.hresult);
-    if (session->on_bytes)
+    if (session->callbacks->on_bytes)
         timer_start(session->overdue, IPC_TIMEOUT_MS);
     else if (answer->failure)
         timer_start(session->closer, 0);
@@ -208,12 +219,15 @@ void session_stop(trace_session *session) {
     buffer message = {0};
     message_encode_stop_tracing(&message, session->id);
     session->request =
-        ipc_send(session->channel, &(ipc_call){.message = buffer_span(&message),
-                                               .is_patient = session->on_bytes != NULL,
-                                               .on_answer = on_stop_answered,
-                                               .context = session});
+        ipc_send(session->channel,
+                 &(ipc_call){.message = buffer_span(&message),
+                             .effect = session->callbacks->is_for_capture ? IPC_ENDS_CAPTURE
+                                                                          : IPC_ENDS_COUNTERS,
+                             .is_patient = session->callbacks->on_bytes != NULL,
+                             .on_answer = on_stop_answered,
+                             .context = session});
     buffer_free(&message);
-    if (!session->on_bytes)
+    if (!session->callbacks->on_bytes)
         timer_start(session->closer, SESSION_STOP_TIMEOUT_MS);
 }
 
@@ -225,6 +239,10 @@ void session_free(trace_session *session) {
     timer_free(session->overdue);
     nettrace_free(session->reader);
     free(session);
+}
+
+bool session_is_held(const trace_session *session) {
+    return ipc_is_held(session->request);
 }
 
 uint64_t session_lost_events(const trace_session *session) {

@@ -12,27 +12,24 @@ typedef struct trace_session trace_session;
 /* Only `on_close` may free the session. */
 typedef struct {
     void (*on_open)(void *context);
-    /* The event's time has been moved to our own monotonic clock. */
+    /* The event's time has been moved to our own monotonic clock. May be NULL. */
     void (*on_event)(void *context, const nettrace_event *event);
     /* After each run of events; `whole` says that no block is part read. May be NULL. */
     void (*on_batch)(void *context, bool whole);
     /* The last call. `failure` is NULL when the stream merely ended. */
     void (*on_close)(void *context, const error *failure);
+    /* Gets the raw stream, each part before its events. May be NULL. With it the session is a bulk
+     * one, which is much work for the runtime to start or to stop. Neither is then timed out, so
+     * the caller must see to it that the target still runs; but once a stop is answered or has
+     * failed, the stream has IPC_TIMEOUT_MS to end. */
+    void (*on_bytes)(void *context, span bytes);
+    bool is_for_capture; /* and not for counters, as the channel's gate is told */
 } session_callbacks;
 
 /* Never calls back before it returns. `callbacks` must outlive the session. */
 trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
                              const trace_config *config, const session_callbacks *callbacks,
                              void *context);
-
-/* For a session that is much work for the runtime to start or to stop. Neither is timed out, so the
- * caller must see to it that the target still runs; but once a stop is answered or has failed, the
- * stream has IPC_TIMEOUT_MS to end. `on_bytes` gets the raw stream, each part
- * before its events. */
-typedef void (*bytes_callback)(void *context, span bytes);
-trace_session *session_start_bulk(ipc_channel *channel, unsigned runtime_major,
-                                  const trace_config *config, const session_callbacks *callbacks,
-                                  bytes_callback on_bytes, void *context);
 
 /* Its events then come with their stacks. */
 void session_keep_stacks(trace_session *session);
@@ -42,6 +39,9 @@ void session_stop(trace_session *session);
 
 /* Hangs up at once; the runtime notices at its next write. Accepts NULL. */
 void session_free(trace_session *session);
+
+/* Whether the channel's gate still holds its start, or its stop. */
+bool session_is_held(const trace_session *session);
 
 uint64_t session_lost_events(const trace_session *session);
 bool session_saw_end_mark(const trace_session *session);

@@ -1,7 +1,9 @@
 #include "loop/loop.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* The handle comes first in each, so that its address is the block's. */
@@ -48,6 +50,20 @@ static void on_timer(uv_timer_t *handle) {
 void timer_start(timer *alarm, uint64_t delay_ms) {
     uv_update_time(alarm->handle.loop);
     uv_timer_start(&alarm->handle, on_timer, delay_ms, 0);
+}
+
+static void bring_forward(uv_handle_t *handle, void *ms) {
+    if (handle->type != UV_TIMER || !uv_is_active(handle))
+        return;
+    uint64_t due_ms = uv_timer_get_due_in((uv_timer_t *)handle);
+    uint64_t skipped_ms = *(uint64_t *)ms;
+    uv_timer_start((uv_timer_t *)handle, on_timer, due_ms > skipped_ms ? due_ms - skipped_ms : 0,
+                   0);
+}
+
+void loop_skip_time(uv_loop_t *loop, uint64_t ms) {
+    clock_skip((int64_t)ms * NS_PER_MS);
+    uv_walk(loop, bring_forward, &ms);
 }
 
 void timer_stop(timer *alarm) {
@@ -109,4 +125,52 @@ void loop_offload(uv_loop_t *loop, callback work, callback done, void *context) 
     offload *job = must_alloc(sizeof *job);
     *job = (offload){.work = work, .done = done, .context = context};
     uv_queue_work(loop, &job->request, on_work, on_work_done);
+}
+
+struct poller {
+    poller_callbacks callbacks;
+    timer *due; /* NULL once it is freed */
+    bool is_working;
+};
+
+static void do_poll(void *context) {
+    const poller *self = context;
+    self->callbacks.work(self->callbacks.context);
+}
+
+static void on_polled(void *context) {
+    poller *self = context;
+    self->is_working = false;
+    if (!self->due)
+        poller_free(self);
+    else
+        self->callbacks.done(self->callbacks.context);
+}
+
+static void on_poll_due(void *context) {
+    poller *self = context;
+    self->is_working = true;
+    loop_offload(self->due->handle.loop, do_poll, on_polled, self);
+}
+
+poller *poller_new(uv_loop_t *loop, poller_callbacks callbacks) {
+    poller *self = must_alloc(sizeof *self);
+    *self = (poller){.callbacks = callbacks, .due = timer_new(loop, on_poll_due, self)};
+    return self;
+}
+
+void poller_start(poller *self, uint64_t delay_ms) {
+    if (!self->is_working)
+        timer_start(self->due, delay_ms);
+}
+
+void poller_free(poller *self) {
+    if (!self)
+        return;
+    timer_free(self->due);
+    self->due = NULL;
+    if (self->is_working)
+        return;
+    self->callbacks.release(self->callbacks.context);
+    free(self);
 }

@@ -9,6 +9,10 @@ typedef void (*callback)(void *context);
 /* In place of uv_loop_init, which leaves the loop's `data` as it finds it. */
 void loop_init(uv_loop_t *loop);
 
+/* Lets time pass at once, for the steady clock and the loop's timers, so that a test of a timeout
+ * need not wait for it. Timers that fall due fire at the loop's next turn. */
+void loop_skip_time(uv_loop_t *loop, uint64_t ms);
+
 typedef struct timer timer;
 
 timer *timer_new(uv_loop_t *loop, callback on_time, void *context);
@@ -29,3 +33,17 @@ void fd_watch_free(fd_watch *watch);
 
 /* Runs `work` on the thread pool, then `done` on the loop. `context` must live until then. */
 void loop_offload(uv_loop_t *loop, callback work, callback done, void *context);
+
+/* Work on the thread pool that comes round again and again, and that its owner need not wait for.
+ */
+typedef struct poller poller;
+typedef struct {
+    void *context;
+    callback work;    /* on the pool */
+    callback done;    /* on the loop, unless the poller was freed meanwhile */
+    callback release; /* frees the context: at poller_free, or after the work that it met */
+} poller_callbacks;
+poller *poller_new(uv_loop_t *loop, poller_callbacks callbacks);
+/* Once, after this delay. It does nothing while the work runs. */
+void poller_start(poller *self, uint64_t delay_ms);
+void poller_free(poller *self);

@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "counters/gc_text.h"
+#include "counters/gc_events.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -82,9 +82,9 @@ static char **merge_environment(char **settings) {
     return merged;
 }
 
-bool ignores_hangups(void) {
+bool signal_is_ignored(int number) {
     struct sigaction action;
-    return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
@@ -108,7 +108,7 @@ child *child_spawn(uv_loop_t *loop, const child_config *config, error *err) {
                                     .args = config->arguments,
                                     .env = merge_environment(config->settings),
                                     .flags = config->own_group || config->is_sheltered ||
-                                                     ignores_hangups()
+                                                     signal_is_ignored(SIGHUP)
                                                  ? UV_PROCESS_DETACHED
                                                  : 0,
                                     .stdio_count = ARRAY_LEN(streams),

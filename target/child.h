@@ -20,8 +20,8 @@ typedef struct {
     void *context;
 } child_config;
 
-/* Whether we ourselves were started as under nohup. */
-bool ignores_hangups(void);
+/* By us; as SIGHUP is under nohup. */
+bool signal_is_ignored(int number);
 
 child *child_spawn(uv_loop_t *loop, const child_config *config, error *err);
 pid_t child_pid(const child *started);

@@ -6,6 +6,7 @@
 #include "ipc/listener.h"
 #include "proc/runtime_files.h"
 #include "target/lookup.h"
+#include "target/notice.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 enum {
     RETRY_MS = 200,
     COMMAND_RETRY_MS = 100,
-    MAX_LOOKS_FOR_PORT = 150,
+    MAX_POLLS_FOR_PORT = 150,
     /* How long a process gets to open its socket. Its age says nothing: a script may exec it. */
     STARTING_S = 5,
 };
@@ -21,17 +22,18 @@ enum {
 struct finder {
     uv_loop_t *loop;
     target_spec spec;
-    bool needs_runtime;
+    runtime_use use;
     finder_callbacks callbacks;
     ipc_listener *listener;
     timer *retry;
     bool searching, found_before, said_waiting;
     pid_t command;
-    pid_t without_port; /* a descendant whose own socket we saw at the last look */
+    pid_t without_port; /* a descendant whose own socket we saw at the last poll */
     pid_t latest;       /* the last process that we took, and its age when we first did */
     double latest_age_s;
-    int looks_for_port; /* since then */
+    int polls_for_port; /* since then */
     target current;
+    resumer resumer;
     bool channel_is_listeners;
     ipc_request *question;
 };
@@ -39,6 +41,7 @@ struct finder {
 static void drop_current(finder *search) {
     ipc_cancel(search->question);
     search->question = NULL;
+    target_close_gate(&search->current);
     if (search->channel_is_listeners)
         listener_release(search->listener, search->current.channel);
     else
@@ -47,6 +50,7 @@ static void drop_current(finder *search) {
     if (search->current.visible)
         process_close(&search->current.process);
     search->current = (target){0};
+    search->resumer = RESUMED_BY_NOBODY;
 }
 
 /* A process that is there and will not answer is an error even under --wait, but not when it is
@@ -72,14 +76,18 @@ static void wait_or_give_up(finder *search, const error *failure) {
     bool had_runtime = search->channel_is_listeners;
     const target *failed = &search->current;
     /* It is new to the listener only once, so nothing else would bring it up again. */
-    if (had_runtime && (!failed->visible || process_is_alive(&failed->process)))
+    if (had_runtime && !target_has_exited(failed))
         listener_put_back(search->listener, failed->channel);
     drop_current(search);
     if (search->spec.kind != TARGET_PORT_LISTEN || had_runtime)
         timer_start(search->retry,
                     search->spec.kind == TARGET_COMMAND ? COMMAND_RETRY_MS : RETRY_MS);
     if (!search->said_waiting && search->spec.kind != TARGET_COMMAND)
-        search->callbacks.on_waiting(search->callbacks.context);
+        notice(search->callbacks.notes, EVENT_NOTE, "waiting for %s%s",
+               search->spec.kind == TARGET_PORT_LISTEN
+                   ? "a runtime started with DOTNET_DiagnosticPorts="
+                   : "",
+               search->spec.text);
     search->said_waiting = true;
 }
 
@@ -119,15 +127,16 @@ static void on_runtime_info(void *context, ipc_answer *answer) {
     search->question = NULL;
     if (ipc_read_runtime_info(answer, &found->runtime, &failure)) {
         bool is_by_own_socket = search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
-        found->awaits_other_tool = is_by_own_socket && !found->runtime.has_started &&
-                                   names_suspending_port(&found->process);
-        found->may_be_suspended |= found->awaits_other_tool;
+        if (is_by_own_socket && !found->runtime.has_started &&
+            names_suspending_port(&found->process))
+            search->resumer = RESUMED_BY_OTHER;
+        target_open_gate(found, search->resumer, search->use.resumes);
         hand_over(search);
         return;
     }
     /* It may only be slow, and would then wait before Main for ever. */
     if (search->channel_is_listeners)
-        ipc_resume_runtime(found->channel);
+        ipc_resume_runtime(found->channel, NULL, NULL);
     if (found->visible)
         error_add_context(&failure, "cannot reach process %d (%s)", found->process.pid,
                           found->who.name);
@@ -154,7 +163,7 @@ static void take_process(finder *search, const process *opened) {
 static void take_peer(finder *search, struct ucred peer) {
     process opened;
     error ignored;
-    search->current.may_be_suspended = true;
+    search->resumer = RESUMED_BY_CLIENT;
     if (peer.pid > 0 && process_open(&opened, peer.pid, &ignored))
         take_process(search, &opened);
     else
@@ -190,7 +199,7 @@ static bool on_runtime_connected(void *context, ipc_channel *channel, struct ucr
 
 static bool connect_to_process(finder *search, const process *opened, error *err) {
     take_process(search, opened);
-    if (!search->needs_runtime) {
+    if (!search->use.is_needed) {
         hand_over(search);
         return true;
     }
@@ -198,7 +207,7 @@ static bool connect_to_process(finder *search, const process *opened, error *err
     if (socket < 0)
         return false;
     char *suspend = process_getenv(opened, "DOTNET_DefaultDiagnosticPortSuspend");
-    search->current.may_be_suspended = suspend != NULL;
+    search->resumer = suspend ? RESUMED_BY_CLIENT : RESUMED_BY_NOBODY;
     free(suspend);
     search->current.channel = ipc_channel_to_socket(search->loop, socket, opened->pid);
     ask_runtime(search);
@@ -226,7 +235,7 @@ static bool will_use_port(const finder *search, const process *opened) {
     return is_told && files.version[0] && !text_starts_with(files.version, "3.");
 }
 
-/* Where its files name no version, a runtime that is still silent at a second look is taken for
+/* Where its files name no version, a runtime that is still silent at a second poll is taken for
  * one that will not connect: the others do moments after they make their own socket. */
 static bool connect_to_descendant(finder *search, error *err) {
     process opened;
@@ -237,7 +246,7 @@ static bool connect_to_descendant(finder *search, error *err) {
     search->without_port = opened.pid;
     if (opened.pid == seen_before && (!has_socket || !will_use_port(search, &opened)))
         return connect_to_process(search, &opened, err);
-    search->looks_for_port = opened.pid == seen_before ? search->looks_for_port + 1 : 0;
+    search->polls_for_port = opened.pid == seen_before ? search->polls_for_port + 1 : 0;
     error_set(err, ERROR_UNREACHABLE,
               "process %d waits for our diagnostic port, and cannot reach it at %s", opened.pid,
               search->spec.text);
@@ -268,18 +277,18 @@ static void on_retry(void *context) {
         ok = connect_to_descendant(search, &failure);
     }
     if (named == LOOKUP_SEVERAL ||
-        (!ok && failure.code && search->looks_for_port > MAX_LOOKS_FOR_PORT))
+        (!ok && failure.code && search->polls_for_port > MAX_POLLS_FOR_PORT))
         give_up(search, &failure);
     else if (!ok)
         wait_or_give_up(search, &failure);
 }
 
-finder *finder_new(uv_loop_t *loop, const target_spec *spec, bool needs_runtime,
+finder *finder_new(uv_loop_t *loop, const target_spec *spec, runtime_use use,
                    finder_callbacks callbacks, error *err) {
     finder *search = must_alloc(sizeof *search);
     search->loop = loop;
     search->spec = *spec;
-    search->needs_runtime = needs_runtime;
+    search->use = use;
     search->callbacks = callbacks;
     search->retry = timer_new(loop, on_retry, search);
     if (spec->kind == TARGET_PORT_LISTEN || spec->kind == TARGET_COMMAND) {

@@ -6,15 +6,20 @@
 typedef struct finder finder;
 
 typedef struct {
+    bool is_needed; /* else a process is contacted only if it connects to our port */
+    bool resumes;   /* one that waits before Main */
+} runtime_use;
+
+typedef struct {
     void *context;
     void (*on_found)(void *context, target *found); /* lent until finder_release */
-    void (*on_waiting)(void *context);
+    const stream *notes;
     void (*on_failed)(void *context, const error *failure);
 } finder_callbacks;
 
 /* For TARGET_COMMAND, `spec->text` is the port that the command will be told of. Fails if a port
  * cannot be opened. */
-finder *finder_new(uv_loop_t *loop, const target_spec *spec, bool needs_runtime,
+finder *finder_new(uv_loop_t *loop, const target_spec *spec, runtime_use use,
                    finder_callbacks callbacks, error *err);
 void finder_free(finder *search);
 

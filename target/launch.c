@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "proc/runtime_files.h"
-#include "target/child.h"
 #include "target/lookup.h"
 
 #include <errno.h>
@@ -14,24 +13,6 @@
 enum {
     MAX_TEMP_FOLDER = 70, /* leaves room for our names in a socket's 107 bytes */
     MAX_SETTINGS = 8,
-    /* How long a start script that has ended may take to bring a runtime up. */
-    MAX_DESCENDANT_POLLS = 100,
-};
-
-struct launch {
-    launch_config config;
-    staging_dir port_folder, crashes;
-    buffer port;
-    buffer crash_pattern;
-    child *running;
-    pid_t pid;
-    callback on_exit;
-    void *context;
-    bool told_to_end, killed;
-    pid_t held; /* a runtime that had not started at the last look */
-    int interrupted_by;
-    int descendant_polls;
-    int code;
 };
 
 static bool make_port_folder(launch *command, error *err) {
@@ -84,15 +65,11 @@ void launch_free(launch *command) {
         return;
     if (command->running)
         child_abandon(command->running);
-    launch_remove_port(command);
+    staging_dir_remove(&command->port_folder);
     staging_dir_remove(&command->crashes);
     buffer_free(&command->port);
     buffer_free(&command->crash_pattern);
     free(command);
-}
-
-const char *launch_port(const launch *command) {
-    return command->port.data;
 }
 
 static void on_command_exit(void *context, int code, int signal) {
@@ -145,14 +122,6 @@ bool launch_start(launch *command, uv_loop_t *loop, const stream *out, callback 
     return command->running != NULL;
 }
 
-pid_t launch_pid(const launch *command) {
-    return command->pid;
-}
-
-bool launch_is_running(const launch *command) {
-    return command->running != NULL;
-}
-
 /* Before .NET 10, a runtime that is held before Main does not act on SIGTERM. It has run none of
  * the app's code, so killing it loses nothing. */
 void launch_kill_if_held(launch *command) {
@@ -184,19 +153,4 @@ int launch_exit_code(const launch *command) {
                      (command->told_to_end && command->code == 128 + SIGTERM) ||
                      (command->interrupted_by && command->code == 128 + command->interrupted_by);
     return our_doing ? 0 : command->code;
-}
-
-bool launch_awaits_descendants(launch *command, error *err) {
-    return (command->descendant_polls++ < MAX_DESCENDANT_POLLS &&
-            process_exists_with_setting(command->port.data)) ||
-           fail(err, ERROR_EXITED, "%s exited with code %d, and we reached no .NET runtime in it",
-                command->config.command[0], launch_exit_code(command));
-}
-
-staging_dir *launch_crash_dir(launch *command) {
-    return &command->crashes;
-}
-
-void launch_remove_port(launch *command) {
-    staging_dir_remove(&command->port_folder);
 }

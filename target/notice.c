@@ -22,3 +22,7 @@ void notice_error(const stream *out, stream_event event, const error *what) {
     event.remedy = what->remedy[0] ? what->remedy : NULL;
     notice_event(out, event);
 }
+
+void notice_waiting(const stream *out, const char *awaited) {
+    notice(out, EVENT_NOTE, "waiting for %s; a second signal leaves at once", awaited);
+}

@@ -11,3 +11,6 @@ void notice_event(const stream *out, stream_event event);
 
 /* The same, with an error for its reason and remedy. */
 void notice_error(const stream *out, stream_event event, const error *what);
+
+/* After a signal: says what is still waited for, and that a second signal leaves at once. */
+void notice_waiting(const stream *out, const char *awaited);

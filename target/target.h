@@ -1,4 +1,4 @@
-/* Which process to watch, and the one that was found. */
+/* Which process to watch; the one that was found; and what may be asked of its runtime now. */
 #pragma once
 
 #include "counters/stream.h"
@@ -22,6 +22,19 @@ typedef struct {
     bool wait, follow;
 } target_spec;
 
+/* A runtime crashes on being resumed if a session has ended while it was suspended. It walks its
+ * heap again if a session starts or stops during a walk. A stopped one runs a request later, when a
+ * session's id may be another's. So callers do not check: the target is its channel's gate, and
+ * their requests wait in the queue until its phase allows them. */
+typedef enum {
+    RUNTIME_READY,
+    RUNTIME_SUSPENDED_FOR_US,    /* before Main, until target_resume */
+    RUNTIME_SUSPENDED_FOR_OTHER, /* before Main, until another tool resumes it */
+    RUNTIME_RESUMING,            /* our request to resume it is on its way */
+    RUNTIME_STARTING,            /* resumed, but it has not yet said that the app runs */
+    RUNTIME_WALKING,             /* its heap, for a snapshot of ours */
+} runtime_phase;
+
 typedef struct {
     /* Through a diagnostic port we may reach a process outside our pid namespace. Of that one,
      * `process` holds only the user and the pid that it reports. */
@@ -30,19 +43,46 @@ typedef struct {
     identity who;
     ipc_channel *channel; /* NULL when nothing is wanted of the runtime */
     runtime_info runtime;
-    bool may_be_suspended;  /* at start-up, until it is resumed */
-    bool awaits_other_tool; /* to resume it, through a port that is not ours */
+
+    /* Only target.c changes these. */
+    runtime_phase phase;
+    bool owes_resume;
+    ipc_request *question, *resumption;
+    int64_t next_question_ns;
 } target;
 
-/* Borrows its texts. */
-target_label target_label_of(const target *found, moment now);
+/* Who would have to resume the runtime, if it still waits before Main. */
+typedef enum {
+    RESUMED_BY_NOBODY,
+    RESUMED_BY_CLIENT, /* of the socket or the port that we use */
+    RESUMED_BY_OTHER,  /* through a port that is not ours */
+} resumer;
+
+/* Once its runtime has answered. Without `resumes`, a runtime that waits is left waiting. */
+void target_open_gate(target *found, resumer who, bool resumes);
+void target_close_gate(target *found);
+
+/* Lets it go on to Main, if that is ours to do. Open first the sessions that should see its start.
+ */
+void target_resume(target *found);
+
+/* Whether it has run none of the app's code yet. */
+bool target_is_suspended(const target *found);
+
+/* From the opening of a heap walk's first session, to the end of its last. */
+void target_set_walking(target *found, bool is_walking);
+
+/* False for a process that we cannot see. */
+bool target_has_exited(const target *found);
 
 /* Fails if it has exited, or is stopped or frozen. */
-bool target_check_running(const target *watched, error *err);
+bool target_check_running(const target *found, error *err);
 
-/* Whether no session may be opened yet, even by a caller that `resumes` it: one that ends before
- * its runtime has started crashes that runtime when it does. */
-bool target_stays_suspended(const target *watched, bool resumes);
+/* What a stream's label points to. It may outlive the target. */
+typedef struct {
+    char name[PROCESS_NAME_SIZE], runtime[RUNTIME_VERSION_SIZE];
+    identity_label container;
+} label_texts;
 
-/* What stands between "waiting for" and the spec's text. */
-const char *target_waiting_phrase(const target_spec *spec);
+/* Makes it the process that `out` is about. */
+void target_announce(const target *found, label_texts *texts, stream *out);

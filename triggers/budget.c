@@ -17,9 +17,8 @@ void budget_settle(budget *account, capture_outcome outcome, int64_t time_ns, do
     } else if (outcome == CAPTURE_OUT_OF_BYTES) {
         account->left = 0;
     } else {
-        account->retry_s = account->retry_s ? account->retry_s * 2 : RETRY_FIRST_S;
-        if (account->retry_s > RETRY_LONGEST_S)
-            account->retry_s = RETRY_LONGEST_S;
+        account->retry_s =
+            (int64_t)backoff_next((uint64_t)account->retry_s, RETRY_FIRST_S, RETRY_LONGEST_S);
         account->not_before_ns = time_ns + account->retry_s * NS_PER_S;
     }
 }

@@ -5,18 +5,12 @@
  */
 #pragma once
 
+#include "counters/capture_kind.h"
 #include "counters/selection.h"
 
 #define RULE_MAX_RUNGS 16
 #define RULE_MAX_LENGTH 1000
 #define RULES_MAX_COUNT 64
-
-typedef enum {
-    ACTION_DUMP,
-    ACTION_HEAP,
-    ACTION_TRACE,
-    ACTION_FAIL,
-} rule_action;
 
 typedef enum {
     COMPARE_ABOVE,
@@ -36,7 +30,7 @@ typedef struct {
 
 typedef struct {
     char *text;
-    rule_action action;
+    capture_kind capture;    /* CAPTURE_NONE for a gate: a --fail-when rule */
     vital_id vital;          /* VITAL_NONE for a counter */
     selection_entry counter; /* it stands for every series of that name, whatever the tags */
     comparison compare;
@@ -47,8 +41,12 @@ typedef struct {
 } rule;
 
 /* Errors are ERROR_USAGE, and give the position. On failure there is nothing to free. */
-bool rule_parse(const char *text, rule_action action, rule *parsed, error *err);
+bool rule_parse(const char *text, capture_kind kind, rule *parsed, error *err);
 void rule_free(rule *parsed);
+
+static inline bool rule_is_gate(const rule *condition) {
+    return condition->capture == CAPTURE_NONE;
+}
 
 bool rule_is_about(const rule *condition, const series *measured);
 bool rule_is_met(const rule *condition, double value, double threshold);

@@ -197,8 +197,8 @@ static bool parse_rule(parser *in) {
            with_remedy(in->err, "thresholds are joined by 'then', and 'for DURATION' comes last");
 }
 
-bool rule_parse(const char *text, rule_action action, rule *parsed, error *err) {
-    *parsed = (rule){.action = action, .vital = VITAL_NONE};
+bool rule_parse(const char *text, capture_kind kind, rule *parsed, error *err) {
+    *parsed = (rule){.capture = kind, .vital = VITAL_NONE};
     if (strlen(text) > RULE_MAX_LENGTH)
         return fail(err, ERROR_USAGE, "a rule is at most %d bytes long", RULE_MAX_LENGTH);
     parsed->text = text_trimmed(text, strlen(text));

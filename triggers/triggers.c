@@ -1,17 +1,60 @@
 #include "triggers/triggers.h"
 
 #include "base/memory.h"
-#include "triggers/state.h"
+#include "triggers/sliding_min.h"
 
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+
+typedef struct {
+    enum {
+        WATCHING,
+        DUE,
+        CAPTURING,
+    } state;
+    budget account;
+    int64_t last_met_ns; /* by any series */
+    double distance;     /* of the last value from the threshold */
+} rung_state;
+
+/* What one rule remembers of one series. */
+typedef struct {
+    int64_t met_since_ns[RULE_MAX_RUNGS]; /* 0 while not met */
+    sliding_min *window;
+    char *unit;
+    double value; /* the latest; for "grows", the growth */
+    int64_t time_ns;
+} series_state;
+
+typedef struct {
+    const rule *rule;
+    rung_state *rungs;            /* its part of the set's */
+    series_state **series_states; /* by series id */
+    size_t series_capacity, series_count;
+    int64_t latest_ns; /* of any series */
+    bool armed, ever_armed;
+} rule_state;
+
+struct triggers {
+    trigger_config config;
+    trigger_callbacks callbacks;
+    double limit;
+    capture_kind under_way; /* CAPTURE_NONE between captures */
+    bool stopped_capturing, gate_fired;
+    int64_t capture_ended_ns;
+    rung_state *rungs;
+    size_t rung_count;
+    rule_state *rules;
+    size_t rule_count;
+};
 
 triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks) {
     triggers *set = must_alloc(sizeof *set);
     set->config = *config;
     set->callbacks = callbacks;
     set->limit = NAN;
+    set->under_way = CAPTURE_NONE;
     for (size_t i = 0; i < config->rule_count; i++)
         triggers_add(set, &config->rules[i]);
     return set;
@@ -24,8 +67,8 @@ void triggers_add(triggers *set, const rule *condition) {
     set->rungs =
         must_realloc(set->rungs, set->rung_count + condition->rung_count, sizeof *set->rungs);
     for (size_t i = 0; i < condition->rung_count; i++)
-        set->rungs[set->rung_count++] = (rung_state){
-            .account.left = condition->action == ACTION_FAIL ? 1 : set->config.max_dumps};
+        set->rungs[set->rung_count++] =
+            (rung_state){.account.left = rule_is_gate(condition) ? 1 : set->config.max_dumps};
     rung_state *next = set->rungs;
     for (size_t i = 0; i < set->rule_count; i++) {
         set->rules[i].rungs = next;
@@ -45,16 +88,16 @@ void triggers_restart(triggers *set) {
     set->limit = NAN;
     for (size_t i = 0; i < set->rule_count; i++) {
         rule_state *state = &set->rules[i];
-        for (size_t id = 0; id < state->track_capacity; id++) {
-            if (!state->tracks[id])
+        for (size_t id = 0; id < state->series_capacity; id++) {
+            if (!state->series_states[id])
                 continue;
-            free(state->tracks[id]->window);
-            free(state->tracks[id]->unit);
-            free(state->tracks[id]);
+            free(state->series_states[id]->window);
+            free(state->series_states[id]->unit);
+            free(state->series_states[id]);
         }
-        free(state->tracks);
-        state->tracks = NULL;
-        state->track_capacity = state->track_count = 0;
+        free(state->series_states);
+        state->series_states = NULL;
+        state->series_capacity = state->series_count = 0;
         state->latest_ns = 0;
         state->armed = false;
     }
@@ -73,16 +116,16 @@ void triggers_stop_capturing(triggers *set) {
     set->stopped_capturing = true;
 }
 
-static track *find_track(rule_state *state, const series *measured) {
-    state->tracks = array_reserve(state->tracks, &state->track_capacity, (size_t)measured->id + 1,
-                                  sizeof(track *));
-    track **found = &state->tracks[measured->id];
+static series_state *find_series_state(rule_state *state, const series *measured) {
+    state->series_states = array_reserve(state->series_states, &state->series_capacity,
+                                         (size_t)measured->id + 1, sizeof(series_state *));
+    series_state **found = &state->series_states[measured->id];
     if (!*found) {
-        *found = must_alloc(sizeof(track));
+        *found = must_alloc(sizeof(series_state));
         (*found)->unit = must_strdup(measured->unit);
         if (state->rule->window_s > 0)
             (*found)->window = must_alloc(sizeof(sliding_min));
-        state->track_count++;
+        state->series_count++;
     }
     return *found;
 }
@@ -95,14 +138,16 @@ static bool is_about_kernel(const rule *condition) {
  * gate on the runtime's figures is exempt: it must not pass because a dump was under way.
  * A trace pages nothing in, and holds back only its own kind. */
 static bool sample_counts(const triggers *set, const rule *condition, int64_t time_ns) {
-    bool is_after_capture = (!set->capturing && time_ns > set->capture_ended_ns) ||
-                            (set->capturing && set->tracing && condition->action != ACTION_TRACE);
-    return condition->action == ACTION_FAIL ? is_after_capture || !is_about_kernel(condition)
-                                            : is_after_capture && !set->stopped_capturing;
+    bool is_after_capture =
+        set->under_way == CAPTURE_NONE
+            ? time_ns > set->capture_ended_ns
+            : !capture_moves_memory(set->under_way) && condition->capture != set->under_way;
+    return rule_is_gate(condition) ? is_after_capture || !is_about_kernel(condition)
+                                   : is_after_capture && !set->stopped_capturing;
 }
 
 static void fire(triggers *set, rung_state *rung, const rule_reading *reading) {
-    if (reading->rule->action == ACTION_FAIL) {
+    if (rule_is_gate(reading->rule)) {
         set->gate_fired = true;
         rung->account.left = 0;
     } else {
@@ -119,7 +164,7 @@ static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64
     if (!rule_is_met(condition, reading->value, reading->threshold)) {
         *met_since_ns = 0;
         /* With several series, a whole tick must pass in which none meets it. */
-        bool none_meets = state->track_count == 1 ||
+        bool none_meets = state->series_count == 1 ||
                           ns_to_seconds(time_ns - rung->last_met_ns) > set->config.interval_s * 1.5;
         if (counts && none_meets)
             rung->account.needs_false = false;
@@ -137,7 +182,7 @@ static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64
 
 static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
     const rule *condition = state->rule;
-    track *history = find_track(state, taken->series);
+    series_state *history = find_series_state(state, taken->series);
     rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken)};
     if (history->window)
         reading.value -= sliding_min_add(history->window, seconds_to_ns(condition->window_s),
@@ -165,20 +210,20 @@ void triggers_observe(triggers *set, const sample *taken) {
             judge_rule(set, &set->rules[i], taken);
 }
 
-bool triggers_action_is_due(const triggers *set, rule_action action) {
+bool triggers_capture_is_due(const triggers *set, capture_kind kind) {
     for (size_t r = 0; r < set->rule_count; r++)
         for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
-            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+            if (set->rules[r].rule->capture == kind && set->rules[r].rungs[i].state == DUE)
                 return true;
     return false;
 }
 
-void triggers_begin_action(triggers *set, rule_action action) {
-    set->capturing = true;
-    set->tracing = action == ACTION_TRACE;
+void triggers_begin_capture(triggers *set, capture_kind kind) {
+    assert(set->under_way == CAPTURE_NONE);
+    set->under_way = kind;
     for (size_t r = 0; r < set->rule_count; r++)
         for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
-            if (set->rules[r].rule->action == action && set->rules[r].rungs[i].state == DUE)
+            if (set->rules[r].rule->capture == kind && set->rules[r].rungs[i].state == DUE)
                 set->rules[r].rungs[i].state = CAPTURING;
 }
 
@@ -187,18 +232,17 @@ static void restart_kernel_windows(triggers *set) {
     for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
-        if (is_about_kernel(state->rule) && vital_is_size(id) && state->track_count &&
-            state->tracks[id]->window)
-            *state->tracks[id]->window = (sliding_min){0};
+        if (is_about_kernel(state->rule) && vital_is_size(id) && state->series_count &&
+            state->series_states[id]->window)
+            *state->series_states[id]->window = (sliding_min){0};
     }
 }
 
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns) {
-    set->capturing = false;
     set->capture_ended_ns = time_ns;
-    if (outcome == CAPTURE_TAKEN && !set->tracing)
+    if (outcome == CAPTURE_TAKEN && capture_moves_memory(set->under_way))
         restart_kernel_windows(set);
-    set->tracing = false;
+    set->under_way = CAPTURE_NONE;
     for (size_t i = 0; i < set->rung_count; i++) {
         if (set->rungs[i].state == CAPTURING) {
             set->rungs[i].state = WATCHING;
@@ -216,6 +260,21 @@ bool triggers_are_spent(const triggers *set) {
         if (set->rungs[i].account.left > 0)
             return false;
     return true;
+}
+
+bool triggers_may_capture(const triggers *set, capture_kind kind) {
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rule->capture == kind && set->rules[r].rungs[i].account.left > 0)
+                return true;
+    return false;
+}
+
+bool trigger_config_has_rule(const trigger_config *config, capture_kind kind) {
+    for (size_t i = 0; i < config->rule_count; i++)
+        if (config->rules[i].capture == kind)
+            return true;
+    return false;
 }
 
 bool triggers_missed_a_capture(const triggers *set) {
@@ -254,4 +313,103 @@ poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
     }
     plan.delay_ms = (uint64_t)fmax(delay_ms, POLL_SHORTEST_MS);
     return plan;
+}
+
+/* A series that has fallen this many intervals behind the others no longer speaks for its rule. */
+#define STALE_INTERVALS 3
+
+/* In the order in which a rung is chosen to speak for its rule. */
+typedef enum {
+    RUNG_CAPTURES,
+    RUNG_MAY_FIRE,
+    RUNG_MUST_BE_FALSE,
+    RUNG_IS_SPENT,
+} rung_rank;
+
+typedef struct {
+    const rung_state *rung;
+    rung_rank rank;
+    const series_state *nearest; /* NULL without a value */
+    double threshold;
+    double gap; /* still to go: negative once past, and infinite without a value */
+    int64_t met_since_ns;
+} standing;
+
+static rung_rank rank_of(const rung_state *rung) {
+    if (rung->state != WATCHING)
+        return RUNG_CAPTURES;
+    if (rung->account.left <= 0)
+        return RUNG_IS_SPENT;
+    return rung->account.needs_false ? RUNG_MUST_BE_FALSE : RUNG_MAY_FIRE;
+}
+
+/* Under "for", what has held longest fires first, however far past the threshold the rest are. */
+static bool is_nearer(const rule *condition, const standing *one, const standing *other) {
+    if (condition->hold_s > 0 && one->met_since_ns != other->met_since_ns)
+        return one->met_since_ns &&
+               (!other->met_since_ns || one->met_since_ns < other->met_since_ns);
+    return one->gap < other->gap;
+}
+
+static standing stand_rung(const triggers *set, const rule_state *state, size_t index) {
+    const rule *condition = state->rule;
+    bool is_ceiling = condition->compare == COMPARE_ABOVE || condition->compare == COMPARE_AT_LEAST;
+    standing best = {&state->rungs[index], rank_of(&state->rungs[index]), NULL, NAN, INFINITY, 0};
+    if (condition->vital != VITAL_NONE)
+        best.threshold =
+            rule_threshold(condition->rungs[index], vitals[condition->vital].unit, set->limit);
+    for (size_t id = 0; id < state->series_capacity; id++) {
+        const series_state *seen = state->series_states[id];
+        if (!seen || ns_to_seconds(state->latest_ns - seen->time_ns) >
+                         STALE_INTERVALS * set->config.interval_s)
+            continue;
+        standing next = best;
+        next.nearest = seen;
+        next.threshold = rule_threshold(condition->rungs[index], seen->unit, set->limit);
+        next.gap = is_ceiling ? next.threshold - seen->value : seen->value - next.threshold;
+        next.met_since_ns = seen->met_since_ns[index];
+        if (!isnan(next.threshold) && (!best.nearest || is_nearer(condition, &next, &best)))
+            best = next;
+    }
+    return best;
+}
+
+static standing stand_rule(const triggers *set, const rule_state *state) {
+    standing best = stand_rung(set, state, 0);
+    for (size_t i = 1; i < state->rule->rung_count; i++) {
+        standing next = stand_rung(set, state, i);
+        if (next.rank < best.rank ||
+            (next.rank == best.rank &&
+             (next.rank != RUNG_MAY_FIRE || is_nearer(state->rule, &next, &best))))
+            best = next;
+    }
+    return best;
+}
+
+static rule_phase phase_of(const rule *condition, const standing *next, int64_t now_ns) {
+    if (next->rank == RUNG_CAPTURES)
+        return RULE_CAPTURES;
+    if (next->rank == RUNG_IS_SPENT)
+        return RULE_IS_SPENT;
+    if (!next->nearest)
+        return RULE_HAS_NO_VALUE;
+    if (!budget_allows(&next->rung->account, now_ns))
+        return RULE_RESTS;
+    return next->met_since_ns && condition->hold_s > 0 ? RULE_HOLDS : RULE_WATCHES;
+}
+
+rule_status triggers_status(const triggers *set, size_t rule_index, int64_t now_ns) {
+    const rule_state *state = &set->rules[rule_index];
+    standing next = stand_rule(set, state);
+    rule_status status = {.rule = state->rule,
+                          .phase = phase_of(state->rule, &next, now_ns),
+                          .unit = next.nearest ? next.nearest->unit : "",
+                          .value = next.nearest ? next.nearest->value : NAN,
+                          .threshold = next.threshold};
+    if (status.phase == RULE_HOLDS)
+        status.held_s =
+            fmin(fmax(ns_to_seconds(now_ns - next.met_since_ns), 0), state->rule->hold_s);
+    if (status.phase == RULE_RESTS)
+        status.rest_s = fmax(ns_to_seconds(next.rung->account.not_before_ns - now_ns), 0);
+    return status;
 }

@@ -20,6 +20,9 @@ typedef struct {
     double interval_s;
 } trigger_config;
 
+/* CAPTURE_NONE asks for a gate. */
+bool trigger_config_has_rule(const trigger_config *config, capture_kind kind);
+
 /* For "grows", `value` is the growth. */
 typedef struct {
     const rule *rule;
@@ -47,15 +50,16 @@ void triggers_stop_capturing(triggers *set);
 
 void triggers_observe(triggers *set, const sample *taken);
 
-/* The rungs with this action that have fired since its last capture share the next one. */
-bool triggers_action_is_due(const triggers *set, rule_action action);
+/* The rungs that have fired for a kind since its last capture share the next one. */
+bool triggers_capture_is_due(const triggers *set, capture_kind kind);
 
-/* A capture that no rung asked for (a baseline) goes through these too. Other actions stay due. */
-void triggers_begin_action(triggers *set, rule_action action);
+/* A capture that no rung asked for (a baseline) goes through these too. Other kinds stay due. */
+void triggers_begin_capture(triggers *set, capture_kind kind);
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
 
 bool triggers_gate_has_fired(const triggers *set);
 bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent only by firing */
+bool triggers_may_capture(const triggers *set, capture_kind kind); /* a rule for it has budget */
 bool triggers_missed_a_capture(const triggers *set);
 bool triggers_has_value(const triggers *set, size_t rule_index, bool ever);
 

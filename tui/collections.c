@@ -1,5 +1,5 @@
 /* The GCs, one line each and the latest first. */
-#include "counters/gc_text.h"
+#include "counters/gc_events.h"
 #include "tui/tabs.h"
 
 #include <math.h>

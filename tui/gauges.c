@@ -23,13 +23,14 @@ static void pen_gauge(pen *at, gauge_widths widths, const char *label, double sh
 
 /* The process's, or the GC's own if that is nearer. */
 static void draw_limit(const model *known, pen *at, gauge_widths widths) {
-    const track *all = known->past->vitals;
-    double limit = track_latest(&all[VITAL_LIMIT]);
+    const value_history *all = known->past->vitals;
+    double limit = value_history_latest(&all[VITAL_LIMIT]);
     /* With no limit of its own, the cgroup may be the whole machine. */
     double used =
-        fmax(track_latest(&all[VITAL_USED]),
-             memory_limit_is_set(known->past) ? track_latest(&all[VITAL_CONTAINER]) : NAN);
-    double heap = fmax(track_latest(&all[VITAL_HEAP]), track_latest(&all[VITAL_HEAP_COMMITTED]));
+        fmax(value_history_latest(&all[VITAL_USED]),
+             memory_limit_is_set(known->past) ? value_history_latest(&all[VITAL_CONTAINER]) : NAN);
+    double heap = fmax(value_history_latest(&all[VITAL_HEAP]),
+                       value_history_latest(&all[VITAL_HEAP_COMMITTED]));
     bool is_the_gcs = heap / memory_gc_limit(known->past) > used / limit;
     limit = is_the_gcs ? memory_gc_limit(known->past) : limit;
     used = is_the_gcs ? heap : used;
@@ -68,8 +69,7 @@ static void pen_phase(pen *at, const rule_status *status) {
             pen_text(at, STYLE_WARNING, "fired, waits to be false");
         break;
     case RULE_IS_SPENT:
-        pen_text(at, STYLE_PLAIN,
-                 condition->action == ACTION_FAIL ? "fired" : "fired, budget spent");
+        pen_text(at, STYLE_PLAIN, rule_is_gate(condition) ? "fired" : "fired, budget spent");
         break;
     }
 }

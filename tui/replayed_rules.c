@@ -39,9 +39,9 @@ void replayed_rules_free(replayed_rules *set) {
 static void observe(replayed_rules *set, const sample *taken) {
     triggers_observe(set->state, taken);
     /* The captures themselves come as events. */
-    if (!triggers_action_is_due(set->state, ACTION_DUMP))
+    if (!triggers_capture_is_due(set->state, CAPTURE_OF_DUMP))
         return;
-    triggers_begin_action(set->state, ACTION_DUMP);
+    triggers_begin_capture(set->state, CAPTURE_OF_DUMP);
     triggers_end_capture(set->state, CAPTURE_TAKEN, taken->time.steady_ns - 1);
 }
 
@@ -74,7 +74,7 @@ static void on_event(void *context, const stream_event *event) {
     for (size_t i = 0; i < count && is_new; i++)
         is_new = strcmp(set->rules[i].text, event->rule) != 0;
     error unparsed;
-    if (is_new && rule_parse(event->rule, ACTION_DUMP, &set->rules[count], &unparsed))
+    if (is_new && rule_parse(event->rule, CAPTURE_OF_DUMP, &set->rules[count], &unparsed))
         triggers_add(set->state, &set->rules[count]);
 }
 

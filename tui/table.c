@@ -1,6 +1,5 @@
 /* The Counters tab: dotnet-counters' table, plus a minimum, a maximum and a sparkline. */
 #include "counters/labels.h"
-#include "counters/tags.h"
 #include "tui/table_lines.h"
 #include "tui/tabs.h"
 

@@ -1,7 +1,7 @@
 #include "tui/table_lines.h"
 
 #include "base/memory.h"
-#include "counters/tags.h"
+#include "counters/labels.h"
 
 #include <stdlib.h>
 

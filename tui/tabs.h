@@ -25,7 +25,3 @@ void draw_gauges(const model *known, frame *screen, area part);
 /* The series' name, with its tags if asked. */
 void add_series_name(buffer *out, const model *known, const series *measured, bool with_tags);
 cell_style message_style(event_kind kind);
-
-/* The names by which gauges.c knows value_history. */
-#define track value_history
-#define track_latest value_history_latest

@@ -1,9 +1,12 @@
-#include "watcher/attachment_parts.h"
+#include "watcher/attachment.h"
 
 #include "base/memory.h"
-#include "ipc/commands.h"
+#include "capture/rule_advice.h"
 #include "target/notice.h"
+#include "watcher/sampler.h"
 
+#include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -13,258 +16,356 @@ enum {
     STOP_GRACE_MS = 4000,
     FIRST_REOPEN_MS = 1000,
     LONGEST_REOPEN_MS = 60000,
-    START_POLL_MS = 100,
-    WIDEN_LOOK_MS = 250,
+    WIDEN_POLL_MS = 250,
+    /* For delivery, and for an app that is still starting. */
+    SILENCE_GRACE_MS = 500,
+    /* Beyond the sessions' own timeout, for a long GC or a busy machine. */
+    STALLED_AFTER_S = 10,
 };
 
-static void set_state(attachment *link, attachment_state state) {
-    link->state = state;
-    link->config.on_change(link->config.context);
-}
+typedef enum {
+    SESSIONS_IN_USE,   /* or there are none */
+    SESSIONS_TOO_FEW,  /* for a rule that was added */
+    SESSIONS_RENEWING, /* they are closing, to be opened with what that rule needs */
+    SESSIONS_BROKEN,   /* one has closed by itself */
+} sessions_state;
 
-static void drop_feed(attachment *link) {
-    ipc_cancel(link->question);
-    link->question = NULL;
-    counter_sessions_free(link->runtime);
-    link->runtime = NULL;
-    link->broken = link->is_renewing = false;
-    timer_stop(link->grace);
-    timer_stop(link->reopen);
-}
+struct attachment {
+    target *watched;
+    attachment_config config;
+    attachment_state state;
+    bool was_live, has_exited;
+    error failure;
+    sampler *kernel;
+    smaps_sampler *maps;
 
-static void on_feed_ready(void *context) {
-    attachment *link = context;
-    const target *watched = link->watched;
-    if (link->state > ATTACHMENT_LIVE)
+    counter_sessions *sessions;
+    sessions_state sessions_state;
+    timer *grace, *reopen, *widen;
+    uint64_t reopen_ms;
+
+    timer *silence;
+    double silence_s; /* for which that timer was set */
+    bool said_silence;
+    size_t rules_checked;    /* for having no data */
+    size_t unanswered_ticks; /* the kernel's, since the runtime's last */
+};
+
+static void on_silence(void *context) {
+    attachment *self = context;
+    if (self->state != ATTACHMENT_LIVE ||
+        (self->sessions &&
+         (!counter_sessions_are_open(self->sessions) || self->sessions_state == SESSIONS_TOO_FEW ||
+          self->sessions_state == SESSIONS_RENEWING)))
         return;
-    sampler_align(link->kernel, link->config.is_one_of_many);
-    if (link->was_live) {
-        attachment_listen_for_silence(link);
+    /* Sharing the Meters may have slowed them down since the timer was set. */
+    double more_s =
+        self->sessions ? counter_sessions_timeout_s(self->sessions) - self->silence_s : 0;
+    if (more_s > 0) {
+        self->silence_s += more_s;
+        timer_start(self->silence, ns_to_delay_ms(seconds_to_ns(more_s)));
         return;
     }
-    link->was_live = true;
-    if (watched->may_be_suspended && link->config.resume_runtime && watched->runtime.major >= 5)
-        ipc_resume_runtime(watched->channel);
-    set_state(link, ATTACHMENT_LIVE);
-    notice_event(link->config.out, (stream_event){.kind = EVENT_ATTACHED});
-    captures_arm(link->config.captures, watched);
-    attachment_listen_for_silence(link);
-    sampler_poll_now(link->kernel);
+    if (self->sessions && !self->said_silence)
+        counter_sessions_warn_of_silence(self->sessions);
+    self->said_silence = true;
+    const triggers *rules = scheduler_triggers(self->config.scheduler);
+    rules_warn_of_no_data(self->config.out, rules, self->rules_checked);
+    self->rules_checked = triggers_count(rules);
 }
 
-static void plan_to_reopen(attachment *link) {
-    if (!link->reopen_ms)
-        notice(link->config.out, EVENT_WARNING, "lost the runtime's counters (%s); trying again",
-               link->failure.code ? link->failure.cause : "it ended the stream");
-    link->reopen_ms = link->reopen_ms ? link->reopen_ms * 2 : FIRST_REOPEN_MS;
-    if (link->reopen_ms > LONGEST_REOPEN_MS)
-        link->reopen_ms = LONGEST_REOPEN_MS;
-    timer_start(link->reopen, link->reopen_ms);
+static void listen_for_silence(attachment *self) {
+    self->silence_s = 3 * self->config.counters.interval_s;
+    timer_start(self->silence, ns_to_delay_ms(seconds_to_ns(self->silence_s)) + SILENCE_GRACE_MS);
 }
 
-/* The feed has closed, or has had its time to. */
-static void settle(void *context) {
-    attachment *link = context;
-    const target *watched = link->watched;
-    /* Of a process that we cannot see, a stream that ends is the only sign of its exit. */
-    link->exited |=
-        watched->visible ? !process_is_alive(&watched->process) : link->broken && link->was_live;
-    bool renews = link->is_renewing;
-    drop_feed(link);
-    if (link->exited)
-        set_state(link, ATTACHMENT_EXITED);
-    else if (link->state == ATTACHMENT_CLOSING)
-        set_state(link, ATTACHMENT_CLOSED);
-    else if (renews)
-        timer_start(link->reopen, 0);
-    else if (link->was_live)
-        plan_to_reopen(link);
+/* Else rules on the runtime's figures would be blind, and nobody would know. Counted in ticks, so
+ * that time in which we ourselves stood still does not count. */
+static void warn_if_stalled(attachment *self) {
+    if (!counter_sessions_are_open(self->sessions) || self->state != ATTACHMENT_LIVE ||
+        scheduler_is_busy(self->config.scheduler)) {
+        self->unanswered_ticks = 0;
+        return;
+    }
+    double most_s = STALLED_AFTER_S + counter_sessions_timeout_s(self->sessions);
+    error stopped;
+    if (++self->unanswered_ticks != (size_t)ceil(most_s / self->config.counters.interval_s))
+        return;
+    if (target_check_running(self->watched, &stopped))
+        notice(self->config.out, EVENT_WARNING,
+               "the runtime has sent no counters for %.0f s; still listening", most_s);
     else
-        set_state(link, ATTACHMENT_FAILED);
+        self->unanswered_ticks = 0;
 }
 
-static void on_feed_close(void *context, bool broken, const error *failure) {
-    attachment *link = context;
-    if (broken && !link->broken) {
-        link->broken = true;
-        link->failure = failure ? *failure : (error){0};
-        timer_start(link->grace, EXIT_GRACE_MS);
+static void on_counter(void *context, const sample *taken, bool shown) {
+    attachment *self = context;
+    if (shown)
+        stream_sample(self->config.out, taken);
+    scheduler_observe(self->config.scheduler, taken);
+}
+
+static void on_batch(void *context) {
+    attachment *self = context;
+    scheduler_start_due(self->config.scheduler);
+    stream_flush(self->config.out);
+}
+
+static void pass_vitals(attachment *self, const double values[VITAL_COUNT], moment time,
+                        bool is_tick) {
+    vital_set shown = is_tick ? self->config.counters.shown->vitals : 0;
+    /* Rules in percent need the limit before the rest. */
+    if (!isnan(values[VITAL_LIMIT])) {
+        sample limit = sample_of_level(series_by_id(self->config.table, VITAL_LIMIT), time,
+                                       values[VITAL_LIMIT]);
+        scheduler_observe(self->config.scheduler, &limit);
     }
-    if ((link->state == ATTACHMENT_CLOSING || link->is_renewing) &&
-        counter_sessions_are_closed(link->runtime))
-        timer_start(link->grace, 0);
+    for (vital_id id = 0; id < VITAL_COUNT; id++) {
+        if (!isfinite(values[id]))
+            continue;
+        sample taken = sample_of_level(series_by_id(self->config.table, id), time, values[id]);
+        on_counter(self, &taken, shown & VITAL_BIT(id));
+    }
 }
 
-static void on_start_answer(void *context, ipc_answer *answer) {
-    attachment *link = context;
-    runtime_info info;
-    link->question = NULL;
-    if (!ipc_read_runtime_info(answer, &info, &link->failure)) {
-        link->broken = true;
-        timer_start(link->grace, 0);
+static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
+                              bool is_tick) {
+    attachment *self = context;
+    /* What comes between ticks is a collection's, and has gone down the stream as that. */
+    if (is_tick)
+        stream_vitals(self->config.out, values, time, true);
+    pass_vitals(self, values, time, is_tick);
+    if (is_tick) {
+        self->reopen_ms = 0;
+        self->unanswered_ticks = 0;
+        stream_tick(self->config.out, TICK_OF_RUNTIME, time);
+    }
+}
+
+static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
+                             bool is_tick) {
+    attachment *self = context;
+    stream_vitals(self->config.out, values, time, is_tick);
+    smaps_sampler_note_size(self->maps, values[VITAL_USED]);
+    pass_vitals(self, values, time, is_tick);
+    scheduler_start_due(self->config.scheduler);
+    if (is_tick) {
+        warn_if_stalled(self);
+        stream_tick(self->config.out,
+                    counter_sessions_are_open(self->sessions) ? TICK_OF_KERNEL : TICK_ALONE, time);
+        stream_flush(self->config.out);
+    }
+}
+
+static poll_plan plan_poll(void *context) {
+    attachment *self = context;
+    return triggers_plan_poll(scheduler_triggers(self->config.scheduler), clock_steady_ns());
+}
+
+static void set_state(attachment *self, attachment_state state) {
+    assert(state > self->state);
+    self->state = state;
+    self->config.on_change(self->config.context);
+}
+
+static void drop_sessions(attachment *self) {
+    counter_sessions_free(self->sessions);
+    self->sessions = NULL;
+    self->sessions_state = SESSIONS_IN_USE;
+    timer_stop(self->grace);
+    timer_stop(self->reopen);
+}
+
+static void on_ready(void *context) {
+    attachment *self = context;
+    if (self->state > ATTACHMENT_LIVE)
         return;
-    }
-    link->awaits_start = !info.has_started;
-    if (link->state < ATTACHMENT_CLOSING)
-        timer_start(link->reopen, link->awaits_start ? START_POLL_MS : 0);
-    if (!link->awaits_start) {
-        link->patience_s = 0;
-        timer_start(link->silence, SILENCE_GRACE_MS);
-    }
+    sampler_align(self->kernel, self->config.is_one_of_many);
+    listen_for_silence(self);
+    if (self->was_live)
+        return;
+    self->was_live = true;
+    target_resume(self->watched);
+    set_state(self, ATTACHMENT_LIVE);
+    notice_event(self->config.out, (stream_event){.kind = EVENT_ATTACHED});
+    scheduler_arm(self->config.scheduler, self->watched);
+    sampler_poll_now(self->kernel);
 }
 
-static void open_feed(void *context) {
-    attachment *link = context;
-    if (link->question)
-        return;
-    if (process_is_stopped(&link->watched->process) || captures_are_busy(link->config.captures)) {
-        timer_start(link->reopen, FIRST_REOPEN_MS);
-        return;
-    }
-    if (link->awaits_start) {
-        link->question = ipc_ask_runtime_info(link->watched->channel, on_start_answer, link);
-        return;
-    }
-    link->lacks_feed = false;
-    link->runtime = counter_sessions_start(
-        link->watched, &link->config.feed, link->config.table, link->config.out,
-        (counter_callbacks){link, on_feed_ready, attachment_on_counter,
-                            attachment_on_runtime_vitals, attachment_on_batch, on_feed_close});
-    link->config.feed.reopens = true;
+static void plan_to_reopen(attachment *self) {
+    if (!self->reopen_ms)
+        notice(self->config.out, EVENT_WARNING, "lost the runtime's counters (%s); trying again",
+               self->failure.code ? self->failure.cause : "it ended the stream");
+    self->reopen_ms = backoff_next(self->reopen_ms, FIRST_REOPEN_MS, LONGEST_REOPEN_MS);
+    timer_start(self->reopen, self->reopen_ms);
 }
 
-static bool must_await_start(const attachment *link) {
-    return target_stays_suspended(link->watched, link->config.resume_runtime);
+/* The sessions have closed, or have had their time to. */
+static void settle(void *context) {
+    attachment *self = context;
+    sessions_state ended_as = self->sessions_state;
+    /* Of a process that we cannot see, a stream that ends is the only sign of its exit. */
+    self->has_exited |= self->watched->visible ? target_has_exited(self->watched)
+                                               : ended_as == SESSIONS_BROKEN && self->was_live;
+    drop_sessions(self);
+    if (self->has_exited)
+        set_state(self, ATTACHMENT_EXITED);
+    else if (self->state == ATTACHMENT_CLOSING)
+        set_state(self, ATTACHMENT_CLOSED);
+    else if (ended_as == SESSIONS_RENEWING)
+        timer_start(self->reopen, 0);
+    else if (self->was_live)
+        plan_to_reopen(self);
+    else
+        set_state(self, ATTACHMENT_FAILED);
 }
 
-/* A session cannot be given more to send, so the feed is stopped in good order and opened again. */
+static void on_session_close(void *context, bool broken, const error *failure) {
+    attachment *self = context;
+    if (broken && self->sessions_state != SESSIONS_BROKEN) {
+        self->sessions_state = SESSIONS_BROKEN;
+        self->failure = failure ? *failure : (error){0};
+        timer_start(self->grace, EXIT_GRACE_MS);
+    }
+    if ((self->state == ATTACHMENT_CLOSING || self->sessions_state == SESSIONS_RENEWING) &&
+        counter_sessions_are_closed(self->sessions))
+        timer_start(self->grace, 0);
+}
+
+static void open_sessions(void *context) {
+    attachment *self = context;
+    assert(!self->sessions && self->state <= ATTACHMENT_LIVE);
+    self->sessions = counter_sessions_start(
+        self->watched, &self->config.counters, self->config.table, self->config.out,
+        (counter_callbacks){self, on_ready, on_counter, on_runtime_vitals, on_batch,
+                            on_session_close});
+}
+
+/* A session cannot be given more to send, so all are stopped in good order and opened again. */
 static void widen(void *context) {
-    attachment *link = context;
-    if (link->state > ATTACHMENT_LIVE)
+    attachment *self = context;
+    if (self->state <= ATTACHMENT_LIVE)
+        sampler_poll_now(self->kernel);
+    if (self->state > ATTACHMENT_LIVE || self->sessions_state != SESSIONS_TOO_FEW)
         return;
-    sampler_poll_now(link->kernel);
-    if (!link->lacks_feed || !link->runtime || link->is_renewing || link->broken ||
-        link->state > ATTACHMENT_LIVE)
-        return;
-    if (link->state == ATTACHMENT_OPENING || captures_are_busy(link->config.captures) ||
-        process_is_stopped(&link->watched->process)) {
-        timer_start(link->widen, WIDEN_LOOK_MS);
+    /* A stop that waits behind a capture, or for a stopped process, would outlast its grace. */
+    if (self->state == ATTACHMENT_OPENING || scheduler_is_busy(self->config.scheduler) ||
+        process_is_stopped(&self->watched->process)) {
+        timer_start(self->widen, WIDEN_POLL_MS);
         return;
     }
-    link->is_renewing = true;
-    counter_sessions_stop(link->runtime);
-    timer_start(link->grace, STOP_GRACE_MS);
+    self->sessions_state = SESSIONS_RENEWING;
+    counter_sessions_stop(self->sessions);
+    timer_start(self->grace, STOP_GRACE_MS);
 }
 
-static void begin_closing(attachment *link, uint64_t grace_ms) {
-    link->state = ATTACHMENT_CLOSING;
-    timer_stop(link->reopen);
-    bool waits = link->runtime && !counter_sessions_are_closed(link->runtime);
-    timer_start(link->grace, waits ? grace_ms : 0);
+static void begin_closing(attachment *self, uint64_t grace_ms) {
+    self->state = ATTACHMENT_CLOSING;
+    timer_stop(self->reopen);
+    bool waits = self->sessions && !counter_sessions_are_closed(self->sessions);
+    timer_start(self->grace, waits ? grace_ms : 0);
 }
 
 static void on_gone(void *context) {
-    attachment *link = context;
-    link->exited = true;
-    if (link->state < ATTACHMENT_CLOSING)
-        begin_closing(link, EXIT_GRACE_MS);
+    attachment *self = context;
+    self->has_exited = true;
+    if (self->state < ATTACHMENT_CLOSING)
+        begin_closing(self, EXIT_GRACE_MS);
 }
 
-attachment *attachment_start(const target *watched, const attachment_config *config) {
-    attachment *link = must_alloc(sizeof *link);
-    link->watched = watched;
-    link->config = *config;
-    link->grace = timer_new(config->loop, settle, link);
-    link->reopen = timer_new(config->loop, open_feed, link);
-    link->silence = timer_new(config->loop, attachment_on_silence, link);
-    link->widen = timer_new(config->loop, widen, link);
-    link->kernel = sampler_new(
-        config->loop, watched, config->feed.needed->vitals & vitals_from(FROM_KERNEL),
-        config->feed.interval_s,
-        (sampler_callbacks){link, attachment_on_kernel_vitals, attachment_plan_poll, on_gone});
-    sampler_tick_now(link->kernel);
-    if (link->exited)
-        return link;
-    link->maps =
-        smaps_sampler_new(config->loop, watched, config->maps, config->captures, config->out);
-    bool needs_feed = counter_sessions_are_needed(config->feed.needed);
-    link->awaits_start = needs_feed && must_await_start(link);
-    if (needs_feed)
-        open_feed(link);
-    if (!needs_feed || link->awaits_start)
-        on_feed_ready(link);
-    return link;
+attachment *attachment_start(target *watched, const attachment_config *config) {
+    attachment *self = must_alloc(sizeof *self);
+    *self = (attachment){.watched = watched,
+                         .config = *config,
+                         .grace = timer_new(config->loop, settle, self),
+                         .reopen = timer_new(config->loop, open_sessions, self),
+                         .silence = timer_new(config->loop, on_silence, self),
+                         .widen = timer_new(config->loop, widen, self)};
+    self->kernel = sampler_new(config->loop, watched,
+                               config->counters.needed->vitals & vitals_from(FROM_KERNEL),
+                               config->counters.interval_s,
+                               (sampler_callbacks){self, on_kernel_vitals, plan_poll, on_gone});
+    sampler_tick_now(self->kernel);
+    if (self->has_exited)
+        return self;
+    self->maps =
+        smaps_sampler_new(config->loop, watched, config->maps, config->scheduler, config->out);
+    if (counter_sessions_are_needed(config->counters.needed))
+        open_sessions(self);
+    /* Sessions that wait for another tool to resume the runtime must not hold up all else. */
+    if (!self->sessions || watched->phase == RUNTIME_SUSPENDED_FOR_OTHER)
+        on_ready(self);
+    return self;
 }
 
-void attachment_free(attachment *link) {
-    drop_feed(link);
-    sampler_free(link->kernel);
-    smaps_sampler_free(link->maps);
-    timer_free(link->grace);
-    timer_free(link->reopen);
-    timer_free(link->silence);
-    timer_free(link->widen);
-    free(link);
+void attachment_free(attachment *self) {
+    drop_sessions(self);
+    sampler_free(self->kernel);
+    smaps_sampler_free(self->maps);
+    timer_free(self->grace);
+    timer_free(self->reopen);
+    timer_free(self->silence);
+    timer_free(self->widen);
+    free(self);
 }
 
-void attachment_need_more(attachment *link, const selection *more) {
-    if (link->state > ATTACHMENT_LIVE)
+void attachment_need_more(attachment *self, const selection *more) {
+    if (self->state > ATTACHMENT_LIVE)
         return;
-    sampler_want(link->kernel, more->vitals & vitals_from(FROM_KERNEL));
-    if (link->runtime) {
-        link->lacks_feed |= !counter_sessions_cover(link->runtime, more);
+    sampler_want(self->kernel, more->vitals & vitals_from(FROM_KERNEL));
+    if (self->sessions) {
+        if (self->sessions_state == SESSIONS_IN_USE &&
+            !counter_sessions_cover(self->sessions, more))
+            self->sessions_state = SESSIONS_TOO_FEW;
     } else if (counter_sessions_are_needed(more) &&
-               !counter_sessions_are_needed(link->config.feed.needed)) {
-        link->lacks_feed = true;
-        link->awaits_start = must_await_start(link);
-        timer_start(link->reopen, 0);
+               !counter_sessions_are_needed(self->config.counters.needed)) {
+        timer_start(self->reopen, 0);
     }
-    if (link->state == ATTACHMENT_LIVE)
-        attachment_listen_for_silence(link);
-    timer_start(link->widen, 0);
+    if (self->state == ATTACHMENT_LIVE)
+        listen_for_silence(self);
+    timer_start(self->widen, 0);
 }
 
-void attachment_stop(attachment *link) {
-    /* Sessions on a suspended runtime must outlast its resumption, which is moments away. */
-    bool is_resuming =
-        link->state == ATTACHMENT_OPENING && link->watched->may_be_suspended && link->runtime;
-    bool is_walking = link->watched->channel && ipc_channel_is_walking(link->watched->channel);
-    if (link->state >= ATTACHMENT_CLOSING || is_resuming || is_walking)
+void attachment_stop(attachment *self) {
+    /* No session may end in these phases, so its grace would pass in vain. The first is over once
+     * we are live, and the second with its snapshot. */
+    runtime_phase phase = self->watched->phase;
+    if (self->state >= ATTACHMENT_CLOSING || phase == RUNTIME_WALKING ||
+        (phase == RUNTIME_SUSPENDED_FOR_US && self->sessions))
         return;
-    sampler_free(link->kernel);
-    link->kernel = NULL;
-    smaps_sampler_free(link->maps);
-    link->maps = NULL;
-    /* A frozen runtime would take the request only later, when the id may be another's. */
-    if (process_is_stopped(&link->watched->process))
-        drop_feed(link);
-    if (link->runtime)
-        counter_sessions_stop(link->runtime);
-    begin_closing(link, STOP_GRACE_MS);
+    sampler_free(self->kernel);
+    self->kernel = NULL;
+    smaps_sampler_free(self->maps);
+    self->maps = NULL;
+    if (process_is_stopped(&self->watched->process))
+        drop_sessions(self);
+    if (self->sessions)
+        counter_sessions_stop(self->sessions);
+    begin_closing(self, STOP_GRACE_MS);
 }
 
-void attachment_pause(attachment *link) {
-    drop_feed(link);
+void attachment_pause(attachment *self) {
+    drop_sessions(self);
 }
 
-void attachment_resume(attachment *link) {
-    if (link->runtime)
+void attachment_resume(attachment *self) {
+    if (self->sessions)
         return;
-    if (link->state == ATTACHMENT_CLOSING)
-        timer_start(link->grace, 0);
-    else if (link->state < ATTACHMENT_CLOSING &&
-             counter_sessions_are_needed(link->config.feed.needed))
-        timer_start(link->reopen, 0);
+    if (self->state == ATTACHMENT_CLOSING)
+        timer_start(self->grace, 0);
+    else if (self->state < ATTACHMENT_CLOSING &&
+             counter_sessions_are_needed(self->config.counters.needed))
+        timer_start(self->reopen, 0);
 }
 
-attachment_state attachment_get_state(const attachment *link) {
-    return link->state;
+attachment_state attachment_get_state(const attachment *self) {
+    return self->state;
 }
 
-bool attachment_was_live(const attachment *link) {
-    return link->was_live;
+bool attachment_was_live(const attachment *self) {
+    return self->was_live;
 }
 
-const error *attachment_failure(const attachment *link) {
-    return &link->failure;
+const error *attachment_failure(const attachment *self) {
+    return &self->failure;
 }

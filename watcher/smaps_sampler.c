@@ -20,18 +20,18 @@ enum {
     /* Reading holds the process's mmap lock. */
     GAP_PER_COST = 300,
     CHEAP_GAP_PER_COST = 2500,
-    MAPS_BEFORE_THRIFT = 3,
+    EAGER_FIRST_MAPS = 3,
     /* Of the timer, the pool and the loop, which the thread's clock does not count. */
     WAKE_UPS_NS = 300000,
-    AFTER_DUMP_LOOK_MS = 500,
+    AFTER_CAPTURE_POLL_MS = 500,
 };
 
 struct smaps_sampler {
-    uv_loop_t *loop;
     map_pace pace;
-    const captures *dumps;
+    const capture_scheduler *scheduler;
     const stream *out;
     timer *next;
+    poller *reader;
     int64_t start_ns;
     double mapped_bytes; /* in the last map */
     int64_t reads;
@@ -55,8 +55,8 @@ int64_t smaps_sampler_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns
     return gap > least ? gap : least;
 }
 
-static map_pace pace_now(const smaps_sampler *maps) {
-    return maps->pace == MAPS_CHEAPLY && maps->reads < MAPS_BEFORE_THRIFT ? MAPS_OFTEN : maps->pace;
+static map_pace pace_now(const smaps_sampler *self) {
+    return self->pace == MAPS_CHEAPLY && self->reads < EAGER_FIRST_MAPS ? MAPS_OFTEN : self->pace;
 }
 
 static int64_t thread_cpu_ns(void) {
@@ -66,86 +66,82 @@ static int64_t thread_cpu_ns(void) {
 }
 
 static void read_map(void *context) {
-    smaps_sampler *maps = context;
+    smaps_sampler *self = context;
     int64_t before_ns = thread_cpu_ns();
-    maps->outcome = map_read(&maps->process, &maps->layout, &maps->is_freed, &maps->map);
-    maps->cause = errno;
-    maps->cost_ns = thread_cpu_ns() - before_ns;
-    maps->time = clock_now();
+    self->outcome = map_read(&self->process, &self->layout, &self->is_freed, &self->map);
+    self->cause = errno;
+    self->cost_ns = thread_cpu_ns() - before_ns;
+    self->time = clock_now();
 }
 
-static void release(smaps_sampler *maps) {
-    file_close(&maps->process.folder);
-    free(maps);
+static void release(void *context) {
+    smaps_sampler *self = context;
+    file_close(&self->process.folder);
+    free(self);
 }
 
 static void on_read(void *context) {
-    smaps_sampler *maps = context;
-    if (!maps->is_freed && maps->outcome == MAP_TAKEN) {
-        maps->mapped_bytes = 0;
+    smaps_sampler *self = context;
+    if (self->outcome == MAP_TAKEN) {
+        self->mapped_bytes = 0;
         for (map_part part = 0; part < MAP_PART_COUNT; part++)
-            maps->mapped_bytes += fmax(maps->map.bytes[part], 0);
-        stream_map(maps->out, &maps->map, maps->time);
-        stream_flush(maps->out);
-    } else if (!maps->is_freed && maps->outcome == MAP_UNREADABLE && !maps->said_unreadable) {
-        maps->said_unreadable = true;
-        notice(maps->out, EVENT_NOTE, "there is no memory map: cannot read /proc/%d/smaps (%s)",
-               maps->process.pid, strerror(maps->cause));
+            self->mapped_bytes += fmax(self->map.bytes[part], 0);
+        stream_map(self->out, &self->map, self->time);
+        stream_flush(self->out);
+    } else if (self->outcome == MAP_UNREADABLE && !self->said_unreadable) {
+        self->said_unreadable = true;
+        notice(self->out, EVENT_NOTE, "there is no memory map: cannot read /proc/%d/smaps (%s)",
+               self->process.pid, strerror(self->cause));
     }
-    maps->is_reading = false;
-    maps->reads++;
-    if (maps->is_freed) {
-        release(maps);
-        return;
-    }
-    int64_t attached_ns = clock_steady_ns() - maps->start_ns;
-    timer_start(maps->next,
-                ns_to_delay_ms(smaps_sampler_gap_ns(pace_now(maps), attached_ns, maps->cost_ns)));
+    self->is_reading = false;
+    self->reads++;
+    int64_t attached_ns = clock_steady_ns() - self->start_ns;
+    timer_start(self->next,
+                ns_to_delay_ms(smaps_sampler_gap_ns(pace_now(self), attached_ns, self->cost_ns)));
 }
 
 static void on_due(void *context) {
-    smaps_sampler *maps = context;
-    if (captures_are_busy(maps->dumps)) {
-        timer_start(maps->next, AFTER_DUMP_LOOK_MS);
+    smaps_sampler *self = context;
+    if (scheduler_is_busy(self->scheduler)) {
+        timer_start(self->next, AFTER_CAPTURE_POLL_MS);
         return;
     }
-    maps->is_reading = true;
-    loop_offload(maps->loop, read_map, on_read, maps);
+    self->is_reading = true;
+    poller_start(self->reader, 0);
 }
 
 smaps_sampler *smaps_sampler_new(uv_loop_t *loop, const target *watched, map_pace pace,
-                                 const captures *dumps, const stream *out) {
+                                 const capture_scheduler *scheduler, const stream *out) {
     if (pace == MAPS_NEVER || !watched->visible)
         return NULL;
-    smaps_sampler *maps = must_alloc(sizeof *maps);
-    maps->loop = loop;
-    maps->pace = pace;
-    maps->dumps = dumps;
-    maps->out = out;
-    maps->start_ns = clock_steady_ns();
-    maps->process = watched->process;
-    maps->process.folder = fcntl(watched->process.folder, F_DUPFD_CLOEXEC, 0);
-    maps->layout.has_segments = gc_has_segments(watched->runtime.major);
-    maps->next = timer_new(loop, on_due, maps);
-    timer_start(maps->next, 0);
-    return maps;
+    smaps_sampler *self = must_alloc(sizeof *self);
+    self->pace = pace;
+    self->scheduler = scheduler;
+    self->out = out;
+    self->start_ns = clock_steady_ns();
+    self->process = watched->process;
+    self->process.folder = fcntl(watched->process.folder, F_DUPFD_CLOEXEC, 0);
+    self->layout.has_segments = gc_has_segments(watched->runtime.major);
+    self->next = timer_new(loop, on_due, self);
+    self->reader = poller_new(loop, (poller_callbacks){self, read_map, on_read, release});
+    timer_start(self->next, 0);
+    return self;
 }
 
-void smaps_sampler_note_size(smaps_sampler *maps, double bytes) {
-    if (!maps || maps->is_reading || !maps->mapped_bytes ||
-        !(fabs(bytes - maps->mapped_bytes) > maps->mapped_bytes * OUTDATED_SHARE))
+void smaps_sampler_note_size(smaps_sampler *self, double bytes) {
+    if (!self || self->is_reading || !self->mapped_bytes ||
+        !(fabs(bytes - self->mapped_bytes) > self->mapped_bytes * OUTDATED_SHARE))
         return;
-    map_pace pace = maps->pace == MAPS_RARELY ? MAPS_OFTEN : pace_now(maps);
-    int64_t due_ns = maps->time.steady_ns + smaps_sampler_gap_ns(pace, 0, maps->cost_ns);
-    maps->mapped_bytes = 0;
-    timer_start(maps->next, ns_to_delay_ms(due_ns - clock_steady_ns()));
+    map_pace pace = self->pace == MAPS_RARELY ? MAPS_OFTEN : pace_now(self);
+    int64_t due_ns = self->time.steady_ns + smaps_sampler_gap_ns(pace, 0, self->cost_ns);
+    self->mapped_bytes = 0;
+    timer_start(self->next, ns_to_delay_ms(due_ns - clock_steady_ns()));
 }
 
-void smaps_sampler_free(smaps_sampler *maps) {
-    if (!maps)
+void smaps_sampler_free(smaps_sampler *self) {
+    if (!self)
         return;
-    timer_free(maps->next);
-    maps->is_freed = true;
-    if (!maps->is_reading)
-        release(maps);
+    timer_free(self->next);
+    self->is_freed = true;
+    poller_free(self->reader);
 }

@@ -1,7 +1,7 @@
 /* Takes memory maps of a process on the thread pool, and sends them down the stream. */
 #pragma once
 
-#include "capture/captures.h"
+#include "capture/scheduler.h"
 
 typedef enum {
     MAPS_NEVER,
@@ -12,15 +12,15 @@ typedef enum {
 
 typedef struct smaps_sampler smaps_sampler;
 
-/* NULL if there is nothing to do. `watched` and `dumps` must outlive it. */
+/* NULL if there is nothing to do. `watched` and `scheduler` must outlive it. */
 smaps_sampler *smaps_sampler_new(uv_loop_t *loop, const target *watched, map_pace pace,
-                                 const captures *dumps, const stream *out);
+                                 const capture_scheduler *scheduler, const stream *out);
 
 /* Brings the next map forward once the size has moved far from the last. Accepts NULL and NaN. */
-void smaps_sampler_note_size(smaps_sampler *maps, double bytes);
+void smaps_sampler_note_size(smaps_sampler *self, double bytes);
 
 /* Accepts NULL. A read under way is called off, and not waited for. */
-void smaps_sampler_free(smaps_sampler *maps);
+void smaps_sampler_free(smaps_sampler *self);
 
 /* The wait after a map, by the time since attach and the CPU time that the map took. */
 int64_t smaps_sampler_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns);

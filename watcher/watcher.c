@@ -2,15 +2,42 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/destination.h"
 #include "proc/runtime_files.h"
+#include "target/lifecycle.h"
 #include "target/notice.h"
-#include "watcher/watcher_state.h"
+#include "watcher/attachment.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#define LOOK_AGAIN_MS 100
+typedef enum {
+    WATCHER_RUNNING,
+    WATCHER_DETACHING,
+    WATCHER_RELEASING, /* the life cycle is ending */
+    WATCHER_AWAITS_HOOKS,
+    WATCHER_FINISHED,
+} watcher_state;
+
+struct watcher {
+    uv_loop_t *loop;
+    watcher_config config;
+    stream *out;
+    callback on_finished;
+    void *context;
+    watcher_state state;
+    selection needed;
+    series_table *table;
+    capture_scheduler *scheduler;
+    lifecycle *life; /* NULL if it could not start */
+    attachment *attached;
+    label_texts label; /* of the latest process */
+    timer *step, *deadline;
+    bool reaches_runtime, was_live, target_exited, missed_crash, said_waiting;
+    int stop_signal;
+    error failure;
+};
 
 /* Whatever changes asks for a step, and the step looks at the whole state. So no callback has to
  * know what it may safely free. */
@@ -18,20 +45,12 @@ static void request_step(void *context) {
     timer_start(((watcher *)context)->step, 0);
 }
 
-static void stop_with(void *context, const error *failure) {
-    watcher *watch = context;
-    if (!watch->failure.code)
-        watch->failure = *failure;
-    watcher_stop(watch, 0);
+static void stop(void *context) {
+    watcher_stop(context, 0);
+    request_step(context);
 }
 
-static void on_waiting(void *context) {
-    watcher *watch = context;
-    const target_spec *spec = &watch->config.target;
-    notice(watch->out, EVENT_NOTE, "waiting for %s%s", target_waiting_phrase(spec), spec->text);
-}
-
-static void note_limits_of_sight(const watcher *watch, const target *found) {
+static void note_what_is_unseen(const watcher *watch, const target *found) {
     runtime_files files;
     if (!found->visible) {
         notice(watch->out, EVENT_NOTE,
@@ -55,41 +74,23 @@ static map_pace pace_of_maps(const watcher_config *config) {
 static void on_found(void *context, target *found) {
     watcher *watch = context;
     const watcher_config *config = &watch->config;
-    text_copy(watch->name, sizeof watch->name, found->who.name);
-    text_copy(watch->runtime, sizeof watch->runtime, found->runtime.version);
-    moment now = clock_now();
-    target_label label = target_label_of(found, now);
-    label.name = watch->name;
-    label.runtime = watch->runtime;
-    stream_target(watch->out, label, now);
-    note_limits_of_sight(watch, found);
-    if (config->dump_on_crash &&
-        staging_dir_lend(launch_crash_dir(watch->command), &found->process))
-        watch->crash_owner = found->process.uid;
-    captures_forget_vitals(watch->captures);
-    attachment_config link = {.loop = watch->loop,
-                              .feed = {config->shown, &watch->needed, config->interval_s,
-                                       config->max_time_series, config->max_histograms, false,
-                                       config->is_viewed},
-                              .resume_runtime = config->resume_runtime,
-                              .is_one_of_many = config->is_one_of_many,
-                              .maps = pace_of_maps(config),
-                              .table = watch->table,
-                              .out = watch->out,
-                              .captures = watch->captures,
-                              .on_change = request_step,
-                              .context = watch};
-    watch->link = attachment_start(found, &link);
-}
-
-static void on_deadline(void *context) {
-    watcher_stop(context, 0);
-}
-
-static void on_held_look(void *context) {
-    watcher *watch = context;
-    if (launch_is_running(watch->command))
-        launch_kill_if_held(watch->command);
+    assert(!watch->attached);
+    target_announce(found, &watch->label, watch->out);
+    note_what_is_unseen(watch, found);
+    /* Until now they were kept, for the notes on the last process's crash. */
+    vitals_clear(scheduler_publisher(watch->scheduler)->vitals);
+    watch->attached = attachment_start(
+        found, &(attachment_config){.loop = watch->loop,
+                                    .counters = {config->shown, &watch->needed, config->interval_s,
+                                                 config->max_time_series, config->max_histograms,
+                                                 config->is_viewed},
+                                    .is_one_of_many = config->is_one_of_many,
+                                    .maps = pace_of_maps(config),
+                                    .table = watch->table,
+                                    .out = watch->out,
+                                    .scheduler = watch->scheduler,
+                                    .on_change = request_step,
+                                    .context = watch});
     request_step(watch);
 }
 
@@ -106,7 +107,7 @@ void watcher_advise_on_interval(const watcher_config *config, const stream *out)
 
 static void begin_first_attach(watcher *watch) {
     const watcher_config *config = &watch->config;
-    watch->ever_live = true;
+    watch->was_live = true;
     if (config->is_one_of_many)
         return;
     /* A little over, so that the tick which ends the duration is still in it. */
@@ -117,111 +118,89 @@ static void begin_first_attach(watcher *watch) {
         watcher_advise_on_interval(config, watch->out);
 }
 
+static bool may_detach(const watcher *watch) {
+    attachment_state state = attachment_get_state(watch->attached);
+    return state > ATTACHMENT_CLOSING && !scheduler_is_busy(watch->scheduler) &&
+           (state == ATTACHMENT_EXITED || !scheduler_awaits_turn(watch->scheduler));
+}
+
 static void detach(watcher *watch) {
-    attachment_state state = attachment_get_state(watch->link);
-    error failure = *attachment_failure(watch->link);
-    bool follows = watch->config.target.follow;
-    attachment_free(watch->link);
-    watch->link = NULL;
-    captures_disarm(watch->captures);
-    finder_release(watch->search);
+    attachment_state state = attachment_get_state(watch->attached);
+    error failure = *attachment_failure(watch->attached);
+    const target_spec *spec = &watch->config.target;
+    attachment_free(watch->attached);
+    watch->attached = NULL;
+    scheduler_disarm(watch->scheduler);
     if (state == ATTACHMENT_EXITED) {
         watch->target_exited = true;
         notice_event(watch->out, (stream_event){.kind = EVENT_EXITED});
     }
-    if (watch->stopping)
+    if (watch->state != WATCHER_RUNNING)
         return;
-    if (!watch->ever_live && (state == ATTACHMENT_FAILED || (!follows && !watch->command))) {
+    bool may_outlast_it = spec->follow || spec->kind == TARGET_COMMAND;
+    if (!watch->was_live && (state == ATTACHMENT_FAILED || !may_outlast_it)) {
         if (!failure.code)
             error_set(&failure, ERROR_EXITED, "it ended before we could attach");
         error_add_context(&failure, "cannot watch process %d (%s)", watch->out->target.pid,
-                          watch->name);
-        failure.code = failure.code == ERROR_USAGE ? ERROR_USAGE : ERROR_UNREACHABLE;
-        stop_with(watch, &failure);
-    } else if (follows) {
-        finder_search(watch->search);
-    } else if (!watch->command) {
+                          watch->label.name);
+        watch->failure = failure;
         watcher_stop(watch, 0);
+    } else {
+        lifecycle_release(watch->life);
     }
 }
 
-static void stop_if_done(watcher *watch) {
-    if (triggers_gate_has_fired(captures_triggers(watch->captures)) ||
-        (watch->config.ends_when_spent && !watch->command && captures_are_spent(watch->captures)))
-        watcher_stop(watch, 0);
-    if (!watch->command || launch_is_running(watch->command) || watch->link || watch->stopping)
-        return;
-    if (!watch->target_exited && launch_awaits_descendants(watch->command, &watch->failure)) {
-        timer_start(watch->step, LAUNCH_DESCENDANT_POLL_MS);
-        return;
-    }
-    watcher_stop(watch, 0);
+static bool has_nothing_left_to_do(const watcher *watch) {
+    return triggers_gate_has_fired(watcher_rules(watch)) ||
+           (watch->config.ends_when_spent && watch->config.target.kind != TARGET_COMMAND &&
+            scheduler_is_spent(watch->scheduler));
 }
 
-static void say_waiting_once(watcher *watch, const char *what) {
-    if (watch->stop_signal && !watch->said_waiting) {
-        watch->said_waiting = true;
-        notice(watch->out, EVENT_NOTE, "waiting for %s; a second signal leaves at once", what);
-    }
+static void collect_crashes(watcher *watch) {
+    uid_t owner = 0;
+    staging_dir *crashes = watch->life ? lifecycle_crash_dir(watch->life, &owner) : NULL;
+    watch->missed_crash = crashes && !publisher_collect_crashes(
+                                         scheduler_publisher(watch->scheduler), crashes,
+                                         text_basename(watch->config.target.command[0]), owner);
 }
 
 static void wind_down(watcher *watch) {
-    hook_runner *hooks = captures_hooks(watch->captures);
+    hook_runner *hooks = &scheduler_publisher(watch->scheduler)->hooks;
+    const capture_job *job = scheduler_job(watch->scheduler);
     if (watch->stop_signal)
         hooks_end_all(hooks);
-    if (watch->link) {
-        attachment_stop(watch->link);
-        if (captures_are_busy(watch->captures))
-            say_waiting_once(watch, captures_progress(watch->captures).kind == ACTION_DUMP
-                                        ? "the dump, which cannot be cancelled"
-                                        : "the snapshot to end");
+    if (watch->stop_signal && job && !watch->said_waiting) {
+        watch->said_waiting = true;
+        notice_waiting(watch->out, capture_awaited(job).text);
+    }
+    if (watch->attached) {
+        attachment_stop(watch->attached);
         return;
     }
-    if (watch->search)
-        finder_release(watch->search);
-    if (watch->command) {
-        launch_end(watch->command, watch->stop_signal);
-        if (launch_is_running(watch->command)) {
-            say_waiting_once(watch, "the command to end");
-            timer_start(watch->held_look, LAUNCH_HELD_LOOK_MS);
+    if (watch->state <= WATCHER_RELEASING) {
+        watch->state = WATCHER_RELEASING;
+        if (watch->life && lifecycle_get_state(watch->life) != LIFECYCLE_ENDED) {
+            lifecycle_end(watch->life, watch->stop_signal, 0);
             return;
         }
-        staging_dir *crashes = launch_crash_dir(watch->command);
-        if (crashes->folder >= 0 && process_exists_with_argument(crashes->name)) {
-            say_waiting_once(watch, "a crash dump");
-            timer_start(watch->step, LOOK_AGAIN_MS);
-            return;
-        }
-        if (!watch->collected_crashes)
-            captures_collect_crashes(watch->captures, crashes,
-                                     text_basename(watch->config.target.command[0]),
-                                     watch->crash_owner);
-        watch->collected_crashes = true;
+        collect_crashes(watch);
+        watch->state = WATCHER_AWAITS_HOOKS;
     }
-    if (hooks->running)
-        return;
-    watch->finished = true;
-    watch->on_finished(watch->context);
-}
-
-static bool may_detach(const watcher *watch) {
-    attachment_state state = attachment_get_state(watch->link);
-    return state > ATTACHMENT_CLOSING && !captures_are_busy(watch->captures) &&
-           (state == ATTACHMENT_EXITED || !captures_await_turn(watch->captures));
+    if (!hooks->running) {
+        watch->state = WATCHER_FINISHED;
+        watch->on_finished(watch->context);
+    }
 }
 
 static void take_step(void *context) {
     watcher *watch = context;
-    if (watch->finished)
-        return;
-    if (watch->link && attachment_was_live(watch->link) && !watch->ever_live)
+    if (watch->attached && attachment_was_live(watch->attached) && !watch->was_live)
         begin_first_attach(watch);
-    stop_if_done(watch);
-    if (watch->link && may_detach(watch)) {
+    if (has_nothing_left_to_do(watch))
+        watcher_stop(watch, 0);
+    if (watch->attached && may_detach(watch))
         detach(watch);
-        stop_if_done(watch);
-    }
-    if (watch->stopping)
+    if (watch->state != WATCHER_RUNNING && watch->state != WATCHER_FINISHED)
         wind_down(watch);
 }
 
@@ -241,87 +220,158 @@ bool watcher_reaches_runtime(const watcher_config *config) {
     return reaches;
 }
 
-static bool begin(watcher *watch, error *err) {
-    const watcher_config *config = &watch->config;
-    bool wants_captures = captures_are_wanted(&config->captures);
-    target_spec spec = config->target;
-    if ((wants_captures || config->dump_on_crash) && !config->is_one_of_many &&
-        !destination_prepare_folder(config->captures.folder, err))
-        return false;
-    if (spec.kind == TARGET_COMMAND) {
-        launch_config command = {spec.command, config->keeps_output,
-                                 config->dump_on_crash ? config->captures.folder : NULL,
-                                 config->captures.dump.type, false};
-        watch->command = launch_new(&command, err);
-        if (!watch->command)
-            return false;
-        spec.text = launch_port(watch->command);
-    }
-    watch->reaches_runtime = watcher_reaches_runtime(config);
-    watch->search = finder_new(watch->loop, &spec, watch->reaches_runtime,
-                               (finder_callbacks){watch, on_found, on_waiting, stop_with}, err);
-    if (!watch->search)
-        return false;
-    if (watch->command) {
-        if (!launch_start(watch->command, watch->loop, watch->out, request_step, watch, err))
-            return false;
-        finder_set_command(watch->search, launch_pid(watch->command));
-    }
-    finder_search(watch->search);
-    return true;
+/* From now on, keeps the last ten minutes for what stands beside a capture. */
+static void keep_recent(watcher *watch) {
+    publisher *files = scheduler_publisher(watch->scheduler);
+    if (files->recent)
+        return;
+    recording_facts facts = recording_facts_of(watch->config.interval_s, watch->config.shown);
+    files->recent = recent_new(&facts);
+    observer recent = recent_observer(files->recent);
+    stream_subscribe(watch->out, recent);
+    if (watch->attached)
+        recent.on_target(recent.context, &watch->out->target, clock_now());
 }
 
-void watcher_keep_recent(watcher *watch) {
-    if (watch->keeps_recent)
-        return;
-    watch->keeps_recent = true;
-    observer recent = captures_keep_recent(
-        watch->captures, recording_facts_of(watch->config.interval_s, watch->config.shown));
-    stream_subscribe(watch->out, recent);
-    if (watch->link)
-        recent.on_target(recent.context, &watch->out->target, clock_now());
+static void start_lifecycle(watcher *watch) {
+    const watcher_config *config = &watch->config;
+    watch->life = lifecycle_start(
+        watch->loop,
+        &(lifecycle_config){
+            .spec = config->target,
+            .use = {watch->reaches_runtime, config->resume_runtime},
+            .launch = {.keeps_output = config->keeps_output,
+                       .crash_folder = config->dump_on_crash ? config->captures.folder : NULL,
+                       .crash_type = config->captures.options.dump_type},
+            .out = watch->out,
+            .context = watch,
+            .on_found = on_found,
+            .on_ended = stop});
 }
 
 watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *out,
                        callback on_finished, void *context) {
     watcher *watch = must_alloc(sizeof *watch);
-    watch->loop = loop;
-    watch->config = *config;
-    watch->out = out;
-    watch->on_finished = on_finished;
-    watch->context = context;
-    watch->crash_owner = geteuid();
-    watch->table = series_table_new();
-    watch->captures = captures_new(loop, &config->captures, out, request_step, watch);
-    if (captures_are_wanted(&config->captures) || config->dump_on_crash || config->is_viewed)
-        watcher_keep_recent(watch);
-    watch->step = timer_new(loop, take_step, watch);
-    watch->deadline = timer_new(loop, on_deadline, watch);
-    watch->held_look = timer_new(loop, on_held_look, watch);
-    watch->needed = needs_of(config);
-    error failure;
-    if (!begin(watch, &failure))
-        stop_with(watch, &failure);
+    *watch =
+        (watcher){.loop = loop,
+                  .config = *config,
+                  .out = out,
+                  .on_finished = on_finished,
+                  .context = context,
+                  .needed = needs_of(config),
+                  .table = series_table_new(),
+                  .scheduler = scheduler_new(loop, &config->captures, out, request_step, watch),
+                  .step = timer_new(loop, take_step, watch),
+                  .deadline = timer_new(loop, stop, watch),
+                  .reaches_runtime = watcher_reaches_runtime(config)};
+    bool writes_files = captures_are_wanted(&config->captures) || config->dump_on_crash;
+    if (writes_files || config->is_viewed)
+        keep_recent(watch);
+    if (!writes_files || config->is_one_of_many ||
+        destination_prepare_folder(config->captures.folder, &watch->failure))
+        start_lifecycle(watch);
+    else
+        watcher_stop(watch, 0);
     return watch;
 }
 
 void watcher_free(watcher *watch) {
-    finder_free(watch->search);
-    launch_free(watch->command);
-    captures_free(watch->captures);
+    lifecycle_free(watch->life);
+    scheduler_free(watch->scheduler);
     timer_free(watch->step);
     timer_free(watch->deadline);
-    timer_free(watch->held_look);
     series_table_free(watch->table);
     selection_free(&watch->needed);
     free(watch);
 }
 
 void watcher_stop(watcher *watch, int signal) {
-    if (watch->stopping && !signal)
+    if (watch->state != WATCHER_RUNNING && !signal)
         return;
-    watch->stopping = true;
+    if (watch->state == WATCHER_RUNNING)
+        watch->state = WATCHER_DETACHING;
     watch->stop_signal = signal;
-    captures_stop(watch->captures, signal != 0);
+    scheduler_stop(watch->scheduler, signal != 0);
     request_step(watch);
+}
+
+void watcher_abandon(watcher *watch) {
+    if (watch->life)
+        lifecycle_abandon(watch->life);
+}
+
+static bool check_may_capture(const watcher *watch, capture_kind kind, error *err) {
+    if (watch->state != WATCHER_RUNNING)
+        return fail(err, ERROR_EXITED, "no %s can be taken: %s", capture_noun(kind),
+                    watch->target_exited && !watch->attached ? "the process has exited"
+                                                             : "the run is ending");
+    return watch->reaches_runtime ||
+           fail(err, ERROR_CANNOT_CAPTURE,
+                "no %s can be taken: this run reads only the kernel's figures, and has no "
+                "connection to the runtime",
+                capture_noun(kind)) ||
+           with_remedy(err, "start it again with --dump-when, or with 'heap' among its vitals");
+}
+
+bool watcher_add_rule(watcher *watch, const char *text, error *err) {
+    if (!check_may_capture(watch, CAPTURE_OF_DUMP, err))
+        return false;
+    if (triggers_count(watcher_rules(watch)) == RULES_MAX_COUNT)
+        return fail(err, ERROR_USAGE, "there can be at most %d rules", RULES_MAX_COUNT);
+    rule parsed;
+    if (!rule_parse(text, CAPTURE_OF_DUMP, &parsed, err))
+        return false;
+    selection more = {0};
+    rule_add_needs(&parsed, &more);
+    if (watch->attached)
+        attachment_need_more(watch->attached, &more);
+    selection_free(&more);
+    rule_add_needs(&parsed, &watch->needed);
+    keep_recent(watch);
+    scheduler_add_rule(watch->scheduler, &parsed);
+    return true;
+}
+
+bool watcher_capture(watcher *watch, const capture_request *request, result_callback on_result,
+                     void *context, error *err) {
+    if (!check_may_capture(watch, request->kind, err))
+        return false;
+    if (request->output == OUTPUT_FILE)
+        keep_recent(watch);
+    return scheduler_request(watch->scheduler, request, on_result, context, err);
+}
+
+const triggers *watcher_rules(const watcher *watch) {
+    return scheduler_triggers(watch->scheduler);
+}
+
+capture_progress watcher_capture_progress(const watcher *watch) {
+    return scheduler_progress(watch->scheduler);
+}
+
+void watcher_pause(watcher *watch) {
+    if (scheduler_job(watch->scheduler))
+        capture_cancel(scheduler_job(watch->scheduler), CANCEL_FOR_SUSPENSION);
+    if (watch->attached)
+        attachment_pause(watch->attached);
+}
+
+void watcher_resume(watcher *watch) {
+    if (watch->attached)
+        attachment_resume(watch->attached);
+}
+
+void watcher_add_outcome(const watcher *watch, run_outcome *sum) {
+    const triggers *rules = watcher_rules(watch);
+    const capture_job *job = scheduler_job(watch->scheduler);
+    sum->gate_fired |= triggers_gate_has_fired(rules);
+    sum->missed_capture |= scheduler_missed_one(watch->scheduler) || watch->missed_crash;
+    for (size_t i = 0; i < triggers_count(rules); i++)
+        sum->had_value[i] |= triggers_has_value(rules, i, true);
+    sum->failure = watch->failure.code ? watch->failure : *lifecycle_failure(watch->life);
+    sum->command_code = watch->life ? lifecycle_exit_code(watch->life) : 0;
+    if (job && capture_left_behind(job).text[0])
+        sum->left_behind = capture_left_behind(job);
+    else if (watch->life && lifecycle_command_runs(watch->life))
+        sum->left_behind = (capture_phrase){"the command still runs"};
 }

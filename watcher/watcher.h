@@ -1,10 +1,9 @@
-/* Watches one target from start to end: finds or launches it, attaches, follows it across
- * restarts, and winds everything down in order. All state hangs off this object. */
+/* Watches one target from start to end: samples each process that its life cycle lends, has
+ * captures taken of it, and winds everything down in order. */
 #pragma once
 
-#include "capture/captures.h"
+#include "capture/scheduler.h"
 #include "watcher/outcome.h"
-#include "watcher/sessions/session_link.h"
 
 typedef struct {
     target_spec target;
@@ -39,19 +38,15 @@ void watcher_free(watcher *watch);
  * hooks and a snapshot are ended rather than waited for. */
 void watcher_stop(watcher *watch, int signal);
 
-/* For leaving without waiting: adds to `sum`, and says what is left, or gives NULL. */
-const char *watcher_abandon(watcher *watch, run_outcome *sum);
+/* Before we exit without waiting. */
+void watcher_abandon(watcher *watch);
 
 /* A rule for a dump, from now on. Errors are the parser's, or say why no dump can be had. */
 bool watcher_add_rule(watcher *watch, const char *text, error *err);
-/* One dump, outside every budget. Its outcome comes as an event, with the rule "manual". */
-bool watcher_dump_now(watcher *watch, error *err);
-/* One snapshot with its graph, and with no file. A failure comes as an event, and then `summary` is
- * NULL; else it is the callee's. */
-bool watcher_snapshot_now(watcher *watch, summary_callback on_done, void *context, error *err);
-/* A short profile, with no file. As with a snapshot, `found` is NULL or the callee's. */
-bool watcher_trace_now(watcher *watch, profile_kind kind, profile_callback on_done, void *context,
-                       error *err);
+/* One capture now, as scheduler_request has it. Its events have the rule "manual". */
+bool watcher_capture(watcher *watch, const capture_request *request, result_callback on_result,
+                     void *context, error *err);
+
 const triggers *watcher_rules(const watcher *watch);
 capture_progress watcher_capture_progress(const watcher *watch);
 
@@ -59,5 +54,5 @@ capture_progress watcher_capture_progress(const watcher *watch);
 void watcher_pause(watcher *watch);
 void watcher_resume(watcher *watch);
 
-/* Once finished. */
+/* Before it has finished, this is the outcome of leaving at once. */
 void watcher_add_outcome(const watcher *watch, run_outcome *sum);

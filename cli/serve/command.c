@@ -1,19 +1,15 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/runner.h"
 #include "cli/serve/own_metrics.h"
 #include "cli/serve/served.h"
-#include "cli/signals.h"
 #include "output/prometheus/text.h"
 #include "watcher/fleet/fleet.h"
 
-#include <errno.h>
 #include <unistd.h>
 
-#define LAST_EVENTS_MS 1000
-
 typedef struct {
-    uv_loop_t loop;
-    const trigger_config *rules;
+    runner runner;
     serve_outlets outlets;
     own_metrics *own;
     http_server *server;
@@ -56,90 +52,62 @@ static void on_leave(void *joined) {
 }
 
 static void on_finished(void *context) {
-    uv_stop(&((service *)context)->loop);
+    runner_finish(&((service *)context)->runner);
 }
 
-static void on_stop(void *context, int signal, bool insists) {
-    service *self = context;
-    if (!self->watched)
-        return;
-    if (insists) {
-        const char *left_behind = fleet_abandon(self->watched);
-        exit_without_waiting(exit_code_of_run(fleet_outcome(self->watched), self->rules, true),
-                             left_behind);
-    }
-    fleet_stop(self->watched, signal);
+static void stop(void *watched, int signal) {
+    fleet_stop(watched, signal);
 }
 
-static void on_suspend(void *context) {
-    service *self = context;
-    if (self->watched)
-        fleet_pause(self->watched);
+static bool abandon(void *watched, run_outcome *outcome) {
+    *outcome = fleet_outcome(watched);
+    fleet_abandon(watched);
+    return true;
 }
 
-static void on_resume(void *context) {
-    service *self = context;
-    if (self->watched)
-        fleet_resume(self->watched);
+static void suspend(void *watched) {
+    fleet_pause(watched);
 }
 
-static void on_note(void *context, const stream_event *event) {
-    (void)context;
-    say_event(event);
+static void resume(void *watched) {
+    fleet_resume(watched);
 }
 
 static bool start(service *self, const options *chosen, error *err) {
-    self->server = http_server_open(&self->loop, chosen->listen, on_request, self, err);
+    self->server = http_server_open(&self->runner.loop, chosen->listen, on_request, self, err);
     if (!self->server)
         return false;
     if (chosen->record) {
-        self->outlets.recordings = record_folder_open(&self->loop, chosen, err);
+        self->outlets.recordings = record_folder_open(&self->runner.loop, chosen, err);
         if (!self->outlets.recordings)
             return false;
     }
-    stream_subscribe(&self->notes, (observer){.on_event = on_note});
+    stream_subscribe(&self->notes, say_events());
     say("serving http://%s/metrics", http_server_address(self->server));
-    self->watched = fleet_start(&self->loop, &chosen->watch, &self->notes,
+    self->watched = fleet_start(&self->runner.loop, &chosen->watch, &self->notes,
                                 (fleet_callbacks){self, on_join, on_leave, on_finished}, err);
     return self->watched != NULL;
-}
-
-/* A closed pipe is an ordinary end. */
-static bool end_events(serve_outlets *outlets) {
-    if (!outlets->events)
-        return true;
-    bool is_drained = sink_wait(outlets->events, LAST_EVENTS_MS);
-    int failure = sink_failure(outlets->events);
-    bool has_failed = !is_drained || (failure && failure != EPIPE);
-    if (has_failed)
-        say("cannot write to stdout: %s", failure ? strerror(failure) : "the reader has stalled");
-    sink_free(outlets->events);
-    return !has_failed && !outlets->lost_events;
 }
 
 static int run(service *self, const options *chosen) {
     run_outcome outcome = {0};
     if (start(self, chosen, &outcome.failure)) {
-        uv_run(&self->loop, UV_RUN_DEFAULT);
-        outcome = *fleet_outcome(self->watched);
+        runner_run(&self->runner,
+                   (runner_task){self->watched, stop, abandon, suspend, resume, NULL});
+        outcome = fleet_outcome(self->watched);
         fleet_free(self->watched);
         self->watched = NULL;
     }
     http_server_close(self->server);
-    bool is_whole = record_folder_close(self->outlets.recordings);
-    is_whole &= end_events(&self->outlets);
-    int code = exit_code_of_run(&outcome, self->rules, !is_whole);
-    if (outcome.failure.code)
-        say_error(&outcome.failure);
-    return code;
+    self->runner.lost_data =
+        !record_folder_close(self->outlets.recordings) || self->outlets.lost_events;
+    /* Nobody may be there to signal a service whose log has stalled. */
+    self->runner.wants_to_leave = true;
+    return runner_end(&self->runner, &outcome);
 }
 
 int command_serve(options *chosen) {
     watcher_config *config = &chosen->watch;
-    error failure;
-    int format = options_choose_format(chosen, event_format_names, &failure);
-    if (format < 0)
-        return say_error(&failure);
     if (chosen->record && strcmp(chosen->record, "-") == 0) {
         say("--record needs a folder under serve, which writes a file for each process");
         return EXIT_USAGE;
@@ -154,15 +122,13 @@ int command_serve(options *chosen) {
     bool expected[CAPTURE_KIND_COUNT];
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
         expected[kind] = captures_want_kind(&config->captures, kind);
-    service self = {.rules = &config->captures.triggers,
-                    .outlets = {.metrics = metrics_store_new(config->interval_s, expected),
-                                .events = format == 1 ? sink_new(STDOUT_FILENO, true) : NULL},
-                    .own = own_metrics_new(config->captures.dump.most_bytes)};
-    loop_init(&self.loop);
-    signals *listening =
-        signals_start(&self.loop, (signal_handlers){&self, on_stop, on_suspend, on_resume, NULL});
+    service self = {.outlets.metrics = metrics_store_new(config->interval_s, expected),
+                    .own = own_metrics_new(config->captures.options.most_bytes)};
+    runner_init(&self.runner);
+    if (chosen->format == 1)
+        runner_open_data(&self.runner, STDOUT_FILENO, "stdout", DATA_LINES);
+    self.outlets.events = self.runner.data;
     int code = run(&self, chosen);
-    signals_end_with_loop(listening, &self.loop);
     own_metrics_free(self.own);
     metrics_store_free(self.outlets.metrics);
     return code;

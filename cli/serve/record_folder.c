@@ -1,14 +1,15 @@
 #include "cli/serve/record_folder.h"
 
 #include "base/memory.h"
+#include "capture/destination.h"
 #include "target/notice.h"
 
 #include <stdlib.h>
 
 enum {
-    LOOK_MS = 100,
+    POLL_MS = 100,
     /* For a disk that has stalled. */
-    PATIENCE_MS = 10000,
+    TIMEOUT_MS = 10000,
 };
 
 typedef struct {
@@ -22,7 +23,7 @@ struct record_folder {
         closing_file *items;
         size_t count, capacity;
     } closing;
-    timer *look;
+    timer *poll;
     bool has_lost;
 };
 
@@ -36,7 +37,7 @@ static void close_written(void *context) {
         *each = folder->closing.items[--folder->closing.count];
     }
     if (folder->closing.count)
-        timer_start(folder->look, LOOK_MS);
+        timer_start(folder->poll, POLL_MS);
 }
 
 record_folder *record_folder_open(uv_loop_t *loop, const options *chosen, error *err) {
@@ -47,7 +48,7 @@ record_folder *record_folder_open(uv_loop_t *loop, const options *chosen, error 
     }
     record_folder *folder = must_alloc(sizeof *folder);
     folder->chosen = chosen;
-    folder->look = timer_new(loop, close_written, folder);
+    folder->poll = timer_new(loop, close_written, folder);
     return folder;
 }
 
@@ -72,20 +73,20 @@ recorder *record_folder_begin(record_folder *folder, const stream *out) {
 void record_folder_end(record_folder *folder, recorder *ended) {
     recorder_finish(ended);
     *(closing_file *)ARRAY_PUSH(&folder->closing) =
-        (closing_file){ended, clock_steady_ns() + PATIENCE_MS * NS_PER_MS};
+        (closing_file){ended, clock_steady_ns() + TIMEOUT_MS * NS_PER_MS};
     if (folder->closing.count == 1)
-        timer_start(folder->look, LOOK_MS);
+        timer_start(folder->poll, POLL_MS);
 }
 
 bool record_folder_close(record_folder *folder) {
     if (!folder)
         return true;
     while (folder->closing.count) {
-        sink_wait(recorder_finish(folder->closing.items[0].file), LOOK_MS);
+        sink_wait(recorder_finish(folder->closing.items[0].file), POLL_MS);
         close_written(folder);
     }
     bool are_whole = !folder->has_lost;
-    timer_free(folder->look);
+    timer_free(folder->poll);
     free(folder->closing.items);
     free(folder);
     return are_whole;

@@ -11,7 +11,7 @@
 struct served {
     serve_outlets *outlets;
     const stream *out;
-    process_metrics *card;
+    process_metrics *metrics;
     recorder *recording;
     stream recorded;
     bool said_full;
@@ -32,23 +32,11 @@ static void begin_recording(served *one, moment time) {
     stream_target(&one->recorded, one->out->target, time);
 }
 
-/* A process that is outside our pid namespace has no start time, and its pid is not ours. */
-static identity_label container_of(const target_label *label) {
-    identity_label container = {""};
-    process opened;
-    error ignored;
-    if (label->started_ms && process_open(&opened, label->pid, &ignored)) {
-        container = identity_container(&opened);
-        process_close(&opened);
-    }
-    return container;
-}
-
 static void on_target(void *context, const target_label *label, moment time) {
     (void)time;
     served *one = context;
     end_recording(one);
-    process_metrics_show(one->card, label, container_of(label).text);
+    process_metrics_show(one->metrics, label, label->container);
 }
 
 static void say_whose(const stream_event *event) {
@@ -76,7 +64,7 @@ static void on_flush(void *context) {
     served *one = context;
     if (one->recording)
         recorder_check(one->recording, one->out);
-    if (!one->said_full && process_metrics_is_full(one->card)) {
+    if (!one->said_full && process_metrics_is_full(one->metrics)) {
         one->said_full = true;
         notice(one->out, EVENT_WARNING,
                "some series are left out: a process may have %d, with %u MiB of names and labels",
@@ -86,18 +74,19 @@ static void on_flush(void *context) {
 
 served *served_new(serve_outlets *outlets, stream *out) {
     served *one = must_alloc(sizeof *one);
-    *one = (served){.outlets = outlets, .out = out, .card = process_metrics_new(outlets->metrics)};
+    *one =
+        (served){.outlets = outlets, .out = out, .metrics = process_metrics_new(outlets->metrics)};
     stream_subscribe(out, (observer){.context = one,
                                      .on_target = on_target,
                                      .on_event = on_event,
                                      .on_flush = on_flush});
-    stream_subscribe(out, process_metrics_observer(one->card));
-    stream_subscribe(out, stream_forwarder(&one->recorded));
+    stream_subscribe(out, process_metrics_observer(one->metrics));
+    out->next = &one->recorded;
     return one;
 }
 
 void served_free(served *one) {
     end_recording(one);
-    process_metrics_free(one->card);
+    process_metrics_free(one->metrics);
     free(one);
 }

@@ -1,4 +1,4 @@
-/* Where the stream of one process goes under serve: to the board, a recording and the log. */
+/* Where the stream of one process goes under serve: to the metrics, a recording and the log. */
 #pragma once
 
 #include "cli/serve/record_folder.h"

@@ -45,7 +45,7 @@ static bool play_label(recording_decoder *self, field_reader *in, bool is_new) {
     self->pid = pid;
     text_copy(self->name, sizeof self->name, name);
     text_copy(self->runtime, sizeof self->runtime, runtime);
-    stream_target(self->out, (target_label){pid, self->name, self->runtime, started_ms},
+    stream_target(self->out, (target_label){pid, self->name, self->runtime, started_ms, NULL},
                   self->last.time);
     return true;
 }

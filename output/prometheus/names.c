@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "counters/tags.h"
+#include "counters/labels.h"
 
 #include <ctype.h>
 #include <stdio.h>

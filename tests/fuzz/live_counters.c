@@ -119,7 +119,7 @@ void fuzz_live_counters(span input, uint8_t choices) {
     runtime_vitals_init(&feed.state);
     feed.state.sees_collections = !(choices & 0x20);
 
-    target_label label = {7, "Shop", "8.0.15", 0};
+    target_label label = {7, "Shop", "8.0.15", 0, NULL};
     metrics_store *all = metrics_store_new(interval_s, (bool[CAPTURE_KIND_COUNT]){true});
     process_metrics *process = process_metrics_new(all);
     process_metrics_show(process, &label, "");

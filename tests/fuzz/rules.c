@@ -56,9 +56,9 @@ static void evaluate(const rule *parsed, cursor steps) {
             measured, now, rule_threshold(rung, measured->unit, MEMORY_LIMIT) / 64 * share);
         if (isfinite(value.value))
             triggers_observe(set, &value);
-        if (triggers_action_is_due(set, ACTION_DUMP)) {
+        if (triggers_capture_is_due(set, CAPTURE_OF_DUMP)) {
             require(fired > 0);
-            triggers_begin_action(set, ACTION_DUMP);
+            triggers_begin_capture(set, CAPTURE_OF_DUMP);
             triggers_end_capture(set, step & 0x20 ? CAPTURE_MISSED : CAPTURE_TAKEN, now.steady_ns);
             taken += !(step & 0x20);
         }
@@ -77,7 +77,7 @@ static void read_rule(const char *text, cursor steps) {
     rule parsed;
     rule again;
     error failure = {0};
-    if (!rule_parse(text, steps.left % 2 ? ACTION_FAIL : ACTION_DUMP, &parsed, &failure)) {
+    if (!rule_parse(text, steps.left % 2 ? CAPTURE_NONE : CAPTURE_OF_DUMP, &parsed, &failure)) {
         require_error(&failure, ERROR_USAGE);
         return;
     }
@@ -86,7 +86,7 @@ static void read_rule(const char *text, cursor steps) {
     for (size_t i = 0; i < parsed.rung_count; i++)
         require(isfinite(parsed.rungs[i].number));
     /* A recording keeps only this text, and replay parses it. */
-    require_of(parsed.text, rule_parse(parsed.text, parsed.action, &again, &failure));
+    require_of(parsed.text, rule_parse(parsed.text, parsed.capture, &again, &failure));
     require(again.vital == parsed.vital && again.rung_count == parsed.rung_count);
     rule_free(&again);
     selection needs = {0};

@@ -1,6 +1,7 @@
 #include "support/live.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -58,9 +59,25 @@ LIVE_TEST(stalled_output, a_signal_ends_it_although_the_pipe_is_never_read) {
     let_the_stream_pile_up(&beacon);
 
     child_signal(collector, SIGTERM);
-    // Rows were lost, so either code is fair.
-    CHECK(child_wait(collector) == DONE || collector->exit_code == FAILED);
+    EXPECT_EXIT_SAYING(collector, FAILED, "stdout: the reader has stalled");
     app_exit(&beacon);
+}
+
+LIVE_TEST(stalled_output, rows_that_a_named_pipe_never_took_are_missed_beside_a_terminal_too) {
+    app beacon = start_noisy_target();
+    CHECK(mkfifo("stalled", 0600) == 0);
+    int reader = open("stalled", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    CHECK(fcntl(reader, F_SETPIPE_SZ, 4096) > 0);
+    pseudo_terminal terminal = open_terminal();
+    child *collector = start_on(&beacon, WORDS("collect", "-o", "stalled"),
+                                (child_options){.terminal = terminal.path});
+    let_the_stream_pile_up(&beacon);
+
+    child_signal(collector, SIGTERM);
+    CHECK(contains(drain_until_exit(terminal.read_fd, "screen", collector),
+                   "stalled: the reader has stalled"));
+    EXPECT_EXIT(collector, FAILED);
+    close(reader);
 }
 
 LIVE_TEST(stalled_output, a_closed_pipe_is_a_clean_end) {

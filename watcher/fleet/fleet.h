@@ -22,18 +22,18 @@ typedef struct {
 } fleet_callbacks;
 
 /* `notes` gets what is about no one process. Borrows that, and what `config` points to. Fails if
- * captures would have no folder. */
+ * the captures of many would have no folder. */
 fleet *fleet_start(uv_loop_t *loop, const watcher_config *config, const stream *notes,
                    fleet_callbacks callbacks, error *err);
 
 /* Once finished. */
-void fleet_free(fleet *all);
+void fleet_free(fleet *self);
 
 /* These are as for one watcher. */
-void fleet_stop(fleet *all, int signal);
-void fleet_pause(fleet *all);
-void fleet_resume(fleet *all);
-const char *fleet_abandon(fleet *all);
+void fleet_stop(fleet *self, int signal);
+void fleet_pause(fleet *self);
+void fleet_resume(fleet *self);
+void fleet_abandon(fleet *self);
 
-run_outcome *fleet_outcome(fleet *all);
-size_t fleet_captures_waiting(const fleet *all);
+run_outcome fleet_outcome(const fleet *self);
+size_t fleet_captures_waiting(const fleet *self);

@@ -23,7 +23,8 @@ struct member {
     callback on_finished;
     void *context;
     target *unattached; /* NULL once attached, and for a config's own target */
-    sampler *stand_in;
+    sampler *stand_in;  /* for the watcher, while there is none */
+    label_texts label;
     stream attempt; /* a watcher subscribes to its stream for good, so each gets a new one */
     watcher *watch;
     timer *retry, *step;
@@ -50,25 +51,25 @@ static void on_gone(void *context) {
     member_stop(context, 0);
 }
 
-static void start_stand_in(member *one) {
-    const target *found = one->unattached;
-    moment now = clock_now();
-    stream_target(one->out, target_label_of(found, now), now);
-    one->stand_in = sampler_new(one->loop, found, vitals_from(FROM_KERNEL), one->config.interval_s,
-                                (sampler_callbacks){one, pass_vitals, poll_nothing, on_gone});
-    sampler_tick_now(one->stand_in);
+static void start_stand_in(member *self) {
+    const target *found = self->unattached;
+    target_announce(found, &self->label, self->out);
+    self->stand_in =
+        sampler_new(self->loop, found, vitals_from(FROM_KERNEL), self->config.interval_s,
+                    (sampler_callbacks){self, pass_vitals, poll_nothing, on_gone});
+    sampler_tick_now(self->stand_in);
 }
 
-static void end_stand_in(member *one) {
-    sampler_free(one->stand_in);
-    one->stand_in = NULL;
+static void end_stand_in(member *self) {
+    sampler_free(self->stand_in);
+    self->stand_in = NULL;
 }
 
-static void drop_unattached(member *one) {
-    if (one->unattached)
-        process_close(&one->unattached->process);
-    free(one->unattached);
-    one->unattached = NULL;
+static void drop_unattached(member *self) {
+    if (self->unattached)
+        process_close(&self->unattached->process);
+    free(self->unattached);
+    self->unattached = NULL;
 }
 
 /* The watcher samples the kernel from here on. */
@@ -83,95 +84,92 @@ static void on_event(void *context, const stream_event *event) {
 }
 
 static void attempt(void *context) {
-    member *one = context;
+    member *self = context;
     /* Its pid may be another's by now. */
-    if (one->unattached && !process_is_alive(&one->unattached->process)) {
-        member_stop(one, 0);
+    if (self->unattached && !process_is_alive(&self->unattached->process)) {
+        member_stop(self, 0);
         return;
     }
-    one->attempt = (stream){.target = one->out->target};
-    stream_subscribe(&one->attempt,
-                     (observer){.context = one, .on_target = on_target, .on_event = on_event});
-    stream_subscribe(&one->attempt, stream_forwarder(one->out));
-    one->watch = watcher_start(one->loop, &one->config, &one->attempt, request_step, one);
+    self->attempt = (stream){.target = self->out->target, .next = self->out};
+    stream_subscribe(&self->attempt,
+                     (observer){.context = self, .on_target = on_target, .on_event = on_event});
+    self->watch = watcher_start(self->loop, &self->config, &self->attempt, request_step, self);
 }
 
-static void try_again_later(member *one) {
+static void try_again_later(member *self) {
     run_outcome attempted = {0};
-    watcher_add_outcome(one->watch, &attempted);
-    watcher_free(one->watch);
-    one->watch = NULL;
-    if (!one->stand_in)
-        start_stand_in(one);
-    if (++one->failures == FAILURES_BEFORE_WARNING) {
+    watcher_add_outcome(self->watch, &attempted);
+    watcher_free(self->watch);
+    self->watch = NULL;
+    if (!self->stand_in)
+        start_stand_in(self);
+    if (++self->failures == FAILURES_BEFORE_WARNING) {
         error_add_context(&attempted.failure,
                           "only the kernel's vitals for now, and no rules or recording");
-        notice_error(one->out, (stream_event){.kind = EVENT_WARNING}, &attempted.failure);
+        notice_error(self->out, (stream_event){.kind = EVENT_WARNING}, &attempted.failure);
     }
-    one->retry_ms = one->retry_ms ? one->retry_ms * 2 : FIRST_RETRY_MS;
-    if (one->retry_ms > LONGEST_RETRY_MS)
-        one->retry_ms = LONGEST_RETRY_MS;
-    if (!one->stopping)
-        timer_start(one->retry, one->retry_ms);
+    self->retry_ms = backoff_next(self->retry_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    if (!self->stopping)
+        timer_start(self->retry, self->retry_ms);
 }
 
 /* The watcher has finished, or there is none and we are to stop. */
 static void take_step(void *context) {
-    member *one = context;
-    if (!one->stopping && one->unattached && process_is_alive(&one->unattached->process))
-        try_again_later(one);
+    member *self = context;
+    if (!self->stopping && self->unattached && process_is_alive(&self->unattached->process))
+        try_again_later(self);
     else
-        one->on_finished(one->context);
+        self->on_finished(self->context);
 }
 
 member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet_process *found,
                      uint64_t delay_ms, stream *out, callback on_finished, void *context) {
-    member *one = must_alloc(sizeof *one);
-    *one = (member){.loop = loop,
-                    .config = *config,
-                    .out = out,
-                    .on_finished = on_finished,
-                    .context = context};
-    one->retry = timer_new(loop, attempt, one);
-    one->step = timer_new(loop, take_step, one);
+    member *self = must_alloc(sizeof *self);
+    *self = (member){.loop = loop,
+                     .config = *config,
+                     .out = out,
+                     .on_finished = on_finished,
+                     .context = context};
+    self->retry = timer_new(loop, attempt, self);
+    self->step = timer_new(loop, take_step, self);
     if (!found) {
-        attempt(one);
-        return one;
+        attempt(self);
+        return self;
     }
-    one->config.target = (target_spec){.kind = TARGET_PID, .pid = found->process.pid};
-    one->config.is_one_of_many = true;
-    one->unattached = must_alloc(sizeof *one->unattached);
-    *one->unattached = (target){.visible = true, .process = found->process, .who = found->who};
+    self->config.target = (target_spec){.kind = TARGET_PID, .pid = found->process.pid};
+    self->config.is_one_of_many = true;
+    self->unattached = must_alloc(sizeof *self->unattached);
+    *self->unattached = (target){.visible = true, .process = found->process, .who = found->who};
     double wait_s = FIRST_ATTEMPT_AGE_S - fmax(process_age_seconds(&found->process), 0);
-    timer_start(one->retry, delay_ms + ns_to_delay_ms(seconds_to_ns(wait_s)));
-    start_stand_in(one);
-    return one;
+    timer_start(self->retry, delay_ms + ns_to_delay_ms(seconds_to_ns(wait_s)));
+    start_stand_in(self);
+    return self;
 }
 
-void member_free(member *one) {
-    if (one->watch)
-        watcher_free(one->watch);
-    end_stand_in(one);
-    drop_unattached(one);
-    timer_free(one->retry);
-    timer_free(one->step);
-    free(one);
+void member_free(member *self) {
+    if (self->watch)
+        watcher_free(self->watch);
+    end_stand_in(self);
+    drop_unattached(self);
+    timer_free(self->retry);
+    timer_free(self->step);
+    free(self);
 }
 
-void member_stop(member *one, int signal) {
-    one->stopping = true;
-    timer_stop(one->retry);
-    if (one->watch)
-        watcher_stop(one->watch, signal);
+void member_stop(member *self, int signal) {
+    self->stopping = true;
+    timer_stop(self->retry);
+    if (self->watch)
+        watcher_stop(self->watch, signal);
     else
-        request_step(one);
+        request_step(self);
 }
 
-watcher *member_watcher(const member *one) {
-    return one->watch;
+watcher *member_watcher(const member *self) {
+    return self->watch;
 }
 
-bool member_is_unreachable(const member *one) {
-    return one->unattached && (one->failures >= FAILURES_BEFORE_WARNING ||
-                               (one->failures && process_is_alive(&one->unattached->process)));
+bool member_is_unreachable(const member *self) {
+    return self->unattached && (self->failures >= FAILURES_BEFORE_WARNING ||
+                                (self->failures && process_is_alive(&self->unattached->process)));
 }

@@ -14,12 +14,12 @@ member *member_start(uv_loop_t *loop, const watcher_config *config, const dotnet
                      uint64_t delay_ms, stream *out, callback on_finished, void *context);
 
 /* The stream's series and label go with it. */
-void member_free(member *one);
+void member_free(member *self);
 
-void member_stop(member *one, int signal);
+void member_stop(member *self, int signal);
 
 /* NULL between attempts. */
-watcher *member_watcher(const member *one);
+watcher *member_watcher(const member *self);
 
 /* Whether attaching has failed, unless just once, in a process that has gone. */
-bool member_is_unreachable(const member *one);
+bool member_is_unreachable(const member *self);

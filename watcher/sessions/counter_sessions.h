@@ -6,7 +6,7 @@
 
 typedef struct counter_sessions counter_sessions;
 
-/* None may free the feed. */
+/* None may free the sessions. */
 typedef struct {
     void *context;
     callback on_ready; /* every session is open */
@@ -26,17 +26,19 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
                                          counter_callbacks callbacks);
 
 /* Whether it already brings all of `more`. */
-bool counter_sessions_cover(const counter_sessions *source, const selection *more);
+bool counter_sessions_cover(const counter_sessions *self, const selection *more);
 
 /* Asks the runtime to end every session; what it still holds is delivered. */
-void counter_sessions_stop(counter_sessions *source);
-bool counter_sessions_are_closed(const counter_sessions *source);
+void counter_sessions_stop(counter_sessions *self);
+/* Whether `on_ready` has come. Accepts NULL. */
+bool counter_sessions_are_open(const counter_sessions *self);
+bool counter_sessions_are_closed(const counter_sessions *self);
 
 /* Hangs up on what is still open. Accepts NULL. */
-void counter_sessions_free(counter_sessions *source);
+void counter_sessions_free(counter_sessions *self);
 
 /* Three intervals of the slowest session: longer than that is silence. */
-double counter_sessions_timeout_s(const counter_sessions *source);
+double counter_sessions_timeout_s(const counter_sessions *self);
 
 /* Warns of each provider or counter to be shown that has given no sample so far. */
-void counter_sessions_warn_of_silence(const counter_sessions *source);
+void counter_sessions_warn_of_silence(const counter_sessions *self);

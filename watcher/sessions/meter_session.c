@@ -32,126 +32,126 @@ struct meter_session {
     } meters;
 };
 
-static void open_session(meter_session *part);
+static void open_session(meter_session *self);
 static void stop_unless_ticking(void *context);
 
-static bool was_announced(const meter_session *part, const char *name) {
-    for (size_t i = 0; i < part->meters.count; i++)
-        if (strcasecmp(part->meters.items[i], name) == 0)
+static bool was_announced(const meter_session *self, const char *name) {
+    for (size_t i = 0; i < self->meters.count; i++)
+        if (strcasecmp(self->meters.items[i], name) == 0)
             return true;
     return false;
 }
 
-static void warn_of_limit(meter_session *part, bool *said, int limit, const char *what,
+static void warn_of_limit(meter_session *self, bool *said, int limit, const char *what,
                           const char *option) {
-    if (!*said && part->link->is_for_latency)
-        notice(part->link->out, EVENT_NOTE,
+    if (!*said && self->link->is_for_latency)
+        notice(self->link->out, EVENT_NOTE,
                "the runtime has reached its limit of %d %s, so the latency leaves some routes out; "
                "raise %s",
                limit, what, option);
     else if (!*said)
-        notice(part->link->out, EVENT_WARNING,
+        notice(self->link->out, EVENT_WARNING,
                "the runtime has reached its limit of %d %s, and drops the rest; raise %s", limit,
                what, option);
     *said = true;
 }
 
-static void warn_of_error(meter_session *part, const char *message) {
-    if (!part->said_error && !part->link->is_for_latency)
-        notice(part->link->out, EVENT_WARNING, "a Meter in the target failed: %.*s",
+static void warn_of_error(meter_session *self, const char *message) {
+    if (!self->said_error && !self->link->is_for_latency)
+        notice(self->link->out, EVENT_WARNING, "a Meter in the target failed: %.*s",
                (int)strcspn(message, "\r\n"), message);
-    part->said_error = true;
+    self->said_error = true;
 }
 
-static void note_tick(meter_session *part, int64_t time_ns) {
-    if (part->link->requests)
-        request_tally_end_meter_tick(part->link->requests, time_ns,
-                                     part->client.settings.interval_s);
-    part->has_ticked = true;
-    if (part->stopping)
-        session_stop(part->session);
+static void note_tick(meter_session *self, int64_t time_ns) {
+    if (self->link->requests)
+        request_tally_end_meter_tick(self->link->requests, time_ns,
+                                     self->client.settings.interval_s);
+    self->has_ticked = true;
+    if (self->stopping)
+        session_stop(self->session);
 }
 
-static void give_way(meter_session *part) {
-    part->refused = true;
-    session_stop(part->session);
-    bool is_for_latency = part->link->is_for_latency;
-    notice(part->link->out, is_for_latency ? EVENT_NOTE : EVENT_WARNING,
+static void give_way(meter_session *self) {
+    self->refused = true;
+    session_stop(self->session);
+    bool is_for_latency = self->link->is_for_latency;
+    notice(self->link->out, is_for_latency ? EVENT_NOTE : EVENT_WARNING,
            "another tool has this process's Meters, and the runtime will not share them; "
            "going on %s",
            is_for_latency ? "without the latency of requests"
                           : "with the vitals and EventCounters");
 }
 
-static void rejoin(meter_session *part, meter_settings settings) {
-    part->rejoining = part->rejoined = true;
-    part->client.settings = settings;
-    session_stop(part->session);
-    notice(part->link->out, EVENT_NOTE,
+static void rejoin(meter_session *self, meter_settings settings) {
+    self->rejoining = self->rejoined = true;
+    self->client.settings = settings;
+    session_stop(self->session);
+    notice(self->link->out, EVENT_NOTE,
            "another tool has this process's Meters, so we share them on its terms: "
            "an interval of %g s, at most %d series and %d histograms",
            settings.interval_s, settings.max_time_series, settings.max_histograms);
 }
 
 static void on_event(void *context, const nettrace_event *event) {
-    meter_session *part = context;
-    if (part->refused || part->rejoining)
+    meter_session *self = context;
+    if (self->refused || self->rejoining)
         return;
-    if (!part->heard_ns && strcmp(event->metadata->provider, METERS_PROVIDER) == 0) {
-        part->heard_ns = event->time_ns;
-        part->link->on_meters_heard(part->link->context);
+    if (!self->heard_ns && strcmp(event->metadata->provider, METERS_PROVIDER) == 0) {
+        self->heard_ns = event->time_ns;
+        self->link->on_meters_heard(self->link->context);
     }
-    meter_news news = meter_decode(part->decoder, event, clock_moment_at(event->time_ns));
-    const meter_settings *settings = &part->client.settings;
-    if (news.kind == METER_ANNOUNCED && part->meters.count < METER_SESSION_MAX_METERS &&
-        !was_announced(part, news.text))
-        *(char **)ARRAY_PUSH(&part->meters) = must_strndup(news.text, SERIES_MAX_TEXT);
+    meter_news news = meter_decode(self->decoder, event, clock_moment_at(event->time_ns));
+    const meter_settings *settings = &self->client.settings;
+    if (news.kind == METER_ANNOUNCED && self->meters.count < METER_SESSION_MAX_METERS &&
+        !was_announced(self, news.text))
+        *(char **)ARRAY_PUSH(&self->meters) = must_strndup(news.text, SERIES_MAX_TEXT);
     else if (news.kind == METER_TICK_ENDED)
-        note_tick(part, event->time_ns);
-    else if (news.kind == METER_HISTOGRAM && part->link->requests)
-        request_tally_note_histogram(part->link->requests, &news.histogram);
+        note_tick(self, event->time_ns);
+    else if (news.kind == METER_HISTOGRAM && self->link->requests)
+        request_tally_note_histogram(self->link->requests, &news.histogram);
     else if (news.kind == METER_ERROR)
-        warn_of_error(part, news.text);
+        warn_of_error(self, news.text);
     else if (news.kind == METER_ALL_ANNOUNCED)
-        part->all_announced = true;
+        self->all_announced = true;
     else if (news.kind == METER_SERIES_LIMIT)
-        warn_of_limit(part, &part->said_series_limit, settings->max_time_series, "series",
+        warn_of_limit(self, &self->said_series_limit, settings->max_time_series, "series",
                       "--maxTimeSeries");
     else if (news.kind == METER_HISTOGRAM_LIMIT)
-        warn_of_limit(part, &part->said_histogram_limit, settings->max_histograms, "histograms",
+        warn_of_limit(self, &self->said_histogram_limit, settings->max_histograms, "histograms",
                       "--maxHistograms");
-    else if (news.kind == METER_OTHER_SETTINGS && !part->rejoined)
-        rejoin(part, news.settings);
+    else if (news.kind == METER_OTHER_SETTINGS && !self->rejoined)
+        rejoin(self, news.settings);
     else if (news.kind == METER_OTHER_SETTINGS || news.kind == METER_REFUSED)
-        give_way(part);
+        give_way(self);
 }
 
 static void on_open(void *context) {
-    meter_session *part = context;
-    bool is_first = !part->opened_ns;
-    part->opened_ns = clock_steady_ns();
+    meter_session *self = context;
+    bool is_first = !self->opened_ns;
+    self->opened_ns = clock_steady_ns();
     if (is_first)
-        part->link->on_open(part->link->context);
+        self->link->on_open(self->link->context);
 }
 
 static void on_batch(void *context, bool whole) {
     (void)whole;
-    meter_session *part = context;
-    part->link->on_batch(part->link->context, session_lost_events(part->session) > 0);
+    meter_session *self = context;
+    self->link->on_batch(self->link->context, session_lost_events(self->session) > 0);
 }
 
 static void on_close(void *context, const error *failure) {
-    meter_session *part = context;
-    session_free(part->session);
-    part->session = NULL;
-    if (part->rejoining && !part->stopping)
-        open_session(part);
+    meter_session *self = context;
+    session_free(self->session);
+    self->session = NULL;
+    if (self->rejoining && !self->stopping)
+        open_session(self);
     else
-        part->link->on_close(part->link->context, !part->stopping && !part->refused, failure);
+        self->link->on_close(self->link->context, !self->stopping && !self->refused, failure);
 }
 
-static void write_arguments(buffer *out, const meter_session *part) {
-    const session_link *link = part->link;
+static void write_arguments(buffer *out, const meter_session *self) {
+    const session_link *link = self->link;
     unsigned major = link->watched->runtime.major;
     selection wanted = {0};
     for (size_t i = 0; i < link->config.needed->count && !link->is_for_latency; i++)
@@ -160,28 +160,28 @@ static void write_arguments(buffer *out, const meter_session *part) {
     if (link->requests && major >= HOSTING_FIRST_MAJOR_WITH_METER &&
         !selection_covers(&wanted, &latency))
         selection_add(&wanted, &latency);
-    meters_arguments(out, &part->client, &wanted, major);
+    meters_arguments(out, &self->client, &wanted, major);
     selection_entry_free(&latency);
     selection_free(&wanted);
 }
 
-static void open_session(meter_session *part) {
-    static const session_callbacks callbacks = {on_open, on_event, on_batch, on_close};
-    const session_link *link = part->link;
+static void open_session(meter_session *self) {
+    static const session_callbacks callbacks = {on_open, on_event, on_batch, on_close, NULL, false};
+    const session_link *link = self->link;
     unsigned major = link->watched->runtime.major;
-    meter_client *client = &part->client;
+    meter_client *client = &self->client;
     text_copy(client->client_id, sizeof client->client_id, random_token_new().text);
     /* Before .NET 8 nothing is shared, and only an id of our own shows who was refused. */
     text_copy(client->session_id, sizeof client->session_id,
               major >= 8 ? METERS_SHARED_SESSION : client->client_id);
-    meter_decoder_free(part->decoder);
-    part->decoder = meter_decoder_new(link->table, client, link->config.interval_s, part->on_sample,
+    meter_decoder_free(self->decoder);
+    self->decoder = meter_decoder_new(link->table, client, link->config.interval_s, self->on_sample,
                                       link->context);
-    part->rejoining = false;
+    self->rejoining = false;
 
     buffer meters = {0};
     buffer counters = {0};
-    write_arguments(&meters, part);
+    write_arguments(&meters, self);
     event_counters_arguments(&counters, link->config.interval_s);
     const trace_provider providers[] = {{METERS_PROVIDER, METERS_KEYWORDS, 4, meters.data},
                                         {RUNTIME_PROVIDER, 0, 2, counters.data}};
@@ -192,7 +192,7 @@ static void open_session(meter_session *part) {
     trace_config config = {.providers = providers,
                            .provider_count = major >= 9 || link->holds_runtime_counters ? 1 : 2,
                            .buffer_mb = SESSION_BUFFER_MB + (uint32_t)burst_mb};
-    part->session = session_start(link->watched->channel, major, &config, &callbacks, part);
+    self->session = session_start(link->watched->channel, major, &config, &callbacks, self);
     buffer_free(&meters);
     buffer_free(&counters);
 }
@@ -206,68 +206,68 @@ bool meter_session_is_needed(const selection *needed, unsigned runtime_major) {
 
 meter_session *meter_session_start(const session_link *link, sample_callback on_sample) {
     const counter_config *config = &link->config;
-    meter_session *part = must_alloc(sizeof *part);
-    part->link = link;
-    part->on_sample = on_sample;
-    part->stop_delay =
-        timer_new(ipc_channel_loop(link->watched->channel), stop_unless_ticking, part);
-    part->client.settings = (meter_settings){fmax(config->interval_s, METERS_MIN_INTERVAL_S),
+    meter_session *self = must_alloc(sizeof *self);
+    self->link = link;
+    self->on_sample = on_sample;
+    self->stop_delay =
+        timer_new(ipc_channel_loop(link->watched->channel), stop_unless_ticking, self);
+    self->client.settings = (meter_settings){fmax(config->interval_s, METERS_MIN_INTERVAL_S),
                                              config->max_time_series, config->max_histograms};
-    open_session(part);
-    return part;
+    open_session(self);
+    return self;
 }
 
 /* The runtime deadlocks if a session is stopped during the process's first tick of Meters: the
  * stop holds the lock on EventSources and waits for the tick, which has one to create. */
-static bool first_tick_is_near(const meter_session *part) {
-    int64_t due_ns = part->heard_ns + seconds_to_ns(part->client.settings.interval_s);
-    return part->heard_ns && !part->has_ticked && !part->refused && !part->rejoining &&
+static bool first_tick_is_near(const meter_session *self) {
+    int64_t due_ns = self->heard_ns + seconds_to_ns(self->client.settings.interval_s);
+    return self->heard_ns && !self->has_ticked && !self->refused && !self->rejoining &&
            clock_steady_ns() > due_ns - FIRST_TICK_MARGIN_NS;
 }
 
 static void stop_unless_ticking(void *context) {
-    meter_session *part = context;
-    if (part->session && !first_tick_is_near(part))
-        session_stop(part->session);
+    meter_session *self = context;
+    if (self->session && !first_tick_is_near(self))
+        session_stop(self->session);
 }
 
-void meter_session_stop(meter_session *part) {
-    part->stopping = true;
+void meter_session_stop(meter_session *self) {
+    self->stopping = true;
     /* The news that a first tick is coming may still be on its way. */
-    if (part->opened_ns && !part->heard_ns &&
-        seconds_to_ns(part->client.settings.interval_s) < FIRST_TICK_MARGIN_NS)
-        timer_start(part->stop_delay, ns_to_delay_ms(ANNOUNCEMENT_WAIT_NS));
+    if (self->opened_ns && !self->heard_ns &&
+        seconds_to_ns(self->client.settings.interval_s) < FIRST_TICK_MARGIN_NS)
+        timer_start(self->stop_delay, ns_to_delay_ms(ANNOUNCEMENT_WAIT_NS));
     else
-        stop_unless_ticking(part);
+        stop_unless_ticking(self);
 }
 
-bool meter_session_is_closed(const meter_session *part) {
-    return !part->session;
+bool meter_session_is_closed(const meter_session *self) {
+    return !self->session;
 }
 
-void meter_session_free(meter_session *part) {
-    if (!part)
+void meter_session_free(meter_session *self) {
+    if (!self)
         return;
-    session_free(part->session);
-    timer_free(part->stop_delay);
-    meter_decoder_free(part->decoder);
-    for (size_t i = 0; i < part->meters.count; i++)
-        free(part->meters.items[i]);
-    free(part->meters.items);
-    free(part);
+    session_free(self->session);
+    timer_free(self->stop_delay);
+    meter_decoder_free(self->decoder);
+    for (size_t i = 0; i < self->meters.count; i++)
+        free(self->meters.items[i]);
+    free(self->meters.items);
+    free(self);
 }
 
-bool meter_session_has_meter(const meter_session *part, const char *name) {
-    if (part->refused)
+bool meter_session_has_meter(const meter_session *self, const char *name) {
+    if (self->refused)
         return false;
-    int64_t waited_ns = part->opened_ns ? clock_steady_ns() - part->opened_ns : 0;
+    int64_t waited_ns = self->opened_ns ? clock_steady_ns() - self->opened_ns : 0;
     bool may_yet_come =
         strcmp(name, RUNTIME_PROVIDER) == 0
-            ? part->link->watched->runtime.major >= 9 && waited_ns < RUNTIME_METER_WAIT_NS
-            : !part->all_announced && waited_ns < ANNOUNCEMENT_WAIT_NS;
-    return may_yet_come || was_announced(part, name);
+            ? self->link->watched->runtime.major >= 9 && waited_ns < RUNTIME_METER_WAIT_NS
+            : !self->all_announced && waited_ns < ANNOUNCEMENT_WAIT_NS;
+    return may_yet_come || was_announced(self, name);
 }
 
-double meter_session_interval_s(const meter_session *part) {
-    return part->client.settings.interval_s;
+double meter_session_interval_s(const meter_session *self) {
+    return self->client.settings.interval_s;
 }

@@ -15,12 +15,12 @@ bool meter_session_is_needed(const selection *needed, unsigned runtime_major);
 
 /* Samples come with the link's context. */
 meter_session *meter_session_start(const session_link *link, sample_callback on_sample);
-void meter_session_stop(meter_session *part);
-bool meter_session_is_closed(const meter_session *part);
-void meter_session_free(meter_session *part);
+void meter_session_stop(meter_session *self);
+bool meter_session_is_closed(const meter_session *self);
+void meter_session_free(meter_session *self);
 
 /* Whether a Meter has, or may yet turn out to have, this name. */
-bool meter_session_has_meter(const meter_session *part, const char *name);
+bool meter_session_has_meter(const meter_session *self, const char *name);
 
 /* Ours, or that of the client whose terms we took. */
-double meter_session_interval_s(const meter_session *part);
+double meter_session_interval_s(const meter_session *self);

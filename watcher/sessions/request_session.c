@@ -38,57 +38,56 @@ static void on_close(void *context, bool broken, const error *failure) {
 }
 
 request_session *request_session_new(const session_link *link, bool has_meters) {
-    request_session *part = must_alloc(sizeof *part);
-    part->owner = link;
-    part->tally = request_tally_make(link->out, link->config.interval_s);
-    part->may_open = !has_meters && link->watched->runtime.major >= HOSTING_FIRST_MAJOR_WITH_METER;
+    request_session *self = must_alloc(sizeof *self);
+    self->owner = link;
+    self->tally = request_tally_make(link->out, link->config.interval_s);
+    self->may_open = !has_meters && link->watched->runtime.major >= HOSTING_FIRST_MAJOR_WITH_METER;
     /* An app with a Meter is never silent, so this session needs no counters beside it. */
-    part->link = (session_link){.watched = link->watched,
+    self->link = (session_link){.watched = link->watched,
                                 .config = link->config,
                                 .table = link->table,
                                 .out = link->out,
                                 .holds_runtime_counters = true,
-                                .requests = &part->tally,
+                                .requests = &self->tally,
                                 .is_for_latency = true,
-                                .context = part,
+                                .context = self,
                                 .on_open = ignore,
                                 .on_meters_heard = ignore,
                                 .on_batch = on_batch,
                                 .on_close = on_close};
-    return part;
+    return self;
 }
 
-request_tally *request_session_tally(request_session *part) {
-    return &part->tally;
+request_tally *request_session_tally(request_session *self) {
+    return &self->tally;
 }
 
-void request_session_note_counter(request_session *part, const sample *taken) {
-    part->runtime_has_ticked |= strcmp(taken->series->provider, RUNTIME_PROVIDER) == 0;
+void request_session_note_counter(request_session *self, const sample *taken) {
+    self->runtime_has_ticked |= strcmp(taken->series->provider, RUNTIME_PROVIDER) == 0;
     if (strcmp(taken->series->provider, HOSTING_PROVIDER) != 0)
         return;
-    request_tally_note_counter(&part->tally, taken);
+    request_tally_note_counter(&self->tally, taken);
     /* Setting Meters up is safe once the first tick of EventCounters is over. */
-    if (part->may_open && part->runtime_has_ticked &&
-        !process_is_stopped(&part->link.watched->process)) {
-        part->may_open = false;
-        part->meters = meter_session_start(&part->link, ignore_sample);
+    if (self->may_open && self->runtime_has_ticked) {
+        self->may_open = false;
+        self->meters = meter_session_start(&self->link, ignore_sample);
     }
 }
 
-void request_session_stop(request_session *part) {
-    if (!part)
+void request_session_stop(request_session *self) {
+    if (!self)
         return;
-    part->may_open = false;
-    if (part->meters)
-        meter_session_stop(part->meters);
+    self->may_open = false;
+    if (self->meters)
+        meter_session_stop(self->meters);
 }
 
-bool request_session_is_closed(const request_session *part) {
-    return !part || !part->meters || meter_session_is_closed(part->meters);
+bool request_session_is_closed(const request_session *self) {
+    return !self || !self->meters || meter_session_is_closed(self->meters);
 }
 
-void request_session_free(request_session *part) {
-    if (part)
-        meter_session_free(part->meters);
-    free(part);
+void request_session_free(request_session *self) {
+    if (self)
+        meter_session_free(self->meters);
+    free(self);
 }

@@ -1,4 +1,4 @@
-/* What the trace sessions of one feed have in common, and how each reports to the feed. */
+/* What the sessions for counters have in common, and how each reports to their owner. */
 #pragma once
 
 #include "counters/requests.h"
@@ -13,7 +13,6 @@ typedef struct {
     const selection *needed; /* also holds what rules ask for */
     double interval_s;
     int max_time_series, max_histograms;
-    bool reopens; /* this is not the process's first counter_sessions */
     bool follows_requests;
 } counter_config;
 

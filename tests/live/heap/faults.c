@@ -2,6 +2,9 @@
 #include "heap/hoard.h"
 #include "rules/mounts.h"
 
+#include "ipc/unix_socket.h"
+
+#include <fcntl.h>
 #include <unistd.h>
 
 static void check_lost_events(int runtime) {
@@ -34,6 +37,15 @@ LIVE_TEST(heap_faults, a_file_that_is_cut_anywhere_is_incomplete) {
         CHECK(truncate("cut.nettrace", cuts[i]) == 0);
         incomplete_report(RUN_HEAP("cut.nettrace", "--format", "json"), "incomplete");
     }
+}
+
+LIVE_TEST(heap_faults, a_diff_against_a_cut_file_blames_that_file) {
+    copy_tree(STORED_SNAPSHOT, scratch_path("work/cut.nettrace"));
+    CHECK(truncate("cut.nettrace", file_status(STORED_SNAPSHOT).st_size / 2) == 0);
+    app hoard = hoard_start(0, WORDS("plant"));
+    child *run = RUN_HEAP("-p", hoard.pid, "--diff", "cut.nettrace");
+    EXPECT_EXIT_SAYING(run, NO_CAPTURE, "the older snapshot is incomplete");
+    CHECK(said(run, "since cut.nettrace") && !said(run, "take it again|take another"));
 }
 
 LIVE_TEST(heap_faults, a_foreign_file_is_refused) {
@@ -87,6 +99,15 @@ LIVE_TEST(heap_faults, a_target_near_its_memory_limit_is_spared) {
     CHECK(count_named(HEAP_JSON("-p", hoard.pid, "--no-safety-checks"), "Item") == 200000);
 }
 
+static int connect_to_socket_of(const app *target) {
+    const char *path = first_file(scratch_path(format("tmp/dotnet-diagnostic-%s-*", target->pid)));
+    int file = open(path, O_PATH | O_CLOEXEC);
+    int connection = unix_socket_connect(file);
+    CHECK(connection >= 0);
+    close(file);
+    return connection;
+}
+
 static bool draft_has_begun(void) {
     const char *draft = first_file(".clrwatch-*/[!.]*");
     struct stat status;
@@ -111,6 +132,20 @@ static void check_interrupt(int runtime) {
     EXPECT_EXIT(run, NO_CAPTURE);
     CHECK(count_files("*") == 0);
     CHECK(count_named(HEAP_JSON("-p", hoard.pid), "Item") == 1e6);
+    app_exit(&hoard);
+}
+
+LIVE_TEST(heap_faults, a_second_signal_names_the_hidden_folder) {
+    app hoard = hoard_start(0, WORDS("bulk 2000000"));
+    child *run = pause_half_way(&hoard);
+    // Another client's idle connection keeps the runtime from answering, so the first signal waits.
+    int idle = connect_to_socket_of(&hoard);
+    child_signal(run, SIGINT);
+    child_signal(run, SIGCONT);
+    WAIT_UNTIL((child_signal(run, SIGINT), !child_running(run)));
+    close(idle);
+    EXPECT_EXIT_SAYING(run, NO_CAPTURE, "part of the snapshot stays in a hidden .clrwatch-");
+    CHECK(count_files(".clrwatch-*") == 1);
     app_exit(&hoard);
 }
 

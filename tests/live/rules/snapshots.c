@@ -42,6 +42,25 @@ LIVE_TEST(rule_snapshots, growth_since_the_baseline_on_dotnet_10) {
     check_growth(10);
 }
 
+LIVE_TEST(rule_snapshots, growth_after_a_restart_is_the_new_processs_own) {
+    const char *name = unique_name("Shop");
+    app first = app_start((app_options){.alias = name});
+    app_do(&first, "hold 15");
+    child *watcher = CLRWATCH("watch", "-n", name, "--follow", "--format", "jsonl", QUICKLY,
+                              "--baseline", "--heap-when", "rss.anon > 200MB");
+    await_event(watcher, "captured", 0);
+    app_exit(&first);
+    app second = app_start((app_options){.alias = name});
+    WAIT_FOR(watcher, said(watcher, "took a new baseline"));
+    app_do(&second, "hold 20");
+    app_do(&second, "native 200");
+    json_t *growth = json_object_get(await_event(watcher, "captured", 1), "growth");
+    json_t *orders = json_array_get(json_where(growth, "name", "Order"), 0);
+    CHECK(orders && number_member(orders, "count_delta") == 20000);
+    EXPECT_EXIT(watcher, DONE);
+    CHECK(count_files("*-baseline.heap.nettrace") == 1);
+}
+
 LIVE_TEST(rule_snapshots, rules_of_a_kind_share_a_capture_and_the_dump_goes_first) {
     app shop = app_start((app_options){0});
     child *watcher = WATCH(shop, "--heap-when", "rss > 1MB", "--heap-when", "rss > 2MB",

@@ -46,7 +46,7 @@ watcher_config bench_config(bench *run, const app *watched, const char *counters
         .max_histograms = 10,
         .resume_runtime = true,
         .captures = {.triggers = {.max_dumps = 1, .cooldown_s = 10, .interval_s = INTERVAL_S},
-                     .dump = {.type = DUMP_MINI, .most_bytes = INFINITY},
+                     .options = {.dump_type = DUMP_MINI, .most_bytes = INFINITY},
                      .folder = "dumps",
                      .hook.timeout_s = HOOK_MAX_SECONDS}};
 }
@@ -84,7 +84,7 @@ int bench_end(bench *run) {
     RUN_UNTIL(run, run->finished);
     run_outcome outcome = {0};
     watcher_add_outcome(run->watch, &outcome);
-    int code = exit_code_of_run(&outcome, &(trigger_config){0}, false);
+    int code = exit_code_of_run(&outcome, false);
     watcher_free(run->watch);
     uv_run(&run->loop, UV_RUN_DEFAULT);
     CHECK(uv_loop_close(&run->loop) == 0);

@@ -1,6 +1,13 @@
 #include "steering/bench.h"
 
+#include "analysis/verdict.h"
+
 #include <math.h>
+
+static bool dump_now(bench *run, error *err) {
+    capture_request request = {.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE};
+    return watcher_capture(run->watch, &request, NULL, NULL, err);
+}
 
 LIVE_TEST(steering, an_added_rule_gets_its_vital_read_and_dumps) {
     app shop = app_start((app_options){0});
@@ -19,7 +26,7 @@ LIVE_TEST(steering, an_added_rule_gets_its_vital_read_and_dumps) {
     CHECK(bench_end(&run) == DONE);
 }
 
-static void check_feed_widens(int runtime) {
+static void check_sessions_widen(int runtime) {
     app shop = app_start((app_options){.runtime = runtime});
     bench run;
     watcher_config config = bench_config(&run, &shop, "clrwatch[heap]");
@@ -35,14 +42,14 @@ static void check_feed_widens(int runtime) {
 }
 
 LIVE_TEST(steering, added_rules_get_counters_and_gc_events_on_net6) {
-    check_feed_widens(6);
+    check_sessions_widen(6);
 }
 
 LIVE_TEST(steering, added_rules_get_meters_and_gc_events_on_net10) {
-    check_feed_widens(10);
+    check_sessions_widen(10);
 }
 
-LIVE_TEST(steering, an_added_rule_opens_the_first_feed_and_survives_a_restart) {
+LIVE_TEST(steering, an_added_rule_opens_the_first_session_and_survives_a_restart) {
     const char *name = unique_name("Shop");
     app first = app_start((app_options){.alias = name});
     bench run;
@@ -57,7 +64,7 @@ LIVE_TEST(steering, an_added_rule_opens_the_first_feed_and_survives_a_restart) {
     child_signal(first.process, SIGKILL);
     RUN_UNTIL(&run, bench_count(&run, "exited:"));
     error failure;
-    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "no process"));
+    CHECK(!dump_now(&run, &failure) && contains(failure.cause, "no process"));
     app_start((app_options){.alias = name});
     RUN_UNTIL(&run, bench_count(&run, "armed: heap") == 2);
     CHECK(bench_end(&run) == DONE);
@@ -85,7 +92,7 @@ LIVE_TEST(steering, a_run_without_the_runtime_says_that_it_cannot_dump) {
     watcher_config config = bench_config(&run, &shop, "clrwatch[rss]");
     bench_start(&run, &config);
     CHECK(!watcher_add_rule(run.watch, "rss > 1MB", &failure) && contains(failure.cause, "kernel"));
-    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "kernel"));
+    CHECK(!dump_now(&run, &failure) && contains(failure.cause, "kernel"));
     CHECK(bench_end(&run) == DONE);
 }
 
@@ -98,12 +105,12 @@ LIVE_TEST(steering, a_manual_dump_shows_progress_and_has_all_that_a_rules_has) {
     bench run;
     error failure;
     watcher_config config = bench_config(&run, &shop, "clrwatch");
-    config.captures.dump.type = DUMP_FULL;
+    config.captures.options.dump_type = DUMP_FULL;
     config.captures.hook.command = "touch hooked";
     bench_start(&run, &config);
     CHECK(!watcher_capture_progress(run.watch).is_running && !exists("dumps"));
-    CHECK(watcher_dump_now(run.watch, &failure));
-    CHECK(!watcher_dump_now(run.watch, &failure) && contains(failure.cause, "under way"));
+    CHECK(dump_now(&run, &failure));
+    CHECK(!dump_now(&run, &failure) && contains(failure.cause, "under way"));
     capture_progress seen;
     RUN_UNTIL(&run, (seen = watcher_capture_progress(run.watch)).written > 0);
     CHECK(seen.is_running && seen.expected > 200e6 && seen.written <= seen.expected);
@@ -117,15 +124,42 @@ LIVE_TEST(steering, a_manual_dump_shows_progress_and_has_all_that_a_rules_has) {
                    "rss"));
 }
 
+static void keep_result(void *kept, const capture_result *result) {
+    *(capture_result *)kept = *result;
+}
+
+LIVE_TEST(steering, one_run_watches_takes_captures_and_judges) {
+    app shop = app_start((app_options){0});
+    bench run;
+    error failure;
+    watcher_config config = bench_config(&run, &shop, "clrwatch");
+    bench_start(&run, &config);
+    capture_result result = {0};
+    capture_request snapshot = {CAPTURE_OF_HEAP, .output = OUTPUT_FILE, .analyses = true};
+    CHECK(watcher_capture(run.watch, &snapshot, keep_result, &result, &failure));
+    RUN_UNTIL(&run, bench_count(&run, "captured: manual"));
+    CHECK(result.heap && result.heap->has_graph && count_files("dumps/*-manual1.heap.*") == 3);
+    heap_summary_free(result.heap);
+
+    capture_request trace = {CAPTURE_OF_TRACE, .analyses = true, .duration_s = 0.3};
+    CHECK(watcher_capture(run.watch, &trace, keep_result, &result, &failure));
+    RUN_UNTIL(&run, result.profile && run.past->collection_count);
+    profile_free(result.profile);
+    verdict judged;
+    verdict_judge(run.past, &judged);
+    CHECK(run.past->ticks > 1 && judged.summary[0]);
+    CHECK(bench_end(&run) == DONE);
+}
+
 static void check_manual_dump_is_skipped(const char *folder, double most_bytes, const char *cause) {
     app shop = app_start((app_options){0});
     bench run;
     error failure;
     watcher_config config = bench_config(&run, &shop, "clrwatch");
     config.captures.folder = folder;
-    config.captures.dump.most_bytes = most_bytes;
+    config.captures.options.most_bytes = most_bytes;
     bench_start(&run, &config);
-    CHECK(watcher_dump_now(run.watch, &failure));
+    CHECK(dump_now(&run, &failure));
     RUN_UNTIL(&run, bench_count(&run, "skipped: manual"));
     CHECK(bench_count(&run, cause));
     CHECK(bench_end(&run) == DONE);

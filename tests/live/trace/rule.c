@@ -24,6 +24,7 @@ LIVE_TEST(trace_rule, an_interrupt_finishes_the_trace_with_its_names) {
     child_signal(run, SIGINT);
     EXPECT_EXIT(run, DONE);
     CHECK(contains(child_stdout(run), "captured the trace "));
+    CHECK(said(run, "waiting for the trace to end") && !said(run, "snapshot"));
     CHECK(!contains(child_stdout(run), "incomplete"));
     CHECK(frame_named(FOLDED(first_file("*.nettrace"), "--all-threads"), "Busy.Hot.Round").total >
           0);

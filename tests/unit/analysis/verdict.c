@@ -55,7 +55,7 @@ static verdict judge(habits app) {
     history *past = history_new(2048);
     stream out = {0};
     stream_subscribe(&out, history_observer(past));
-    stream_target(&out, (target_label){42, "App", "8.0.1", 0}, (moment){NS_PER_S, 1000});
+    stream_target(&out, (target_label){42, "App", "8.0.1", 0, NULL}, (moment){NS_PER_S, 1000});
     made_up_heap heap = {app.base, app.base, 0, 1.3 * app.base + 30 * MB, 0};
     for (int second = 0; second <= app.seconds; second++) {
         moment now = {(1 + second) * NS_PER_S, (1 + second) * INT64_C(1000)};
@@ -208,7 +208,7 @@ Test(verdict, any_values_give_a_whole_verdict) {
         stream out = {0};
         moment now = {NS_PER_S, 0};
         stream_subscribe(&out, history_observer(past));
-        stream_target(&out, (target_label){1, "", "", 0}, now);
+        stream_target(&out, (target_label){1, "", "", 0, NULL}, now);
         for (size_t ticks = seeded_below(&random, 60); ticks > 0; ticks--) {
             double values[VITAL_COUNT];
             for (vital_id id = 0; id < VITAL_COUNT; id++)

@@ -96,15 +96,15 @@ Test(dump_files, a_link_swapped_in_after_the_check_is_not_published) {
 }
 
 Test(dump_files, one_that_turns_out_larger_than_the_cap_is_not_kept) {
-    dump_plan plan = {.draft = NO_STAGING_DIR};
+    dump_plan plan = {.staging = NO_STAGING_DIR};
     error err;
     double bytes = 0;
     cr_assert(destination_open(&plan.place, "x.dmp", false, &err) &&
-              staging_dir_create(&plan.draft, plan.place.folder));
+              staging_dir_create(&plan.staging, plan.place.folder));
     close(write_core(false));
-    cr_assert_eq(renameat(AT_FDCWD, "core", plan.draft.folder, "partial"), 0);
+    cr_assert_eq(renameat(AT_FDCWD, "core", plan.staging.folder, "partial"), 0);
     cr_expect_not(
-        dump_plan_finish(&plan.place, &plan.draft, "partial", geteuid(), 339, &bytes, &err));
+        dump_plan_finish(&plan.place, &plan.staging, "partial", geteuid(), 339, &bytes, &err));
     expect_part(err.cause, "--max-dump-bytes");
     cr_expect_neq(access("x.dmp", F_OK), 0);
     dump_plan_close(&plan);

@@ -34,7 +34,7 @@ Test(options, takes_the_spellings_of_dotnet_counters) {
               err.cause);
     cr_expect(chosen.watch.target.pid == 42 && !chosen.watch.resume_runtime &&
               chosen.watch.duration_s == 60);
-    expect_text(chosen.format, "json");
+    expect_text(chosen.format_name, "json");
     cr_expect(parse("-?") && chosen.help);
     cr_assert(parse("-o - -- dotnet App.dll --help"));
     expect_text(chosen.watch.target.command[2], "--help");

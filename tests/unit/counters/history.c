@@ -17,7 +17,7 @@ static void add_second(history *past, int second) {
 
 Test(history, a_copy_outlives_its_original_and_goes_on) {
     history *past = history_new(16);
-    history_observer(past).on_target(past, &(target_label){1, "Shop", "", 77}, (moment){0});
+    history_observer(past).on_target(past, &(target_label){1, "Shop", "", 77, NULL}, (moment){0});
     for (int second = 1; second <= 5; second++)
         add_second(past, second);
     history *copy = history_copy(past);

@@ -53,7 +53,7 @@ static void on_close(void *context, const error *failure) {
 }
 
 static void run(rig *test, pid_t expected_peer) {
-    static const session_callbacks callbacks = {ignore, on_event, on_batch, on_close};
+    static const session_callbacks callbacks = {ignore, on_event, on_batch, on_close, NULL, false};
     loop_init(&test->loop);
     test->connection = -1;
     test->listening = unix_socket_listen("runtime");

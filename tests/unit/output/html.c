@@ -23,7 +23,7 @@ static moment at(double seconds) {
 static void begin(void) {
     past = history_new(2048);
     feed = history_observer(past);
-    feed.on_target(past, &(target_label){42, "Shop", "8.0.1", 0}, at(0));
+    feed.on_target(past, &(target_label){42, "Shop", "8.0.1", 0, NULL}, at(0));
     judged = (verdict){.kind = KIND_UNDECIDED, .summary = "Too short."};
     content = (report){.past = past, .judged = &judged};
 }
@@ -173,7 +173,7 @@ Test(html, gives_the_memory_map_with_its_caveat) {
 }
 
 Test(html, keeps_foreign_text_as_text) {
-    feed.on_target(past, &(target_label){42, HOSTILE, HOSTILE, 0}, at(0));
+    feed.on_target(past, &(target_label){42, HOSTILE, HOSTILE, 0, NULL}, at(0));
     add_mark(EVENT_CAPTURED, at(1), HOSTILE, HOSTILE);
     content.file = content.remarks[content.remark_count++] = HOSTILE;
     cr_expect_eq(count_of(render(), "<img"), 0);
@@ -207,7 +207,7 @@ Test(html, is_sound_for_any_values_and_times) {
     seeded random = {1};
 #define ANY(array) (array)[seeded_below(&random, ARRAY_LEN(array))]
     for (int round = 0; round < 300; round++) {
-        feed.on_target(past, &(target_label){1, "", "", 0}, (moment){ANY(times), ANY(times)});
+        feed.on_target(past, &(target_label){1, "", "", 0, NULL}, (moment){ANY(times), ANY(times)});
         for (size_t left = seeded_below(&random, 5); left > 0; left--) {
             moment time = {ANY(times), ANY(times)};
             double values[VITAL_COUNT];

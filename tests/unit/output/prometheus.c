@@ -19,7 +19,8 @@ static void begin(void) {
     for (int i = 0; i < 2; i++) {
         processes[i] = process_metrics_new(all);
         stream_subscribe(&streams[i], process_metrics_observer(processes[i]));
-        process_metrics_show(processes[i], &(target_label){i + 1, "Shop", "", 0}, i ? "abc" : "");
+        process_metrics_show(processes[i], &(target_label){i + 1, "Shop", "", 0, NULL},
+                             i ? "abc" : "");
     }
 }
 

@@ -14,7 +14,7 @@ static void begin(sample_format format, double interval_s) {
                             false};
     table = series_table_new();
     writer = sample_writer_new(&config, &out);
-    sample_writer_target(writer, &(target_label){7, "Shop", "", 0}, (moment){0});
+    sample_writer_target(writer, &(target_label){7, "Shop", "", 0, NULL}, (moment){0});
 }
 
 static void end(void) {

@@ -1,7 +1,6 @@
 #include "output/sink.h"
 
 #include "base/file.h"
-#include "output/shedding.h"
 #include "support/expect.h"
 #include "support/folder.h"
 

@@ -48,11 +48,16 @@ void payload_add_text(buffer *payload, const char *text) {
 }
 
 void trace_begin(buffer *trace) {
+    trace_begin_at(trace, 0);
+}
+
+void trace_begin_at(buffer *trace, uint64_t start_ns) {
     buffer_add_text(trace, "Nettrace");
     buffer_add_u32(trace, 20);
     buffer_add_text(trace, "!FastSerialization.1");
     begin_object(trace, "Trace", 4);
-    buffer_add_repeated(trace, 0, 24);
+    buffer_add_repeated(trace, 0, 16);
+    buffer_add_u64(trace, start_ns);
     buffer_add_u64(trace, 1000000000);
     const uint32_t pointer_size_pid_cpus_rate[] = {8, 4242, 2, 1000000};
     buffer_add(trace, pointer_size_pid_cpus_rate, sizeof pointer_size_pid_cpus_rate);

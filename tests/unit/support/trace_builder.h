@@ -10,6 +10,7 @@ typedef struct {
 } built_field;
 
 void trace_begin(buffer *trace);
+void trace_begin_at(buffer *trace, uint64_t start_ns);
 void trace_define(buffer *trace, uint32_t id, const char *provider, uint32_t event_id,
                   const char *name, const built_field *fields);
 

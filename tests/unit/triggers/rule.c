@@ -7,7 +7,7 @@
 static rule parse(const char *text) {
     rule parsed;
     error err;
-    cr_assert(rule_parse(text, ACTION_DUMP, &parsed, &err), "%s", err.cause);
+    cr_assert(rule_parse(text, CAPTURE_OF_DUMP, &parsed, &err), "%s", err.cause);
     return parsed;
 }
 
@@ -68,7 +68,7 @@ Test(rule, a_refusal_gives_the_position_the_cause_and_the_remedy) {
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         rule parsed;
         error err;
-        cr_assert_not(rule_parse(cases[i][0], ACTION_DUMP, &parsed, &err), "%s", cases[i][0]);
+        cr_assert_not(rule_parse(cases[i][0], CAPTURE_OF_DUMP, &parsed, &err), "%s", cases[i][0]);
         expect_part(err.cause, cases[i][1]);
         expect_part(err.remedy, cases[i][2]);
     }
@@ -88,7 +88,7 @@ Test(rule, any_text_gives_a_sound_rule_or_a_position) {
         snprintf(text, sizeof text, "%s%s", starts[round % 3], buffer_text(&tail));
         rule parsed;
         error err;
-        bool ok = rule_parse(text, ACTION_DUMP, &parsed, &err);
+        bool ok = rule_parse(text, CAPTURE_OF_DUMP, &parsed, &err);
         if (ok ? !parsed.rung_count || !isfinite(parsed.rungs[0].number)
                : !strstr(err.cause, "position"))
             cr_assert_fail("'%s'", text);

@@ -21,8 +21,8 @@ static void on_fired(void *context, const rule_reading *reading) {
 
 static void arm(const char *dump_when, const char *fail_when, int max_dumps) {
     error err;
-    cr_assert(rule_parse(dump_when, ACTION_DUMP, &rules[0], &err));
-    cr_assert(!fail_when || rule_parse(fail_when, ACTION_FAIL, &rules[1], &err));
+    cr_assert(rule_parse(dump_when, CAPTURE_OF_DUMP, &rules[0], &err));
+    cr_assert(!fail_when || rule_parse(fail_when, CAPTURE_NONE, &rules[1], &err));
     table = series_table_new();
     set = triggers_new(&(trigger_config){rules, fail_when ? 2 : 1, max_dumps, 10, 1},
                        (trigger_callbacks){NULL, on_armed, on_fired});
@@ -40,7 +40,7 @@ TestSuite(triggers, .fini = disarm);
 static bool is_due_after(const series *measured, double at_s, double value) {
     sample taken = sample_of_level(measured, (moment){seconds_to_ns(at_s), 0}, value);
     triggers_observe(set, &taken);
-    return triggers_action_is_due(set, ACTION_DUMP);
+    return triggers_capture_is_due(set, CAPTURE_OF_DUMP);
 }
 
 static bool see(vital_id id, double at_s, double value) {
@@ -48,7 +48,7 @@ static bool see(vital_id id, double at_s, double value) {
 }
 
 static void capture(capture_outcome outcome, double end_s) {
-    triggers_begin_action(set, ACTION_DUMP);
+    triggers_begin_capture(set, CAPTURE_OF_DUMP);
     triggers_end_capture(set, outcome, seconds_to_ns(end_s));
 }
 
@@ -85,7 +85,7 @@ Test(triggers, rungs_that_fire_together_share_a_capture_and_old_samples_never_fi
     arm("heap > 1kB then 2kB then 3kB", NULL, 1);
     cr_assert(see(VITAL_HEAP, 1, 2500));
     cr_expect_eq(fired, 2);
-    triggers_begin_action(set, ACTION_DUMP);
+    triggers_begin_capture(set, CAPTURE_OF_DUMP);
     cr_expect_not(see(VITAL_HEAP, 2, 9000));
     triggers_end_capture(set, CAPTURE_TAKEN, seconds_to_ns(3));
     cr_expect(!see(VITAL_HEAP, 2.9, 9000) && see(VITAL_HEAP, 3.1, 9000));
@@ -109,7 +109,7 @@ Test(triggers, grows_goes_by_the_minimum_in_its_window) {
 Test(triggers, what_a_dump_pages_in_is_not_growth) {
     arm("rss grows 10B in 1m", "rss grows 20B in 1m", 1);
     see(VITAL_RSS, 1, 100);
-    triggers_begin_action(set, ACTION_DUMP);
+    triggers_begin_capture(set, CAPTURE_OF_DUMP);
     see(VITAL_RSS, 2, 125);
     triggers_end_capture(set, CAPTURE_TAKEN, 3 * NS_PER_S);
     cr_expect(!see(VITAL_RSS, 4, 130) && !triggers_gate_has_fired(set) && see(VITAL_RSS, 5, 141));
@@ -149,7 +149,7 @@ Test(triggers, one_quiet_series_does_not_rearm_a_rule_that_another_still_meets) 
 Test(triggers, a_gate_fires_also_during_a_capture) {
     arm("heap > 100B", "heap.after > 1kB", 1);
     cr_assert(see(VITAL_HEAP, 1, 200));
-    triggers_begin_action(set, ACTION_DUMP);
+    triggers_begin_capture(set, CAPTURE_OF_DUMP);
     cr_expect(!triggers_has_value(set, 1, true) && !triggers_gate_has_fired(set));
     see(VITAL_HEAP_AFTER, 2, 2000);
     cr_expect(triggers_gate_has_fired(set));
@@ -240,9 +240,9 @@ Test(triggers, status_is_of_the_series_nearest_to_firing) {
 Test(triggers, an_added_rule_leaves_the_others_as_they_were) {
     arm("heap > 100B", NULL, 1);
     see(VITAL_HEAP, 1, 200);
-    triggers_begin_action(set, ACTION_DUMP);
+    triggers_begin_capture(set, CAPTURE_OF_DUMP);
     error err;
-    cr_assert(rule_parse("rss > 1kB then 2kB", ACTION_DUMP, &rules[1], &err));
+    cr_assert(rule_parse("rss > 1kB then 2kB", CAPTURE_OF_DUMP, &rules[1], &err));
     triggers_add(set, &rules[1]);
     triggers_end_capture(set, CAPTURE_TAKEN, 2 * NS_PER_S);
     expect_status(0, 2, RULE_IS_SPENT, 200, 100);

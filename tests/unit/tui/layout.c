@@ -178,7 +178,7 @@ Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
     add_rule("rss grows 1MB in 5s");
     for (int round = 0; round < 3000; round++) {
         if (round % 700 == 0)
-            stream_target(&in, (target_label){9, names[round / 700 % 4], "\x1b", 0}, now);
+            stream_target(&in, (target_label){9, names[round / 700 % 4], "\x1b", 0, NULL}, now);
         note(names[seeded_below(&random, 4)], tags[seeded_below(&random, 4)],
              values[seeded_below(&random, 7)]);
         if (round % 300 == 200)
@@ -241,7 +241,7 @@ Test(layout, a_curve_ends_level_with_the_tick_of_its_value) {
 
 Test(layout, the_exit_of_the_last_process_is_no_news_of_the_next) {
     tell(EVENT_EXITED, "Shop (pid 7) exited");
-    stream_target(&in, (target_label){8, "Shop", "", 0}, now);
+    stream_target(&in, (target_label){8, "Shop", "", 0, NULL}, now);
     tell(EVENT_ATTACHED, "attached");
     draw(80, 24);
     expect_hidden("exited");

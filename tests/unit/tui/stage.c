@@ -25,7 +25,7 @@ void stage_begin(void) {
     state = (view){.live = model_new(1), .dump_type = "full", .dump_folder = "."};
     screen.unicode = true;
     model_subscribe(state.live, &in);
-    stream_target(&in, (target_label){7, "Shop", "8.0.15", now.unix_ms - 3600000}, now);
+    stream_target(&in, (target_label){7, "Shop", "8.0.15", now.unix_ms - 3600000, NULL}, now);
     tell(EVENT_ATTACHED, "attached");
 }
 
@@ -74,7 +74,7 @@ void tell(event_kind kind, const char *said) {
 void add_rule(const char *condition) {
     error failure;
     rule *place = &parsed[triggers_count(rules)];
-    cr_assert(rule_parse(condition, ACTION_DUMP, place, &failure));
+    cr_assert(rule_parse(condition, CAPTURE_OF_DUMP, place, &failure));
     triggers_add(rules, place);
 }
 

@@ -106,7 +106,7 @@ void rig_start(rig *made) {
     *(size_t *)ARRAY_PUSH(&made->ends) = made->file.size;
     stream_subscribe(&made->in, recording_encoder_observer(made->encoder));
     stream_subscribe(&made->in, transcriber(&made->calls));
-    stream_target(&made->in, (target_label){42, "Shop", "8.0.1", 0}, made->now);
+    stream_target(&made->in, (target_label){42, "Shop", "8.0.1", 0, NULL}, made->now);
     stream_flush(&made->in);
 }
 
@@ -192,7 +192,8 @@ void rig_add_second(rig *made, seeded *random) {
     if (!seeded_below(random, 10))
         made->now.unix_ms -= 3600000;
     if (!seeded_below(random, 10))
-        stream_target(&made->in, (target_label){43, any_text(random), "", made->now.unix_ms - 5000},
+        stream_target(&made->in,
+                      (target_label){43, any_text(random), "", made->now.unix_ms - 5000, NULL},
                       made->now);
     stream_collection(&made->in,
                       &(gc_record){(uint32_t)seeded_next(random), (uint32_t)seeded_below(random, 3),

@@ -147,7 +147,7 @@ static recent_past *start_recent(rig *made) {
     rig_start(made);
     made->in = (stream){0};
     stream_subscribe(&made->in, recent_observer(recent));
-    stream_target(&made->in, (target_label){42, "Shop", "8.0.1", 0}, made->now);
+    stream_target(&made->in, (target_label){42, "Shop", "8.0.1", 0, NULL}, made->now);
     return recent;
 }
 

@@ -28,7 +28,7 @@ Test(recorded_snapshots, keep_their_kind_their_shortfall_and_their_growth) {
     stream live = {0};
     stream_subscribe(&live, recording_encoder_observer(encoder));
     moment now = {NS_PER_S, 1000};
-    stream_target(&live, (target_label){1, "Shop", "8.0.1", 0}, now);
+    stream_target(&live, (target_label){1, "Shop", "8.0.1", 0, NULL}, now);
 
     heap_growth growth = {2, {{"Order", 2000, 64000}, {"byte[]", -1, 1000}}};
     stream_event event = {.kind = EVENT_CAPTURED,

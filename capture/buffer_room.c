@@ -1,0 +1,153 @@
+#include "capture/buffer_room.h"
+
+#include "base/format.h"
+#include "base/memory.h"
+#include "proc/cgroup.h"
+#include "proc/map_reader.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#define MOST_BUFFER_MB 65536
+
+/* The events take 32 bytes for an object and 12 for a reference. An object of 90 bytes with two
+ * references is typical; the densest has two in 24 bytes. */
+#define TYPICAL_PER_HEAP_BYTE 0.65
+#define WORST_PER_HEAP_BYTE 2.4
+/* For the types' names, and for what the heap grows by before the walk. */
+#define TYPICAL_EXTRA_BYTES 1e6
+#define WORST_EXTRA_BYTES 64e6
+#define UNSEEN_HEAP_BUFFER_BYTES 1e9
+/* 40 bytes for an object whose events take 44, and more where references are many. */
+#define GRAPH_PER_EVENT_BYTE 1.25
+#define LEAST_SPARE_BYTES 16e6
+#define SPARE_SHARE_OF_LIMIT 0.05
+/* The target goes on allocating during a trace, so most of what is left stays its own. */
+#define TRACE_SHARE_OF_HEADROOM 0.25
+#define LEAST_TRACE_BUFFER_BYTES 1048576.0
+
+static double measure_heap(const target *watched) {
+    gc_layout layout = {.has_segments = gc_has_segments(watched->runtime.major)};
+    atomic_bool cancelled = false;
+    memory_map map;
+    if (map_read(&watched->process, &layout, &cancelled, &map) == MAP_TAKEN && map.found_gc_heap)
+        return map.bytes[MAP_GC_HEAP];
+    char status[8192];
+    fields_read_at(watched->process.folder, "status", status, sizeof status);
+    return (fmax(fields_number(status, "RssAnon:"), 0) +
+            fmax(fields_number(status, "VmSwap:"), 0)) *
+           1024;
+}
+
+buffer_room buffer_room_measure_memory(const target *watched) {
+    char memory[512];
+    fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
+    buffer_room room = {.target_headroom = INFINITY,
+                        .own_headroom = INFINITY,
+                        .free_memory = fields_number(memory, "MemAvailable:") * 1024};
+    if (!watched->visible)
+        return room;
+    cgroup theirs;
+    cgroup_open(&theirs, &watched->process);
+    room.target_headroom = cgroup_headroom(&theirs);
+    room.target_limit = cgroup_read(&theirs).limit;
+    process self;
+    error unseen;
+    if (process_open(&self, getpid(), &unseen)) {
+        cgroup ours;
+        cgroup_open(&ours, &self);
+        room.own_headroom = cgroup_headroom(&ours);
+        room.own_limit = cgroup_read(&ours).limit;
+        room.shares_limit = cgroup_shares_limit(&theirs, &ours);
+        cgroup_close(&ours);
+        process_close(&self);
+    }
+    cgroup_close(&theirs);
+    return room;
+}
+
+buffer_room buffer_room_measure(const target *watched) {
+    buffer_room room = buffer_room_measure_memory(watched);
+    room.heap = watched->visible ? measure_heap(watched) : 0;
+    return room;
+}
+
+double snapshot_typical_bytes(double heap) {
+    return heap * TYPICAL_PER_HEAP_BYTE + TYPICAL_EXTRA_BYTES;
+}
+
+double snapshot_worst_bytes(double heap) {
+    return heap > 0 ? heap * WORST_PER_HEAP_BYTE + WORST_EXTRA_BYTES : UNSEEN_HEAP_BUFFER_BYTES;
+}
+
+static double spare_under(double limit) {
+    return isfinite(limit) ? fmax(limit * SPARE_SHARE_OF_LIMIT, LEAST_SPARE_BYTES)
+                           : LEAST_SPARE_BYTES;
+}
+
+/* A heap of large objects needs far less than the typical one, and a cap makes trying it safe. */
+static bool advise(const buffer_room *room, double fits, const char *remedy, error *err) {
+    const char *disk = room->file_is_in_memory ? "choose a folder on a disk, " : "";
+    if (fits < 2 * TYPICAL_EXTRA_BYTES)
+        return with_remedy(err, "%s%s; --no-safety-checks tries anyway", disk, remedy);
+    return with_remedy(
+        err, "'clrwatch heap --buffer-size %.0fMB' is safe, and at worst incomplete; or %s%s",
+        floor(fits / 1e6) - 1, disk, remedy);
+}
+
+bool buffer_room_fit_snapshot(const buffer_room *room, double *buffer_bytes, error *err) {
+    double graph = room->keeps_graph ? GRAPH_PER_EVENT_BYTE : 0;
+    double file = room->file_is_in_memory ? 1 : 0;
+    const struct {
+        const char *name;
+        double left, spare;
+        double cost; /* of each byte of events */
+        const char *remedy;
+    } bounds[] = {
+        {room->shares_limit ? "the target's memory limit, which we share,"
+                            : "the target's memory limit",
+         room->target_headroom, spare_under(room->target_limit),
+         1 + file + (room->shares_limit ? graph : 0),
+         "raise the limit, or take the snapshot while the heap is smaller"},
+        {"our own memory limit", room->own_headroom, spare_under(room->own_limit), file + graph,
+         "give clrwatch more memory"},
+        {"the machine's free memory", room->free_memory, 4 * LEAST_SPARE_BYTES, 1 + file + graph,
+         "free some memory, or take the snapshot while the heap is smaller"},
+    };
+    double typical = fmin(snapshot_typical_bytes(room->heap), *buffer_bytes);
+    for (size_t i = 0; i < ARRAY_LEN(bounds); i++) {
+        if (bounds[i].cost == 0 || !isfinite(bounds[i].left))
+            continue;
+        double fits = (bounds[i].left - bounds[i].spare) / bounds[i].cost;
+        if (fits < typical)
+            return fail(err, ERROR_NO_ROOM,
+                        "a snapshot of a heap of %s needs about %s of memory with room to spare, "
+                        "and %s leaves %s",
+                        format_size(room->heap).text,
+                        format_size(typical * bounds[i].cost + bounds[i].spare).text,
+                        bounds[i].name, format_size(fmax(bounds[i].left, 0)).text) ||
+                   advise(room, fits, bounds[i].remedy, err);
+        *buffer_bytes = fmin(*buffer_bytes, fits);
+    }
+    return true;
+}
+
+bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err) {
+    double left = fmin(room->target_headroom, room->free_memory);
+    double spare = spare_under(room->target_limit);
+    double fits = (left - spare) * TRACE_SHARE_OF_HEADROOM;
+    if (fits < LEAST_TRACE_BUFFER_BYTES)
+        return fail(err, ERROR_NO_ROOM,
+                    "a trace needs about %s of memory with room to spare, and %s leaves %s",
+                    format_size(spare + LEAST_TRACE_BUFFER_BYTES / TRACE_SHARE_OF_HEADROOM).text,
+                    left == room->target_headroom ? "the target's memory limit" : "the machine",
+                    format_size(fmax(left, 0)).text) ||
+               with_remedy(err, "give the target more memory; --no-safety-checks tries anyway");
+    *buffer_bytes = fmin(*buffer_bytes, fits);
+    return true;
+}
+
+uint32_t buffer_room_mb(double buffer_bytes) {
+    return (uint32_t)fmin(fmax(buffer_bytes / MEBIBYTE, 1), MOST_BUFFER_MB);
+}

@@ -1,0 +1,37 @@
+/* How large a buffer the runtime gets for a heap walk or a trace, and whether there is room for
+ * one. */
+#pragma once
+
+#include "target/target.h"
+
+/* In bytes. A headroom is infinite without a limit. */
+typedef struct {
+    double heap; /* 0 when we cannot look into the process */
+    double target_headroom, target_limit;
+    double own_headroom, own_limit;
+    double free_memory; /* of the machine */
+    bool shares_limit;
+    bool keeps_graph;
+    bool file_is_in_memory;
+} buffer_room;
+
+/* Fills in all but the last two. Blocks. */
+buffer_room buffer_room_measure(const target *watched);
+/* The same without the heap. */
+buffer_room buffer_room_measure_memory(const target *watched);
+
+/* The bytes of events that a heap of this size gives as a rule, and at worst. */
+double snapshot_typical_bytes(double heap);
+double snapshot_worst_bytes(double heap);
+
+/* Lowers `buffer_bytes` to what there is memory for. Fails if a typical
+ * walk would not fit that. */
+bool buffer_room_fit_snapshot(const buffer_room *room, double *buffer_bytes, error *err);
+
+/* The same for a trace, which is read as it comes and so can do with little. */
+bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err);
+
+#define MEBIBYTE 1048576.0
+
+/* The size as the runtime is told it. */
+uint32_t buffer_room_mb(double buffer_bytes);

@@ -1,0 +1,188 @@
+/* A dump: the runtime starts its createdump, which stops the process and writes the file. That
+ * cannot be cancelled, and is never timed out while createdump lives. */
+#include "base/file.h"
+#include "base/format.h"
+#include "base/memory.h"
+#include "capture/dump_plan.h"
+#include "capture/method.h"
+#include "ipc/commands.h"
+#include "target/lookup.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    POLL_MS = 1000,
+    POLL_AFTER_ANSWER_MS = 100,
+    /* How long a runtime may leave the request lying before it starts createdump. */
+    DUMP_START_TIMEOUT_S = 10,
+};
+
+typedef struct {
+    dump_plan plan;
+    ipc_request *request;
+    timer *poll;
+    int polls_without_writer;
+    int64_t asked_ns;
+    bool may_be_whole, target_died;
+
+    poller *size; /* in JOB_RUNNING */
+    double written, expected;
+} dump;
+
+/* Reads how much has been written. A slow disk may make it outlast the job. */
+typedef struct {
+    int folder;
+    double bytes;
+    dump *owner;
+} size_reader;
+
+static void read_size(void *context) {
+    size_reader *reader = context;
+    struct stat status;
+    if (fstatat(reader->folder, TEMP_FILE_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        reader->bytes = (double)status.st_size;
+}
+
+static void note_size(void *context) {
+    const size_reader *reader = context;
+    reader->owner->written = reader->bytes;
+}
+
+static void free_size_reader(void *context) {
+    file_close(&((size_reader *)context)->folder);
+    free(context);
+}
+
+static bool check(capture_job *job, error *err) {
+    dump *self = job->state;
+    return dump_plan_make(&self->plan, job->watched, job->path.data, &job->request.options,
+                          &job->warning, err);
+}
+
+static void note_pause(capture_job *job) {
+    const dump *self = job->state;
+    job->result.pause_ms = (double)ns_to_delay_ms(clock_steady_ns() - self->asked_ns);
+}
+
+static void finish(capture_job *job) {
+    dump *self = job->state;
+    if (self->request)
+        note_pause(job);
+    ipc_cancel(self->request);
+    timer_free(self->poll);
+    poller_free(self->size);
+    self->size = NULL;
+    capture_conclude(job);
+}
+
+/* Of a process that we cannot see we know only whether it has answered. */
+static bool writer_lives(const capture_job *job) {
+    const dump *self = job->state;
+    if (!job->watched->visible)
+        return self->request != NULL;
+    return process_tracer(&job->watched->process) ||
+           process_exists_with_argument(self->plan.staging.name);
+}
+
+static void on_poll(void *context) {
+    capture_job *job = context;
+    dump *self = job->state;
+    error *failure = &job->result.failure;
+    if (writer_lives(job)) {
+        self->polls_without_writer = 0;
+        timer_start(self->poll, self->request ? POLL_MS : POLL_AFTER_ANSWER_MS);
+    } else if (target_has_exited(job->watched)) {
+        self->target_died = self->may_be_whole = true;
+        error_set(failure, ERROR_INCOMPLETE, "the target died during its dump");
+        error_set_remedy(failure, "if it was near its memory limit, dump at a lower threshold");
+        finish(job);
+    } else if (!self->request) {
+        finish(job);
+    } else if (++self->polls_without_writer < DUMP_START_TIMEOUT_S) {
+        timer_start(self->poll, POLL_MS);
+    } else {
+        if (lookup_check_running(&job->watched->process, failure))
+            error_set(failure, ERROR_INCOMPLETE,
+                      "the runtime has not answered for %d s, and no createdump is running",
+                      DUMP_START_TIMEOUT_S);
+        self->may_be_whole = true;
+        finish(job);
+    }
+}
+
+static void on_answer(void *context, ipc_answer *answer) {
+    capture_job *job = context;
+    dump *self = job->state;
+    self->request = NULL;
+    note_pause(job);
+    self->may_be_whole = ipc_read_dump_answer(answer, &job->result.failure);
+    /* A dying process closes its sockets a moment before the kernel calls it dead. */
+    if (self->may_be_whole)
+        finish(job);
+    else
+        timer_start(self->poll, POLL_AFTER_ANSWER_MS);
+}
+
+static void start(capture_job *job) {
+    dump *self = job->state;
+    job->result.status = CAPTURE_FAILED;
+    job->result.was_under_way = true;
+    self->expected = self->plan.expected_bytes;
+    size_reader *reader = must_alloc(sizeof *reader);
+    *reader = (size_reader){fcntl(self->plan.staging.folder, F_DUPFD_CLOEXEC, 0), 0, self};
+    self->size =
+        poller_new(job->loop, (poller_callbacks){reader, read_size, note_size, free_size_reader});
+    self->poll = timer_new(job->loop, on_poll, job);
+    self->asked_ns = clock_steady_ns();
+    self->request =
+        ipc_ask_for_dump(job->watched->channel, self->plan.inner_path.data,
+                         job->request.options.dump_type, on_answer, job, &job->result.failure);
+    timer_start(self->poll, self->request ? POLL_MS : 0);
+}
+
+/* A whole file outweighs whatever went wrong while it was written. */
+static void conclude(capture_job *job) {
+    dump *self = job->state;
+    dump_plan *plan = &self->plan;
+    capture_result *result = &job->result;
+    error failure = {0};
+    if (self->may_be_whole &&
+        dump_plan_finish(&plan->place, &plan->staging, TEMP_FILE_NAME, job->watched->process.uid,
+                         job->request.options.most_bytes, &result->bytes, &failure)) {
+        result->failure = (error){0};
+        buffer_truncate(&job->path, 0);
+        buffer_add_text(&job->path, plan->place.path.data);
+        if (self->target_died)
+            error_set(&job->warning, ERROR_EXITED,
+                      "the target died during its dump, but the file is whole");
+    } else if (!result->failure.code || failure.code == ERROR_OVER_CAP) {
+        result->failure = failure;
+    }
+    dump_plan_close(plan);
+}
+
+static void describe(capture_job *job, capture_progress *progress) {
+    dump *self = job->state;
+    if (self->size)
+        poller_start(self->size, 0);
+    if (!(self->written > 0))
+        return;
+    progress->written = self->written;
+    progress->expected = self->expected > 0 ? fmax(self->expected, self->written) : NAN;
+    progress->share = progress->written / progress->expected;
+    snprintf(progress->detail, sizeof progress->detail, "%s written",
+             format_size(self->written).text);
+}
+
+const capture_method dump_method = {
+    .extension = ".dmp",
+    .activity = "Dumping",
+    .state_size = sizeof(dump),
+    .check = check,
+    .start = start,
+    .conclude = conclude,
+    .describe = describe,
+};

@@ -1,0 +1,64 @@
+/* What a kind of capture supplies, and what its job gives it. Only capture/ includes this. */
+#pragma once
+
+#include "capture/destination.h"
+#include "capture/job.h"
+
+typedef enum {
+    JOB_CHECKING, /* on the thread pool */
+    JOB_RUNNING,
+    JOB_CONCLUDING, /* on the thread pool */
+} job_stage;
+
+struct capture_job {
+    target *watched;
+    uv_loop_t *loop;
+    capture_request request;
+    capture_callbacks callbacks;
+    job_stage stage;
+    int64_t since_ns;
+    bool is_finishing_early;
+    error cancellation; /* that came during the checks */
+
+    void *state;                  /* the kind's own: zeroed, and freed with the job */
+    struct bulk_session *session; /* while one is open */
+
+    /* The pool's, except in JOB_RUNNING. */
+    buffer path;
+    temp_file file; /* once capture_open_file has made it */
+    error warning;  /* of the checks */
+    capture_result result;
+};
+
+typedef struct {
+    const char *extension;
+    const char *activity; /* as capture_progress has it */
+    const char *cost;     /* may be NULL */
+    size_t state_size;
+
+    /* On the pool. Whether the capture can be taken without harm. */
+    bool (*check)(capture_job *job, error *err);
+    /* Asks the target. What follows ends in capture_conclude. */
+    void (*start)(capture_job *job);
+    /* On the pool, also after a failure. Analyses what came, and frees what the state holds. */
+    void (*conclude)(capture_job *job);
+    /* In any stage, so it must keep to what the pool does not write. */
+    void (*describe)(capture_job *job, capture_progress *progress);
+
+    /* In JOB_RUNNING. NULL for a kind that cannot. */
+    void (*finish_early)(capture_job *job);
+    void (*cancel)(capture_job *job, const error *why);
+} capture_method;
+
+#define AS_DECLARATION(constant, noun, ...) extern const capture_method noun##_method;
+CAPTURE_KINDS(AS_DECLARATION)
+#undef AS_DECLARATION
+
+/* For the checks of a kind whose file we write ourselves. The job publishes it at the end. */
+bool capture_open_file(capture_job *job, error *err);
+bool capture_check_file(const capture_job *job, double size, error *err); /* for room */
+
+void capture_warn(const capture_job *job, const error *warning);
+
+/* The target's part is over. The capture is done unless `result.failure` is set. */
+void capture_conclude(capture_job *job);

@@ -1,0 +1,15 @@
+/* What the user has said of captures' files and checks. */
+#pragma once
+
+#include "ipc/wire/message.h"
+
+/* Of a capture in its staging folder. */
+#define TEMP_FILE_NAME "partial"
+
+typedef struct {
+    dump_type dump_type;
+    bool overwrite;
+    bool skip_room_checks;
+    double most_bytes;          /* infinite for no cap */
+    const char *folder_to_make; /* if it is missing; may be NULL */
+} capture_options;

@@ -1,0 +1,546 @@
+#include "capture/scheduler.h"
+
+#include "base/memory.h"
+#include "capture/rule_advice.h"
+#include "proc/cgroup.h"
+#include "target/notice.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+enum {
+    /* A runtime that we have just let start has nothing to compare with yet. */
+    BASELINE_AFTER_START_MS = 1000,
+    FREEZE_POLL_MS = 2000,
+};
+
+typedef struct {
+    capture_cause fired;       /* CAUSE_NONE while no rule waits for this kind */
+    int for_rules, on_request; /* files so far */
+    enum {
+        BASELINE_IDLE,
+        BASELINE_PENDING,
+        BASELINE_DUE,
+    } baseline;
+    bool has_baseline_file;
+    bool shows_growth; /* its baseline is compared with later captures */
+} kind_state;
+
+typedef struct added_rule {
+    rule parsed;
+    struct added_rule *next;
+} added_rule;
+
+struct capture_scheduler {
+    capture_config config;
+    const stream *out;
+    callback on_change;
+    void *context;
+    triggers *rules;
+    added_rule *added;
+    publisher publisher;
+    kind_state kinds[CAPTURE_KIND_COUNT];
+    enum {
+        SCHEDULER_OPEN,
+        SCHEDULER_STOPPED,
+        SCHEDULER_LEAVING, /* after a signal */
+    } state;
+    target *watched; /* NULL while it is not armed */
+    bool was_armed, kept_incomplete;
+    timer *baseline_delay;
+
+    capture_job *preflight;
+    bool dump_passes_cap; /* as the preflight found */
+
+    /* The capture under way. Its job ends before its notes are written. */
+    capture_cause cause; /* CAUSE_NONE between captures */
+    capture_job *job;
+    capture_progress last_progress;
+    result_callback on_result;
+    void *result_context;
+
+    heap_summary *baseline, *latest; /* of the process that is watched */
+    heap_growth growth;              /* borrows from `latest` */
+
+    capture_turns own_turns, *turns;
+    turn_ticket ticket;
+    timer *freeze_poll;
+    bool was_frozen;
+};
+
+static bool has_capture_rule(const capture_config *config) {
+    for (size_t i = 0; i < config->triggers.rule_count; i++)
+        if (!rule_is_gate(&config->triggers.rules[i]))
+            return true;
+    return false;
+}
+
+bool captures_are_wanted(const capture_config *config) {
+    return config->baseline || has_capture_rule(config);
+}
+
+bool captures_want_kind(const capture_config *config, capture_kind kind) {
+    return trigger_config_has_rule(&config->triggers, kind) ||
+           (config->baseline && !has_capture_rule(config) && kind == CAPTURE_OF_DUMP);
+}
+
+static bool wants_baseline(const capture_config *config, capture_kind kind) {
+    return config->baseline && captures_want_kind(config, kind);
+}
+
+static bool is_capturing(const capture_scheduler *self) {
+    return self->cause.tag != CAUSE_NONE;
+}
+
+static void warn(void *context, const error *warning) {
+    notice_error(((capture_scheduler *)context)->out, (stream_event){.kind = EVENT_WARNING},
+                 warning);
+}
+
+static void report_reading(const capture_scheduler *self, event_kind kind,
+                           const rule_reading *reading) {
+    notice_event(self->out, (stream_event){.kind = kind,
+                                           .rule = reading->rule->text,
+                                           .unit = reading->series->unit,
+                                           .threshold = reading->threshold,
+                                           .value = reading->value});
+}
+
+static void announce_cost(capture_scheduler *self, capture_kind kind) {
+    if (capture_cost(kind) && !self->turns->said_cost[kind])
+        notice(self->out, EVENT_NOTE, "%s", capture_cost(kind));
+    self->turns->said_cost[kind] = true;
+}
+
+static void on_armed(void *context, const rule_reading *reading) {
+    capture_scheduler *self = context;
+    report_reading(self, EVENT_ARMED, reading);
+    if (!rule_is_gate(reading->rule))
+        announce_cost(self, reading->rule->capture);
+    rule_advise_on_heap_limit(self->out, reading->rule, self->publisher.vitals[VITAL_LIMIT]);
+}
+
+static void on_fired(void *context, const rule_reading *reading) {
+    capture_scheduler *self = context;
+    report_reading(self, EVENT_FIRED, reading);
+    if (rule_is_gate(reading->rule)) {
+        self->on_change(self->context);
+        return;
+    }
+    capture_cause *fired = &self->kinds[reading->rule->capture].fired;
+    if (fired->tag == CAUSE_NONE || fired->rule == reading->rule)
+        *fired = (capture_cause){CAUSE_RULE, reading->rule, reading->threshold, reading->value};
+}
+
+static void end_capture(capture_scheduler *self, capture_outcome outcome) {
+    assert(is_capturing(self) && !self->job);
+    triggers_end_capture(self->rules, outcome, clock_steady_ns());
+    self->cause = (capture_cause){0};
+    turns_leave(self->turns, &self->ticket);
+    scheduler_start_due(self);
+    self->on_change(self->context);
+}
+
+static void on_published(void *context) {
+    end_capture(context, CAPTURE_TAKEN);
+}
+
+/* Returns its growth since the baseline, if that can be told. A diff with an incomplete snapshot on
+ * either side would show growth that there never was. */
+static const heap_growth *keep_summary(capture_scheduler *self, heap_summary *summary) {
+    bool is_baseline = self->cause.tag == CAUSE_BASELINE && summary->complete;
+    heap_summary **place = is_baseline ? &self->baseline : &self->latest;
+    heap_summary_free(*place);
+    *place = summary;
+    if (is_baseline || !summary->complete || !self->baseline)
+        return NULL;
+    heap_growth *growth = &self->growth;
+    heap_summary_diff(summary, self->baseline);
+    for (growth->count = 0;
+         growth->count < summary->type_count && growth->count < GROWTH_MAX_TYPES &&
+         summary->types[growth->count].bytes_delta > 0;
+         growth->count++) {
+        const heap_type *type = &summary->types[growth->count];
+        growth->types[growth->count].name = type->name;
+        growth->types[growth->count].count_delta = type->count_delta;
+        growth->types[growth->count].bytes_delta = type->bytes_delta;
+    }
+    return growth;
+}
+
+static void count_file(capture_scheduler *self, const capture_result *result) {
+    kind_state *state = &self->kinds[self->publisher.notes.kind];
+    state->for_rules += self->cause.tag == CAUSE_RULE;
+    state->on_request += self->cause.tag == CAUSE_MANUAL;
+    if (self->cause.tag == CAUSE_BASELINE) {
+        state->has_baseline_file = true;
+        state->shows_growth = result->heap != NULL;
+    }
+    self->kept_incomplete |= self->cause.tag != CAUSE_MANUAL && result->heap && result->shortfall;
+    self->turns->bytes_taken += result->bytes;
+}
+
+static void on_done(void *context, const capture_result *result) {
+    capture_scheduler *self = context;
+    bool has_file = result->status == CAPTURE_DONE && result->path;
+    self->last_progress = capture_get_progress(self->job);
+    self->job = NULL;
+    if (has_file)
+        count_file(self, result);
+    const heap_growth *growth =
+        result->heap && !self->on_result ? keep_summary(self, result->heap) : NULL;
+    if (has_file)
+        publisher_publish(&self->publisher, result, growth, on_published, self);
+    else if (self->cause.tag == CAUSE_BASELINE && self->baseline)
+        notice(self->out, EVENT_NOTE,
+               "took a new baseline, with no file, to measure this process's growth against");
+    if (self->on_result)
+        self->on_result(self->result_context, result);
+    self->on_result = NULL;
+    if (result->status != CAPTURE_DONE) {
+        publisher_report_miss(&self->publisher, result->status, &result->failure);
+        end_capture(self,
+                    result->failure.code == ERROR_OVER_CAP ? CAPTURE_OUT_OF_BYTES : CAPTURE_MISSED);
+    } else if (!has_file) {
+        end_capture(self, CAPTURE_TAKEN);
+    }
+}
+
+static capture_options options_now(const capture_scheduler *self) {
+    capture_options options = self->config.options;
+    options.most_bytes = fmax(options.most_bytes - self->turns->bytes_taken, 0);
+    /* The run did not start with captures in mind, so nothing has made their folder. */
+    if (!captures_are_wanted(&self->config))
+        options.folder_to_make = self->config.folder;
+    return options;
+}
+
+static void start(capture_scheduler *self, capture_request request, capture_cause cause) {
+    assert(self->watched && !is_capturing(self));
+    const kind_state *state = &self->kinds[request.kind];
+    const char *path = publisher_begin(&self->publisher, request.kind, cause,
+                                       cause.tag == CAUSE_RULE     ? state->for_rules + 1
+                                       : cause.tag == CAUSE_MANUAL ? state->on_request + 1
+                                                                   : 0);
+    request.path = request.output == OUTPUT_FILE ? path : NULL;
+    request.options = options_now(self);
+    self->cause = cause;
+    triggers_begin_capture(self->rules, request.kind);
+    self->job = capture_start(self->watched, &request, (capture_callbacks){self, warn, on_done});
+    if (self->state == SCHEDULER_LEAVING)
+        capture_cancel(self->job, "the run is ending");
+}
+
+static bool is_due(const capture_scheduler *self, capture_kind kind) {
+    return self->kinds[kind].fired.tag == CAUSE_RULE || self->kinds[kind].baseline == BASELINE_DUE;
+}
+
+/* A rule goes before the baseline. */
+static capture_cause take_due(capture_scheduler *self, capture_kind kind) {
+    kind_state *state = &self->kinds[kind];
+    capture_cause cause = state->fired;
+    state->fired = (capture_cause){0};
+    if (cause.tag == CAUSE_NONE) {
+        cause.tag = CAUSE_BASELINE;
+        state->baseline = BASELINE_IDLE;
+    }
+    return cause;
+}
+
+static void start_due(capture_scheduler *self, capture_kind kind) {
+    capture_cause cause = take_due(self, kind);
+    bool is_renewed = cause.tag == CAUSE_BASELINE && self->kinds[kind].has_baseline_file;
+    announce_cost(self, kind);
+    start(self, (capture_request){.kind = kind, .output = is_renewed ? OUTPUT_NONE : OUTPUT_FILE},
+          cause);
+}
+
+/* What a dump is wanted for may be gone by the time that a trace is done. */
+static bool is_pressing(const capture_scheduler *self) {
+    return self->kinds[CAPTURE_OF_DUMP].fired.tag == CAUSE_RULE && !self->dump_passes_cap;
+}
+
+static void make_way(const capture_scheduler *self, capture_scheduler *in_the_way) {
+    if (in_the_way->job && is_pressing(self))
+        capture_finish_early(in_the_way->job);
+}
+
+/* If it may not capture now, its ticket's callback comes when it may. */
+static bool take_turn(capture_scheduler *self) {
+    bool was_waiting = self->ticket.is_waiting;
+    self->ticket.is_pressing = is_pressing(self);
+    if (turns_take(self->turns, &self->ticket)) {
+        self->was_frozen = false;
+        timer_start(self->freeze_poll, FREEZE_POLL_MS);
+        return true;
+    }
+    if (!was_waiting)
+        notice(self->out, EVENT_NOTE, "waiting for another process's capture to end");
+    make_way(self, self->turns->holder->context);
+    return false;
+}
+
+void scheduler_start_due(capture_scheduler *self) {
+    capture_kind kind = self->watched ? 0 : CAPTURE_NONE;
+    while (kind != CAPTURE_NONE && !is_due(self, kind))
+        kind++;
+    if (is_capturing(self))
+        make_way(self, self);
+    else if (kind == CAPTURE_NONE)
+        turns_leave(self->turns, &self->ticket);
+    else if (take_turn(self))
+        start_due(self, kind);
+}
+
+static void on_turn(void *context) {
+    capture_scheduler *self = context;
+    scheduler_start_due(self);
+    self->on_change(self->context);
+}
+
+/* A process that is being dumped is stopped in any case, so then it is createdump that tells. */
+static bool is_frozen(const process *dumped) {
+    process tracer;
+    error ignored;
+    pid_t tracer_pid = process_tracer(dumped);
+    if (cgroup_is_frozen(dumped))
+        return true;
+    if (!tracer_pid)
+        return process_is_stopped(dumped);
+    bool is_stopped = process_open(&tracer, tracer_pid, &ignored) && process_is_stopped(&tracer);
+    process_close(&tracer);
+    return is_stopped;
+}
+
+/* A dump cannot be cancelled, and lasts as long as its container is paused. */
+static void on_freeze_poll(void *context) {
+    capture_scheduler *self = context;
+    if (!self->job || self->publisher.notes.kind != CAPTURE_OF_DUMP)
+        return;
+    bool is_in_the_way =
+        self->turns->queue && self->watched->visible && is_frozen(&self->watched->process);
+    if (is_in_the_way && self->was_frozen) {
+        notice(self->out, EVENT_WARNING,
+               "it is frozen in the middle of its dump, so other captures no longer wait for that");
+        turns_leave(self->turns, &self->ticket);
+        return;
+    }
+    self->was_frozen = is_in_the_way;
+    timer_start(self->freeze_poll, FREEZE_POLL_MS);
+}
+
+static void give_up_waiting(capture_scheduler *self, const char *reason) {
+    if (!self->ticket.is_waiting)
+        return;
+    turns_leave(self->turns, &self->ticket);
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
+        if (!is_due(self, kind))
+            continue;
+        capture_cause cause = take_due(self, kind);
+        triggers_begin_capture(self->rules, kind);
+        triggers_end_capture(self->rules, CAPTURE_MISSED, clock_steady_ns());
+        notice_event(self->out, (stream_event){.kind = EVENT_SKIPPED,
+                                               .rule = capture_cause_text(&cause),
+                                               .capture = kind,
+                                               .reason = reason});
+    }
+}
+
+bool scheduler_request(capture_scheduler *self, const capture_request *request,
+                       result_callback on_result, void *context, error *err) {
+    if (!self->watched)
+        return fail(err, ERROR_NOT_FOUND, "no %s can be taken: no process is attached",
+                    capture_noun(request->kind));
+    scheduler_start_due(self);
+    if (is_capturing(self))
+        return fail(err, ERROR_CANNOT_CAPTURE, "a %s is already under way",
+                    capture_noun(self->publisher.notes.kind));
+    self->on_result = on_result;
+    self->result_context = context;
+    start(self, *request, (capture_cause){.tag = CAUSE_MANUAL});
+    return true;
+}
+
+static void on_preflight_done(void *context, const capture_result *result) {
+    capture_scheduler *self = context;
+    /* A rule that was true at attach has started a dump, which speaks for itself. */
+    if (result->failure.code && !is_capturing(self)) {
+        error warning = result->failure;
+        error_add_context(&warning, "a dump would be skipped as things stand");
+        warn(self, &warning);
+    }
+    self->preflight = NULL;
+    self->dump_passes_cap = result->failure.code == ERROR_OVER_CAP;
+    self->on_change(self->context);
+}
+
+static void start_preflight(capture_scheduler *self) {
+    capture_request request = {.kind = CAPTURE_OF_DUMP,
+                               .options = options_now(self),
+                               .output = OUTPUT_FILE,
+                               .path = publisher_begin(&self->publisher, CAPTURE_OF_DUMP,
+                                                       (capture_cause){.tag = CAUSE_RULE}, 0),
+                               .is_preflight = true};
+    self->preflight =
+        capture_start(self->watched, &request, (capture_callbacks){self, warn, on_preflight_done});
+}
+
+void scheduler_add_rule(capture_scheduler *self, const rule *condition) {
+    added_rule *added = must_alloc(sizeof *added);
+    added->parsed = *condition;
+    LL_PREPEND(self->added, added);
+    triggers_add(self->rules, &added->parsed);
+    if (self->watched && !scheduler_is_busy(self))
+        start_preflight(self);
+}
+
+static bool awaits_baseline(const capture_scheduler *self) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (self->kinds[kind].baseline != BASELINE_IDLE)
+            return true;
+    return false;
+}
+
+static void drop_baselines(capture_scheduler *self) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        self->kinds[kind].baseline = BASELINE_IDLE;
+}
+
+static void on_baseline_time(void *context) {
+    capture_scheduler *self = context;
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (self->kinds[kind].baseline == BASELINE_PENDING)
+            self->kinds[kind].baseline = BASELINE_DUE;
+    scheduler_start_due(self);
+}
+
+/* A run has one baseline file of each kind, so that a crash loop cannot fill the disk. Growth is
+ * only ever measured within one process, so each later one gets a baseline in memory. */
+void scheduler_arm(capture_scheduler *self, target *watched) {
+    assert(!self->watched);
+    self->watched = watched;
+    self->was_armed = true;
+    triggers_restart(self->rules);
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
+        kind_state *state = &self->kinds[kind];
+        if (self->state == SCHEDULER_OPEN && wants_baseline(&self->config, kind) &&
+            (!state->has_baseline_file ||
+             (state->shows_growth && triggers_may_capture(self->rules, kind))))
+            state->baseline = BASELINE_PENDING;
+    }
+    if (awaits_baseline(self) && watched->phase == RUNTIME_READY) {
+        on_baseline_time(self);
+        return;
+    }
+    if (awaits_baseline(self))
+        timer_start(self->baseline_delay, BASELINE_AFTER_START_MS);
+    if (captures_want_kind(&self->config, CAPTURE_OF_DUMP) || self->added)
+        start_preflight(self);
+}
+
+void scheduler_disarm(capture_scheduler *self) {
+    assert(!scheduler_is_busy(self));
+    give_up_waiting(self, "the process exited before its turn came");
+    self->watched = NULL;
+    drop_baselines(self);
+    heap_summary_free(self->baseline);
+    self->baseline = NULL;
+}
+
+void scheduler_observe(capture_scheduler *self, const sample *taken) {
+    if (series_vital(taken->series) != VITAL_NONE)
+        self->publisher.vitals[series_vital(taken->series)] = taken->value;
+    if (self->watched)
+        triggers_observe(self->rules, taken);
+}
+
+void scheduler_stop(capture_scheduler *self, bool is_urgent) {
+    if (self->state != SCHEDULER_LEAVING)
+        self->state = is_urgent ? SCHEDULER_LEAVING : SCHEDULER_STOPPED;
+    triggers_stop_capturing(self->rules);
+    if (is_urgent)
+        give_up_waiting(self, "the run ended before its turn came");
+    drop_baselines(self);
+    if (self->job && (is_urgent || self->cause.tag == CAUSE_MANUAL) &&
+        !capture_finish_early(self->job))
+        capture_cancel(self->job, NULL);
+}
+
+capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, const stream *out,
+                                 callback on_change, void *context) {
+    capture_scheduler *self = must_alloc(sizeof *self);
+    *self = (capture_scheduler){
+        .config = *config,
+        .out = out,
+        .on_change = on_change,
+        .context = context,
+        .rules = triggers_new(&config->triggers, (trigger_callbacks){self, on_armed, on_fired}),
+        .publisher = {.out = out,
+                      .folder = config->folder,
+                      .options = &self->config.options,
+                      .hooks = {loop, config->hook, out, on_change, context, NULL}},
+        .baseline_delay = timer_new(loop, on_baseline_time, self),
+        .turns = config->turns ? config->turns : &self->own_turns,
+        .ticket = {.on_turn = on_turn, .context = self},
+        .freeze_poll = timer_new(loop, on_freeze_poll, self)};
+    vitals_clear(self->publisher.vitals);
+    return self;
+}
+
+void scheduler_free(capture_scheduler *self) {
+    heap_summary_free(self->baseline);
+    heap_summary_free(self->latest);
+    publisher_free(&self->publisher);
+    triggers_free(self->rules);
+    while (self->added) {
+        added_rule *added = self->added;
+        self->added = added->next;
+        rule_free(&added->parsed);
+        free(added);
+    }
+    timer_free(self->baseline_delay);
+    timer_free(self->freeze_poll);
+    free(self);
+}
+
+publisher *scheduler_publisher(capture_scheduler *self) {
+    return &self->publisher;
+}
+
+const triggers *scheduler_triggers(const capture_scheduler *self) {
+    return self->rules;
+}
+
+capture_job *scheduler_job(const capture_scheduler *self) {
+    return self->job;
+}
+
+capture_progress scheduler_progress(const capture_scheduler *self) {
+    return self->job            ? capture_get_progress(self->job)
+           : is_capturing(self) ? self->last_progress
+                                : (capture_progress){.written = NAN, .expected = NAN, .share = NAN};
+}
+
+bool scheduler_is_busy(const capture_scheduler *self) {
+    return is_capturing(self) || self->preflight;
+}
+
+bool scheduler_awaits_turn(const capture_scheduler *self) {
+    return self->ticket.is_waiting;
+}
+
+bool scheduler_is_spent(const capture_scheduler *self) {
+    return self->watched && !is_capturing(self) && !awaits_baseline(self) &&
+           triggers_are_spent(self->rules);
+}
+
+bool scheduler_missed_one(const capture_scheduler *self) {
+    for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT; kind++)
+        if (self->was_armed && wants_baseline(&self->config, kind) &&
+            !self->kinds[kind].has_baseline_file)
+            return true;
+    return triggers_missed_a_capture(self->rules) || self->kept_incomplete ||
+           self->cause.tag == CAUSE_RULE;
+}

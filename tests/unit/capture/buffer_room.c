@@ -1,0 +1,41 @@
+#include "capture/buffer_room.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+static buffer_room under_limit(double headroom) {
+    return (buffer_room){.heap = 400e6,
+                         .target_headroom = headroom,
+                         .target_limit = 1e9,
+                         .own_headroom = INFINITY,
+                         .free_memory = 64e9,
+                         .keeps_graph = true};
+}
+
+static double fitted(buffer_room room) {
+    double bytes = snapshot_worst_bytes(room.heap);
+    error err;
+    if (buffer_room_fit_snapshot(&room, &bytes, &err))
+        return bytes;
+    cr_assert(err.code == ERROR_NO_ROOM && strstr(err.cause, "400 MB") && err.remedy[0]);
+    return 0;
+}
+
+Test(buffer_room, is_whole_then_capped_then_refused_as_the_limit_nears) {
+    cr_assert(fitted(under_limit(INFINITY)) >= 800e6);
+    cr_assert(fitted(under_limit(500e6)) == 450e6);
+    cr_assert(fitted(under_limit(250e6)) == 0);
+}
+
+Test(buffer_room, counts_a_shared_limit_a_file_in_memory_and_the_machine) {
+    buffer_room shared = under_limit(500e6);
+    shared.shares_limit = true;
+    cr_assert(fitted(shared) == 0);
+    shared.keeps_graph = false;
+    cr_assert(fitted(shared) == 450e6);
+    shared.file_is_in_memory = true;
+    cr_assert(fitted(shared) == 0);
+    buffer_room full = under_limit(INFINITY);
+    full.free_memory = 500e6;
+    cr_assert(fitted(full) == 0);
+}
