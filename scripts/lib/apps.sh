@@ -8,22 +8,21 @@ app_projects() {
         sed '/^$/d'
 }
 
-# One key for all the apps, since a project may take files from outside its folder.
-app_sources_key() {
+# app_sources_key PROJECT: of its own folder, and of those that it includes files from.
+app_sources_key() (
+    cd "$root/$(dirname "$1")" || exit
+    mapfile -t included < <(sed -n 's|.*Include="\(\.\./.*\)/[^/"]*".*|\1|p' ./*.csproj)
     {
         realpath "$CLRWATCH_DEPS"/sdk/sdk/*
-        find "$root/examples" "$root/tests" \( -name bin -o -name obj \) -prune -o -type f \
-            \( -name '*.cs' -o -name '*.csproj' -o -name '*.props' -o -name '*.targets' \
-            -o -name '*settings*.json' -o -name '*config*.json' -o -iname '*.config' \) \
-            -exec sha256sum {} +
+        find . "${included[@]}" \( -name bin -o -name obj \) -prune -o -type f -exec sha256sum {} +
     } | LC_ALL=C sort | sha256sum
-}
+)
 
 # publish_app PROJECT: PROJECT is a .csproj, relative to the checkout.
 publish_app() {
     local name key output
     name=$(basename "$1" .csproj)
-    key=$(app_sources_key)
+    key=$(app_sources_key "$1")
     output=$CLRWATCH_DEPS/apps/$name
     if stamp_matches "$output" "$key"; then return 0; fi
 
