@@ -4,7 +4,10 @@
 #include "proc/usage_reader.h"
 #include "target/notice.h"
 
-void rule_advise_on_heap_limit(const stream *out, const rule *condition, double limit) {
+void rule_advise_on_reach(const stream *out, const rule *condition, const target *watched,
+                          const double latest[VITAL_COUNT]) {
+    (void)watched;
+    double limit = latest[VITAL_LIMIT];
     bool is_cgroup_limit = limit < usage_physical_memory();
     bool is_ceiling = condition->compare == COMPARE_ABOVE || condition->compare == COMPARE_AT_LEAST;
     double highest = rule_threshold(condition->rungs[condition->rung_count - 1], "B", limit);

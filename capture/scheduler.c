@@ -119,7 +119,7 @@ static void on_armed(void *context, const rule_reading *reading) {
     report_reading(self, EVENT_ARMED, reading);
     if (!rule_is_gate(reading->rule))
         announce_cost(self, reading->rule->capture);
-    rule_advise_on_heap_limit(self->out, reading->rule, self->publisher.vitals[VITAL_LIMIT]);
+    rule_advise_on_reach(self->out, reading->rule, self->watched, self->publisher.vitals);
 }
 
 static void on_fired(void *context, const rule_reading *reading) {
@@ -509,7 +509,7 @@ publisher *scheduler_publisher(capture_scheduler *self) {
     return &self->publisher;
 }
 
-const triggers *scheduler_triggers(const capture_scheduler *self) {
+triggers *scheduler_triggers(const capture_scheduler *self) {
     return self->rules;
 }
 

@@ -26,7 +26,7 @@ capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, 
 void scheduler_free(capture_scheduler *self);
 
 publisher *scheduler_publisher(capture_scheduler *self);
-const triggers *scheduler_triggers(const capture_scheduler *self);
+triggers *scheduler_triggers(const capture_scheduler *self);
 
 /* `watched` must live until scheduler_disarm, which may be called only while not busy. A capture
  * that still awaits its turn then is skipped. */

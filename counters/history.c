@@ -131,7 +131,10 @@ static void on_requests(void *context, const request_load *load, moment time) {
 
 static void on_event(void *context, const stream_event *event) {
     history *past = context;
-    past->exited |= event->kind == EVENT_EXITED;
+    if (event->kind == EVENT_EXITED) {
+        past->exited = true;
+        past->ending = event->ending;
+    }
     if (event->kind != EVENT_FIRED && event->kind != EVENT_CAPTURED)
         return;
     if (past->mark_count == HISTORY_MAX_MARKS) {

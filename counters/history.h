@@ -23,6 +23,7 @@ typedef struct {
     moment first, last; /* times of the vitals; `first` is also the attach */
     size_t ticks;       /* of the kernel's vitals */
     bool exited;
+    process_ending ending; /* once it has */
     int64_t started_ms;
 
     value_history vitals[VITAL_COUNT];

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "counters/capture_kind.h"
+#include "counters/ending.h"
 #include "counters/gc_events.h"
 #include "counters/sample.h"
 
@@ -59,6 +60,7 @@ typedef struct {
     const char *reason, *remedy; /* in EVENT_CAPTURED, `reason` is why it is incomplete */
     capture_kind capture;
     const heap_growth *growth;
+    process_ending ending; /* in EVENT_EXITED */
 } stream_event;
 
 typedef enum {

@@ -49,6 +49,12 @@ const vital_info vitals[VITAL_COUNT] = {
                           "Its busiest thread, of one core"},
     [VITAL_THREADS] = {"threads", "", FROM_KERNEL, USAGE_STATUS, "Threads"},
     [VITAL_FDS] = {"fds", "", FROM_KERNEL, USAGE_FDS, "Open file descriptors"},
+    [VITAL_HEAP_LIMIT] = {"heap.limit", "B", FROM_KERNEL, USAGE_LIMITS,
+                          "The heap's size at which the GC gives up, if it has a limit"},
+    [VITAL_MEMORY] = {"memory", "%", FROM_KERNEL, USAGE_LIMITS,
+                      "How full the tightest limit is: the GC's or a cgroup's"},
+    [VITAL_MAPPINGS] = {"mappings", "", FROM_KERNEL, USAGE_MAPPINGS,
+                        "Memory mappings, which vm.max_map_count caps"},
 };
 
 vital_id vital_find(const char *name) {
@@ -82,6 +88,11 @@ vital_set vitals_from(vital_source source) {
     return found;
 }
 
+vital_set vitals_with_inputs(vital_set wanted) {
+    bool tells_garbage = wanted & VITAL_BIT(VITAL_MEMORY);
+    return wanted | (tells_garbage ? VITAL_BIT(VITAL_HEAP) | VITAL_BIT(VITAL_HEAP_LIVE) : 0);
+}
+
 unsigned vitals_usage_parts(vital_set wanted) {
     unsigned parts = 0;
     for (vital_id id = 0; id < VITAL_COUNT; id++)
@@ -110,6 +121,9 @@ double vital_from_usage(vital_id id, const process_usage *usage) {
         [VITAL_CPU_THREAD] = usage->cpu_thread,
         [VITAL_THREADS] = usage->threads,
         [VITAL_FDS] = usage->fds,
+        [VITAL_HEAP_LIMIT] = usage->heap_limit,
+        [VITAL_MEMORY] = usage->memory,
+        [VITAL_MAPPINGS] = usage->mappings,
     };
     return vitals[id].source == FROM_KERNEL ? values[id] : NAN;
 }

@@ -48,6 +48,9 @@ typedef enum {
     VITAL_CPU_THREAD,
     VITAL_THREADS,
     VITAL_FDS,
+    VITAL_HEAP_LIMIT,
+    VITAL_MEMORY,
+    VITAL_MAPPINGS,
     VITAL_COUNT,
     VITAL_NONE = VITAL_COUNT,
 } vital_id;
@@ -83,6 +86,8 @@ bool vital_is_size(vital_id id);
 void vitals_clear(double values[VITAL_COUNT]);
 
 vital_set vitals_from(vital_source source);
+/* Adds the vitals that those are worked out from. */
+vital_set vitals_with_inputs(vital_set wanted);
 unsigned vitals_usage_parts(vital_set wanted);
 
 /* One of the kernel's vitals; NaN when `usage` lacks it. */

@@ -12,6 +12,8 @@ typedef enum {
     USAGE_CPU = 1 << 4,
     USAGE_THREAD_CPU = 1 << 5,
     USAGE_FDS = 1 << 6,
+    USAGE_LIMITS = 1 << 7, /* heap_limit and memory */
+    USAGE_MAPPINGS = 1 << 8,
 } usage_part;
 
 /* Sizes are in bytes and CPU in percent of one core. What was not read is NaN. */
@@ -19,7 +21,8 @@ typedef struct {
     double rss, rss_anon, rss_file, rss_shmem, swap, virtual_size, data, stack, code;
     double container, limit;
     double cpu, cpu_thread;
-    double threads, fds;
+    double threads, fds, mappings;
+    double heap_limit, memory; /* the latter in percent */
 } process_usage;
 
 typedef enum {
@@ -35,7 +38,7 @@ typedef enum {
 typedef struct {
     double physical_memory;
     double address_space, fds, threads;
-    double gc_heap; /* as its environment sets it; else not above 0 */
+    double gc_heap; /* not above 0 if the GC has none */
 } process_limits;
 
 /* Whose the memory is: the bytes of each part that are resident or swapped out. */

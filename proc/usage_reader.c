@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "proc/process_limits.h"
 #include "proc/thread_times.h"
 
 #include <dirent.h>
@@ -146,8 +147,8 @@ static double count_fds(const usage_reader *reader) {
 }
 
 bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, process_usage *usage) {
-    *usage =
-        (process_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    *usage = (process_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
+                             NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     if (!(parts & USAGE_STATUS ? read_status(reader, usage) : read_pages(reader, usage)))
         return false;
     if (parts & USAGE_CGROUP)
@@ -156,6 +157,8 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
         usage->container = cgroup_read_usage(usage_reader_cgroup(reader)) - reader->inactive_file;
     if (parts & (USAGE_CPU | USAGE_THREAD_CPU))
         read_cpu(reader, parts & USAGE_THREAD_CPU, now_ns, usage);
+    if ((parts & USAGE_LIMITS) && limits_read(reader->target).gc_heap > 0)
+        usage->heap_limit = limits_read(reader->target).gc_heap;
     if (parts & USAGE_FDS)
         usage->fds = count_fds(reader);
     return true;

@@ -48,6 +48,6 @@ void rule_add_needs(const rule *condition, selection *needs) {
     if (condition->vital == VITAL_NONE)
         selection_add(needs, &condition->counter);
     else
-        needs->vitals |= VITAL_BIT(condition->vital);
+        needs->vitals |= vitals_with_inputs(VITAL_BIT(condition->vital));
     needs->vitals |= VITAL_BIT(VITAL_LIMIT);
 }

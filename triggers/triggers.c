@@ -34,12 +34,13 @@ typedef struct {
     size_t series_capacity, series_count;
     int64_t latest_ns; /* of any series */
     bool armed, ever_armed;
+    bool is_unfed; /* nothing will give it a value, as far as can be told */
 } rule_state;
 
 struct triggers {
     trigger_config config;
     trigger_callbacks callbacks;
-    double limit;
+    double limit, heap_limit;
     capture_kind under_way; /* CAPTURE_NONE between captures */
     bool stopped_capturing, gate_fired;
     int64_t capture_ended_ns;
@@ -53,7 +54,7 @@ triggers *triggers_new(const trigger_config *config, trigger_callbacks callbacks
     triggers *set = must_alloc(sizeof *set);
     set->config = *config;
     set->callbacks = callbacks;
-    set->limit = NAN;
+    set->limit = set->heap_limit = NAN;
     set->under_way = CAPTURE_NONE;
     for (size_t i = 0; i < config->rule_count; i++)
         triggers_add(set, &config->rules[i]);
@@ -85,7 +86,7 @@ const rule *triggers_rule(const triggers *set, size_t rule_index) {
 }
 
 void triggers_restart(triggers *set) {
-    set->limit = NAN;
+    set->limit = set->heap_limit = NAN;
     for (size_t i = 0; i < set->rule_count; i++) {
         rule_state *state = &set->rules[i];
         for (size_t id = 0; id < state->series_capacity; id++) {
@@ -99,7 +100,7 @@ void triggers_restart(triggers *set) {
         state->series_states = NULL;
         state->series_capacity = state->series_count = 0;
         state->latest_ns = 0;
-        state->armed = false;
+        state->armed = state->is_unfed = false;
     }
     for (size_t i = 0; i < set->rung_count; i++)
         set->rungs[i].account.needs_false = false;
@@ -132,6 +133,13 @@ static series_state *find_series_state(rule_state *state, const series *measured
 
 static bool is_about_kernel(const rule *condition) {
     return condition->vital != VITAL_NONE && vitals[condition->vital].source == FROM_KERNEL;
+}
+
+/* Those of the kernel's figures that a spike of memory moves, and so a dump too. */
+static bool is_about_memory(const rule *condition) {
+    vital_id id = condition->vital;
+    return is_about_kernel(condition) && id != VITAL_LIMIT && id != VITAL_HEAP_LIMIT &&
+           (vital_is_size(id) || id == VITAL_MEMORY);
 }
 
 /* A dump pages memory in, so what was sampled before its end says nothing of what came after. A
@@ -195,6 +203,7 @@ static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
             continue;
         if (!state->armed) {
             state->armed = state->ever_armed = true;
+            state->is_unfed = false;
             set->callbacks.on_armed(set->callbacks.context, &reading);
         }
         judge_rung(set, state, &state->rungs[i], &history->met_since_ns[i], &reading,
@@ -205,6 +214,8 @@ static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
 void triggers_observe(triggers *set, const sample *taken) {
     if (series_vital(taken->series) == VITAL_LIMIT)
         set->limit = taken->value;
+    if (series_vital(taken->series) == VITAL_HEAP_LIMIT)
+        set->heap_limit = taken->value;
     for (size_t i = 0; i < set->rule_count; i++)
         if (rule_is_about(set->rules[i].rule, taken->series))
             judge_rule(set, &set->rules[i], taken);
@@ -232,8 +243,7 @@ static void restart_kernel_windows(triggers *set) {
     for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
-        if (is_about_kernel(state->rule) && vital_is_size(id) && state->series_count &&
-            state->series_states[id]->window)
+        if (is_about_memory(state->rule) && state->series_count && state->series_states[id]->window)
             *state->series_states[id]->window = (sliding_min){0};
     }
 }
@@ -255,10 +265,16 @@ bool triggers_gate_has_fired(const triggers *set) {
     return set->gate_fired;
 }
 
+void triggers_mark_unfed(triggers *set, size_t rule_index) {
+    rule_state *state = &set->rules[rule_index];
+    state->is_unfed = !state->armed;
+}
+
 bool triggers_are_spent(const triggers *set) {
-    for (size_t i = 0; i < set->rung_count; i++)
-        if (set->rungs[i].account.left > 0)
-            return false;
+    for (size_t r = 0; r < set->rule_count; r++)
+        for (size_t i = 0; i < set->rules[r].rule->rung_count; i++)
+            if (set->rules[r].rungs[i].account.left > 0 && !set->rules[r].is_unfed)
+                return false;
     return true;
 }
 
@@ -278,6 +294,10 @@ bool trigger_config_has_rule(const trigger_config *config, capture_kind kind) {
 }
 
 bool triggers_missed_a_capture(const triggers *set) {
+    for (size_t r = 0; r < set->rule_count; r++)
+        if (set->rules[r].is_unfed && !set->rules[r].ever_armed &&
+            !rule_is_gate(set->rules[r].rule))
+            return true;
     for (size_t i = 0; i < set->rung_count; i++)
         if (set->rungs[i].account.wanted && !set->rungs[i].account.taken)
             return true;
@@ -288,9 +308,12 @@ bool triggers_has_value(const triggers *set, size_t rule_index, bool ever) {
     return ever ? set->rules[rule_index].ever_armed : set->rules[rule_index].armed;
 }
 
-static double poll_delay_ms(const rule *condition, const rung_state *rung, int64_t now_ns) {
+static double poll_delay_ms(const triggers *set, const rule *condition, const rung_state *rung,
+                            int64_t now_ns) {
+    double bytes_each =
+        condition->vital == VITAL_MEMORY ? fmin(set->limit, set->heap_limit) / 100 : 1;
     /* There is no hurry during a cooldown, nor for a rule that must hold for a while. */
-    double delay_ms = fmax(rung->distance / POLL_BYTES_PER_SECOND * 1000,
+    double delay_ms = fmax(rung->distance * bytes_each / POLL_BYTES_PER_SECOND * 1000,
                            (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
     return fmax(delay_ms, condition->hold_s * 1000 / 20);
 }
@@ -301,14 +324,13 @@ poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
     for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
-        if (!is_about_kernel(state->rule) || id == VITAL_LIMIT || !vital_is_size(id) ||
-            !state->armed)
+        if (!is_about_memory(state->rule) || !state->armed)
             continue;
         for (size_t rung = 0; rung < state->rule->rung_count; rung++) {
             if (state->rungs[rung].account.left <= 0)
                 continue;
             plan.vitals |= VITAL_BIT(id);
-            delay_ms = fmin(delay_ms, poll_delay_ms(state->rule, &state->rungs[rung], now_ns));
+            delay_ms = fmin(delay_ms, poll_delay_ms(set, state->rule, &state->rungs[rung], now_ns));
         }
     }
     plan.delay_ms = (uint64_t)fmax(delay_ms, POLL_SHORTEST_MS);

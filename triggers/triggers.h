@@ -57,6 +57,10 @@ bool triggers_capture_is_due(const triggers *set, capture_kind kind);
 void triggers_begin_capture(triggers *set, capture_kind kind);
 void triggers_end_capture(triggers *set, capture_outcome outcome, int64_t time_ns);
 
+/* For a rule that no source can feed. Until it has a value after all, or the process restarts, it
+ * counts as spent, and its capture as missed. */
+void triggers_mark_unfed(triggers *set, size_t rule_index);
+
 bool triggers_gate_has_fired(const triggers *set);
 bool triggers_are_spent(const triggers *set); /* a --fail-when rule is spent only by firing */
 bool triggers_may_capture(const triggers *set, capture_kind kind); /* a rule for it has budget */

@@ -205,7 +205,7 @@ static void take_step(void *context) {
 }
 
 static selection needs_of(const watcher_config *config) {
-    selection needed = {.vitals = config->shown->vitals | config->also_needed};
+    selection needed = {.vitals = vitals_with_inputs(config->shown->vitals) | config->also_needed};
     for (size_t i = 0; i < config->shown->count; i++)
         selection_add(&needed, &config->shown->items[i]);
     for (size_t i = 0; i < config->captures.triggers.rule_count; i++)
