@@ -207,7 +207,8 @@ static void on_poll(void *context) {
         return;
     }
     self->frozen_polls = 0;
-    if (self->state <= BULK_OPENING && session_is_held(self->session)) {
+    if (self->state <= BULK_OPENING && session_is_held(self->session) &&
+        watched->phase != RUNTIME_UNANSWERED) {
         error_set(&failure, ERROR_CANNOT_CAPTURE, "the runtime has not started, so %s",
                   self->config.if_not_started);
         if (self->quiet_polls > STANDSTILL_POLLS)

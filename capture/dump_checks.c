@@ -49,6 +49,26 @@ static bool check_program(const process *user, const char *path, error *err) {
     return ok;
 }
 
+static bool may_trace_any(const process *user) {
+    char status[8192];
+    fields_read_at(user->folder, "status", status, sizeof status);
+    const char *capabilities = fields_find(status, "CapEff:");
+    return capabilities && (strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE_BIT & 1);
+}
+
+/* The kernel gives the files of a process that is not dumpable to root, but not their folder. */
+static bool check_dumpable(const process *user, error *err) {
+    struct stat folder;
+    struct stat memory;
+    if (fstat(user->folder, &folder) != 0 || fstatat(user->folder, "mem", &memory, 0) != 0 ||
+        memory.st_uid == folder.st_uid || may_trace_any(user))
+        return true;
+    return fail(err, ERROR_CANNOT_CAPTURE,
+                "the target is not dumpable, as after setcap, setuid or PR_SET_DUMPABLE, so its "
+                "createdump may not read it") ||
+           with_remedy(err, "start it without those, or take a heap snapshot, which needs none");
+}
+
 static bool check_ptrace(const process *user, error *err) {
     pid_t tracer = process_tracer(user);
     if (tracer)
@@ -56,14 +76,8 @@ static bool check_ptrace(const process *user, error *err) {
                     "createdump cannot attach while process %d traces the target", tracer) ||
                with_remedy(err, "detach that debugger, or let its dump finish");
     char scope[8];
-    char status[8192];
     fields_read_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
-    if (scope[0] != '2' && scope[0] != '3')
-        return true;
-    fields_read_at(user->folder, "status", status, sizeof status);
-    const char *capabilities = fields_find(status, "CapEff:");
-    bool may_trace = capabilities && (strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE_BIT & 1);
-    return (scope[0] == '2' && may_trace) ||
+    return (scope[0] != '2' && scope[0] != '3') || (scope[0] == '2' && may_trace_any(user)) ||
            fail(err, ERROR_CANNOT_CAPTURE,
                 "createdump cannot attach: kernel.yama.ptrace_scope is %c", scope[0]) ||
            with_remedy(err,
@@ -71,6 +85,8 @@ static bool check_ptrace(const process *user, error *err) {
 }
 
 bool dump_check_createdump(const target *watched, const runtime_files *files, error *err) {
+    if (watched->visible && !check_dumpable(&watched->process, err))
+        return false;
     if (!files->readable)
         return true;
     if (!check_ptrace(&watched->process, err))
@@ -97,7 +113,6 @@ dump_needs dump_estimate(const target *watched, const runtime_files *files, dump
     fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
     dump_needs needs = {.size = files->readable_bytes,
                         .cgroup_headroom = INFINITY,
-                        .cgroup_limit = INFINITY,
                         .free_memory = fields_number(memory, "MemAvailable:") * 1024};
     if (type == DUMP_MINI || type == DUMP_TRIAGE)
         needs.size = fmin(needs.size, SMALL_DUMP_BYTES);
@@ -105,7 +120,6 @@ dump_needs dump_estimate(const target *watched, const runtime_files *files, dump
         cgroup group;
         cgroup_open(&group, &watched->process);
         needs.cgroup_headroom = cgroup_headroom(&group);
-        needs.cgroup_limit = cgroup_read(&group).limit;
         cgroup_close(&group);
     }
     return needs;
@@ -158,13 +172,10 @@ bool dump_check_room(int folder, const char *path, const dump_needs *needs, int 
     return true;
 }
 
-bool dump_cgroup_is_tight(const dump_needs *needs, error *warning) {
-    if (isinf(needs->cgroup_limit) ||
-        needs->cgroup_headroom >= fmax(needs->cgroup_limit / 10, DUMP_SPARE_BYTES))
-        return false;
-    error_set(warning, ERROR_NO_ROOM,
-              "the target's cgroup has only %s left of %s, and a dump pages memory in: the "
-              "kernel may kill it",
-              format_size(needs->cgroup_headroom).text, format_size(needs->cgroup_limit).text);
-    return true;
+bool capture_check_headroom(const target *watched, work_kind work, const capture_options *options,
+                            error *err) {
+    if (options->skip_room_checks)
+        return true;
+    headroom room = target_read_headroom(watched);
+    return headroom_allows(&room, work, err);
 }

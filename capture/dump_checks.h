@@ -11,8 +11,7 @@
 typedef struct {
     double size;            /* an upper estimate; 0 when we cannot look into the process */
     double cgroup_headroom; /* infinite without a limit */
-    double cgroup_limit;
-    double free_memory; /* of the machine */
+    double free_memory;     /* of the machine */
 } dump_needs;
 
 /* Checks that createdump is there and can run. A request without it costs the process its
@@ -25,11 +24,9 @@ bool dump_folder_is_in_memory(int folder);
 
 /* These suit any kind of capture. `fd` is on the disk, which the user knows as `folder`. */
 bool capture_check_cap(const char *noun, double size, const capture_options *options, error *err);
+bool capture_check_headroom(const target *watched, work_kind work, const capture_options *options,
+                            error *err);
 bool capture_check_disk(const char *noun, double size, int fd, const char *folder, error *err);
 
 /* Room on the disk for `copies` of the dump and, in a folder that lives in memory, in memory. */
 bool dump_check_room(int folder, const char *path, const dump_needs *needs, int copies, error *err);
-
-/* Sets `warning` if the cgroup is so full that paging memory in for a dump could get the process
- * killed. */
-bool dump_cgroup_is_tight(const dump_needs *needs, error *warning);

@@ -116,7 +116,6 @@ static bool check_room(planner *work, error *warning, error *err) {
         error_set(warning, ERROR_CANNOT_CAPTURE,
                   "we cannot look into the target, so neither its createdump nor the room for its "
                   "dump can be checked");
-    dump_cgroup_is_tight(&work->needs, warning);
     return work->options->skip_room_checks ||
            dump_check_room(plan->place.folder, plan->place.folder_path, &work->needs, 1, err);
 }
@@ -141,6 +140,8 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
     if (files.is_dotnet && !files.folder[0] && options->dump_type != DUMP_FULL)
         return fail(err, ERROR_CANNOT_CAPTURE, "a single-file app can write only full dumps") ||
                with_remedy(err, "leave the dump's type at its default");
+    if (!capture_check_headroom(watched, WORK_DUMP, options, err))
+        return false;
     planner work = {.plan = plan,
                     .user = &watched->process,
                     .options = options,

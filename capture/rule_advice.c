@@ -1,23 +1,69 @@
 #include "capture/rule_advice.h"
 
 #include "base/format.h"
+#include "proc/process_limits.h"
 #include "proc/usage_reader.h"
 #include "target/notice.h"
 
+#include <math.h>
+
+#define USE_MEMORY "'memory > 85%%' goes by whichever limit is nearest"
+
+static bool counts_all_memory(vital_id id) {
+    return id == VITAL_RSS || id == VITAL_RSS_ANON || id == VITAL_CONTAINER;
+}
+
+static void advise_on_size(const stream *out, const rule *condition, const target *watched,
+                           double limit, double highest) {
+    bool is_heap = condition->vital <= VITAL_POH;
+    if (!is_heap && !counts_all_memory(condition->vital))
+        return;
+    double heap_limit = gc_extent_read(&watched->process, watched->runtime.major).limit.total;
+    if (is_heap && highest >= heap_limit)
+        notice(out, EVENT_WARNING, "'%s' can never fire: the GC gives up at %s; " USE_MEMORY,
+               condition->text, format_size(heap_limit).text);
+    else if (highest >= limit && limit < usage_physical_memory())
+        notice(out, EVENT_WARNING, "'%s' may never fire: the cgroup's limit is %s; " USE_MEMORY,
+               condition->text, format_size(limit).text);
+    else if (highest > heap_limit)
+        notice(out, EVENT_WARNING,
+               "'%s' may miss a managed leak: the GC gives up at a heap of %s; " USE_MEMORY,
+               condition->text, format_size(heap_limit).text);
+}
+
+static double most_of(vital_id id, const process *watched) {
+    switch (id) {
+    case VITAL_FDS:
+        return limits_read(watched).fds;
+    case VITAL_THREADS:
+        return limits_read(watched).threads;
+    case VITAL_MAPPINGS:
+        return limits_most_mappings();
+    default:
+        return INFINITY;
+    }
+}
+
 void rule_advise_on_reach(const stream *out, const rule *condition, const target *watched,
                           const double latest[VITAL_COUNT]) {
-    (void)watched;
-    double limit = latest[VITAL_LIMIT];
-    bool is_cgroup_limit = limit < usage_physical_memory();
-    bool is_ceiling = condition->compare == COMPARE_ABOVE || condition->compare == COMPARE_AT_LEAST;
-    double highest = rule_threshold(condition->rungs[condition->rung_count - 1], "B", limit);
-    if (condition->vital <= VITAL_POH && is_cgroup_limit && is_ceiling &&
-        highest >= limit * GC_SHARE_OF_LIMIT)
-        notice(out, EVENT_WARNING,
-               "'%s' may never fire: under the limit of %s the GC stops at 75%%, which is %s; a "
-               "rule on 'container' sees all that counts against the limit",
-               condition->text, format_size(limit).text,
-               format_size(limit * GC_SHARE_OF_LIMIT).text);
+    vital_id id = condition->vital;
+    amount last = condition->rungs[condition->rung_count - 1];
+    if (id == VITAL_NONE ||
+        (condition->compare != COMPARE_ABOVE && condition->compare != COMPARE_AT_LEAST))
+        return;
+    double highest = rule_threshold(last, vitals[id].unit, latest[VITAL_LIMIT]);
+    bool is_share = id == VITAL_MEMORY || id == VITAL_GC_PAUSE ||
+                    (last.kind == AMOUNT_PERCENT && (id <= VITAL_POH || counts_all_memory(id)));
+    if (is_share && last.number >= 100) {
+        notice(out, EVENT_WARNING, "'%s' may never fire: 100%% is all that there is",
+               condition->text);
+    } else if (watched && watched->visible) {
+        double most = most_of(id, &watched->process);
+        if (highest >= most)
+            notice(out, EVENT_WARNING, "'%s' may never fire: the process may have at most %s",
+                   condition->text, format_grouped(most).text);
+        advise_on_size(out, condition, watched, latest[VITAL_LIMIT], highest);
+    }
 }
 
 static const char *likely_cause(const rule *condition) {
@@ -32,11 +78,56 @@ static const char *likely_cause(const rule *condition) {
     return "the runtime sends its first counters one interval after we attach";
 }
 
-void rules_warn_of_no_data(const stream *out, const triggers *set, size_t first_rule) {
-    for (size_t i = first_rule; i < triggers_count(set); i++)
-        if (!triggers_has_value(set, i, false))
-            notice(out, EVENT_WARNING, "the rule '%s' has no data so far: %s",
-                   triggers_rule(set, i)->text, likely_cause(triggers_rule(set, i)));
+/* NULL if a value may still come. The kernel's figures come at once, or not at all. */
+static const char *why_never_fed(const rule *condition, const rule_sources *sources) {
+    vital_id id = condition->vital;
+    const target *watched = sources->watched;
+    unsigned major = watched->runtime.major;
+    if (id == VITAL_NONE || watched->phase != RUNTIME_READY)
+        return NULL;
+    if (id == VITAL_POH && major && major < 5)
+        return "there is no pinned object heap before .NET 5";
+    if (id == VITAL_HEAP_COMMITTED && major && major < 6)
+        return "the runtime has no such counter before .NET 6";
+    if (vitals[id].source != FROM_KERNEL)
+        return NULL;
+    if (!watched->visible)
+        return "the process is outside our pid namespace, so the kernel's vitals are absent";
+    return id == VITAL_HEAP_LIMIT ? "the GC has no limit" : likely_cause(condition);
+}
+
+static void give_up_on(const stream *out, triggers *set, size_t rule_index, const char *why) {
+    notice(out, EVENT_WARNING, "the rule '%s' can get no data: %s",
+           triggers_rule(set, rule_index)->text, why);
+    triggers_mark_unfed(set, rule_index);
+}
+
+void rules_warn_of_no_data(const stream *out, triggers *set, size_t first_rule,
+                           const rule_sources *sources) {
+    for (size_t i = first_rule; i < triggers_count(set); i++) {
+        const rule *condition = triggers_rule(set, i);
+        const char *why = why_never_fed(condition, sources);
+        if (triggers_has_value(set, i, false))
+            continue;
+        if (why && !rule_is_gate(condition))
+            give_up_on(out, set, i, why);
+        else
+            notice(out, EVENT_WARNING, "the rule '%s' has no data so far: %s", condition->text,
+                   why                     ? why
+                   : sources->is_held_back ? "no session with the runtime is open"
+                                           : likely_cause(condition));
+    }
+}
+
+void rules_give_up_on_counters(const stream *out, triggers *set) {
+    for (size_t i = 0; i < triggers_count(set); i++) {
+        const rule *condition = triggers_rule(set, i);
+        if (condition->vital != VITAL_NONE && vitals[condition->vital].source == FROM_COUNTERS &&
+            !rule_is_gate(condition) && !triggers_has_value(set, i, false))
+            give_up_on(out, set, i,
+                       "this runtime sends no counters, as when EventSource support is off or a "
+                       "native program hosts it; 'memory' and 'rss' need none");
+    }
 }
 
 bool rules_check_gates_were_seen(const trigger_config *config, const bool *had_value, error *err) {

@@ -132,13 +132,16 @@ int oneshot_run(oneshot *shot) {
     timer_start(shot->progress, PROGRESS_MS);
     shot->life = lifecycle_start(
         &shot->runner.loop,
-        &(lifecycle_config){.spec = *spec,
-                            .use = {true, shot->sees_start || spec->kind == TARGET_PORT_LISTEN},
-                            .launch.is_sheltered = true,
-                            .out = &shot->notes,
-                            .context = shot,
-                            .on_found = on_found,
-                            .on_ended = on_ended});
+        &(lifecycle_config){
+            .spec = *spec,
+            .use = {.is_needed = true,
+                    .resumes = shot->sees_start || spec->kind == TARGET_PORT_LISTEN,
+                    .skips_checks = shot->chosen->watch.captures.options.skip_room_checks},
+            .launch.is_sheltered = true,
+            .out = &shot->notes,
+            .context = shot,
+            .on_found = on_found,
+            .on_ended = on_ended});
     runner_run(
         &shot->runner,
         (runner_task){.context = shot, .stop = stop, .abandon = abandon, .suspend = suspend});

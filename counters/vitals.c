@@ -49,11 +49,11 @@ const vital_info vitals[VITAL_COUNT] = {
                           "Its busiest thread, of one core"},
     [VITAL_THREADS] = {"threads", "", FROM_KERNEL, USAGE_STATUS, "Threads"},
     [VITAL_FDS] = {"fds", "", FROM_KERNEL, USAGE_FDS, "Open file descriptors"},
-    [VITAL_HEAP_LIMIT] = {"heap.limit", "B", FROM_KERNEL, USAGE_LIMITS,
+    [VITAL_HEAP_LIMIT] = {"heap.limit", "B", FROM_KERNEL, 0,
                           "The heap's size at which the GC gives up, if it has a limit"},
     [VITAL_MEMORY] = {"memory", "%", FROM_KERNEL, USAGE_LIMITS,
                       "How full the tightest limit is: the GC's or a cgroup's"},
-    [VITAL_MAPPINGS] = {"mappings", "", FROM_KERNEL, USAGE_MAPPINGS,
+    [VITAL_MAPPINGS] = {"mappings", "", FROM_KERNEL, 0,
                         "Memory mappings, which vm.max_map_count caps"},
 };
 
@@ -121,9 +121,9 @@ double vital_from_usage(vital_id id, const process_usage *usage) {
         [VITAL_CPU_THREAD] = usage->cpu_thread,
         [VITAL_THREADS] = usage->threads,
         [VITAL_FDS] = usage->fds,
-        [VITAL_HEAP_LIMIT] = usage->heap_limit,
+        [VITAL_HEAP_LIMIT] = NAN,
         [VITAL_MEMORY] = usage->memory,
-        [VITAL_MAPPINGS] = usage->mappings,
+        [VITAL_MAPPINGS] = NAN,
     };
     return vitals[id].source == FROM_KERNEL ? values[id] : NAN;
 }

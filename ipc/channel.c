@@ -16,6 +16,7 @@ enum {
     /* A runtime connects again within half a second; this allows for a stopped one. */
     ABANDONED_AFTER_MS = 60000,
     GATE_POLL_MS = 100,
+    PULSE_MS = 250,
 };
 
 struct ipc_request {
@@ -40,7 +41,11 @@ struct ipc_channel {
     int64_t sent_ns;
     ipc_gate gate;
     void *gate_context;
-    timer *starter, *deadline;
+    ipc_busy_probe is_busy;
+    void *probe_context;
+    int busy_lead; /* pulses at which the process was busy, less the others, since the deadline */
+    int waited_ms;
+    timer *starter, *deadline, *pulse;
 };
 
 static void free_request(ipc_request *request) {
@@ -56,6 +61,7 @@ static int end_exchange(ipc_channel *channel) {
     channel->watch = NULL;
     channel->connection = -1;
     timer_stop(channel->deadline);
+    timer_stop(channel->pulse);
     timer_start(channel->starter, 0);
     return connection;
 }
@@ -145,14 +151,38 @@ static void on_readable(void *context) {
         answer_current(channel, &answer);
 }
 
+static void on_pulse(void *context) {
+    ipc_channel *channel = context;
+    channel->busy_lead += channel->is_busy(channel->probe_context) ? 1 : -1;
+    timer_start(channel->pulse, PULSE_MS);
+}
+
+static void start_deadline(ipc_channel *channel) {
+    channel->busy_lead = 0;
+    timer_start(channel->deadline, IPC_TIMEOUT_MS);
+    if (channel->is_busy)
+        timer_start(channel->pulse, PULSE_MS);
+}
+
 static void on_deadline(void *context) {
     ipc_channel *channel = context;
-    char cause[80] = "the runtime gave no answer within 5 s";
+    bool is_busy = channel->busy_lead > 0;
+    channel->waited_ms += IPC_TIMEOUT_MS;
+    if (is_busy && channel->waited_ms < IPC_BUSY_TIMEOUT_MS) {
+        start_deadline(channel);
+        return;
+    }
+    char cause[80];
     if (channel->received.size)
-        snprintf(cause, sizeof cause, "the runtime gave only %zu bytes of its answer within 5 s",
-                 channel->received.size);
+        snprintf(cause, sizeof cause, "the runtime gave only %zu bytes of its answer within %d s",
+                 channel->received.size, channel->waited_ms / 1000);
+    else
+        snprintf(cause, sizeof cause, "the runtime gave no answer within %d s",
+                 channel->waited_ms / 1000);
     fail_current(channel, ERROR_UNREACHABLE, cause,
-                 "it may be frozen, taking a dump, or held up by another tool's connection");
+                 is_busy
+                     ? "it may be starved of CPU, or held up by another tool's connection"
+                     : "it may be frozen, taking a dump, or held up by another tool's connection");
 }
 
 static void transmit(ipc_channel *channel, int connection) {
@@ -165,8 +195,10 @@ static void transmit(ipc_channel *channel, int connection) {
         return;
     }
     channel->watch = fd_watch_new(channel->loop, connection, on_readable, channel);
-    if (channel->current->call.is_dump || channel->current->call.is_patient)
+    if (channel->current->call.is_dump || channel->current->call.is_patient) {
         timer_stop(channel->deadline);
+        timer_stop(channel->pulse);
+    }
 }
 
 static void connect_and_transmit(ipc_channel *channel) {
@@ -208,7 +240,8 @@ static void take_next(ipc_channel *channel) {
     }
     LL_DELETE(channel->waiting, next);
     channel->current = next;
-    timer_start(channel->deadline, IPC_TIMEOUT_MS);
+    channel->waited_ms = 0;
+    start_deadline(channel);
 }
 
 static void on_start(void *context) {
@@ -234,7 +267,8 @@ ipc_channel *ipc_channel_to_socket(uv_loop_t *loop, int socket_file, pid_t pid) 
                              .offered = -1,
                              .connection = -1,
                              .starter = timer_new(loop, on_start, channel),
-                             .deadline = timer_new(loop, on_deadline, channel)};
+                             .deadline = timer_new(loop, on_deadline, channel),
+                             .pulse = timer_new(loop, on_pulse, channel)};
     return channel;
 }
 
@@ -258,6 +292,12 @@ bool ipc_channel_is_abandoned(const ipc_channel *channel) {
 void ipc_channel_set_gate(ipc_channel *channel, ipc_gate gate, void *context) {
     channel->gate = gate;
     channel->gate_context = context;
+}
+
+void ipc_channel_set_busy_probe(ipc_channel *channel, ipc_busy_probe is_busy, void *context) {
+    channel->is_busy = is_busy;
+    channel->probe_context = context;
+    timer_stop(channel->pulse);
 }
 
 void ipc_channel_fail_openings(ipc_channel *channel, const error *failure) {
@@ -288,6 +328,7 @@ void ipc_channel_free(ipc_channel *channel) {
     fd_watch_free(channel->watch);
     timer_free(channel->starter);
     timer_free(channel->deadline);
+    timer_free(channel->pulse);
     file_close(&channel->connection);
     file_close(&channel->offered);
     file_close(&channel->socket_file);

@@ -6,6 +6,7 @@
 #include "loop/loop.h"
 
 #define IPC_TIMEOUT_MS 5000
+#define IPC_BUSY_TIMEOUT_MS 60000
 
 typedef struct ipc_channel ipc_channel;
 typedef struct ipc_request ipc_request;
@@ -34,6 +35,11 @@ typedef enum {
  * gate is asked again a few times a second. NULL allows all. */
 typedef bool (*ipc_gate)(void *context, ipc_effect effect);
 void ipc_channel_set_gate(ipc_channel *channel, ipc_gate gate, void *context);
+
+/* A process that is busy for most of a wait is slow, not deaf, and gets IPC_BUSY_TIMEOUT_MS. NULL
+ * asks nobody. */
+typedef bool (*ipc_busy_probe)(void *context);
+void ipc_channel_set_busy_probe(ipc_channel *channel, ipc_busy_probe is_busy, void *context);
 
 /* Answers every request that waits to open a session with `failure`. */
 void ipc_channel_fail_openings(ipc_channel *channel, const error *failure);

@@ -18,10 +18,11 @@ enum {
 #define UNLIMITED 4e18
 
 static const struct {
-    const char *usage, *limit, *inactive_key;
+    const char *usage, *limit, *inactive_key, *active_key, *mapped_key;
 } file_names[] = {
-    [1] = {"memory.usage_in_bytes", "memory.limit_in_bytes", "total_inactive_file "},
-    [2] = {"memory.current", "memory.max", "inactive_file "},
+    [1] = {"memory.usage_in_bytes", "memory.limit_in_bytes", "total_inactive_file ",
+           "total_active_file ", "total_mapped_file "},
+    [2] = {"memory.current", "memory.max", "inactive_file ", "active_file ", "file_mapped "},
 };
 
 static bool lists(const char *list, size_t length, const char *controller) {
@@ -151,17 +152,26 @@ bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinf
     return frozen;
 }
 
-double cgroup_task_limit_in(int root, const char *memberships, const char *mountinfo) {
+/* NaN for "max", and for a file that is not there. */
+static double read_number_at(int folder, const char *name) {
+    char text[32];
+    return fields_read_at(folder, name, text, sizeof text) && text[0] != 'm'
+               ? fields_number(text, "")
+               : NAN;
+}
+
+gauge cgroup_tasks_in(int root, const char *memberships, const char *mountinfo) {
     cgroup group;
-    double limit = INFINITY;
+    gauge tightest = {0, INFINITY};
     open_hierarchy(&group, "pids", root, memberships, mountinfo);
     for (size_t i = 0; i < group.depth; i++) {
-        char text[32];
-        if (fields_read_at(group.folders[i], "pids.max", text, sizeof text) && text[0] != 'm')
-            limit = fmin(limit, fields_number(text, ""));
+        gauge level = {fmax(read_number_at(group.folders[i], "pids.current"), 0),
+                       read_number_at(group.folders[i], "pids.max")};
+        if (gauge_left(level) < gauge_left(tightest))
+            tightest = level;
     }
     cgroup_close(&group);
-    return limit;
+    return tightest;
 }
 
 /* A process's cgroups, and the mounts through which we see them. */
@@ -203,12 +213,12 @@ bool cgroup_is_frozen(const process *target) {
     return frozen;
 }
 
-double cgroup_task_limit(const process *target) {
+gauge cgroup_tasks(const process *target) {
     cgroup_view view;
     open_bare_view(&view, target);
-    double limit = cgroup_task_limit_in(view.root, view.memberships, buffer_text(&view.mounts));
+    gauge tasks = cgroup_tasks_in(view.root, view.memberships, buffer_text(&view.mounts));
     close_view(&view);
-    return limit;
+    return tasks;
 }
 
 void cgroup_open(cgroup *group, const process *target) {
@@ -257,21 +267,42 @@ cgroup_memory cgroup_read(const cgroup *group) {
     return memory;
 }
 
-double cgroup_headroom(const cgroup *group) {
-    cgroup_memory own = cgroup_read(group);
-    double room = fmin(INFINITY, own.limit - (own.usage - fmax(own.inactive_file, 0)));
-    for (size_t i = 1; i < group->depth; i++) {
-        double limit = as_limit(read_bytes(group->limit_files[i]));
-        char text[MAX_STAT];
-        if (isinf(limit) ||
-            !fields_read_at(group->folders[i], file_names[group->version].usage, text, sizeof text))
+double cgroup_own_limit(const cgroup *group) {
+    if (group->version == 1)
+        return cgroup_read(group).limit;
+    return group->version ? as_limit(read_bytes(group->limit_files[0])) : INFINITY;
+}
+
+/* The kernel takes file cache back before it kills, but what is mapped would only be read again. */
+static double read_needed_bytes(const cgroup *group, size_t level) {
+    char stat[MAX_STAT];
+    fields_read_at(group->folders[level], "memory.stat", stat, sizeof stat);
+    double inactive = fmax(fields_number(stat, file_names[group->version].inactive_key), 0);
+    double cache = inactive + fields_number(stat, file_names[group->version].active_key);
+    double unmapped = cache - fields_number(stat, file_names[group->version].mapped_key);
+    double usage = read_number_at(group->folders[level], file_names[group->version].usage);
+    return usage - fmin(fmax(inactive, unmapped), usage);
+}
+
+cgroup_fill cgroup_read_fill(const cgroup *group) {
+    cgroup_fill fill = {{0, INFINITY}, {0, INFINITY}};
+    for (size_t i = 0; i < group->depth; i++) {
+        double limit = i ? as_limit(read_bytes(group->limit_files[i])) : cgroup_own_limit(group);
+        if (group->version == 2)
+            limit = fmin(limit, read_number_at(group->folders[i], "memory.high"));
+        if (isinf(limit))
             continue;
-        double usage = fields_number(text, "");
-        fields_read_at(group->folders[i], "memory.stat", text, sizeof text);
-        usage -= fmax(fields_number(text, file_names[group->version].inactive_key), 0);
-        room = fmin(room, limit - usage);
+        gauge level = {read_needed_bytes(group, i), limit};
+        if (level.used / level.limit >= fill.fullest.used / fill.fullest.limit)
+            fill.fullest = level;
+        if (gauge_left(level) < gauge_left(fill.tightest))
+            fill.tightest = level;
     }
-    return fmax(room, 0);
+    return fill;
+}
+
+double cgroup_headroom(const cgroup *group) {
+    return fmax(gauge_left(cgroup_read_fill(group).tightest), 0);
 }
 
 static bool is_same_folder(int folder, int other) {

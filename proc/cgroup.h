@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proc/process.h"
+#include "proc/usage.h"
 
 #define CGROUP_MAX_DEPTH 16
 
@@ -30,15 +31,27 @@ typedef struct {
 cgroup_memory cgroup_read(const cgroup *group);
 double cgroup_read_usage(const cgroup *group);
 
+/* Its own hard limit: all that a runtime before .NET 9 sees of version 2. */
+double cgroup_own_limit(const cgroup *group);
+
+/* Each limit up the tree, memory.high too, is held against its own cgroup's use, less the file
+ * cache that the kernel would take back. */
+typedef struct {
+    gauge fullest;  /* by its share */
+    gauge tightest; /* by the bytes that are left */
+} cgroup_fill;
+
+cgroup_fill cgroup_read_fill(const cgroup *group);
+
 /* The least room left under any limit above the process; infinite if there is none. */
 double cgroup_headroom(const cgroup *group);
 
 /* Whether one limit holds for both, so that what one takes the other loses. */
 bool cgroup_shares_limit(const cgroup *group, const cgroup *other);
 
-/* The least pids.max above the process, which counts threads too; infinite if there is none. */
-double cgroup_task_limit(const process *target);
-double cgroup_task_limit_in(int root, const char *memberships, const char *mountinfo);
+/* The pids.max above the process that has the least room left. It counts threads too. */
+gauge cgroup_tasks(const process *target);
+gauge cgroup_tasks_in(int root, const char *memberships, const char *mountinfo);
 
 /* As by `docker pause`, which a process's own state does not show. */
 bool cgroup_is_frozen(const process *target);

@@ -6,11 +6,7 @@
 #pragma once
 
 #include "proc/smaps.h"
-
-/* Empty when `end` is 0. */
-typedef struct {
-    uint64_t start, end;
-} address_range;
+#include "proc/usage.h"
 
 /* Adjacent mappings that may all be the GC's. */
 typedef struct {

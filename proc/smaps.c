@@ -1,9 +1,12 @@
 #include "proc/smaps.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static mapping_backing backing_of(const char *name, bool is_shared) {
     if (!*name)
@@ -97,4 +100,15 @@ void smaps_feed(smaps_parser *parser, const char *text, size_t size) {
 void smaps_finish(smaps_parser *parser) {
     take_line(parser);
     pass_on(parser);
+}
+
+bool smaps_read(smaps_parser *parser, int process_folder, const char *name) {
+    char text[16 << 10];
+    int fd = openat(process_folder, name, O_RDONLY | O_CLOEXEC);
+    ssize_t count = -1;
+    while (fd >= 0 && (count = read(fd, text, sizeof text)) > 0)
+        smaps_feed(parser, text, (size_t)count);
+    file_close(&fd);
+    smaps_finish(parser);
+    return count == 0;
 }

@@ -47,3 +47,6 @@ typedef struct {
 
 void smaps_feed(smaps_parser *parser, const char *text, size_t size);
 void smaps_finish(smaps_parser *parser);
+
+/* Feeds it all of a process's "smaps", or of its "maps", which lacks the bytes and the flags. */
+bool smaps_read(smaps_parser *parser, int process_folder, const char *name);

@@ -128,3 +128,21 @@ void thread_times_free(thread_times *times) {
     times->looks++;
     forget_unseen(times);
 }
+
+bool threads_are_busy(const process *target) {
+    DIR *folder = file_list_at(target->folder, "task");
+    if (!folder)
+        return false;
+    bool is_busy = false;
+    for (struct dirent *entry = readdir(folder); entry && !is_busy; entry = readdir(folder)) {
+        char path[sizeof entry->d_name + sizeof "/stat"];
+        char text[1024];
+        process_stat stat;
+        snprintf(path, sizeof path, "%s/stat", entry->d_name);
+        is_busy = entry->d_name[0] != '.' &&
+                  fields_read_at(dirfd(folder), path, text, sizeof text) &&
+                  fields_parse_stat(text, &stat) && (stat.state == 'R' || stat.state == 'D');
+    }
+    closedir(folder);
+    return is_busy;
+}

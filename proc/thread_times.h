@@ -22,3 +22,6 @@ typedef struct {
 double thread_times_busiest(thread_times *times, const process *target, double process_seconds,
                             double tolerance_s);
 void thread_times_free(thread_times *times);
+
+/* Whether one of its threads runs, or waits for a CPU, a disk or memory. */
+bool threads_are_busy(const process *target);

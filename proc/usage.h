@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Where a figure comes from, so that only what is wanted is read. */
 typedef enum {
@@ -12,17 +13,43 @@ typedef enum {
     USAGE_CPU = 1 << 4,
     USAGE_THREAD_CPU = 1 << 5,
     USAGE_FDS = 1 << 6,
-    USAGE_LIMITS = 1 << 7, /* heap_limit and memory */
-    USAGE_MAPPINGS = 1 << 8,
+    USAGE_LIMITS = 1 << 7, /* `memory`, as far as cgroups go */
 } usage_part;
+
+/* How much of a limit is taken. The limit is infinite where there is none. */
+typedef struct {
+    double used, limit;
+} gauge;
+
+static inline double gauge_left(gauge level) {
+    return level.limit - level.used;
+}
+
+/* Empty when `end` is 0. */
+typedef struct {
+    uint64_t start, end;
+} address_range;
+
+typedef enum {
+    GC_SMALL_OBJECTS,
+    GC_LARGE_OBJECTS,
+    GC_PINNED_OBJECTS,
+    GC_HEAP_COUNT,
+} gc_heap_kind;
+
+/* Where the GC gives up, in bytes. */
+typedef struct {
+    double total;                  /* infinite if it never does */
+    double of_heap[GC_HEAP_COUNT]; /* all 0 unless each heap has a limit of its own */
+} gc_limit;
 
 /* Sizes are in bytes and CPU in percent of one core. What was not read is NaN. */
 typedef struct {
     double rss, rss_anon, rss_file, rss_shmem, swap, virtual_size, data, stack, code;
     double container, limit;
     double cpu, cpu_thread;
-    double threads, fds, mappings;
-    double heap_limit, memory; /* the latter in percent */
+    double threads, fds;
+    double memory; /* in percent */
 } process_usage;
 
 typedef enum {
@@ -38,7 +65,7 @@ typedef enum {
 typedef struct {
     double physical_memory;
     double address_space, fds, threads;
-    double gc_heap; /* not above 0 if the GC has none */
+    double gc_heap; /* above 0 only if a setting gives it in bytes */
 } process_limits;
 
 /* Whose the memory is: the bytes of each part that are resident or swapped out. */

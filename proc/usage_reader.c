@@ -6,7 +6,6 @@
 #include "proc/process_limits.h"
 #include "proc/thread_times.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +18,7 @@
 
 struct usage_reader {
     const process *target;
-    int statm, status, fd_folder;
+    int statm, status;
     double page_size;
     bool cgroup_opened;
     cgroup group;
@@ -36,7 +35,6 @@ usage_reader *usage_reader_new(const process *target) {
     reader->target = target;
     reader->statm = openat(target->folder, "statm", O_RDONLY | O_CLOEXEC);
     reader->status = openat(target->folder, "status", O_RDONLY | O_CLOEXEC);
-    reader->fd_folder = openat(target->folder, "fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     reader->page_size = (double)sysconf(_SC_PAGESIZE);
     reader->has_cpu_clock = clock_getcpuclockid(target->pid, &reader->cpu_clock) == 0;
     return reader;
@@ -47,7 +45,6 @@ void usage_reader_free(usage_reader *reader) {
         return;
     file_close(&reader->statm);
     file_close(&reader->status);
-    file_close(&reader->fd_folder);
     cgroup_close(&reader->group);
     thread_times_free(&reader->threads);
     free(reader);
@@ -105,6 +102,13 @@ static void read_cgroup(usage_reader *reader, process_usage *usage) {
     usage->limit = fmin(memory.limit, usage_physical_memory());
 }
 
+/* The machine's memory is the limit of a process that has no lower one. */
+static double read_memory_share(usage_reader *reader, const process_usage *usage) {
+    gauge fullest = cgroup_read_fill(usage_reader_cgroup(reader)).fullest;
+    double physical = usage_physical_memory();
+    return 100 * (fullest.limit < physical ? fullest.used / fullest.limit : usage->rss / physical);
+}
+
 static double read_cpu_seconds(const usage_reader *reader) {
     struct timespec used;
     if (reader->has_cpu_clock && clock_gettime(reader->cpu_clock, &used) == 0)
@@ -131,24 +135,9 @@ static void read_cpu(usage_reader *reader, bool by_thread, int64_t now_ns, proce
     reader->cpu_read_ns = now_ns;
 }
 
-static double count_fds(const usage_reader *reader) {
-    /* From Linux 6.2 the folder's size is the count, and anyone may read it. */
-    struct stat status;
-    if (fstat(reader->fd_folder, &status) == 0 && status.st_size > 0)
-        return (double)status.st_size;
-    DIR *folder = file_list_at(reader->target->folder, "fd");
-    if (!folder)
-        return NAN;
-    size_t count = 0;
-    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
-        count += entry->d_name[0] != '.';
-    closedir(folder);
-    return (double)count;
-}
-
 bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, process_usage *usage) {
-    *usage = (process_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
-                             NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    *usage = (process_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
+                             NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     if (!(parts & USAGE_STATUS ? read_status(reader, usage) : read_pages(reader, usage)))
         return false;
     if (parts & USAGE_CGROUP)
@@ -157,9 +146,9 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
         usage->container = cgroup_read_usage(usage_reader_cgroup(reader)) - reader->inactive_file;
     if (parts & (USAGE_CPU | USAGE_THREAD_CPU))
         read_cpu(reader, parts & USAGE_THREAD_CPU, now_ns, usage);
-    if ((parts & USAGE_LIMITS) && limits_read(reader->target).gc_heap > 0)
-        usage->heap_limit = limits_read(reader->target).gc_heap;
+    if (parts & USAGE_LIMITS)
+        usage->memory = read_memory_share(reader, usage);
     if (parts & USAGE_FDS)
-        usage->fds = count_fds(reader);
+        usage->fds = limits_count_fds(reader->target);
     return true;
 }

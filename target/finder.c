@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ipc/commands.h"
 #include "ipc/listener.h"
+#include "proc/process_limits.h"
 #include "proc/runtime_files.h"
 #include "target/lookup.h"
 #include "target/notice.h"
@@ -14,6 +15,9 @@
 enum {
     RETRY_MS = 200,
     COMMAND_RETRY_MS = 100,
+    ASK_AGAIN_MS = 1000,
+    /* By then the channel has given up on a runtime that is not busy. */
+    SLOW_ANSWER_MS = IPC_TIMEOUT_MS + 250,
     MAX_POLLS_FOR_PORT = 150,
     /* How long a process gets to open its socket. Its age says nothing: a script may exec it. */
     STARTING_S = 5,
@@ -25,7 +29,7 @@ struct finder {
     runtime_use use;
     finder_callbacks callbacks;
     ipc_listener *listener;
-    timer *retry;
+    timer *retry, *slow_answer, *ask_again;
     bool searching, found_before, said_waiting;
     pid_t command;
     pid_t without_port; /* a descendant whose own socket we saw at the last poll */
@@ -41,6 +45,8 @@ struct finder {
 static void drop_current(finder *search) {
     ipc_cancel(search->question);
     search->question = NULL;
+    timer_stop(search->slow_answer);
+    timer_stop(search->ask_again);
     target_close_gate(&search->current);
     if (search->channel_is_listeners)
         listener_release(search->listener, search->current.channel);
@@ -110,6 +116,8 @@ static void hand_over(finder *search) {
         runtime_files_read(&found->process, &files);
         text_copy(found->runtime.version, sizeof found->runtime.version, files.version);
     }
+    if (found->phase == RUNTIME_UNANSWERED || !found->channel)
+        found->runtime.major = (unsigned)strtoul(found->runtime.version, NULL, 10);
     if (!found->visible) {
         found->process.pid = (pid_t)found->runtime.pid;
         text_copy(found->who.name, sizeof found->who.name,
@@ -120,18 +128,31 @@ static void hand_over(finder *search) {
     search->callbacks.on_found(search->callbacks.context, found);
 }
 
+static bool is_by_own_socket(const finder *search) {
+    return search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
+}
+
 static void on_runtime_info(void *context, ipc_answer *answer) {
     finder *search = context;
     target *found = &search->current;
+    bool is_late = found->phase == RUNTIME_UNANSWERED;
+    runtime_info info = found->runtime;
     error failure;
     search->question = NULL;
-    if (ipc_read_runtime_info(answer, &found->runtime, &failure)) {
-        bool is_by_own_socket = search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
-        if (is_by_own_socket && !found->runtime.has_started &&
-            names_suspending_port(&found->process))
+    timer_stop(search->slow_answer);
+    if (ipc_read_runtime_info(answer, &info, &failure)) {
+        if (!info.version[0])
+            text_copy(info.version, sizeof info.version, found->runtime.version);
+        found->runtime = info;
+        if (is_by_own_socket(search) && !info.has_started && names_suspending_port(&found->process))
             search->resumer = RESUMED_BY_OTHER;
         target_open_gate(found, search->resumer, search->use.resumes);
-        hand_over(search);
+        if (!is_late)
+            hand_over(search);
+        return;
+    }
+    if (is_late) {
+        timer_start(search->ask_again, ASK_AGAIN_MS);
         return;
     }
     /* It may only be slow, and would then wait before Main for ever. */
@@ -145,9 +166,48 @@ static void on_runtime_info(void *context, ipc_answer *answer) {
     wait_or_give_up(search, &failure);
 }
 
+static bool is_busy(void *context) {
+    return target_is_busy(context);
+}
+
 static void ask_runtime(finder *search) {
     timer_stop(search->retry);
+    ipc_channel_set_busy_probe(search->current.channel, is_busy, &search->current);
     search->question = ipc_ask_runtime_info(search->current.channel, on_runtime_info, search);
+    if (search->current.phase != RUNTIME_UNANSWERED)
+        timer_start(search->slow_answer, SLOW_ANSWER_MS);
+}
+
+static void hand_over_unanswered(finder *search) {
+    target_await_answer(&search->current);
+    hand_over(search);
+}
+
+static void on_slow_answer(void *context) {
+    finder *search = context;
+    bool goes_on = search->use.may_answer_late && is_by_own_socket(search);
+    notice(search->callbacks.notes, EVENT_NOTE,
+           "process %d is too busy to answer, as in a GC storm or under a CPU limit; %s",
+           search->current.process.pid,
+           goes_on ? "the kernel's vitals start now, and the runtime's once it does"
+                   : "waiting for up to a minute");
+    if (goes_on)
+        hand_over_unanswered(search);
+}
+
+static bool may_ask(const finder *search, error *err) {
+    headroom room = headroom_unknown();
+    room.of[RESOURCE_FDS] = limits_read_fds(&search->current.process);
+    return search->use.skips_checks || headroom_allows(&room, WORK_QUESTION, err);
+}
+
+static void ask_again(void *context) {
+    finder *search = context;
+    error no_room;
+    if (may_ask(search, &no_room) && target_check_running(&search->current, &no_room))
+        ask_runtime(search);
+    else
+        timer_start(search->ask_again, ASK_AGAIN_MS);
 }
 
 static void take_process(finder *search, const process *opened) {
@@ -210,7 +270,14 @@ static bool connect_to_process(finder *search, const process *opened, error *err
     search->resumer = suspend ? RESUMED_BY_CLIENT : RESUMED_BY_NOBODY;
     free(suspend);
     search->current.channel = ipc_channel_to_socket(search->loop, socket, opened->pid);
-    ask_runtime(search);
+    if (may_ask(search, err)) {
+        ask_runtime(search);
+        return true;
+    }
+    if (!search->use.may_answer_late)
+        return false;
+    timer_start(search->ask_again, ASK_AGAIN_MS);
+    hand_over_unanswered(search);
     return true;
 }
 
@@ -291,6 +358,8 @@ finder *finder_new(uv_loop_t *loop, const target_spec *spec, runtime_use use,
     search->use = use;
     search->callbacks = callbacks;
     search->retry = timer_new(loop, on_retry, search);
+    search->slow_answer = timer_new(loop, on_slow_answer, search);
+    search->ask_again = timer_new(loop, ask_again, search);
     if (spec->kind == TARGET_PORT_LISTEN || spec->kind == TARGET_COMMAND) {
         search->listener = listener_open(loop, spec->text, on_runtime_connected, search, err);
         if (!search->listener) {
@@ -307,6 +376,8 @@ void finder_free(finder *search) {
     drop_current(search);
     listener_close(search->listener);
     timer_free(search->retry);
+    timer_free(search->slow_answer);
+    timer_free(search->ask_again);
     free(search);
 }
 

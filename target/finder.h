@@ -8,6 +8,9 @@ typedef struct finder finder;
 typedef struct {
     bool is_needed; /* else a process is contacted only if it connects to our port */
     bool resumes;   /* one that waits before Main */
+    bool skips_checks;
+    /* A process that cannot answer yet is handed over as RUNTIME_UNANSWERED, and asked on. */
+    bool may_answer_late;
 } runtime_use;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ipc/commands.h"
 #include "proc/cgroup.h"
+#include "proc/thread_times.h"
 #include "target/lookup.h"
 
 #include <assert.h>
@@ -16,6 +17,7 @@ static const unsigned allowed_effects[] = {
     [RUNTIME_SUSPENDED_FOR_OTHER] = IPC_NO_SESSION,
     [RUNTIME_RESUMING] = IPC_OPENS_COUNTERS,
     [RUNTIME_STARTING] = IPC_OPENS_COUNTERS | IPC_ENDS_COUNTERS | IPC_ENDS_CAPTURE,
+    [RUNTIME_UNANSWERED] = IPC_NO_SESSION,
     [RUNTIME_WALKING] = IPC_OPENS_CAPTURE | IPC_ENDS_CAPTURE,
 };
 
@@ -46,6 +48,7 @@ static bool allows(void *context, ipc_effect effect) {
 }
 
 void target_open_gate(target *found, resumer who, bool resumes) {
+    found->phase = RUNTIME_READY;
     found->owes_resume = resumes && who != RESUMED_BY_NOBODY && found->runtime.major >= 5;
     if (who != RESUMED_BY_NOBODY && !found->runtime.has_started)
         found->phase = resumes && who == RESUMED_BY_CLIENT ? RUNTIME_SUSPENDED_FOR_US
@@ -53,12 +56,19 @@ void target_open_gate(target *found, resumer who, bool resumes) {
     ipc_channel_set_gate(found->channel, allows, found);
 }
 
+void target_await_answer(target *found) {
+    found->phase = RUNTIME_UNANSWERED;
+    ipc_channel_set_gate(found->channel, allows, found);
+}
+
 /* The channel of a port outlives the target. */
 void target_close_gate(target *found) {
     ipc_cancel(found->question);
     ipc_disown(found->resumption);
-    if (found->channel)
-        ipc_channel_set_gate(found->channel, NULL, NULL);
+    if (!found->channel)
+        return;
+    ipc_channel_set_gate(found->channel, NULL, NULL);
+    ipc_channel_set_busy_probe(found->channel, NULL, NULL);
 }
 
 static void on_resumed(void *context, ipc_answer *answer) {
@@ -99,6 +109,17 @@ bool target_check_running(const target *found, error *err) {
                     found->process.pid) ||
                with_remedy(err, "unpause its container");
     return lookup_check_running(&found->process, err);
+}
+
+bool target_is_busy(const target *found) {
+    error stopped;
+    return found->visible && threads_are_busy(&found->process) &&
+           target_check_running(found, &stopped);
+}
+
+headroom target_read_headroom(const target *found) {
+    return found->visible ? headroom_read_once(&found->process, found->runtime.major)
+                          : headroom_unknown();
 }
 
 void target_announce(const target *found, label_texts *texts, stream *out) {

@@ -3,6 +3,7 @@
 
 #include "counters/stream.h"
 #include "ipc/channel.h"
+#include "proc/headroom.h"
 #include "proc/identity.h"
 
 typedef enum {
@@ -32,6 +33,7 @@ typedef enum {
     RUNTIME_SUSPENDED_FOR_OTHER, /* before Main, until another tool resumes it */
     RUNTIME_RESUMING,            /* our request to resume it is on its way */
     RUNTIME_STARTING,            /* resumed, but it has not yet said that the app runs */
+    RUNTIME_UNANSWERED,          /* too busy to answer so far, or with no room to be asked */
     RUNTIME_WALKING,             /* its heap, for a snapshot of ours */
 } runtime_phase;
 
@@ -60,6 +62,8 @@ typedef enum {
 
 /* Once its runtime has answered. Without `resumes`, a runtime that waits is left waiting. */
 void target_open_gate(target *found, resumer who, bool resumes);
+/* Or before that, to hold every session back. */
+void target_await_answer(target *found);
 void target_close_gate(target *found);
 
 /* Lets it go on to Main, if that is ours to do. Open first the sessions that should see its start.
@@ -77,6 +81,12 @@ bool target_has_exited(const target *found);
 
 /* Fails if it has exited, or is stopped or frozen. */
 bool target_check_running(const target *found, error *err);
+
+/* Whether it is at work this moment, or would be if it had a CPU. */
+bool target_is_busy(const target *found);
+
+/* Blocks. */
+headroom target_read_headroom(const target *found);
 
 /* What a stream's label points to. It may outlive the target. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "capture/rule_advice.h"
 #include "target/notice.h"
+#include "watcher/allowance.h"
 #include "watcher/sampler.h"
 
 #include <assert.h>
@@ -19,14 +20,16 @@ enum {
     WIDEN_POLL_MS = 250,
     /* For delivery, and for an app that is still starting. */
     SILENCE_GRACE_MS = 500,
+    /* By then the sessions of a runtime that is not busy are open, or have failed. */
+    SLOW_OPENING_MS = IPC_TIMEOUT_MS + 500,
     /* Beyond the sessions' own timeout, for a long GC or a busy machine. */
     STALLED_AFTER_S = 10,
 };
 
 typedef enum {
     SESSIONS_IN_USE,   /* or there are none */
-    SESSIONS_TOO_FEW,  /* for a rule that was added */
-    SESSIONS_RENEWING, /* they are closing, to be opened with what that rule needs */
+    SESSIONS_TOO_FEW,  /* for a rule that was added, or for the room that has come back */
+    SESSIONS_RENEWING, /* they are closing, to be opened as they are now needed */
     SESSIONS_BROKEN,   /* one has closed by itself */
 } sessions_state;
 
@@ -43,6 +46,10 @@ struct attachment {
     sessions_state sessions_state;
     timer *grace, *reopen, *widen;
     uint64_t reopen_ms;
+    allowance allowed;
+    bool is_held_back; /* sessions wait for room, or for the runtime's first answer */
+    bool leaves_out;   /* some, for want of room, and has said so */
+    bool has_ticked;   /* the runtime, ever */
 
     timer *silence;
     double silence_s; /* for which that timer was set */
@@ -51,8 +58,15 @@ struct attachment {
     size_t unanswered_ticks; /* the kernel's, since the runtime's last */
 };
 
+static void on_ready(void *context);
+
 static void on_silence(void *context) {
     attachment *self = context;
+    if (self->state == ATTACHMENT_OPENING && self->sessions_state != SESSIONS_BROKEN &&
+        self->watched->phase == RUNTIME_READY) {
+        on_ready(self);
+        return;
+    }
     if (self->state != ATTACHMENT_LIVE ||
         (self->sessions &&
          (!counter_sessions_are_open(self->sessions) || self->sessions_state == SESSIONS_TOO_FEW ||
@@ -69,9 +83,11 @@ static void on_silence(void *context) {
     if (self->sessions && !self->said_silence)
         counter_sessions_warn_of_silence(self->sessions);
     self->said_silence = true;
-    const triggers *rules = scheduler_triggers(self->config.scheduler);
-    rules_warn_of_no_data(self->config.out, rules, self->rules_checked);
+    triggers *rules = scheduler_triggers(self->config.scheduler);
+    rules_warn_of_no_data(self->config.out, rules, self->rules_checked,
+                          &(rule_sources){self->watched, .is_held_back = !self->sessions});
     self->rules_checked = triggers_count(rules);
+    self->config.on_change(self->config.context);
 }
 
 static void listen_for_silence(attachment *self) {
@@ -91,11 +107,17 @@ static void warn_if_stalled(attachment *self) {
     error stopped;
     if (++self->unanswered_ticks != (size_t)ceil(most_s / self->config.counters.interval_s))
         return;
-    if (target_check_running(self->watched, &stopped))
-        notice(self->config.out, EVENT_WARNING,
-               "the runtime has sent no counters for %.0f s; still listening", most_s);
-    else
+    if (!target_check_running(self->watched, &stopped)) {
         self->unanswered_ticks = 0;
+        return;
+    }
+    notice(self->config.out, EVENT_WARNING,
+           "the runtime has sent no counters for %.0f s; still listening", most_s);
+    if (!self->has_ticked && self->watched->phase == RUNTIME_READY &&
+        !target_is_busy(self->watched)) {
+        rules_give_up_on_counters(self->config.out, scheduler_triggers(self->config.scheduler));
+        self->config.on_change(self->config.context);
+    }
 }
 
 static void on_counter(void *context, const sample *taken, bool shown) {
@@ -131,15 +153,28 @@ static void pass_vitals(attachment *self, const double values[VITAL_COUNT], mome
 static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
                               bool is_tick) {
     attachment *self = context;
+    if (self->kernel)
+        limit_sampler_note_runtime(sampler_limits(self->kernel), values, is_tick);
     /* What comes between ticks is a collection's, and has gone down the stream as that. */
     if (is_tick)
         stream_vitals(self->config.out, values, time, true);
     pass_vitals(self, values, time, is_tick);
     if (is_tick) {
+        self->has_ticked = true;
         self->reopen_ms = 0;
         self->unanswered_ticks = 0;
         stream_tick(self->config.out, TICK_OF_RUNTIME, time);
     }
+}
+
+/* Whether the runtime's next tick is to be expected. */
+static bool awaits_counters(void *context) {
+    const attachment *self = context;
+    if (!self->was_live)
+        return true;
+    return self->sessions && (!self->said_silence ||
+                              (double)self->unanswered_ticks * self->config.counters.interval_s <=
+                                  counter_sessions_timeout_s(self->sessions));
 }
 
 static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
@@ -182,10 +217,10 @@ static void on_ready(void *context) {
         return;
     sampler_align(self->kernel, self->config.is_one_of_many);
     listen_for_silence(self);
+    target_resume(self->watched);
     if (self->was_live)
         return;
     self->was_live = true;
-    target_resume(self->watched);
     set_state(self, ATTACHMENT_LIVE);
     notice_event(self->config.out, (stream_event){.kind = EVENT_ATTACHED});
     scheduler_arm(self->config.scheduler, self->watched);
@@ -232,13 +267,76 @@ static void on_session_close(void *context, bool broken, const error *failure) {
         timer_start(self->grace, 0);
 }
 
+/* Says what is left out, when that changes. */
+static allowance_level review_room(attachment *self) {
+    const counter_config *counters = &self->config.counters;
+    allowance_level wanted = counter_sessions_use_meters(counters, self->watched->runtime.major)
+                                 ? ALLOW_METERS
+                                 : ALLOW_COUNTERS;
+    allowance_level before = self->allowed.level;
+    headroom room = self->config.skips_checks
+                        ? headroom_unknown()
+                        : *limit_sampler_headroom(sampler_limits(self->kernel));
+    error why;
+    bool has_room = allowance_review(&self->allowed, &room, wanted, self->sessions != NULL,
+                                     clock_steady_ns(), &why);
+    allowance_level level = self->allowed.level;
+    if (!has_room && (!self->leaves_out || level < before)) {
+        self->leaves_out = true;
+        notice(self->config.out, EVENT_WARNING, "%s; %s until there is room (%s)", why.cause,
+               level == ALLOW_NOTHING ? "only the kernel's vitals are read" : "Meters are left out",
+               "--no-safety-checks tries anyway");
+    } else if (self->leaves_out && level > before) {
+        self->leaves_out = level < wanted;
+        notice(self->config.out, EVENT_NOTE, "the target has room for %s again",
+               level == ALLOW_METERS ? "Meters" : "counters");
+    }
+    return level;
+}
+
 static void open_sessions(void *context) {
     attachment *self = context;
     assert(!self->sessions && self->state <= ATTACHMENT_LIVE);
-    self->sessions = counter_sessions_start(
-        self->watched, &self->config.counters, self->config.table, self->config.out,
-        (counter_callbacks){self, on_ready, on_counter, on_runtime_vitals, on_batch,
-                            on_session_close});
+    allowance_level level = review_room(self);
+    self->is_held_back = level == ALLOW_NOTHING || self->watched->phase == RUNTIME_UNANSWERED;
+    if (self->is_held_back)
+        return;
+    counter_config counters = self->config.counters;
+    counters.omits_meters = level < ALLOW_METERS;
+    self->said_silence = false;
+    self->sessions =
+        counter_sessions_start(self->watched, &counters, self->config.table, self->config.out,
+                               (counter_callbacks){self, on_ready, on_counter, on_runtime_vitals,
+                                                   on_batch, on_session_close});
+}
+
+static void on_headroom(void *context) {
+    attachment *self = context;
+    /* A dump's own use of memory, descriptors and threads is soon over. */
+    if (self->state != ATTACHMENT_LIVE || scheduler_is_busy(self->config.scheduler))
+        return;
+    if (self->is_held_back)
+        open_sessions(self);
+    if (!self->sessions)
+        target_resume(self->watched);
+    if (!counter_sessions_are_open(self->sessions) || self->sessions_state != SESSIONS_IN_USE)
+        return;
+    allowance_level before = self->allowed.level;
+    allowance_level level = review_room(self);
+    error no_room;
+    if (level == before)
+        return;
+    /* Even a request to stop takes a descriptor. */
+    if (!headroom_allows(limit_sampler_headroom(sampler_limits(self->kernel)), WORK_QUESTION,
+                         &no_room)) {
+        drop_sessions(self);
+        self->is_held_back = true;
+    } else if (level == ALLOW_COUNTERS) {
+        counter_sessions_give_up_meters(self->sessions);
+    } else {
+        self->sessions_state = SESSIONS_TOO_FEW;
+        timer_start(self->widen, 0);
+    }
 }
 
 /* A session cannot be given more to send, so all are stopped in good order and opened again. */
@@ -284,7 +382,8 @@ attachment *attachment_start(target *watched, const attachment_config *config) {
     self->kernel = sampler_new(config->loop, watched,
                                config->counters.needed->vitals & vitals_from(FROM_KERNEL),
                                config->counters.interval_s,
-                               (sampler_callbacks){self, on_kernel_vitals, plan_poll, on_gone});
+                               (sampler_callbacks){self, on_kernel_vitals, plan_poll, on_gone,
+                                                   on_headroom, awaits_counters});
     sampler_tick_now(self->kernel);
     if (self->has_exited)
         return self;
@@ -295,6 +394,8 @@ attachment *attachment_start(target *watched, const attachment_config *config) {
     /* Sessions that wait for another tool to resume the runtime must not hold up all else. */
     if (!self->sessions || watched->phase == RUNTIME_SUSPENDED_FOR_OTHER)
         on_ready(self);
+    else
+        timer_start(self->silence, SLOW_OPENING_MS);
     return self;
 }
 
@@ -330,8 +431,10 @@ void attachment_stop(attachment *self) {
     /* No session may end in these phases, so its grace would pass in vain. The first is over once
      * we are live, and the second with its snapshot. */
     runtime_phase phase = self->watched->phase;
+    error stopped;
     if (self->state >= ATTACHMENT_CLOSING || phase == RUNTIME_WALKING ||
-        (phase == RUNTIME_SUSPENDED_FOR_US && self->sessions))
+        (phase == RUNTIME_SUSPENDED_FOR_US && self->sessions &&
+         target_check_running(self->watched, &stopped)))
         return;
     sampler_free(self->kernel);
     self->kernel = NULL;
@@ -345,6 +448,7 @@ void attachment_stop(attachment *self) {
 }
 
 void attachment_pause(attachment *self) {
+    self->is_held_back = false;
     drop_sessions(self);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     uv_loop_t *loop;
     counter_config counters;
     bool is_one_of_many;
+    bool skips_checks; /* of the target's room for sessions */
     map_pace maps;
     series_table *table;
     stream *out;

@@ -9,6 +9,7 @@
 
 struct sampler {
     usage_reader *usage; /* NULL for a process that we cannot see */
+    limit_sampler *limits;
     vital_set wanted;
     int64_t interval_ns, next_tick_ns;
     vital_set polled;
@@ -49,7 +50,11 @@ static void read_vitals(sampler *reader, vital_set wanted, moment now, bool is_t
     double values[VITAL_COUNT];
     for (vital_id id = 0; id < VITAL_COUNT; id++)
         values[id] = reader->usage && (wanted & VITAL_BIT(id)) ? vital_from_usage(id, &usage) : NAN;
-    reader->callbacks.on_vitals(reader->callbacks.context, values, now, is_tick);
+    const sampler_callbacks *owner = &reader->callbacks;
+    limit_sampler_complete(reader->limits, wanted,
+                           owner->awaits_counters && owner->awaits_counters(owner->context),
+                           values);
+    owner->on_vitals(owner->context, values, now, is_tick);
     schedule(reader, now.steady_ns);
 }
 
@@ -73,6 +78,7 @@ sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, d
     reader->interval_ns = seconds_to_ns(interval_s);
     reader->callbacks = callbacks;
     reader->alarm = timer_new(loop, on_alarm, reader);
+    reader->limits = limit_sampler_new(loop, watched, callbacks.on_headroom, callbacks.context);
     reader->exit_signal = watched->visible ? process_open_exit_signal(&watched->process) : -1;
     if (reader->exit_signal >= 0)
         reader->exit_watch = fd_watch_new(loop, reader->exit_signal, report_gone, reader);
@@ -88,7 +94,12 @@ void sampler_free(sampler *reader) {
     fd_watch_free(reader->exit_watch);
     file_close(&reader->exit_signal);
     usage_reader_free(reader->usage);
+    limit_sampler_free(reader->limits);
     free(reader);
+}
+
+limit_sampler *sampler_limits(const sampler *reader) {
+    return reader->limits;
 }
 
 void sampler_want(sampler *reader, vital_set more) {

@@ -4,6 +4,7 @@
 #include "counters/sample.h"
 #include "target/target.h"
 #include "triggers/triggers.h"
+#include "watcher/limit_sampler.h"
 
 typedef struct sampler sampler;
 
@@ -14,11 +15,16 @@ typedef struct {
     void (*on_vitals)(void *context, const double values[VITAL_COUNT], moment time, bool is_tick);
     poll_plan (*plan_poll)(void *context);
     void (*on_gone)(void *context);
+    /* These may be NULL. */
+    void (*on_headroom)(void *context);
+    bool (*awaits_counters)(void *context); /* the runtime's next tick is to be expected */
 } sampler_callbacks;
 
 sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, double interval_s,
                      sampler_callbacks callbacks);
 void sampler_free(sampler *reader);
+
+limit_sampler *sampler_limits(const sampler *reader);
 
 void sampler_want(sampler *reader, vital_set more);
 

@@ -18,13 +18,15 @@ enum {
     POLL_AFTER_ANSWER_MS = 100,
     /* How long a runtime may leave the request lying before it starts createdump. */
     DUMP_START_TIMEOUT_S = 10,
+    /* Those at which it is busy do not count: it may be starved of CPU. */
+    MOST_BUSY_POLLS = 2 * IPC_BUSY_TIMEOUT_MS / POLL_MS,
 };
 
 typedef struct {
     dump_plan plan;
     ipc_request *request;
     timer *poll;
-    int polls_without_writer;
+    int polls_without_writer, busy_polls;
     int64_t asked_ns;
     bool may_be_whole, target_died;
 
@@ -101,13 +103,14 @@ static void on_poll(void *context) {
         finish(job);
     } else if (!self->request) {
         finish(job);
-    } else if (++self->polls_without_writer < DUMP_START_TIMEOUT_S) {
+    } else if ((target_is_busy(job->watched) && ++self->busy_polls < MOST_BUSY_POLLS) ||
+               ++self->polls_without_writer < DUMP_START_TIMEOUT_S) {
         timer_start(self->poll, POLL_MS);
     } else {
         if (lookup_check_running(&job->watched->process, failure))
             error_set(failure, ERROR_INCOMPLETE,
                       "the runtime has not answered for %d s, and no createdump is running",
-                      DUMP_START_TIMEOUT_S);
+                      DUMP_START_TIMEOUT_S + self->busy_polls);
         self->may_be_whole = true;
         finish(job);
     }

@@ -31,7 +31,8 @@ typedef struct {
 static bool check(capture_job *job, error *err) {
     snapshot *self = job->state;
     const capture_request *request = &job->request;
-    if (!capture_open_file(job, err) || !target_check_running(job->watched, err))
+    if (!capture_open_file(job, err) || !target_check_running(job->watched, err) ||
+        !capture_check_headroom(job->watched, WORK_WALK, &request->options, err))
         return false;
     buffer_room room = buffer_room_measure(job->watched);
     int file = request->output == OUTPUT_STDOUT ? STDOUT_FILENO : job->file.fd;

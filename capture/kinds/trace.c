@@ -46,7 +46,8 @@ static bool check(capture_job *job, error *err) {
     const capture_request *request = &job->request;
     if (!trace_plan_make(&self->plan, request->profile.kind, request->providers, err) ||
         !capture_open_file(job, err) || !capture_check_file(job, LEAST_FILE_BYTES, err) ||
-        !target_check_running(job->watched, err))
+        !target_check_running(job->watched, err) ||
+        !capture_check_headroom(job->watched, WORK_TRACE, &request->options, err))
         return false;
     self->stop_at_bytes = job->file.fd >= 0 ? bytes_before_rundown(job) : INFINITY;
     double wanted = (request->buffer_mb ? request->buffer_mb : DEFAULT_BUFFER_MB) * MEBIBYTE;

@@ -68,7 +68,7 @@ static void read_cgroup(char *text) {
     require(!found || group.version == 1 || group.version == 2);
     require(isinf(cgroup_headroom(&group)));
     cgroup_close(&group);
-    require(isinf(cgroup_task_limit_in(root, text, mounts + 1)));
+    require(isinf(cgroup_tasks_in(root, text, mounts + 1).limit));
     require(!cgroup_is_frozen_in(root, text, mounts + 1));
     file_close(&root);
 }

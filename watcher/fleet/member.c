@@ -56,7 +56,7 @@ static void start_stand_in(member *self) {
     target_announce(found, &self->label, self->out);
     self->stand_in =
         sampler_new(self->loop, found, vitals_from(FROM_KERNEL), self->config.interval_s,
-                    (sampler_callbacks){self, pass_vitals, poll_nothing, on_gone});
+                    (sampler_callbacks){self, pass_vitals, poll_nothing, on_gone, NULL, NULL});
     sampler_tick_now(self->stand_in);
 }
 

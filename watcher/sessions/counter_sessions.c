@@ -213,7 +213,8 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
                                          series_table *table, const stream *out,
                                          counter_callbacks callbacks) {
     counter_sessions *self = must_alloc(sizeof *self);
-    bool needs_meters = meter_session_is_needed(config->needed, watched->runtime.major);
+    bool needs_meters =
+        !config->omits_meters && meter_session_is_needed(config->needed, watched->runtime.major);
     double hold_s = needs_meters ? hold_seconds(watched, config) : 0;
     self->link = (session_link){.watched = watched,
                                 .config = *config,
@@ -229,7 +230,7 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
     self->decoder = (event_counter_decoder){.table = table, .pace.interval_s = config->interval_s};
     self->heard = must_alloc(config->shown->count * sizeof(bool));
     runtime_vitals_init(&self->state);
-    if (config->follows_requests)
+    if (config->follows_requests && !config->omits_meters)
         follow_requests(self, needs_meters);
     if (needs_meters)
         self->meters = meter_session_start(&self->link, on_sample);
@@ -248,6 +249,16 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
     return self;
 }
 
+bool counter_sessions_use_meters(const counter_config *config, unsigned runtime_major) {
+    return config->follows_requests || meter_session_is_needed(config->needed, runtime_major);
+}
+
+void counter_sessions_give_up_meters(counter_sessions *self) {
+    if (self->meters)
+        meter_session_stop(self->meters);
+    request_session_stop(self->requests);
+}
+
 bool counter_sessions_cover(const counter_sessions *self, const selection *more) {
     unsigned major = self->link.watched->runtime.major;
     for (size_t i = 0; i < more->count; i++) {
@@ -263,9 +274,7 @@ bool counter_sessions_cover(const counter_sessions *self, const selection *more)
 void counter_sessions_stop(counter_sessions *self) {
     self->stopping = true;
     /* First, since it picks its moment, and each stop holds the next one up by 100 ms. */
-    if (self->meters)
-        meter_session_stop(self->meters);
-    request_session_stop(self->requests);
+    counter_sessions_give_up_meters(self);
     if (self->counters.session)
         session_stop(self->counters.session);
     if (self->held.session)

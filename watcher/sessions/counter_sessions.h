@@ -25,6 +25,10 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
                                          series_table *table, const stream *out,
                                          counter_callbacks callbacks);
 
+bool counter_sessions_use_meters(const counter_config *config, unsigned runtime_major);
+/* The other sessions go on. */
+void counter_sessions_give_up_meters(counter_sessions *self);
+
 /* Whether it already brings all of `more`. */
 bool counter_sessions_cover(const counter_sessions *self, const selection *more);
 

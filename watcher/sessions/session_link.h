@@ -14,6 +14,7 @@ typedef struct {
     double interval_s;
     int max_time_series, max_histograms;
     bool follows_requests;
+    bool omits_meters; /* the target has no room for them */
 } counter_config;
 
 typedef struct {

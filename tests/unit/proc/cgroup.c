@@ -101,8 +101,8 @@ Test(cgroup, the_task_limit_is_the_least_among_the_ancestors) {
     folder_write("cg/pods/pids.max", "500\n");
     folder_write("cg/pods/app/pids.max", "max\n");
     int root = open(".", O_PATH | O_CLOEXEC);
-    cr_expect(cgroup_task_limit_in(root, "0::/pods/app\n", v2_mount) == 500);
-    cr_expect(isinf(cgroup_task_limit_in(root, "0::/\n", v2_mount)));
-    cr_expect(isinf(cgroup_task_limit_in(root, "", "")));
+    cr_expect(cgroup_tasks_in(root, "0::/pods/app\n", v2_mount).limit == 500);
+    cr_expect(isinf(cgroup_tasks_in(root, "0::/\n", v2_mount).limit));
+    cr_expect(isinf(cgroup_tasks_in(root, "", "").limit));
     close(root);
 }

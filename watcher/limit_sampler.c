@@ -1,0 +1,141 @@
+#include "watcher/limit_sampler.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "counters/heap_fill.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    USUAL_GAP_MS = 10000,
+    SHORT_GAP_MS = 1000,
+    /* A GC that had not started at the first reading has by the last of these. */
+    MOST_SEARCHES = 3,
+};
+
+typedef struct {
+    gc_extent gc;
+    headroom room;
+} reading;
+
+struct limit_sampler {
+    const target *watched;
+    callback on_reading;
+    void *context;
+    poller *reader;
+    reading latest;
+    heap_fill fill;
+    double committed, data_pages; /* the former as of the latter */
+    /* While it reads, the rest is the pool's. */
+    process process; /* with a descriptor of its own, since a read may outlast the target */
+    unsigned runtime_major;
+    int searches_left;
+    reading next;
+};
+
+static void read_limits(void *context) {
+    limit_sampler *self = context;
+    if (self->searches_left > 0 && !self->next.gc.heap.end) {
+        self->searches_left--;
+        self->next.gc = gc_extent_read(&self->process, self->runtime_major);
+    }
+    self->next.room = headroom_read(&self->process, &self->next.gc);
+}
+
+static void take_reading(limit_sampler *self) {
+    self->latest = self->next;
+    const gc_extent *gc = &self->latest.gc;
+    if (self->runtime_major != self->watched->runtime.major || target_is_suspended(self->watched))
+        self->searches_left = MOST_SEARCHES;
+    if (self->runtime_major != self->watched->runtime.major)
+        self->next.gc = (gc_extent){0};
+    self->runtime_major = self->watched->runtime.major;
+    bool is_searching = self->searches_left > 0 && isfinite(gc->limit.total) && !gc->heap.end;
+    bool is_soon = is_searching || headroom_is_short(&self->latest.room) ||
+                   self->watched->phase == RUNTIME_UNANSWERED;
+    poller_start(self->reader, is_soon ? SHORT_GAP_MS : USUAL_GAP_MS);
+}
+
+static void on_read(void *context) {
+    limit_sampler *self = context;
+    take_reading(self);
+    if (self->on_reading)
+        self->on_reading(self->context);
+}
+
+static void release(void *context) {
+    limit_sampler *self = context;
+    file_close(&self->process.folder);
+    free(self);
+}
+
+limit_sampler *limit_sampler_new(uv_loop_t *loop, const target *watched, callback on_reading,
+                                 void *context) {
+    limit_sampler *self = must_alloc(sizeof *self);
+    *self = (limit_sampler){
+        .watched = watched,
+        .on_reading = on_reading,
+        .context = context,
+        .reader = poller_new(loop, (poller_callbacks){self, read_limits, on_read, release}),
+        .latest = {.gc.limit.total = INFINITY, .room = headroom_unknown()},
+        .committed = NAN,
+        .process = watched->process,
+        .runtime_major = watched->runtime.major,
+        .searches_left = MOST_SEARCHES};
+    heap_fill_init(&self->fill);
+    self->process.folder = fcntl(watched->process.folder, F_DUPFD_CLOEXEC, 0);
+    if (watched->visible) {
+        read_limits(self);
+        take_reading(self);
+    }
+    return self;
+}
+
+void limit_sampler_free(limit_sampler *self) {
+    poller_free(self->reader);
+}
+
+const headroom *limit_sampler_headroom(const limit_sampler *self) {
+    return &self->latest.room;
+}
+
+/* Committing memory adds to the process's data pages, which are far cheaper to read. */
+static double read_committed(limit_sampler *self) {
+    const process *watched = &self->watched->process;
+    char text[160];
+    if (!self->latest.gc.heap.end || isinf(self->latest.gc.limit.total) ||
+        !fields_read_at(watched->folder, "statm", text, sizeof text))
+        return NAN;
+    *strrchr(text, ' ') = '\0';
+    double data_pages = fields_number(strrchr(text, ' ') + 1, "");
+    if (data_pages != self->data_pages)
+        self->committed = gc_extent_count(&self->latest.gc, watched).committed;
+    self->data_pages = data_pages;
+    return self->committed;
+}
+
+void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_COUNT],
+                                bool is_tick) {
+    if (is_tick)
+        heap_fill_note_tick(&self->fill, values, read_committed(self));
+    else
+        heap_fill_note_collection(&self->fill, values);
+}
+
+void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,
+                            double values[VITAL_COUNT]) {
+    const gc_limit *limit = &self->latest.gc.limit;
+    if (wanted & VITAL_BIT(VITAL_MAPPINGS))
+        values[VITAL_MAPPINGS] = self->latest.room.of[RESOURCE_MAPPINGS].used;
+    if (isinf(limit->total))
+        return;
+    if (wanted & VITAL_BIT(VITAL_HEAP_LIMIT))
+        values[VITAL_HEAP_LIMIT] = heap_fill_ceiling(&self->fill, limit);
+    if (!awaits_counters)
+        heap_fill_forget_size(&self->fill);
+    if ((wanted & VITAL_BIT(VITAL_MEMORY)) && !(awaits_counters && isnan(self->fill.size)))
+        values[VITAL_MEMORY] = fmax(
+            values[VITAL_MEMORY], 100 * heap_fill_share(&self->fill, limit, read_committed(self)));
+}

@@ -1,0 +1,26 @@
+/* Keeps a process's headroom up to date, on the thread pool, and gives the vitals that follow from
+ * it: heap.limit, mappings, and the GC's part in memory. */
+#pragma once
+
+#include "counters/vitals.h"
+#include "proc/headroom.h"
+#include "target/target.h"
+
+typedef struct limit_sampler limit_sampler;
+
+/* Takes its first reading before it returns, and calls `on_reading`, if any, after each later one.
+ * `watched` must outlive it. */
+limit_sampler *limit_sampler_new(uv_loop_t *loop, const target *watched, callback on_reading,
+                                 void *context);
+void limit_sampler_free(limit_sampler *self);
+
+const headroom *limit_sampler_headroom(const limit_sampler *self);
+
+/* What the runtime has sent, at a tick or for a collection. */
+void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_COUNT],
+                                bool is_tick);
+
+/* Adds those of `wanted` to the kernel's `values`. While the runtime's counters are awaited, what
+ * the GC has committed is not taken for the heap's size: much of it may be free. */
+void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,
+                            double values[VITAL_COUNT]);
