@@ -3,9 +3,9 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-static buffer_room under_limit(double headroom) {
+static buffer_room under_limit(double left) {
     return (buffer_room){.heap = 400e6,
-                         .target_headroom = headroom,
+                         .target_headroom = left,
                          .target_limit = 1e9,
                          .own_headroom = INFINITY,
                          .free_memory = 64e9,
