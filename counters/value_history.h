@@ -33,7 +33,3 @@ history_point value_history_between(const value_history *values, int64_t from_ns
 const history_point *value_history_at(const value_history *values, int64_t time_ns);
 /* NaN while it is empty. */
 double value_history_latest(const value_history *values);
-
-static inline int64_t history_point_middle_ns(const history_point *point) {
-    return point->first_ns + (point->last_ns - point->first_ns) / 2;
-}

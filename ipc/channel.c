@@ -260,16 +260,22 @@ void ipc_channel_set_gate(ipc_channel *channel, ipc_gate gate, void *context) {
     channel->gate_context = context;
 }
 
-void ipc_channel_fail_openings(ipc_channel *channel, const error *failure) {
+static ipc_request *first_opening(const ipc_channel *channel) {
     ipc_request *request = channel->waiting;
     while (request && !(request->call.effect & (IPC_OPENS_COUNTERS | IPC_OPENS_CAPTURE)))
         request = request->next;
-    if (!request)
-        return;
-    ipc_call call = request->call;
-    ipc_cancel(request);
-    call.on_answer(call.context, &(ipc_answer){.failure = failure, .connection = -1});
-    ipc_channel_fail_openings(channel, failure);
+    return request;
+}
+
+/* A callback may cancel other requests, so each search starts afresh. */
+void ipc_channel_fail_openings(ipc_channel *channel, const error *failure) {
+    for (ipc_request *request = first_opening(channel); request; request = first_opening(channel)) {
+        ipc_call call = request->call;
+        LL_DELETE(channel->waiting, request);
+        free_request(request);
+        if (call.on_answer)
+            call.on_answer(call.context, &(ipc_answer){.failure = failure, .connection = -1});
+    }
 }
 
 uv_loop_t *ipc_channel_loop(const ipc_channel *channel) {

@@ -142,7 +142,7 @@ LIVE_TEST(heap_faults, a_second_signal_names_the_hidden_folder) {
     int idle = connect_to_socket_of(&hoard);
     child_signal(run, SIGINT);
     child_signal(run, SIGCONT);
-    WAIT_UNTIL((child_signal(run, SIGINT), !child_running(run)));
+    WAIT_UNTIL(!child_running(run) || kill(run->pid, SIGINT) != 0);
     close(idle);
     EXPECT_EXIT_SAYING(run, NO_CAPTURE, "part of the snapshot stays in a hidden .clrwatch-");
     CHECK(count_files(".clrwatch-*") == 1);
