@@ -83,7 +83,7 @@ static double read_cgroup_limit(const process *target, unsigned runtime_major) {
 }
 
 gc_extent gc_extent_read(const process *target, unsigned runtime_major) {
-    gc_settings settings = gc_settings_read(target);
+    gc_settings settings = gc_settings_read(target, runtime_major);
     double physical = usage_physical_memory();
     gc_extent extent = {
         .limit = gc_settings_limit(&settings, read_cgroup_limit(target, runtime_major), physical)};

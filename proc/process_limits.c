@@ -98,7 +98,7 @@ process_limits limits_read(const process *target) {
     if (target->uid != 0)
         threads = fmin(threads, limits_parse_soft(text, "Max processes"));
     return (process_limits){.physical_memory = read_number("/proc/meminfo", "MemTotal:") * 1024,
-                            .gc_heap = gc_settings_read(target).values[GC_LIMIT],
+                            .gc_heap = gc_settings_read(target, 0).values[GC_LIMIT],
                             .address_space = limits_parse_soft(text, "Max address space"),
                             .fds = limits_parse_soft(text, "Max open files"),
                             .threads = threads};

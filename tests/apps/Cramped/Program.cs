@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Cramped
@@ -8,8 +9,9 @@ namespace Cramped
     /// <summary>A steady service that can be brought close to its limits, a command at a time.</summary>
     static class Program
     {
-        const int Small = 1000, Large = 1 << 20;
+        const int Small = 1000, Large = 1 << 20, SetDumpable = 4;
         static readonly LinkedList<byte[]> held = new LinkedList<byte[]>();
+        static readonly List<int> files = new List<int>();
         static object garbage;
         static int rounds;
 
@@ -54,6 +56,17 @@ namespace Cramped
                     for (int i = 0; i < numbers[0]; i++)
                         Background(() => Thread.Sleep(Timeout.Infinite));
                     break;
+                case "files": // COUNT: opens that many more
+                    for (int i = 0; i < numbers[0]; i++)
+                        files.Add(open("/dev/null", 0));
+                    break;
+                case "close":
+                    files.ForEach(file => close(file));
+                    files.Clear();
+                    break;
+                case "undumpable":
+                    prctl(SetDumpable, 0, 0, 0, 0);
+                    break;
                 case "storm":
                     Background(() => { for (; ; ) GC.Collect(); });
                     break;
@@ -62,6 +75,10 @@ namespace Cramped
             }
             return "ok";
         }
+
+        [DllImport("libc")] static extern int open(string path, int flags);
+        [DllImport("libc")] static extern int close(int file);
+        [DllImport("libc")] static extern int prctl(int option, long a, long b, long c, long d);
 
         static void Background(ThreadStart work) => new Thread(work, 256 << 10) { IsBackground = true }.Start();
 

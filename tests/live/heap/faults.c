@@ -2,7 +2,6 @@
 #include "heap/hoard.h"
 #include "rules/mounts.h"
 
-#include "ipc/unix_socket.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -99,15 +98,6 @@ LIVE_TEST(heap_faults, a_target_near_its_memory_limit_is_spared) {
     CHECK(count_named(HEAP_JSON("-p", hoard.pid, "--no-safety-checks"), "Item") == 200000);
 }
 
-static int connect_to_socket_of(const app *target) {
-    const char *path = first_file(scratch_path(format("tmp/dotnet-diagnostic-%s-*", target->pid)));
-    int file = open(path, O_PATH | O_CLOEXEC);
-    int connection = unix_socket_connect(file);
-    CHECK(connection >= 0);
-    close(file);
-    return connection;
-}
-
 static bool draft_has_begun(void) {
     const char *draft = first_file(".clrwatch-*/[!.]*");
     struct stat status;
@@ -139,10 +129,10 @@ LIVE_TEST(heap_faults, a_second_signal_names_the_hidden_folder) {
     app hoard = hoard_start(0, WORDS("bulk 2000000"));
     child *run = pause_half_way(&hoard);
     // Another client's idle connection keeps the runtime from answering, so the first signal waits.
-    int idle = connect_to_socket_of(&hoard);
+    int idle = app_hold_socket(&hoard);
     child_signal(run, SIGINT);
     child_signal(run, SIGCONT);
-    WAIT_UNTIL((child_signal(run, SIGINT), !child_running(run)));
+    WAIT_UNTIL(!child_running(run) || kill(run->pid, SIGINT) != 0);
     close(idle);
     EXPECT_EXIT_SAYING(run, NO_CAPTURE, "part of the snapshot stays in a hidden .clrwatch-");
     CHECK(count_files(".clrwatch-*") == 1);

@@ -11,6 +11,7 @@ typedef struct {
     const char *dotnet_root; /* from copy_runtime */
     const char *const *arguments;
     const char *const *environment;
+    uid_t user; /* give it an alias and a copied runtime, which that user may read */
 } app_options;
 
 typedef struct {
@@ -32,6 +33,9 @@ void app_do(const app *target, const char *command);
 
 /* Has the app return from Main, and checks that it gets all the way out. */
 void app_exit(const app *target);
+
+/* Returns an idle connection. The runtime serves one at a time, so it answers nobody meanwhile. */
+int app_hold_socket(const app *target);
 
 /* SIGSTOP; returns once it has taken effect. */
 void app_freeze(const app *target);
