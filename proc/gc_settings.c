@@ -99,7 +99,7 @@ static void read_file(const process *target, gc_settings *settings) {
 }
 
 gc_settings gc_settings_read(const process *target, unsigned runtime_major) {
- bool reads_dotnet_prefix = !runtime_major || runtime_major >= 6;
+    bool reads_dotnet_prefix = !runtime_major || runtime_major >= 6;
     gc_settings settings = {0};
     read_file(target, &settings);
     for (gc_setting setting = 0; setting < GC_SETTING_COUNT; setting++) {

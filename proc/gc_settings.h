@@ -4,7 +4,8 @@
 #include "proc/process.h"
 #include "proc/usage.h"
 
-/* Those of the three heaps are in the order of gc_heap_kind. .NET Core 3.1 has only the first two. */
+/* Those of the three heaps are in the order of gc_heap_kind. .NET Core 3.1 has only the first two.
+ */
 typedef enum {
     GC_LIMIT,
     GC_LIMIT_PERCENT,

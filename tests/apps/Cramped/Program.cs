@@ -14,17 +14,23 @@ namespace Cramped
         static readonly List<int> files = new List<int>();
         static object garbage;
         static int rounds;
+        static volatile bool isCalm;
 
-        static void Main()
+        static int Main()
         {
             Background(Serve);
             Console.WriteLine($"ready pid={Process.GetCurrentProcess().Id} runtime={Environment.Version}");
-            for (string line; (line = Console.ReadLine()) != null && !line.StartsWith("exit", StringComparison.Ordinal);)
+            for (string line; (line = Console.ReadLine()) != null;)
             {
                 string[] words = line.Split(' ');
+                if (words[0] == "exit")
+                {
+                    Console.WriteLine("ok");
+                    return words.Length > 1 ? int.Parse(words[1]) : 0;
+                }
                 Console.WriteLine(Run(words[0], Array.ConvertAll(words[1..], int.Parse)));
             }
-            Console.WriteLine("ok");
+            return 0;
         }
 
         static string Run(string command, int[] numbers)
@@ -68,7 +74,10 @@ namespace Cramped
                     prctl(SetDumpable, 0, 0, 0, 0);
                     break;
                 case "storm":
-                    Background(() => { for (; ; ) GC.Collect(); });
+                    Background(() => { while (!isCalm) GC.Collect(); });
+                    break;
+                case "calm":
+                    isCalm = true;
                     break;
                 default:
                     return "error: no such command";

@@ -17,6 +17,8 @@ static uid_t own_user(void) {
 
 app cramped_start_unprivileged(int runtime) {
     require_root("to run an app as another user");
+    CHECK(chmod(scratch_path("tmp"), 01777) == 0 && chmod(scratch_path("target"), 0777) == 0 &&
+          chmod(".", 0777) == 0);
     const char *root = scratch_path("dotnet");
     app target = app_start((app_options){.name = "Cramped",
                                          .alias = "Cramped",
@@ -29,8 +31,9 @@ app cramped_start_unprivileged(int runtime) {
 
 void leave_threads(const app *target, int spare) {
     size_t threads = count_files(format("/proc/%s/task/*", target->pid)) + (size_t)spare;
-    child *setter = child_start(WORDS("prlimit", "--pid", target->pid, format("--nproc=%zu:", threads)),
-                                (child_options){.user = own_user()});
+    child *setter =
+        child_start(WORDS("prlimit", "--pid", target->pid, format("--nproc=%zu:", threads)),
+                    (child_options){.user = own_user()});
     CHECK(child_wait(setter) == 0);
 }
 

@@ -17,7 +17,8 @@ static void check_environment(int runtime) {
     check_limit_of(cramped_start(runtime, WORDS("COMPlus_GCHeapHardLimitPercent=0x5")));
     if (runtime < 6)
         return;
-    check_limit_of(cramped_start(runtime, WORDS("DOTNET_GCHeapHardLimit=0xC800000", LIMIT_100_MIB)));
+    check_limit_of(
+        cramped_start(runtime, WORDS("DOTNET_GCHeapHardLimit=0xC800000", LIMIT_100_MIB)));
     check_limit_of(cramped_start(runtime, WORDS("DOTNET_GCTotalPhysicalMemory=20000000")));
     check_limit_of(cramped_start(runtime, WORDS("DOTNET_GCHeapHardLimitSOH=6400000",
                                                 "DOTNET_GCHeapHardLimitLOH=4000000",
@@ -30,11 +31,12 @@ static void check_environment(int runtime) {
 // With a byte order mark, a comment and CRLF, as an editor may leave it.
 static app start_configured(int runtime, const char *property, const char *const *environment) {
     copy_tree(dependency("apps/Cramped/Cramped.dll"), scratch_path("apps/Tuned.dll"));
-    write_file(scratch_path("apps/Tuned.runtimeconfig.json"),
-               format("\xEF\xBB\xBF{\"runtimeOptions\": {\r\n// tuned\r\n"
-                      "\"framework\": {\"name\": \"Microsoft.NETCore.App\", \"version\": \"3.1.0\"},"
-                      "\"configProperties\": {\"System.Globalization.Invariant\": true, %s}}}\r\n",
-                      property));
+    write_file(
+        scratch_path("apps/Tuned.runtimeconfig.json"),
+        format("\xEF\xBB\xBF{\"runtimeOptions\": {\r\n// tuned\r\n"
+               "\"framework\": {\"name\": \"Microsoft.NETCore.App\", \"version\": \"3.1.0\"},"
+               "\"configProperties\": {\"System.Globalization.Invariant\": true, %s}}}\r\n",
+               property));
     return app_start((app_options){
         .name = "Cramped", .alias = "Tuned", .runtime = runtime, .environment = environment});
 }
@@ -54,7 +56,8 @@ LIVE_TEST(gc_limit, a_cgroup_limit_that_came_after_the_start_is_not_the_gcs) {
     CHECK(remove(first_file("heap.limit.*")) == 0);
     pretend_cgroup(400 * MIB, 100 * MIB);
     double after = read_vital(&target, "heap.limit", "heap.limit (B)");
-    CHECK_MSG(isnan(before) ? isnan(after) : fabs(after - before) < before / 10, "it is %.0f", after);
+    CHECK_MSG(isnan(before) ? isnan(after) : fabs(after - before) < before / 10, "it is %.0f",
+              after);
     CHECK(fabs(read_vital(&target, "memory", "memory (%)") - 25) < 0.01);
 }
 
@@ -64,7 +67,8 @@ LIVE_TEST(gc_limit, is_absent_without_one) {
         skip("needs a machine whose cgroup has no memory limit");
     CHECK(isnan(read_vital(&target, "heap.limit", "heap.limit (B)")));
     double mappings = read_vital(&target, "mappings", "mappings");
-    double lines = (double)count_of(read_file(format("/proc/%s/maps", target.pid)), "\n");
+    double lines =
+        (double)count_of(run_tool(WORDS("cat", format("/proc/%s/maps", target.pid))), "\n");
     CHECK_MSG(fabs(mappings - lines) < 20, "%.0f, and there are %.0f", mappings, lines);
 }
 

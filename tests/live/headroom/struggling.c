@@ -11,6 +11,7 @@ LIVE_TEST(struggling, the_kernels_vitals_start_while_a_busy_runtime_is_awaited) 
     CHECK(said(run, "too busy to answer"));
     CHECK(samples_in("out.csv", HEAP).count == 0);
     close(idle);
+    app_do(&target, "calm");
     await_samples(run, "out.csv", HEAP, 2);
     EXPECT_CLEAN_STOP(run);
 }

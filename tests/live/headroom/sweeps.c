@@ -60,7 +60,8 @@ static void sweep(squeeze start, int runtime, const int *spares, size_t command_
             CHECK(code == DONE || (code == NO_CAPTURE && held_back));
             CHECK(spare[1] >= 0 || !held_back);
             // A dump takes nothing from the GC.
-            CHECK(spare > spares || held_back || (start == short_of_heap && i == COMMAND_COUNT - 1));
+            CHECK(spare > spares || held_back ||
+                  (start == short_of_heap && i == COMMAND_COUNT - 1));
             check_survives(&target);
         }
         children_forget();
@@ -91,9 +92,10 @@ static void check_threads(int runtime) {
 
 static void check_heap(int runtime) {
     int least = runtime < 7 ? 8000 : 5000;
-    sweep(short_of_heap, runtime,
-          SPARES(least, least + 2000, least + 4000, least + 6000, least + 8000, least + 12000, 40000),
-          COMMAND_COUNT);
+    sweep(
+        short_of_heap, runtime,
+        SPARES(least, least + 2000, least + 4000, least + 6000, least + 8000, least + 12000, 40000),
+        COMMAND_COUNT);
 }
 
 ON(full_headroom, descriptors, 8)

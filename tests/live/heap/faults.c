@@ -2,7 +2,6 @@
 #include "heap/hoard.h"
 #include "rules/mounts.h"
 
-
 #include <fcntl.h>
 #include <unistd.h>
 

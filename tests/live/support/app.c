@@ -78,7 +78,7 @@ app app_start(app_options options) {
                                  (child_options){.environment = options.environment,
                                                  .folder = scratch_path("target"),
                                                  .stdin_fd = commands.read_fd,
-.user = options.user});
+                                                 .user = options.user});
     close(commands.read_fd);
 
     const char *ready = format("ready pid=%d runtime=%d.", process->pid, major);
