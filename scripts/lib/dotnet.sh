@@ -7,10 +7,12 @@ export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true
 export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
 
 readonly oldest_sdk=8 newest_sdk=10
+# The runtime that conda-forge lacks, and that is put together from NuGet's runtime packs.
+readonly packed_runtime=11.0.0
 
-# The tests run a web app on the long-term releases.
+# The tests run a web app on the long-term releases and on the newest.
 needs_aspnet() {
-    [[ $1 == 8 || $1 == 10 ]]
+    [[ $1 == 8 || $1 == 10 || $1 == 11 ]]
 }
 
 # has_runtime DOTNET_ROOT MAJOR
@@ -106,6 +108,52 @@ how_to_get() {
 
 sdk_dotnet() {
     DOTNET_ROOT=$CLRWATCH_DEPS/sdk "$CLRWATCH_DEPS/sdk/dotnet" "$@"
+}
+
+# download_packs FOLDER VERSION PACKAGE...: unpacks each as FOLDER/packs/package/VERSION.
+download_packs() {
+    local packages
+    printf -v packages '%s;' "${@:3}"
+    mkdir -p "$1"
+    cat >"$1/packs.csproj" <<END
+<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <TargetFramework>net\$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+  </PropertyGroup>
+  <ItemGroup>
+    <PackageDownload Include="$packages" Version="[$2]" />
+  </ItemGroup>
+</Project>
+END
+    (cd "$1" && quietly sdk_dotnet restore --packages packs --disable-build-servers)
+}
+
+# lay_out_packs PACKS DOTNET_ROOT VERSION. The SDK's `dotnet` only loads the newest libhostfxr.so.
+lay_out_packs() {
+    local framework pack core=$2/shared/Microsoft.NETCore.App/$3
+    for framework in Microsoft.NETCore.App Microsoft.AspNetCore.App; do
+        pack=$1/${framework,,}.runtime.linux-x64/$3/runtimes/linux-x64
+        mkdir -p "$2/shared/$framework/$3" &&
+            find "$pack" -maxdepth 3 -type f -exec mv -t "$2/shared/$framework/$3" {} + || return
+    done
+    mkdir -p "$2/host/fxr/$3" && mv "$core/libhostfxr.so" "$2/host/fxr/$3" &&
+        chmod -R a+rX "$2" && chmod 755 "$core/createdump" && cp "$CLRWATCH_DEPS/sdk/dotnet" "$2"
+}
+
+# Makes runtimes/MAJOR for $packed_runtime. Needs sdk/.
+provide_packed_runtime() {
+    local major=${packed_runtime%%.*} status=0
+    local folder=$CLRWATCH_DEPS/runtimes/$major work=$CLRWATCH_DEPS/packs
+    has_runtime "$folder" "$major" && return
+    link_if "$folder" "$(root_on_path)" has_runtime "$major" && return
+    [[ $(uname -m) == x86_64 ]] || return 1
+    say "Installing .NET $packed_runtime from NuGet"
+    rm -rf "$folder" "$work"
+    download_packs "$work" "$packed_runtime" Microsoft.{NETCore,AspNetCore}.App.Runtime.linux-x64 &&
+        lay_out_packs "$work/packs" "$work/root" "$packed_runtime" &&
+        mkdir -p "$CLRWATCH_DEPS/runtimes" && mv "$work/root" "$folder" || status=1
+    rm -rf "$work"
+    return "$status"
 }
 
 # provide_tool NAME: makes tools/NAME.
