@@ -172,7 +172,7 @@ trace_session *session_start(ipc_channel *channel, unsigned runtime_major,
     session->overdue = timer_new(ipc_channel_loop(channel), on_overdue, session);
 
     buffer message = {0};
-    ipc_command command = runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
+    ipc_command command = message_tracing_command(runtime_major, config);
     if (message_encode_tracing(&message, command, config, &session->failure))
         session->request =
             ipc_send(channel, &(ipc_call){.message = buffer_span(&message),

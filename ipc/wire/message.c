@@ -8,9 +8,14 @@
 
 static const char magic[] = "DOTNET_IPC_V1";
 
+/* What the older commands mean by asking for a rundown. */
+#define RUNDOWN_KEYWORDS UINT64_C(0x80020139)
+
 enum {
     COMMAND_OFFSET = 16,
     FORMAT_NETTRACE = 1,
+    SESSION_STREAMED = 0,
+    BUFFERING_BLOCKS = 1,
     MAX_LEVEL = 5,
     SET_REPLY = 0xff,
     REPLY_OK = 0x00,
@@ -83,16 +88,28 @@ void message_encode_perf_map(buffer *out, bool is_wanted) {
     write_size(out);
 }
 
+ipc_command message_tracing_command(unsigned runtime_major, const trace_config *config) {
+    if (config->is_lossless && runtime_major >= LOSSLESS_FROM_MAJOR)
+        return IPC_COLLECT_TRACING6;
+    return runtime_major >= 9 ? IPC_COLLECT_TRACING3 : IPC_COLLECT_TRACING2;
+}
+
 bool message_encode_tracing(buffer *out, ipc_command command, const trace_config *config,
                             error *err) {
     /* A buffer of 0 MB kills .NET 6 to 9. */
     if (config->buffer_mb == 0 || config->provider_count == 0)
         return fail(err, ERROR_UNSUPPORTED, "a trace session needs a buffer and a provider");
+    bool is_sixth = command == IPC_COLLECT_TRACING6;
     message_encode_bare(out, command);
+    if (is_sixth)
+        buffer_add_u32(out, SESSION_STREAMED);
     buffer_add_u32(out, config->buffer_mb);
     buffer_add_u32(out, FORMAT_NETTRACE);
-    buffer_add_char(out, (char)config->rundown);
-    if (command == IPC_COLLECT_TRACING3)
+    if (is_sixth)
+        buffer_add_u64(out, config->rundown ? RUNDOWN_KEYWORDS : 0);
+    else
+        buffer_add_char(out, (char)config->rundown);
+    if (command != IPC_COLLECT_TRACING2)
         buffer_add_char(out, (char)config->stacks);
     buffer_add_u32(out, (uint32_t)config->provider_count);
     for (size_t i = 0; i < config->provider_count; i++) {
@@ -104,7 +121,13 @@ bool message_encode_tracing(buffer *out, ipc_command command, const trace_config
         buffer_add_u32(out, provider->level);
         add_string(out, provider->name);
         add_string(out, provider->arguments);
+        if (is_sixth) { /* a filter that turns off an empty list of events */
+            buffer_add_char(out, 0);
+            buffer_add_u32(out, 0);
+        }
     }
+    if (is_sixth)
+        buffer_add_u32(out, config->is_lossless ? BUFFERING_BLOCKS : 0);
     return finish(out, err);
 }
 

@@ -20,6 +20,7 @@ typedef enum {
     IPC_STOP_TRACING = 0x0201,
     IPC_COLLECT_TRACING2 = 0x0203,
     IPC_COLLECT_TRACING3 = 0x0204,
+    IPC_COLLECT_TRACING6 = 0x0207,
     IPC_PROCESS_INFO = 0x0400,
     IPC_RESUME_RUNTIME = 0x0401,
     IPC_PROCESS_INFO2 = 0x0404,
@@ -46,8 +47,17 @@ typedef struct {
     size_t provider_count;
     uint32_t buffer_mb;
     bool rundown;
-    bool stacks; /* only IPC_COLLECT_TRACING3 can turn them off */
+    bool stacks; /* IPC_COLLECT_TRACING2 cannot turn them off */
+    /* From .NET 11, a thread that finds the buffer full waits for our reading, and no event is
+     * lost. Earlier runtimes lose events as ever. 11.0.0 hangs for good if the stream is closed
+     * in the middle of a heap walk. */
+    bool is_lossless;
 } trace_config;
+
+#define LOSSLESS_FROM_MAJOR 11
+
+/* The command that tells a runtime of this version the most of `config`. */
+ipc_command message_tracing_command(unsigned runtime_major, const trace_config *config);
 
 /* Each replaces what `out` holds. They fail if the message would pass IPC_MAX_MESSAGE, and for
  * settings that are known to kill a runtime. */

@@ -47,6 +47,7 @@ static protocol_step step_of(ipc_command command) {
         return STEP_INFO;
     case IPC_COLLECT_TRACING2:
     case IPC_COLLECT_TRACING3:
+    case IPC_COLLECT_TRACING6:
         return STEP_START;
     case IPC_STOP_TRACING:
         return STEP_STOP;

@@ -35,6 +35,27 @@ Test(message, lays_out_a_dump_request) {
     buffer_free(&out);
 }
 
+Test(message, asks_for_lossless_buffering_from_dotnet_11) {
+    const char wanted[] = "DOTNET_IPC_V1\0\x4e\0\2\7\0\0"
+                          "\0\0\0\0\3\0\0\0\1\0\0\0"          /* streamed, 3 MB, nettrace */
+                          "\0\0\0\0\0\0\0\0\0\1\0\0\0"        /* no rundown or stacks; a provider */
+                          "\7\0\0\0\0\0\0\0\5\0\0\0"          /* its keywords and level */
+                          "\2\0\0\0P\0\0\0\0\0\0\0\0\0\0\0\0" /* its name, arguments and filter */
+                          "\1\0\0";
+    trace_provider provider = {"P", 7, 5, NULL};
+    trace_config config = {.providers = &provider, .provider_count = 1, .buffer_mb = 3};
+    cr_expect_eq(message_tracing_command(11, &config), IPC_COLLECT_TRACING3);
+    config.is_lossless = true;
+    cr_expect_eq(message_tracing_command(8, &config), IPC_COLLECT_TRACING2);
+    cr_expect_eq(message_tracing_command(10, &config), IPC_COLLECT_TRACING3);
+    buffer out = {0};
+    error err;
+    cr_assert(message_encode_tracing(&out, message_tracing_command(11, &config), &config, &err));
+    cr_assert_eq(out.size, sizeof wanted);
+    cr_expect_arr_eq(out.data, wanted, sizeof wanted);
+    buffer_free(&out);
+}
+
 Test(message, never_sends_what_would_harm_a_runtime) {
     buffer out = {0};
     buffer huge = {0};
