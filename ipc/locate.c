@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,9 +47,8 @@ static bool is_someone_elses(int socket, const process *target) {
 
 /* The runtime cuts the path that it was given, which may be spelled unlike `folder`. */
 static int open_socket_in(const process *target, int root, const char *folder,
-                          const char *spelling_of_folder) {
-    socket_name name =
-        locate_socket_name(spelling_of_folder, target->inner_pid, target->start_ticks);
+                          const char *spelling_of_folder, uint64_t key) {
+    socket_name name = locate_socket_name(spelling_of_folder, target->inner_pid, key);
     int parent = root_open_path(root, folder, O_PATH | O_DIRECTORY);
     int fd = parent < 0 ? -1 : openat(parent, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
@@ -64,19 +64,30 @@ static const char *own_temp_folder(void) {
     return folder && *folder ? folder : "/tmp";
 }
 
-int locate_socket(const process *target) {
+static int open_socket_with_key(const process *target, uint64_t key) {
     int root = root_open(target);
     char *folder = root_temp_folder(target);
     char *setting = process_getenv(target, "TMPDIR");
-    int fd = open_socket_in(target, root, folder, setting && *setting ? setting : folder);
+    int fd = open_socket_in(target, root, folder, setting && *setting ? setting : folder, key);
     /* We may be unable to read its environment, or it may have changed it. */
     const char *const others[] = {"/tmp", own_temp_folder()};
     for (size_t i = 0; i < ARRAY_LEN(others) && fd < 0; i++)
         if (strcmp(others[i], folder) != 0)
-            fd = open_socket_in(target, root, others[i], others[i]);
+            fd = open_socket_in(target, root, others[i], others[i], key);
     free(setting);
     free(folder);
     file_close(&root);
+    return fd;
+}
+
+/* The name's key is the process's start by its own clock, which in a time namespace is not ours.
+ * An offset need not be whole ticks, so it may carry the start over into the next one. */
+int locate_socket(const process *target) {
+    int fd = open_socket_with_key(target, target->start_ticks);
+    double offset = fd < 0 ? process_boot_offset_ticks(target) : 0;
+    for (int carry = 0; offset != 0 && fd < 0 && carry <= 1; carry++)
+        fd = open_socket_with_key(target,
+                                  target->start_ticks + (uint64_t)(llround(floor(offset)) + carry));
     return fd;
 }
 

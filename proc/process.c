@@ -125,6 +125,24 @@ double process_age_seconds(const process *target) {
            (double)target->start_ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
+static double boot_offset_seconds(int folder, const char *path) {
+    char offsets[128];
+    const char *at = fields_read_at(folder, path, offsets, sizeof offsets)
+                         ? fields_find(offsets, "boottime")
+                         : NULL;
+    if (!at)
+        return 0;
+    char *end = NULL;
+    double seconds = (double)strtoll(at, &end, 10);
+    return seconds + (double)strtoll(end, NULL, 10) / 1e9;
+}
+
+double process_boot_offset_ticks(const process *target) {
+    return (boot_offset_seconds(target->folder, "timens_offsets") -
+            boot_offset_seconds(AT_FDCWD, "/proc/self/timens_offsets")) *
+           (double)sysconf(_SC_CLK_TCK);
+}
+
 bool process_is_stopped(const process *target) {
     process_stat stat;
     return process_read_stat(target, &stat) && (stat.state == 'T' || stat.state == 't');

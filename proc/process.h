@@ -32,6 +32,10 @@ bool process_is_gone(pid_t pid);
 
 double process_age_seconds(const process *target);
 
+/* By how much its clock since boot is ahead of ours: 0 unless one of us is in a time namespace.
+ * The kernel gives `start_ticks` by the clock of whoever reads it. */
+double process_boot_offset_ticks(const process *target);
+
 /* By a signal, a debugger or a running dump. */
 bool process_is_stopped(const process *target);
 
