@@ -110,6 +110,18 @@ bool meters_may_serve(const selection_entry *entry, unsigned runtime_major) {
     return runtime_major >= 9 && (!entry->name || text_starts_with(entry->name, "dotnet."));
 }
 
+bool meters_counter_is_level(const series *measured) {
+    return measured->source == SOURCE_METER && measured->kind == SERIES_INCREASE &&
+           (strcmp(measured->name, "dotnet.thread_pool.thread.count") == 0 ||
+            strcmp(measured->name, "dotnet.thread_pool.queue.length") == 0);
+}
+
+double meters_reading(const sample *taken) {
+    return meters_counter_is_level(taken->series) && !isnan(taken->total)
+               ? taken->total
+               : sample_per_second(taken);
+}
+
 void meters_arguments(buffer *out, const meter_client *client, const selection *wanted,
                       unsigned runtime_major) {
     buffer_printf(out, "SessionId=%s;Metrics=\"", client->session_id);

@@ -27,6 +27,13 @@ typedef struct {
 /* Whether a runtime of this version could have a Meter for the entry. */
 bool meters_may_serve(const selection_entry *entry, unsigned runtime_major);
 
+/* .NET 9 and 10 declare two levels of the thread pool as counters. Their samples stay increases,
+ * as dotnet-counters has them, and the level is a sample's `total`. */
+bool meters_counter_is_level(const series *measured);
+
+/* What a threshold is compared with: a level, even one of those two, or an increase per second. */
+double meters_reading(const sample *taken);
+
 void meters_arguments(buffer *out, const meter_client *client, const selection *wanted,
                       unsigned runtime_major);
 

@@ -1,6 +1,7 @@
 using System;
 using System.Globalization;
 using System.Linq;
+using System.Threading;
 
 namespace Gauges
 {
@@ -30,6 +31,7 @@ namespace Gauges
                     case "histograms": meters.AddHistograms(number); break;
                     case "late": meters.AddLateMeter(); break;
                     case "break": meters.AddBrokenGauge(); break;
+                    case "clog": ClogThreadPool(number); break;
                     case "beats": reply = meters.Beats.ToString(); break;
                     case "exit":
                         Console.WriteLine(reply);
@@ -39,6 +41,14 @@ namespace Gauges
                 Console.WriteLine(reply);
             }
             return 0;
+        }
+
+        // The pool may not grow, and no item ends, so nearly all of them stay queued.
+        static void ClogThreadPool(int items)
+        {
+            ThreadPool.SetMaxThreads(Environment.ProcessorCount, Environment.ProcessorCount);
+            for (int i = 0; i < items; i++)
+                ThreadPool.QueueUserWorkItem(_ => Thread.Sleep(Timeout.Infinite));
         }
 
         // Reads and writes numbers as de-DE does, on machines that have no ICU too.
