@@ -49,3 +49,25 @@ LIVE_TEST(single_file, is_launched) {
     send_line(&run, "exit 7");
     EXPECT_EXIT_SAYING(run.process, 7, "attached to Solo");
 }
+
+static void check_leaves_no_copy(const char *program) {
+    app solo = command_start(WORDS(dependency(program)), (child_options){0});
+    await_ready(&solo);
+    for (int i = 0; i < 2; i++) {
+        EXPECT_EXIT(CLRWATCH("dump", "-p", solo.pid, "-o", "shop.dmp", "--overwrite"), DONE);
+        WAIT_UNTIL(child_wait(child_start(WORDS("pgrep", "-P", solo.pid), (child_options){0})) ==
+                   1);
+    }
+    check_dumps_in(".", 1);
+    // A copy would answer in its place, and send no counters.
+    check_collects(&solo);
+    app_exit(&solo);
+}
+
+LIVE_TEST(full_single_file, a_dump_leaves_no_copy_of_it) {
+    check_leaves_no_copy("apps/Solo/Solo");
+}
+
+LIVE_TEST(full_single_file, a_dump_leaves_no_copy_of_it_on_dotnet_8) {
+    check_leaves_no_copy("apps/Solo8/Solo8");
+}
