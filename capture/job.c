@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "capture/dump_checks.h"
 #include "capture/method.h"
+#include "target/abilities.h"
 
 #include <assert.h>
 #include <math.h>
@@ -45,7 +46,8 @@ bool capture_check_file(const capture_job *job, double size, error *err) {
 static void conclude_on_pool(void *context) {
     capture_job *job = context;
     capture_result *result = &job->result;
-    method_of(job)->conclude(job);
+    if (!job->is_beyond_runtime)
+        method_of(job)->conclude(job);
     if (job->file.fd >= 0 && !result->failure.code && !job->request.is_preflight &&
         temp_file_publish(&job->file, &result->failure)) {
         buffer_truncate(&job->path, 0);
@@ -79,10 +81,25 @@ void capture_conclude(capture_job *job) {
     loop_offload(job->loop, conclude_on_pool, report, job);
 }
 
+bool capture_check_runtime(const target *watched, const capture_request *request, error *err) {
+    profile_kind wanted = request->profile.kind;
+    runtime_ability needed = ABILITY_HEAP_WALK;
+    if (request->kind == CAPTURE_OF_DUMP)
+        needed = request->options.dump_type == DUMP_FULL ? ABILITY_FULL_DUMP : ABILITY_SMALL_DUMP;
+    else if (request->kind == CAPTURE_OF_TRACE && wanted == PROFILE_CPU)
+        needed = ABILITY_CPU_SAMPLES;
+    else if (request->kind == CAPTURE_OF_TRACE && wanted == PROFILE_ALLOC)
+        needed = ABILITY_ALLOCATION_SAMPLES;
+    else if (request->kind != CAPTURE_OF_HEAP)
+        return true;
+    return runtime_check_ability(watched, needed, err);
+}
+
 static void check_on_pool(void *context) {
     capture_job *job = context;
     error failure = {0};
-    if (!method_of(job)->check(job, &failure))
+    job->is_beyond_runtime = !capture_check_runtime(job->watched, &job->request, &failure);
+    if (job->is_beyond_runtime || !method_of(job)->check(job, &failure))
         job->result.failure = failure;
 }
 

@@ -62,6 +62,9 @@ typedef struct {
 
 typedef struct capture_job capture_job;
 
+/* Whether a runtime of its kind can give that at all. Every job checks this first. */
+bool capture_check_runtime(const target *watched, const capture_request *request, error *err);
+
 /* `watched` must live until `on_done`, which never comes before this returns. */
 capture_job *capture_start(target *watched, const capture_request *request,
                            capture_callbacks callbacks);

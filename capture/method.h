@@ -25,8 +25,9 @@ struct capture_job {
 
     /* The pool's, except in JOB_RUNNING. */
     buffer path;
-    temp_file file; /* once capture_open_file has made it */
-    error warning;  /* of the checks */
+    temp_file file;         /* once capture_open_file has made it */
+    bool is_beyond_runtime; /* so that the kind is neither checked nor concluded */
+    error warning;          /* of the checks */
     capture_result result;
 };
 

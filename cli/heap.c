@@ -64,6 +64,11 @@ static void begin(oneshot *shot, target *found) {
     capture_request request =
         result_request(self->chosen, CAPTURE_OF_HEAP, self->format == AS_NETTRACE);
     request.analyses = request.output != OUTPUT_STDOUT;
+    error failure;
+    if (!capture_check_runtime(found, &request, &failure)) {
+        oneshot_finish(shot, &failure);
+        return;
+    }
     say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile",
         found->who.name, found->process.pid);
     oneshot_capture(shot, request);

@@ -3,11 +3,10 @@
 #include "cli/messages.h"
 #include "cli/oneshot.h"
 #include "ipc/commands.h"
+#include "target/abilities.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-#define FIRST_MAJOR_WITH_COMMAND 8
 
 static bool is_same_file(const char *one, const char *other) {
     struct stat first;
@@ -58,21 +57,9 @@ static void on_answer(void *context, ipc_answer *answer) {
     oneshot_finish(shot, is_done ? NULL : &failure);
 }
 
-static bool check_runtime(const target *found, error *err) {
-    if (found->runtime.major < FIRST_MAJOR_WITH_COMMAND)
-        return fail(err, ERROR_UNSUPPORTED,
-                    "a runtime before .NET 8 cannot change its perf map while it runs") ||
-               with_remedy(err, "start the process with DOTNET_PerfMapEnabled=3, or on .NET 5 and "
-                                "before with COMPlus_PerfMapEnabled=1");
-    /* The command walks the runtime's code heaps, which it has not made yet. */
-    return found->runtime.has_started ||
-           fail(err, ERROR_UNSUPPORTED, "the runtime is still starting") ||
-           with_remedy(err, "try again, or start the process with DOTNET_PerfMapEnabled=3");
-}
-
 static void begin(oneshot *shot, target *found) {
     error failure;
-    if (check_runtime(found, &failure))
+    if (runtime_check_ability(found, ABILITY_PERF_MAP, &failure))
         ipc_ask_for_perf_map(found->channel, !shot->chosen->turns_off, on_answer, shot);
     else
         oneshot_finish(shot, &failure);

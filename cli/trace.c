@@ -7,6 +7,7 @@
 #include "cli/result_file.h"
 #include "cli/trace_file.h"
 #include "output/profile_report.h"
+#include "target/abilities.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,6 +36,7 @@ typedef struct {
     profile *found;    /* NULL if the trace failed */
     char subject[300]; /* "Shop (pid 42)", or the file's name */
     buffer raw;        /* of a file that is to be copied */
+    bool is_native_aot;
 } trace_command;
 
 /* `code` says whether the options or the trace are at fault. */
@@ -103,6 +105,12 @@ static void begin(oneshot *shot, target *found) {
                                                         : INFINITY;
     snprintf(self->subject, sizeof self->subject, "%s (pid %d)", found->who.name,
              found->process.pid);
+    error failure;
+    if (!capture_check_runtime(found, &request, &failure)) {
+        oneshot_finish(shot, &failure);
+        return;
+    }
+    self->is_native_aot = runtime_is_native_aot(found);
     announce(self, request.duration_s);
     oneshot_capture(shot, request);
 }
@@ -126,7 +134,7 @@ static int take_trace(trace_command *self) {
                                   .gives_signals_back = true});
 }
 
-static void warn_of_gaps(const profile *found) {
+static void warn_of_gaps(const profile *found, bool is_native_aot) {
     if (found->is_cut)
         say("warning: the trace is cut short, and this is what it holds");
     if (found->lost_events)
@@ -140,8 +148,9 @@ static void warn_of_gaps(const profile *found) {
             "keeps them",
             format_grouped(found->waiting).text);
     if (found->unnamed > found->nodes[0].total / 2)
-        say("warning: most stacks have no names, which come with the rundown at the end of a "
-            "trace");
+        say("warning: most stacks have no names, %s",
+            is_native_aot ? "since a NativeAOT app sends none"
+                          : "which come with the rundown at the end of a trace");
 }
 
 /* Else it would pass for a process that does not allocate, or does not throw. */
@@ -161,7 +170,7 @@ static int deliver(const trace_command *traced) {
     buffer text = {0};
     error failure;
     int code = 0;
-    warn_of_gaps(traced->found);
+    warn_of_gaps(traced->found, traced->is_native_aot);
     if (chosen->input)
         warn_if_taken_otherwise(traced->found);
     if (!check_has_stacks(format, traced->found->kind, ERROR_BAD_INPUT, &failure)) {

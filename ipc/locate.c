@@ -156,7 +156,8 @@ static void explain_not_dotnet(const process *target, const char *folder, error 
     file_close(&root);
 }
 
-static void explain_no_socket(const process *target, const char *folder, error *err) {
+static void explain_no_socket(const process *target, const runtime_files *files, const char *folder,
+                              error *err) {
     const char *off_switch = find_off_switch(target);
     socket_name name = locate_socket_name(folder, target->inner_pid, target->start_ticks);
     if (off_switch) {
@@ -168,6 +169,12 @@ static void explain_no_socket(const process *target, const char *folder, error *
                   "process %d has no diagnostics socket: its TMPDIR is too long for one",
                   target->pid);
         error_set_remedy(err, "restart it with a TMPDIR of at most 60 bytes");
+    } else if (files->is_native_aot) {
+        error_set(err, ERROR_UNREACHABLE,
+                  "process %d is a NativeAOT app with no diagnostics socket in %s", target->pid,
+                  folder);
+        error_set_remedy(err, "it has one only if published with -p:EventSourceSupport=true; the "
+                              "kernel's vitals need none, as in --counters 'clrwatch[rss,cpu]'");
     } else {
         error_set(err, ERROR_UNREACHABLE,
                   "process %d runs .NET but has no diagnostics socket in %s", target->pid, folder);
@@ -194,7 +201,7 @@ void locate_explain(const process *target, error *err) {
     } else if (!files.is_dotnet) {
         explain_not_dotnet(target, folder, err);
     } else {
-        explain_no_socket(target, folder, err);
+        explain_no_socket(target, &files, folder, err);
     }
     free(folder);
 }

@@ -8,6 +8,11 @@ app_projects() {
         sed '/^$/d'
 }
 
+# is_for_full_suites PROJECT: these fetch a compiler or a runtime of their own, which is slow.
+is_for_full_suites() {
+    [[ $1 == */Native*.csproj || $1 == */Solo8.csproj ]]
+}
+
 # app_sources_key PROJECT: of its own folder, and of those that it includes files from.
 app_sources_key() (
     cd "$root/$(dirname "$1")" || exit
