@@ -32,6 +32,10 @@ LIVE_TEST(collect, writes_the_counters_of_dotnet_10) {
     check_runtime_counters(10);
 }
 
+LIVE_TEST(full_collect, writes_the_counters_of_dotnet_11) {
+    check_runtime_counters(11);
+}
+
 LIVE_TEST(collect, defaults_are_counter_csv_each_second_with_vitals) {
     app shop = app_start((app_options){0});
     child *collector = CLRWATCH("collect", "--process-id", shop.pid);

@@ -41,6 +41,10 @@ LIVE_TEST(dump, works_on_dotnet_10) {
     check_default_dump(10);
 }
 
+LIVE_TEST(dump, works_on_dotnet_11) {
+    check_default_dump(11);
+}
+
 static void check_type(const char *type, const char *name_in_createdump, bool holds_the_heap) {
     app shop = app_start((app_options){0});
     app_do(&shop, "hold 50");

@@ -44,6 +44,10 @@ LIVE_TEST(dump_when, watch_dumps_once_above_the_threshold_on_dotnet_10) {
     check_watch(10);
 }
 
+LIVE_TEST(full_dump_when, watch_dumps_once_above_the_threshold_on_dotnet_11) {
+    check_watch(11);
+}
+
 LIVE_TEST(dump_when, watch_catches_the_leaking_example_and_names_the_dump) {
     const char *name = unique_name("Shop");
     app_start((app_options){.alias = name, .arguments = WORDS("leak")});

@@ -42,6 +42,10 @@ LIVE_TEST(event_counters, a_custom_source_gives_its_exact_values_on_dotnet_10) {
     check_custom_source(10);
 }
 
+LIVE_TEST(full_event_counters, a_custom_source_gives_its_exact_values_on_dotnet_11) {
+    check_custom_source(11);
+}
+
 // Scripts add up this column, to count the collections or exceptions of a run.
 LIVE_TEST(event_counters, increments_add_up_although_a_tick_is_late) {
     app beacon = app_start((app_options){.name = "Beacon"});

@@ -24,6 +24,10 @@ LIVE_TEST(example, obeys_commands_on_dotnet_10) {
     check_commands(10);
 }
 
+LIVE_TEST(full_example, obeys_commands_on_dotnet_11) {
+    check_commands(11);
+}
+
 LIVE_TEST(example, keeps_leaking_after_its_input_ends) {
     app shop = app_start((app_options){.arguments = WORDS("native-leak")});
     close(shop.command_fd);

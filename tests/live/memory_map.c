@@ -55,6 +55,10 @@ LIVE_TEST(memory_map, is_measured_on_10) {
     check_planted(10, NULL, "measured");
 }
 
+LIVE_TEST(full_memory_map, is_measured_on_11) {
+    check_planted(11, NULL, "measured");
+}
+
 LIVE_TEST(memory_map, is_measured_on_10_with_server_gc) {
     check_planted(10, SERVER, "measured");
 }

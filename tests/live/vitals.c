@@ -44,6 +44,10 @@ LIVE_TEST(vitals, heap_follows_get_total_memory_on_dotnet_10) {
     check_heap(10);
 }
 
+LIVE_TEST(full_vitals, heap_follows_get_total_memory_on_dotnet_11) {
+    check_heap(11);
+}
+
 LIVE_TEST(vitals, native_memory_shows_in_rss_and_not_in_heap) {
     app shop = app_start((app_options){0});
     child *collector = CLRWATCH("collect", "-p", shop.pid, QUICKLY);

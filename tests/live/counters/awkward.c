@@ -86,6 +86,10 @@ LIVE_TEST(awkward, a_german_target_keeps_half_a_second_on_dotnet_10) {
     check_german(10);
 }
 
+LIVE_TEST(full_awkward, a_german_target_keeps_half_a_second_on_dotnet_11) {
+    check_german(11);
+}
+
 LIVE_TEST(full_awkward, a_german_target_keeps_half_a_second_on_dotnet_7) {
     check_german(7);
 }

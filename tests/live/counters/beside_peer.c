@@ -190,6 +190,10 @@ LIVE_TEST(beside_peer, the_default_set_on_dotnet_10) {
     check_default_set(10);
 }
 
+LIVE_TEST(full_beside_peer, the_default_set_on_dotnet_11) {
+    check_default_set(11);
+}
+
 LIVE_TEST(full_beside_peer, a_custom_source_and_meter_on_dotnet_8) {
     check_custom(8);
 }
@@ -198,10 +202,18 @@ LIVE_TEST(beside_peer, a_custom_source_and_meter_on_dotnet_10) {
     check_custom(10);
 }
 
+LIVE_TEST(full_beside_peer, a_custom_source_and_meter_on_dotnet_11) {
+    check_custom(11);
+}
+
 LIVE_TEST(full_beside_peer, asp_net_core_under_load_on_dotnet_8) {
     check_web(8);
 }
 
 LIVE_TEST(full_beside_peer, asp_net_core_under_load_on_dotnet_10) {
     check_web(10);
+}
+
+LIVE_TEST(full_beside_peer, asp_net_core_under_load_on_dotnet_11) {
+    check_web(11);
 }

@@ -66,6 +66,10 @@ LIVE_TEST(full_gc_sizes, workstation_gc_on_dotnet_10) {
     check_sizes(10, false);
 }
 
+LIVE_TEST(full_gc_sizes, workstation_gc_on_dotnet_11) {
+    check_sizes(11, false);
+}
+
 LIVE_TEST(full_gc_sizes, workstation_gc_on_dotnet_5) {
     check_sizes(5, false);
 }
@@ -84,6 +88,10 @@ LIVE_TEST(gc_sizes, server_gc_on_dotnet_6) {
 
 LIVE_TEST(gc_sizes, server_gc_on_dotnet_10) {
     check_sizes(10, true);
+}
+
+LIVE_TEST(full_gc_sizes, server_gc_on_dotnet_11) {
+    check_sizes(11, true);
 }
 
 LIVE_TEST(full_gc_sizes, server_gc_on_dotnet_3_1) {

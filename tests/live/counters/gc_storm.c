@@ -43,3 +43,7 @@ LIVE_TEST(full_gc_storm, collections_are_counted_while_events_are_sampled_on_dot
 LIVE_TEST(full_gc_storm, collections_are_counted_while_events_are_sampled_on_dotnet_10) {
     check_storm(10);
 }
+
+LIVE_TEST(full_gc_storm, collections_are_counted_while_events_are_sampled_on_dotnet_11) {
+    check_storm(11);
+}

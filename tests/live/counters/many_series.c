@@ -58,6 +58,10 @@ LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_10) {
     check_many_series(10);
 }
 
+LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_11) {
+    check_many_series(11);
+}
+
 LIVE_TEST(full_many_series, five_thousand_lose_no_sample_on_dotnet_6) {
     check_many_series(6);
 }

@@ -60,6 +60,10 @@ LIVE_TEST(meters, every_instrument_gives_its_value_on_dotnet_10) {
     check_instruments(10);
 }
 
+LIVE_TEST(meters, every_instrument_gives_its_value_on_dotnet_11) {
+    check_instruments(11);
+}
+
 LIVE_TEST(full_meters, every_instrument_gives_its_value_on_dotnet_7) {
     check_instruments(7);
 }
@@ -74,6 +78,10 @@ LIVE_TEST(meters, each_limit_is_said_once_on_dotnet_6) {
 
 LIVE_TEST(meters, each_limit_is_said_once_on_dotnet_10) {
     check_limits(10);
+}
+
+LIVE_TEST(full_meters, each_limit_is_said_once_on_dotnet_11) {
+    check_limits(11);
 }
 
 LIVE_TEST(full_meters, each_limit_is_said_once_on_dotnet_7) {

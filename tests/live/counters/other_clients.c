@@ -83,6 +83,10 @@ LIVE_TEST(other_clients, a_faster_one_leaves_our_rates_right_on_dotnet_10) {
     check_event_counters(10);
 }
 
+LIVE_TEST(full_other_clients, a_faster_one_leaves_our_rates_right_on_dotnet_11) {
+    check_event_counters(11);
+}
+
 LIVE_TEST(full_other_clients, a_faster_one_leaves_our_rates_right_on_dotnet_7) {
     check_event_counters(7);
 }
@@ -101,6 +105,10 @@ LIVE_TEST(other_clients, meters_are_shared_on_its_terms_on_dotnet_8) {
 
 LIVE_TEST(other_clients, meters_are_shared_on_its_terms_on_dotnet_10) {
     check_shared_meters(10);
+}
+
+LIVE_TEST(full_other_clients, meters_are_shared_on_its_terms_on_dotnet_11) {
+    check_shared_meters(11);
 }
 
 LIVE_TEST(full_other_clients, meters_are_shared_on_its_terms_on_dotnet_9) {

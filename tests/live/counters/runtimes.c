@@ -152,6 +152,10 @@ LIVE_TEST(runtimes, vitals_match_the_apps_own_figures_on_dotnet_10) {
     check_vitals(10);
 }
 
+LIVE_TEST(runtimes, vitals_match_the_apps_own_figures_on_dotnet_11) {
+    check_vitals(11);
+}
+
 LIVE_TEST(full_runtimes, vitals_match_the_apps_own_figures_on_dotnet_5) {
     check_vitals(5);
 }

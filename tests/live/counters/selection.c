@@ -29,6 +29,10 @@ LIVE_TEST(counters_option, system_runtime_is_the_meter_on_dotnet_10) {
     check_choice(10, "System.Runtime", WORDS(",System.Runtime,dotnet."));
 }
 
+LIVE_TEST(full_counters_option, system_runtime_is_the_meter_on_dotnet_11) {
+    check_choice(11, "System.Runtime", WORDS(",System.Runtime,dotnet."));
+}
+
 LIVE_TEST(counters_option, an_event_counter_named_outright_works_beside_an_instrument) {
     check_choice(10, "System.Runtime[gc-heap-size,dotnet.process.cpu.count]",
                  WORDS(",GC Heap Size (MB),", ",dotnet.process.cpu.count ({cpu}),"));

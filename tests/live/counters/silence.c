@@ -80,6 +80,10 @@ LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_10) {
     check_freeze(10);
 }
 
+LIVE_TEST(full_silence, a_freeze_of_five_seconds_doubles_no_row_on_dotnet_11) {
+    check_freeze(11);
+}
+
 LIVE_TEST(silence, a_stall_loses_nothing_from_the_sum_of_a_rate) {
     app gauges = start_gauges(8);
     child *collector =

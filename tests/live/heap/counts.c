@@ -66,6 +66,7 @@ static void check_server_gc(int runtime) {
 ON(heap_counts, counts, 3)
 ON(heap_counts, counts, 6)
 ON(heap_counts, counts, 10)
+ON(heap_counts, counts, 11)
 ON(heap_counts, beside_peer, 8)
 ON(heap_counts, server_gc, 8)
 
@@ -74,9 +75,11 @@ ON(full_heap_counts, counts, 7)
 ON(full_heap_counts, counts, 9)
 ON(full_heap_counts, beside_peer, 6)
 ON(full_heap_counts, beside_peer, 10)
+ON(full_heap_counts, beside_peer, 11)
 ON(full_heap_counts, server_gc, 3)
 ON(full_heap_counts, server_gc, 6)
 ON(full_heap_counts, server_gc, 10)
+ON(full_heap_counts, server_gc, 11)
 
 LIVE_TEST(full_heap_counts, a_walk_that_dotnet_trace_saved_opens) {
     app hoard = hoard_start(0, WORDS("plant"));

@@ -28,6 +28,7 @@ static void check_lost_events(int runtime) {
 ON(heap_faults, lost_events, 8)
 ON(full_heap_faults, lost_events, 6)
 ON(full_heap_faults, lost_events, 10)
+ON(full_heap_faults, lost_events, 11)
 
 LIVE_TEST(heap_faults, a_file_that_is_cut_anywhere_is_incomplete) {
     off_t size = file_status(STORED_SNAPSHOT).st_size;
@@ -153,6 +154,7 @@ ON(heap_faults, interrupt, 8)
 ON(full_heap_faults, interrupt, 3)
 ON(full_heap_faults, interrupt, 6)
 ON(full_heap_faults, interrupt, 10)
+ON(full_heap_faults, interrupt, 11)
 
 LIVE_TEST(heap_faults, a_target_that_dies_half_way_gives_no_quiet_undercount) {
     app hoard = hoard_start(0, WORDS("bulk 2000000"));

@@ -94,22 +94,26 @@ static void check_roots(int runtime) {
 
 ON(heap_leaks, cache, 8)
 ON(heap_leaks, static_event, 10)
+ON(full_heap_leaks, static_event, 11)
 ON(heap_leaks, instance_event, 6)
 ON(heap_leaks, roots, 8)
 
 ON(full_heap_leaks, cache, 3)
 ON(full_heap_leaks, cache, 6)
 ON(full_heap_leaks, cache, 10)
+ON(full_heap_leaks, cache, 11)
 ON(full_heap_leaks, static_event, 6)
 ON(full_heap_leaks, static_event, 8)
 ON(full_heap_leaks, instance_event, 8)
 ON(full_heap_leaks, instance_event, 10)
+ON(full_heap_leaks, instance_event, 11)
 ON(full_heap_leaks, roots, 3)
 ON(full_heap_leaks, roots, 5)
 ON(full_heap_leaks, roots, 6)
 ON(full_heap_leaks, roots, 7)
 ON(full_heap_leaks, roots, 9)
 ON(full_heap_leaks, roots, 10)
+ON(full_heap_leaks, roots, 11)
 
 LIVE_TEST(heap_leaks, a_live_heap_is_compared_with_a_file_and_what_has_gone_shows) {
     app before = hoard_start(0, WORDS("chain 500"));

@@ -114,6 +114,10 @@ LIVE_TEST(full_record, a_busy_day_fits_in_40_mb_on_dotnet_10) {
     check_size_of_a_day(10);
 }
 
+LIVE_TEST(full_record, a_busy_day_fits_in_40_mb_on_dotnet_11) {
+    check_size_of_a_day(11);
+}
+
 LIVE_TEST(full_record, a_busy_day_fits_in_40_mb_on_dotnet_8) {
     check_size_of_a_day(8);
 }

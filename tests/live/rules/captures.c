@@ -30,6 +30,10 @@ LIVE_TEST(full_rule_captures, baseline_and_spike_both_open_on_dotnet_10) {
     check_baseline_and_spike(10);
 }
 
+LIVE_TEST(full_rule_captures, baseline_and_spike_both_open_on_dotnet_11) {
+    check_baseline_and_spike(11);
+}
+
 LIVE_TEST(rule_captures, the_events_and_the_notes_describe_the_dump) {
     app shop = app_start((app_options){0});
     child *watcher = EXPECT_EXIT(WATCH(shop, "--dump-when", "rss > 1MiB", MINI), DONE);
@@ -90,6 +94,10 @@ LIVE_TEST(rule_captures, a_launched_command_that_crashes_leaves_a_dump_on_dotnet
 
 LIVE_TEST(rule_captures, a_launched_command_that_crashes_leaves_a_dump_on_dotnet_10) {
     check_crash(10);
+}
+
+LIVE_TEST(full_rule_captures, a_launched_command_that_crashes_leaves_a_dump_on_dotnet_11) {
+    check_crash(11);
 }
 
 LIVE_TEST(rule_captures, a_launched_command_that_ends_well_leaves_no_crash_dump) {

@@ -71,6 +71,10 @@ LIVE_TEST(rule_conditions, a_rule_on_a_meter_fires_on_dotnet_10) {
     check_meter_rule(10);
 }
 
+LIVE_TEST(full_rule_conditions, a_rule_on_a_meter_fires_on_dotnet_11) {
+    check_meter_rule(11);
+}
+
 LIVE_TEST(rule_conditions, a_rule_with_no_data_says_so) {
     app shop = app_start((app_options){0});
     child *watcher = WATCH(shop, "--dump-when", "No.Such[thing] > 1", "--dump-when", "rss > 9GB");

@@ -49,6 +49,10 @@ LIVE_TEST(rule_faults, a_killed_createdump_leaves_no_file_on_dotnet_10) {
     check_killed_createdump(10);
 }
 
+LIVE_TEST(full_rule_faults, a_killed_createdump_leaves_no_file_on_dotnet_11) {
+    check_killed_createdump(11);
+}
+
 LIVE_TEST(rule_faults, a_missing_createdump_is_skipped_with_the_remedy) {
     damaged_app target = start_damaged(8, NULL);
     child *watcher = WATCH(target.shop, "--dump-when", "rss.anon > 80MB");

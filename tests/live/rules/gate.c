@@ -46,6 +46,10 @@ LIVE_TEST(rule_gate, growth_just_before_the_exit_fails_on_dotnet_10) {
     check_last_moment(10);
 }
 
+LIVE_TEST(full_rule_gate, growth_just_before_the_exit_fails_on_dotnet_11) {
+    check_last_moment(11);
+}
+
 LIVE_TEST(rule_gate, a_gate_that_never_had_a_value_does_not_pass) {
     EXPECT_EXIT_SAYING(run_example(8, "exit 0\n"), FAILED, "never had a value");
 }

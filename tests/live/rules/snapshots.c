@@ -42,6 +42,10 @@ LIVE_TEST(rule_snapshots, growth_since_the_baseline_on_dotnet_10) {
     check_growth(10);
 }
 
+LIVE_TEST(full_rule_snapshots, growth_since_the_baseline_on_dotnet_11) {
+    check_growth(11);
+}
+
 LIVE_TEST(rule_snapshots, growth_after_a_restart_is_the_new_processs_own) {
     const char *name = unique_name("Shop");
     app first = app_start((app_options){.alias = name});

@@ -38,6 +38,10 @@ LIVE_TEST(container, is_listed_collected_and_dumped_on_dotnet_10) {
     check_from_outside((container_options){.runtime = 10}, "mini");
 }
 
+LIVE_TEST(full_container, is_listed_collected_and_dumped_on_dotnet_11) {
+    check_from_outside((container_options){.runtime = 11}, "mini");
+}
+
 LIVE_TEST(full_container, is_listed_collected_and_dumped_on_dotnet_5) {
     check_from_outside((container_options){.runtime = 5}, "mini");
 }

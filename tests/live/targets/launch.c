@@ -58,6 +58,11 @@ LIVE_TEST(launch, works_from_the_first_instruction_on_dotnet_10) {
     check_counts_from_the_start(10);
 }
 
+LIVE_TEST(full_launch, works_from_the_first_instruction_on_dotnet_11) {
+    check_launch(11);
+    check_counts_from_the_start(11);
+}
+
 LIVE_TEST(full_launch, works_from_the_first_instruction_on_dotnet_5) {
     check_launch(5);
     check_counts_from_the_start(5);
@@ -101,6 +106,10 @@ LIVE_TEST(launch, ends_when_we_do_on_dotnet_8) {
 
 LIVE_TEST(launch, ends_when_we_do_on_dotnet_10) {
     check_ends_with_us(10);
+}
+
+LIVE_TEST(full_launch, ends_when_we_do_on_dotnet_11) {
+    check_ends_with_us(11);
 }
 
 LIVE_TEST(launch, after_the_duration_it_gets_sigterm_and_we_wait) {

@@ -104,6 +104,10 @@ LIVE_TEST(launch_faults, short_intervals_never_hang_dotnet_10) {
     check_never_hangs(10, 10);
 }
 
+LIVE_TEST(full_launch_faults, short_intervals_never_hang_dotnet_11) {
+    check_never_hangs(11, 10);
+}
+
 LIVE_TEST(full_launch_faults, short_intervals_never_hang_dotnet_9) {
     check_never_hangs(9, 30);
 }

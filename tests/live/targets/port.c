@@ -49,6 +49,10 @@ LIVE_TEST(port, listens_for_dotnet_10) {
     check_listening(10);
 }
 
+LIVE_TEST(full_port, listens_for_dotnet_11) {
+    check_listening(11);
+}
+
 LIVE_TEST(port, takes_a_runtime_that_was_waiting_and_leaves_it_running) {
     app dawn = start_with_port(8, "Dawn", "");
     own_socket_of(&dawn);

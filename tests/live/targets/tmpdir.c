@@ -57,6 +57,10 @@ LIVE_TEST(tmpdir, may_cut_the_sockets_name_short_on_dotnet_10) {
     check_cut_name(10);
 }
 
+LIVE_TEST(full_tmpdir, may_cut_the_sockets_name_short_on_dotnet_11) {
+    check_cut_name(11);
+}
+
 LIVE_TEST(tmpdir, too_long_for_any_socket_is_explained) {
     const size_t lengths[] = {95, 120};
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {

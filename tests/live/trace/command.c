@@ -59,6 +59,7 @@ ON(trace_command, providers, 8)
 ON(full_trace_command, providers, 3)
 ON(full_trace_command, providers, 6)
 ON(full_trace_command, providers, 10)
+ON(full_trace_command, providers, 11)
 
 LIVE_TEST(trace_command, a_run_that_cannot_succeed_is_refused_before_it_begins) {
     app busy = busy_start(0, NULL);
@@ -91,6 +92,7 @@ ON(full_trace_command, interrupt, 6)
 ON(full_trace_command, interrupt, 8)
 ON(full_trace_command, interrupt, 9)
 ON(full_trace_command, interrupt, 10)
+ON(full_trace_command, interrupt, 11)
 
 static void check_exit_half_way(int runtime) {
     app busy = busy_start(runtime, WORDS("wait", "spin"));
@@ -105,6 +107,7 @@ ON(full_trace_command, exit_half_way, 3)
 ON(full_trace_command, exit_half_way, 6)
 ON(full_trace_command, exit_half_way, 9)
 ON(full_trace_command, exit_half_way, 10)
+ON(full_trace_command, exit_half_way, 11)
 
 LIVE_TEST(trace_command, what_a_killed_target_had_sent_is_kept) {
     app busy = busy_start(0, WORDS("wait", "spin"));
@@ -154,6 +157,7 @@ ON(full_trace_command, launch, 3)
 ON(full_trace_command, launch, 6)
 ON(full_trace_command, launch, 9)
 ON(full_trace_command, launch, 10)
+ON(full_trace_command, launch, 11)
 
 LIVE_TEST(trace_command, a_launched_command_is_heard_from_its_start) {
     app run =

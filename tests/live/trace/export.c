@@ -88,6 +88,10 @@ LIVE_TEST(export_trace, gives_the_counters_of_dotnet_trace_on_10) {
     check_counters(10);
 }
 
+LIVE_TEST(full_export_trace, gives_the_counters_of_dotnet_trace_on_11) {
+    check_counters(11);
+}
+
 LIVE_TEST(export_trace, gc_events_give_what_survived) {
     app shop = app_start((app_options){0});
     app_do(&shop, "hold 40");

@@ -17,6 +17,7 @@ static void check_names_jitted_code(int runtime) {
 
 ON(perfmap, names_jitted_code, 8)
 ON(perfmap, names_jitted_code, 10)
+ON(full_perfmap, names_jitted_code, 11)
 ON(full_perfmap, names_jitted_code, 9)
 
 LIVE_TEST(perfmap, an_older_runtime_is_told_what_to_set) {

@@ -74,6 +74,10 @@ LIVE_TEST(full_verdict, net10_server) {
     check_matrix((setting){10, true});
 }
 
+LIVE_TEST(full_verdict, net11_workstation) {
+    check_matrix((setting){11, false});
+}
+
 LIVE_TEST(full_verdict, net6_whose_gc_has_no_range) {
     check_matrix((setting){6, false});
 }
