@@ -124,7 +124,7 @@ static void read_providers(const char *text) {
         require(list.count > 0 && list.count <= PROVIDERS_MAX_COUNT);
         for (size_t i = 0; i < list.count; i++)
             require(providers_find(&list, list.items[i].name) == &list.items[i]);
-        trace_config config = {list.items, list.count, 1, false, false};
+        trace_config config = {list.items, list.count, 1, false, false, false};
         bool fits = message_encode_tracing(&request, IPC_COLLECT_TRACING3, &config, &failure);
         require_of(failure.cause, fits == (request.size <= IPC_MAX_MESSAGE));
     } else {

@@ -1,5 +1,6 @@
 /* A target whose clocks are not ours, as after a checkpoint and restore. */
 #include "rules/watching.h"
+#include "serve/serving.h"
 #include "targets/commands.h"
 #include "targets/reach.h"
 
@@ -53,6 +54,17 @@ LIVE_TEST(time_namespace, a_target_whose_clocks_are_ahead_is_reached) {
 
 LIVE_TEST(time_namespace, a_target_whose_clocks_are_behind_is_reached) {
     check_reached("-5 0");
+}
+
+LIVE_TEST(time_namespace, a_targets_start_is_given_by_our_clock) {
+    double before = (double)time(NULL);
+    app shop = command_start(dotnet_command(8, "Shop"), shifted_by("864000 0"));
+    await_ready(&shop);
+    service server = SERVE("-p", shop.pid);
+    await_served(server, &shop);
+    double started = value_of(server, "clrwatch_start_time_seconds", &shop);
+    CHECK(started > before - 2 && started < (double)time(NULL) + 2);
+    EXPECT_CLEAN_STOP(server.process);
 }
 
 LIVE_TEST(time_namespace, we_may_be_the_one_inside) {
