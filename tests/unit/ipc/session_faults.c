@@ -60,7 +60,8 @@ static void run(rig *test, pid_t expected_peer) {
     fd_watch *server = fd_watch_new(&test->loop, test->listening, on_connection, test);
     ipc_channel *channel =
         ipc_channel_to_socket(&test->loop, open("runtime", O_PATH | O_CLOEXEC), expected_peer);
-    trace_config config = {&(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false};
+    trace_config config = {
+        &(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false, false};
     test->session = session_start(channel, 8, &config, &callbacks, test);
     uv_run(&test->loop, UV_RUN_DEFAULT);
     ipc_channel_free(channel);
@@ -129,7 +130,8 @@ Test(session_faults, a_start_that_is_given_up_is_hung_up_on_at_once, .timeout = 
     int listening = unix_socket_listen("runtime");
     fd_watch *server = fd_watch_new(&loop, listening, stop_loop, &loop);
     ipc_channel *channel = ipc_channel_to_socket(&loop, open("runtime", O_PATH | O_CLOEXEC), 0);
-    trace_config config = {&(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false};
+    trace_config config = {
+        &(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false, false};
     trace_session *session = session_start(channel, 8, &config, &(session_callbacks){0}, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);
     session_free(session);

@@ -40,7 +40,8 @@ static const session_callbacks for_counters = {on_open, on_event, NULL, on_close
 static const session_callbacks for_capture = {on_open, on_event, NULL, on_close, on_bytes, true};
 
 static void open_session(const session_callbacks *callbacks) {
-    trace_config config = {&(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false};
+    trace_config config = {
+        &(trace_provider){"System.Runtime", 0, 4, NULL}, 1, 1, false, false, false};
     session = session_start(runtime.watched.channel, 8, &config, callbacks, NULL);
 }
 
