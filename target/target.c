@@ -4,6 +4,7 @@
 #include "ipc/commands.h"
 #include "proc/cgroup.h"
 #include "proc/thread_times.h"
+#include "target/abilities.h"
 #include "target/lookup.h"
 
 #include <assert.h>
@@ -29,7 +30,7 @@ static void on_start_answer(void *context, ipc_answer *answer) {
     found->next_question_ns = clock_steady_ns() + QUESTION_GAP_NS;
     if (!ipc_read_runtime_info(answer, &info, &failure))
         ipc_channel_fail_openings(found->channel, &failure);
-    else if (info.has_started)
+    else if (runtime_has_started(found, &info))
         found->phase = RUNTIME_READY;
 }
 
@@ -50,7 +51,7 @@ static bool allows(void *context, ipc_effect effect) {
 void target_open_gate(target *found, resumer who, bool resumes) {
     found->phase = RUNTIME_READY;
     found->owes_resume = resumes && who != RESUMED_BY_NOBODY && found->runtime.major >= 5;
-    if (who != RESUMED_BY_NOBODY && !found->runtime.has_started)
+    if (who != RESUMED_BY_NOBODY && !runtime_has_started(found, &found->runtime))
         found->phase = resumes && who == RESUMED_BY_CLIENT ? RUNTIME_SUSPENDED_FOR_US
                                                            : RUNTIME_SUSPENDED_FOR_OTHER;
     ipc_channel_set_gate(found->channel, allows, found);

@@ -1,6 +1,7 @@
 #include "triggers/triggers.h"
 
 #include "base/memory.h"
+#include "counters/meters.h"
 #include "triggers/sliding_min.h"
 
 #include <assert.h>
@@ -191,7 +192,7 @@ static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64
 static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
     const rule *condition = state->rule;
     series_state *history = find_series_state(state, taken->series);
-    rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken)};
+    rule_reading reading = {condition, taken->series, NAN, meters_reading(taken)};
     if (history->window)
         reading.value -= sliding_min_add(history->window, seconds_to_ns(condition->window_s),
                                          taken->time.steady_ns, reading.value);

@@ -7,6 +7,7 @@
 #include "capture/method.h"
 #include "ipc/commands.h"
 #include "target/lookup.h"
+#include "target/stray_copy.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -152,6 +153,8 @@ static void conclude(capture_job *job) {
     dump_plan *plan = &self->plan;
     capture_result *result = &job->result;
     error failure = {0};
+    if (result->was_under_way)
+        stray_copy_end(job->watched, &job->warning);
     if (self->may_be_whole &&
         dump_plan_finish(&plan->place, &plan->staging, TEMP_FILE_NAME, job->watched->process.uid,
                          job->request.options.most_bytes, &result->bytes, &failure)) {

@@ -60,16 +60,19 @@ static void note_collection(void *context, const gc_record *collection) {
         self->pause_ns = collection->pause_ns;
 }
 
-/* In a busy target the stream is never quiet. From .NET 5 the runtime answers only after its walk,
+static bool answers_after_walk(const capture_job *job) {
+    return job->watched->runtime.major >= 5 && job->watched->runtime.major <= 10;
+}
+
+/* In a busy target the stream is never quiet. .NET 5 to 10 answer only after their walk,
  * so an event from after the answer shows that the walk is over, even if its last event is lost. */
 static bool on_event(capture_job *job, const nettrace_event *event, uint32_t pointer_size) {
     snapshot *self = job->state;
     heap_walk_add(self->walk, event, pointer_size);
     gc_tracker_add(self->tracker, event);
     self->objects = heap_walk_objects(self->walk);
-    bool is_over =
-        heap_walk_has_ended(self->walk) ||
-        (job->watched->runtime.major >= 5 && event->time_ns > bulk_session_facts(job)->opened_ns);
+    bool is_over = heap_walk_has_ended(self->walk) ||
+                   (answers_after_walk(job) && event->time_ns > bulk_session_facts(job)->opened_ns);
     if (is_over)
         bulk_session_stop(job);
     return !is_over;
@@ -82,9 +85,11 @@ static void on_end(capture_job *job, const bulk_facts *facts) {
     result->status = result->was_under_way ? CAPTURE_FAILED : CAPTURE_SKIPPED;
     self->lost_events = facts->lost_events;
     gc_tracker_flush(self->tracker);
-    /* If the GC's own events were lost, the runtime's answer came as the walk ended. */
-    result->pause_ms = (double)ns_to_delay_ms(self->pause_ns ? self->pause_ns
-                                                             : facts->opened_ns - facts->asked_ns);
+    /* If the GC's own events were lost, the runtime's answer, or from .NET 11 our stop, came as the
+     * walk ended. */
+    int64_t walked_ns = job->watched->runtime.major <= 10 ? facts->opened_ns : facts->stopped_ns;
+    result->pause_ms =
+        (double)ns_to_delay_ms(self->pause_ns ? self->pause_ns : walked_ns - facts->asked_ns);
     if (result->failure.code || (facts->saw_end_mark && !facts->failure.code))
         return;
     if (facts->target_died && facts->failure.code != ERROR_INTERRUPTED) {

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "counters/labels.h"
+#include "counters/meters.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -187,11 +188,8 @@ static void end_as_its_type_must(metric *described) {
             buffer_add_text(&described->name, "_value");
 }
 
-/* The runtime declares two of its levels as counters. */
 static bool only_goes_up(const series *measured) {
-    return measured->kind == SERIES_INCREASE &&
-           strcmp(measured->name, "dotnet.thread_pool.thread.count") != 0 &&
-           strcmp(measured->name, "dotnet.thread_pool.queue.length") != 0;
+    return measured->kind == SERIES_INCREASE && !meters_counter_is_level(measured);
 }
 
 void metric_of_series(metric *described, const series *measured) {
