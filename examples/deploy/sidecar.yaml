@@ -43,7 +43,7 @@ spec:
           args:
             - serve
             - --listen=0.0.0.0:9753
-            - --dump-when=container > 85%
+            - --dump-when=memory > 85%
             - --dump-dir=/dumps
             - --max-dump-bytes=4GB
           ports:
