@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -25,11 +26,34 @@ static bool starts_with_our_header(const writer_config *config, const buffer *fi
     return same;
 }
 
-static bool check_fits_file(const writer_config *config, const output_file *file, error *err) {
+/* A wide file from an earlier release lacks the vitals that came later, and keeps its columns. */
+static void adopt_older_columns(writer_config *config, const output_file *file,
+                                const buffer *first_line) {
+    /* The first vital of each release that added some. */
+    static const vital_id additions[] = {VITAL_HEAP_LIMIT};
+    for (size_t i = 0; i < ARRAY_LEN(additions); i++) {
+        writer_config older = *config;
+        older.columns &= VITAL_BIT(additions[i]) - 1;
+        if (older.columns == config->columns || !starts_with_our_header(&older, first_line))
+            continue;
+        buffer names = {0};
+        for (vital_id id = additions[i]; id < VITAL_COUNT; id++)
+            if (config->columns & VITAL_BIT(id))
+                buffer_printf(&names, "%s%s", names.size ? ", " : "", vitals[id].name);
+        say("%s keeps its columns, so these are left out: %s", file->path.data, names.data);
+        buffer_free(&names);
+        *config = older;
+        return;
+    }
+}
+
+static bool fit_to_file(writer_config *config, const output_file *file, error *err) {
     if (!file->appends || !file->has_content)
         return true;
     buffer first_line = {0};
     output_file_first_line(file, &first_line);
+    if (config->format == FORMAT_CSV_WIDE)
+        adopt_older_columns(config, file, &first_line);
     bool fits = config->format == FORMAT_JSONL
                     ? text_starts_with(buffer_text(&first_line), "{\"time\":")
                     : starts_with_our_header(config, &first_line);
@@ -57,7 +81,7 @@ int command_collect(options *chosen) {
     output_file file;
     if (output_file_open(&file, chosen->output ? chosen->output : "counter",
                          sample_format_extensions[format], chosen->append, &failure) &&
-        check_fits_file(&config, &file, &failure))
+        fit_to_file(&config, &file, &failure))
         return sample_output_run(chosen, &config, &file);
     output_file_close(&file, false);
     return say_error(&failure);

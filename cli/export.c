@@ -4,6 +4,7 @@
 #include "cli/recording_file.h"
 #include "cli/sample_output.h"
 #include "cli/trace_counters.h"
+#include "counters/recording/header.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -68,10 +69,20 @@ static void on_tick(void *context, tick_kind kind, moment time) {
     sample_writer_tick(((exporter *)context)->writer, kind, time);
 }
 
+/* A recording from an earlier release names fewer vitals, and gets no columns for the rest. */
+static vital_set named_vitals(const recording_facts *facts) {
+    _Static_assert(offsetof(recording_header, facts) == 0, "a file's facts lead its header");
+    const recording_header *header = (const recording_header *)facts;
+    vital_set named = 0;
+    for (size_t i = 0; i < header->vital_count; i++)
+        named |= VITAL_BIT(header->vitals[i]) & ALL_VITALS;
+    return named;
+}
+
 /* Those that the run selected; all where it selected nothing that this format can hold. */
 static vital_set choose_vitals(const recording_facts *facts, sample_format format) {
     bool has_rows = facts->shown_vitals || (facts->shows_counters && format != FORMAT_CSV_WIDE);
-    return has_rows ? facts->shown_vitals : ALL_VITALS;
+    return has_rows ? facts->shown_vitals : named_vitals(facts);
 }
 
 static bool play_next(exporter *self, stream *rows) {

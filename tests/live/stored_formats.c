@@ -28,6 +28,13 @@ LIVE_TEST(stored_formats, wide_csv_can_be_continued_with_its_own_columns) {
           csv_parse(read_file(STORED("wide.csv"))).columns);
 }
 
+LIVE_TEST(stored_formats, wide_csv_that_a_spreadsheet_saved_can_be_continued) {
+    const char *stored = read_file(STORED("wide.csv"));
+    write_file("saved.csv", format("\xef\xbb\xbf%.*s\r\n", (int)strcspn(stored, "\n"), stored));
+    check_continues("saved.csv", "wide.csv", "csv-wide");
+    CHECK(csv_parse(strchr(read_file("wide.csv"), '\n') + 1).columns == csv_parse(stored).columns);
+}
+
 static void check_keeps_keys(const char *stored, const char *fresh) {
     json_t *before = json_loads(stored, JSON_DISABLE_EOF_CHECK, NULL);
     json_t *now = json_loads(fresh, JSON_DISABLE_EOF_CHECK, NULL);
