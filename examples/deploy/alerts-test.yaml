@@ -6,17 +6,33 @@ tests:
   - name: memory that stays near the limit, not a short peak
     interval: 1m
     input_series:
-      - {series: 'clrwatch_container_bytes{name="Full"}', values: 950+0x10}
-      - {series: 'clrwatch_limit_bytes{name="Full"}', values: 1000+0x10}
-      - {series: 'clrwatch_container_bytes{name="Peak"}', values: 800+0x7 950+0x2}
-      - {series: 'clrwatch_limit_bytes{name="Peak"}', values: 1000+0x10}
+      - {series: 'clrwatch_memory_ratio{name="Full"}', values: 0.87+0x10}
+      - {series: 'clrwatch_memory_ratio{name="Peak"}', values: 0.8+0x7 0.95+0x2}
     alert_rule_test:
       - {alertname: DotnetMemoryNearLimit, eval_time: 4m, exp_alerts: []}
       - alertname: DotnetMemoryNearLimit
         eval_time: 10m
         exp_alerts:
           - exp_labels: {name: Full, severity: critical}
-            exp_annotations: {summary: Full is at 95% of its memory limit}
+            exp_annotations: {summary: Full is at 87% of its memory limit}
+
+  - name: an OOM kill, also before the first scrape, and no other exit
+    interval: 1m
+    input_series:
+      - {series: 'clrwatch_exits_total{instance="old",cause="oom-kill"}', values: 0+0x19 1+0x30}
+      - {series: 'clrwatch_exits_total{instance="new",cause="oom-kill"}', values: _x20 1+0x30}
+      - {series: 'clrwatch_exits_total{instance="calm",cause="oom-kill"}', values: 0+0x50}
+      - {series: 'clrwatch_exits_total{instance="calm",cause="signal"}', values: 0+1x50}
+    alert_rule_test:
+      - {alertname: DotnetOomKilled, eval_time: 10m, exp_alerts: []}
+      - alertname: DotnetOomKilled
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: old, cause: oom-kill, severity: critical}
+            exp_annotations: {summary: "A .NET process at old was OOM-killed. clrwatch's log says which"}
+          - exp_labels: {instance: new, cause: oom-kill, severity: critical}
+            exp_annotations: {summary: "A .NET process at new was OOM-killed. clrwatch's log says which"}
+      - {alertname: DotnetOomKilled, eval_time: 40m, exp_alerts: []}
 
   - name: a leak, not a warm-up or a spike
     interval: 1m

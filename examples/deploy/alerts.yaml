@@ -3,13 +3,25 @@
 groups:
   - name: clrwatch
     rules:
+      # The tightest limit: in a container the GC gives up at 75% of the cgroup's.
       - alert: DotnetMemoryNearLimit
-        expr: clrwatch_container_bytes / clrwatch_limit_bytes > 0.9
+        expr: clrwatch_memory_ratio > 0.85
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.name }} is at {{ $value | humanizePercentage }} of its memory limit"
+
+      # increase() alone misses a kill that came before the first scrape.
+      - alert: DotnetOomKilled
+        expr: |
+          increase(clrwatch_exits_total{cause="oom-kill"}[15m]) > 0
+          or
+          (clrwatch_exits_total{cause="oom-kill"} > 0 unless clrwatch_exits_total offset 15m)
+        labels:
+          severity: critical
+        annotations:
+          summary: "A .NET process at {{ $labels.instance }} was OOM-killed. clrwatch's log says which"
 
       # The hour's lowest point ignores spikes. Two rises in a row rule out a cache that filled once.
       - alert: DotnetHeapKeepsGrowing

@@ -25,6 +25,7 @@ struct metrics_store {
     family_set families;
     capture_tally captures; /* of processes that have gone too */
     double captured_bytes;
+    double exits[ENDING_CAUSE_COUNT];
 };
 
 struct process_metrics {
@@ -133,6 +134,7 @@ static void on_sample(void *context, const sample *taken) {
 static void on_event(void *context, const stream_event *event) {
     process_metrics *process = context;
     if (event->kind == EVENT_EXITED) {
+        process->store->exits[event->ending.cause]++;
         hide(process);
     } else if (event->kind >= EVENT_CAPTURED && event->kind <= EVENT_FAILED) {
         process->captures.counts[event->capture][event->kind - EVENT_CAPTURED]++;
@@ -214,9 +216,23 @@ static void write_captures(const metrics_store *store, buffer *out) {
                           "What all captures have taken", store->captured_bytes);
 }
 
+/* Every cause starts at 0, so that its first exit shows as an increase. */
+static void write_exits(const metrics_store *store, buffer *out) {
+    family_writer group = {out, "clrwatch_exits_total", "Watched processes that have ended",
+                           METRIC_COUNTER, false};
+    buffer label = {0};
+    for (ending_cause cause = 0; cause < ENDING_CAUSE_COUNT; cause++) {
+        buffer_truncate(&label, 0);
+        prometheus_add_label(&label, "cause", ending_cause_name(cause));
+        family_write_line(&group, "", label.data, store->exits[cause]);
+    }
+    buffer_free(&label);
+}
+
 void metrics_store_write(const metrics_store *store, int64_t now_ns, buffer *out) {
     write_vitals(store, now_ns, out);
     write_states(store, now_ns, out);
     write_captures(store, out);
+    write_exits(store, out);
     families_write(&store->families, now_ns, out);
 }

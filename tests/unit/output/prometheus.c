@@ -102,6 +102,22 @@ Test(prometheus, an_exit_takes_all_the_series_of_that_process) {
     expect_part(out.data, "clrwatch_capture_bytes_total 9\n");
 }
 
+Test(prometheus, exits_are_counted_by_cause_from_zero) {
+    expect_part(metrics_at(1), "clrwatch_exits_total{cause=\"oom-kill\"} 0\n");
+    stream_emit(&streams[0], (stream_event){.kind = EVENT_EXITED, .ending = {ENDING_OOM_KILL}});
+    expect_part(metrics_at(1000), "clrwatch_exits_total{cause=\"oom-kill\"} 1\n");
+    expect_part(out.data, "clrwatch_exits_total{cause=\"signal\"} 0\n");
+}
+
+Test(prometheus, the_limits_are_in_base_units) {
+    send_vital(0, VITAL_HEAP_LIMIT, 3e8, 1);
+    send_vital(0, VITAL_MEMORY, 50, 1);
+    send_vital(0, VITAL_MAPPINGS, 400, 1);
+    expect_part(metrics_at(1), "clrwatch_heap_limit_bytes{pid=\"1\",name=\"Shop\"} 300000000\n");
+    expect_part(out.data, "clrwatch_memory_ratio{pid=\"1\",name=\"Shop\"} 0.5\n");
+    expect_part(out.data, "clrwatch_mappings{pid=\"1\",name=\"Shop\"} 400\n");
+}
+
 static void expect_metric(series measured, double value, const char *line) {
     send_sample(0, measured, value);
     expect_part(metrics_at(1), line);
