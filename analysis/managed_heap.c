@@ -1,6 +1,6 @@
 /* Only a gen 2 GC shows what is alive. Every other size of the heap includes garbage, so it is an
  * upper bound on live data. Those bounds narrow down when, between two gen 2 GCs, the data grew. */
-#include "analysis/memory_parts.h"
+#include "analysis/limits.h"
 #include "analysis/verdict_context.h"
 
 #include <math.h>
@@ -153,7 +153,7 @@ static bool is_refuted(const heap_curves *heap, const trend *growth) {
 }
 
 static void set_limits(const verdict_context *context, finding *found, double size) {
-    double limit = memory_gc_limit(context->past);
+    double limit = limit_of_gc(context->past);
     finding_set_memory_limit(context, found, found->rate);
     finding_set_limit(found, (limit - size) / found->rate, "the GC's limit of %s",
                       format_size(limit).text);

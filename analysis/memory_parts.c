@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* The GC's default in a container. */
-#define GC_SHARE_OF_LIMIT 0.75
-
 const map_part_info map_parts[MAP_PART_COUNT] = {
     [MAP_GC_HEAP] = {"gc_heap", "GC heap"},  [MAP_CODE] = {"code", "JIT and loader"},
     [MAP_STACKS] = {"stacks", "Stacks"},     [MAP_NATIVE] = {"native", "Other native"},
@@ -45,17 +42,4 @@ const char *memory_parts_caveat(const memory_parts *parts) {
         return "This runtime's layout does not show the GC's range and its counters were not read, "
                "so the GC heap counts as other native memory.";
     return NULL;
-}
-
-bool memory_limit_is_set(const history *past) {
-    return value_history_latest(&past->vitals[VITAL_LIMIT]) <
-           0.99 * past->map.limits.physical_memory;
-}
-
-double memory_gc_limit(const history *past) {
-    if (past->map.limits.gc_heap > 0)
-        return past->map.limits.gc_heap;
-    return memory_limit_is_set(past)
-               ? GC_SHARE_OF_LIMIT * value_history_latest(&past->vitals[VITAL_LIMIT])
-               : NAN;
 }

@@ -23,10 +23,5 @@ typedef struct {
 } map_part_info;
 extern const map_part_info map_parts[MAP_PART_COUNT];
 
-/* Whether a cgroup sets the memory limit, rather than the size of the machine. */
-bool memory_limit_is_set(const history *past);
-/* Where the GC will give up; NaN if that is not known. */
-double memory_gc_limit(const history *past);
-
 /* A sentence on how the GC heap was estimated; NULL if it was measured or there is no map. */
 const char *memory_parts_caveat(const memory_parts *parts);

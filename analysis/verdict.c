@@ -77,7 +77,7 @@ static void sum_up_finding(verdict *result) {
         WRITE(result->summary, "Memory rose sharply, and is on no lasting slope.");
     else
         WRITE(result->summary, "%s %s.", claims[leading->kind], finding_rate_text(leading).text);
-    if (!isnan(leading->seconds_left))
+    if (!isnan(leading->seconds_left) && !result->ran_out)
         WRITE(result->summary, "That reaches %s in %s.", leading->limit,
               format_duration(leading->seconds_left).text);
 }
@@ -122,5 +122,6 @@ void verdict_judge(const history *past, verdict *result) {
     }
     judge_spikes(&context);
     judge_health(&context);
+    judge_ending(&context);
     sum_up(&context);
 }

@@ -50,6 +50,8 @@ typedef struct {
     char summary[480];             /* the verdict in a sentence or two */
     char missing[640];             /* what could not be judged, and why; rules out `steady` */
     char next_step[200];           /* the leading finding's, or how to decide; may be empty */
+    char ending[240];              /* how the process ended; empty while it runs */
+    bool ran_out;                  /* it ended for lack of memory, so no time is left to show */
     finding findings[KIND_STEADY]; /* the leading one first */
     finding notes[KIND_COUNT - KIND_SATURATED_THREAD];
     size_t finding_count, note_count;

@@ -1,5 +1,6 @@
 #include "analysis/verdict_context.h"
 
+#include "analysis/limits.h"
 #include "base/buffer.h"
 
 #include <assert.h>
@@ -55,15 +56,32 @@ void finding_set_limit(finding *found, double seconds_left, const char *format, 
     va_end(arguments);
 }
 
+/* Only the share of this limit is known, so the time left goes by that share's own slope. The later
+ * half is used, since another limit may have been the tightest before. */
+static void set_other_cgroup_limit(const verdict_context *context, finding *found) {
+    tightest_limit tightest = limit_tightest(context->past);
+    if (tightest.kind != LIMIT_OF_OTHER_CGROUP)
+        return;
+    curve percent = verdict_curve(context, &context->past->vitals[VITAL_MEMORY]);
+    double slope =
+        curve_slope(&percent, time_between(found->from_ns, found->to_ns, 0.5), found->to_ns) / 100;
+    curve_free(&percent);
+    if (slope > 0)
+        finding_set_limit(found, (1 - tightest.share) / slope,
+                          "a parent cgroup's limit or memory.high");
+}
+
 void finding_set_memory_limit(const verdict_context *context, finding *found,
                               double bytes_per_second) {
     const value_history *by_vital = context->past->vitals;
     double limit = value_history_latest(&by_vital[VITAL_LIMIT]);
     double used = fmax(value_history_latest(&by_vital[VITAL_CONTAINER]),
                        value_history_latest(&by_vital[VITAL_USED]));
-    if (bytes_per_second > 0)
-        finding_set_limit(found, (limit - used) / bytes_per_second, "the memory limit of %s",
-                          format_size(limit).text);
+    if (!(bytes_per_second > 0))
+        return;
+    finding_set_limit(found, (limit - used) / bytes_per_second, "the memory limit of %s",
+                      format_size(limit).text);
+    set_other_cgroup_limit(context, found);
 }
 
 void text_append(char *out, size_t size, const char *format, ...) {

@@ -44,8 +44,9 @@ void verdict_note_stopped(verdict_context *context, const char *what, const char
 void text_append(char *out, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* In managed_heap.c, resources.c, spike_findings.c and health.c. */
+/* In managed_heap.c, resources.c, spike_findings.c, health.c and ending_note.c. */
 void judge_managed_heap(verdict_context *context);
 void judge_resources(verdict_context *context);
 void judge_spikes(verdict_context *context);
 void judge_health(verdict_context *context);
+void judge_ending(verdict_context *context);

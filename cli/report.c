@@ -76,7 +76,7 @@ static void compose(reporter *self, buffer *text) {
         content.remarks[content.remark_count++] = restarts;
     if (self->judged->exited)
         content.remarks[content.remark_count++] =
-            "The process exited, so a command below needs the pid of its successor.";
+            "The process is gone, so a command below needs the pid of its successor.";
     if (llabs(history_unix_ms(self->judged, self->judged->last.steady_ns) -
               self->judged->last.unix_ms) > CLOCK_STEP_MS)
         content.remarks[content.remark_count++] =

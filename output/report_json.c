@@ -54,11 +54,29 @@ static void add_memory_map(buffer *out, const history *past) {
     buffer_add_char(out, '}');
 }
 
+static void add_ending(buffer *out, const history *past, const verdict *judged) {
+    json_add_key(out, "ending");
+    if (!past->exited) {
+        buffer_add_text(out, "null");
+        return;
+    }
+    process_ending ending = past->ending;
+    buffer_add_char(out, '{');
+    json_text_member(out, "cause", ending_cause_name(ending.cause));
+    json_number_member(out, "code", ending.cause == ENDING_EXIT ? (double)ending.code : NAN);
+    json_number_member(out, "signal", ending.signal ? (double)ending.signal : NAN);
+    json_add_key(out, "out_of_memory");
+    buffer_add_text(out, judged->ran_out ? "true" : "false");
+    json_text_member(out, "summary", judged->ending);
+    buffer_add_char(out, '}');
+}
+
 void report_add_json(buffer *out, const report *content) {
     const history *past = content->past;
     const verdict *judged = content->judged;
     buffer_add_char(out, '{');
     json_text_member(out, "verdict", finding_kinds[judged->kind].name);
+    add_ending(out, past, judged);
     json_text_member(out, "summary", judged->summary);
     json_text_member(out, "missing", or_null(judged->missing));
     json_text_member(out, "next_step", or_null(judged->next_step));

@@ -34,13 +34,13 @@ static void add_paragraph(buffer *out, const char *label, const char *text, bool
     buffer_free(&clean);
 }
 
-static void add_finding(buffer *out, const finding *found) {
+static void add_finding(buffer *out, const verdict *judged, const finding *found) {
     buffer_printf(out, "\n%s", finding_kinds[found->kind].title);
     if (!isnan(found->rate))
         buffer_printf(out, ", %s", finding_rate_text(found).text);
     buffer_add_char(out, '\n');
     add_paragraph(out, "Evidence", found->evidence, true);
-    if (!isnan(found->seconds_left))
+    if (!isnan(found->seconds_left) && !judged->ran_out)
         buffer_printf(out, "  %-*s%s to %s\n", LABEL_WIDTH - 2, "Time left",
                       format_duration(found->seconds_left).text, found->limit);
     add_paragraph(out, "Look for", found->advice, true);
@@ -70,7 +70,14 @@ static void add_heading(buffer *out, const history *past) {
 
 void report_add_text(buffer *out, const report *content) {
     const verdict *judged = content->judged;
+    if (judged->ran_out) {
+        buffer_add_text(out, "OUT OF MEMORY\n");
+        add_paragraph(out, NULL, judged->ending, true);
+        buffer_add_char(out, '\n');
+    }
     add_heading(out, content->past);
+    if (judged->ending[0] && !judged->ran_out)
+        add_paragraph(out, NULL, judged->ending, true);
     for (size_t i = 0; i < content->remark_count; i++)
         add_paragraph(out, NULL, content->remarks[i], true);
     buffer_printf(out, "\nVerdict: %s\n", finding_kinds[judged->kind].name);
@@ -80,8 +87,8 @@ void report_add_text(buffer *out, const report *content) {
     if (!judged->finding_count && judged->next_step[0])
         add_paragraph(out, "Next", judged->next_step, false);
     for (size_t i = 0; i < judged->finding_count; i++)
-        add_finding(out, &judged->findings[i]);
+        add_finding(out, judged, &judged->findings[i]);
     for (size_t i = 0; i < judged->note_count; i++)
-        add_finding(out, &judged->notes[i]);
+        add_finding(out, judged, &judged->notes[i]);
     add_memory_map(out, content->past);
 }

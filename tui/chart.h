@@ -4,7 +4,7 @@
 #include "tui/model.h"
 #include "tui/widgets.h"
 
-#define CHART_MAX_LEVELS 8
+#define CHART_MAX_LEVELS 9
 /* With the axis and its times. */
 #define CHART_MIN_HEIGHT 4
 

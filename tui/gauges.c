@@ -1,10 +1,8 @@
-/* How near the memory limit is, and each rule to firing. */
-#include "analysis/memory_parts.h"
+/* How full the tightest limit is, and how near each rule is to firing. */
+#include "analysis/limits.h"
 #include "tui/tabs.h"
 
 #include <math.h>
-
-#define NEAR_SHARE 0.85
 
 typedef struct {
     int label, bar;
@@ -12,7 +10,9 @@ typedef struct {
 
 static void pen_gauge(pen *at, gauge_widths widths, const char *label, double share,
                       bool is_active) {
-    cell_style style = !is_active ? STYLE_FAINT : share >= NEAR_SHARE ? STYLE_ALERT : STYLE_GOOD;
+    cell_style style = !is_active                  ? STYLE_FAINT
+                       : share >= NEAR_LIMIT_SHARE ? STYLE_ALERT
+                                                   : STYLE_GOOD;
     pen_name(at, widths.label, is_active ? STYLE_PLAIN : STYLE_FAINT, label);
     at->column++;
     pen_bar(at, widths.bar, share, true, style);
@@ -21,25 +21,16 @@ static void pen_gauge(pen *at, gauge_widths widths, const char *label, double sh
     at->column += 2;
 }
 
-/* The process's, or the GC's own if that is nearer. */
 static void draw_limit(const model *known, pen *at, gauge_widths widths) {
-    const value_history *all = known->past->vitals;
-    double limit = value_history_latest(&all[VITAL_LIMIT]);
-    /* With no limit of its own, the cgroup may be the whole machine. */
-    double used =
-        fmax(value_history_latest(&all[VITAL_USED]),
-             memory_limit_is_set(known->past) ? value_history_latest(&all[VITAL_CONTAINER]) : NAN);
-    double heap = fmax(value_history_latest(&all[VITAL_HEAP]),
-                       value_history_latest(&all[VITAL_HEAP_COMMITTED]));
-    bool is_the_gcs = heap / memory_gc_limit(known->past) > used / limit;
-    limit = is_the_gcs ? memory_gc_limit(known->past) : limit;
-    used = is_the_gcs ? heap : used;
-    pen_gauge(at, widths, is_the_gcs ? "GC's limit" : "memory limit", used / limit, true);
-    if (isnan(used / limit))
+    tightest_limit tightest = limit_tightest(known->past);
+    pen_gauge(at, widths, limit_name(tightest.kind), tightest.share, true);
+    if (isnan(tightest.share))
         pen_text(at, STYLE_FAINT, "unknown");
+    else if (tightest.kind == LIMIT_OF_OTHER_CGROUP)
+        pen_text(at, STYLE_PLAIN, "a parent's, or memory.high");
     else
-        pen_printf(at, STYLE_PLAIN, "%s of %s", brief_value(used, "B").text,
-                   brief_value(limit, "B").text);
+        pen_printf(at, STYLE_PLAIN, "%s of %s", brief_value(tightest.used, "B").text,
+                   brief_value(tightest.bytes, "B").text);
 }
 
 static void pen_phase(pen *at, const rule_status *status) {

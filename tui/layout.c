@@ -1,9 +1,11 @@
 #include "tui/layout.h"
 
+#include "analysis/limits.h"
 #include "tui/footer.h"
 #include "tui/tabs.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum {
@@ -23,11 +25,18 @@ static const struct {
     [TAB_PROFILE] = {"Profile", draw_profile},
 };
 
+static const char *ending_word(const history *past) {
+    return past->ending.cause == ENDING_OOM_KILL ? "OOM-killed"
+           : past->ending.cause != ENDING_SIGNAL ? "Exited"
+           : past->ending.signal == SIGABRT      ? "Aborted"
+                                                 : "Killed";
+}
+
 static cell_style describe_state(const view *state, bool is_narrow, short_text *out) {
     const model *known = state->live;
     double silent_s = model_silent_seconds(known);
     const char *word = state->is_leaving        ? "Quitting"
-                       : known->past->exited    ? "Exited"
+                       : known->past->exited    ? ending_word(known->past)
                        : state->paused          ? "Paused"
                        : state->dump.is_running ? state->dump.activity
                        : state->has_ended       ? "Ended"
@@ -37,9 +46,9 @@ static cell_style describe_state(const view *state, bool is_narrow, short_text *
                                                 : "Attaching";
     if (known->past->exited && state->follows && !is_narrow && !state->has_ended &&
         !state->is_leaving)
-        snprintf(out->text, sizeof out->text, "Exited, waiting for a restart");
+        snprintf(out->text, sizeof out->text, "%s, waiting for a restart", word);
     else if (known->past->exited && !is_narrow && !state->is_leaving)
-        snprintf(out->text, sizeof out->text, "Exited at %.8s UTC",
+        snprintf(out->text, sizeof out->text, "%s at %.8s UTC", word,
                  time_of_day(known->now.unix_ms).text);
     else if (strcmp(word, "Silent") == 0 && !is_narrow)
         snprintf(out->text, sizeof out->text, "runtime silent for %.20s",
@@ -69,7 +78,15 @@ static void draw_title(const view *state, frame *screen) {
             &facts, "  up %s",
             format_duration(fmax(floor((double)(known->now.unix_ms - past->started_ms) / 1000), 1))
                 .text);
+    ends[2] = facts.size;
+    tightest_limit tightest = limit_tightest(past);
+    if (isfinite(tightest.share))
+        buffer_printf(&facts, "  %.0f%% of %s", fmin(fmax(100 * tightest.share, 0), 999),
+                      limit_name(tightest.kind));
     int name_width = frame_text_width(screen, past->name);
+    /* The overview's gauge has the limit too, so no name is cut short for it. */
+    if (frame_text_width(screen, facts.data) + name_width >= at.end)
+        buffer_truncate(&facts, ends[2]);
     for (int kept = 2;
          kept >= 0 && frame_text_width(screen, facts.data) + fmin(name_width, LEAST_NAME) > at.end;
          kept--)

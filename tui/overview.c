@@ -1,3 +1,4 @@
+#include "analysis/limits.h"
 #include "analysis/trend.h"
 #include "base/memory.h"
 #include "tui/chart.h"
@@ -10,6 +11,7 @@ enum {
     SMALL_CHART_WIDTH = 38,
     SMALL_CHART_HEIGHT = 10,
     EVIDENCE_WIDTH = 140,
+    LEAST_HEIGHT_FOR_ENDING = 6,
 };
 
 static const vital_id memory_curves[CURVE_SHAPES] = {VITAL_HEAP, VITAL_HEAP_COMMITTED, VITAL_RSS};
@@ -30,7 +32,7 @@ static void draw_verdict(model *known, frame *screen, area part) {
     at.column += 2;
     if (leading && leading->kind != KIND_SPIKE) {
         pen_printf(&at, STYLE_PLAIN, "+%s", finding_rate_text(leading).text);
-        if (!isnan(leading->seconds_left))
+        if (!isnan(leading->seconds_left) && !judged->ran_out)
             pen_printf(&at, STYLE_PLAIN, ", %s to %s", format_duration(leading->seconds_left).text,
                        leading->limit);
     } else {
@@ -75,7 +77,7 @@ static void add_levels(chart *content, const model *known) {
                               VITAL_BIT(VITAL_HEAP_AFTER) | VITAL_BIT(VITAL_HEAP_LIVE) |
                               VITAL_BIT(VITAL_HEAP_COMMITTED) | VITAL_BIT(VITAL_RSS) |
                               VITAL_BIT(VITAL_USED);
-    for (size_t i = 0; i < known->rule_count && content->level_count + 1 < CHART_MAX_LEVELS; i++) {
+    for (size_t i = 0; i < known->rule_count && content->level_count + 2 < CHART_MAX_LEVELS; i++) {
         const rule_status *status = &known->rules[i];
         vital_id id = status->rule->vital;
         if (id != VITAL_NONE && (charted & VITAL_BIT(id)) && !(status->rule->window_s > 0) &&
@@ -86,6 +88,9 @@ static void add_levels(chart *content, const model *known) {
     double limit = value_history_latest(&known->past->vitals[VITAL_LIMIT]);
     if (limit <= 2 * value_history_latest(&known->past->vitals[VITAL_RSS]))
         content->levels[content->level_count++] = (chart_level){limit, "limit"};
+    if (!isnan(limit_of_gc(known->past)))
+        content->levels[content->level_count++] =
+            (chart_level){limit_of_gc(known->past), limit_name(LIMIT_OF_GC)};
 }
 
 static void draw_memory(const view *state, frame *screen, area part) {
@@ -160,8 +165,19 @@ static area take_bottom(area *rest, int height, int gap) {
     return (area){rest->top + rest->height + gap, rest->left, height, rest->width};
 }
 
+static void draw_ending(model *known, frame *screen, area *rest) {
+    if (!known->past->exited || rest->height < LEAST_HEIGHT_FOR_ENDING)
+        return;
+    const verdict *judged = model_verdict(known);
+    area part = {rest->top, rest->left, 2, rest->width};
+    int lines =
+        draw_wrapped(screen, part, 0, judged->ran_out ? STYLE_ALERT : STYLE_BOLD, judged->ending);
+    take_top(rest, lines < part.height ? lines : part.height, 0);
+}
+
 void draw_overview(view *state, frame *screen, area part) {
     model *known = view_shown(state);
+    draw_ending(known, screen, &part);
     if (part.height < CHART_MIN_HEIGHT + 4 || part.width < 30) {
         draw_figures_alone(known, screen, part);
         return;

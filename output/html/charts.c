@@ -9,6 +9,7 @@
 
 typedef enum {
     CHART_MEMORY,
+    CHART_LIMIT,
     CHART_MAP,
     CHART_GENERATIONS,
     CHART_ALLOCATION,
@@ -27,6 +28,9 @@ static const struct {
 } charts[CHART_COUNT] = {
     [CHART_MEMORY] = {"memory", "Memory", "The GC heap against the whole process.", "tall",
                       AXIS_SIZE},
+    [CHART_LIMIT] = {"tightest-limit", "Tightest limit",
+                     "How full it is: the GC's, without garbage, or a cgroup's.", "short",
+                     AXIS_PERCENT},
     [CHART_MAP] = {"map", "Memory map", "Whose the memory is, resident or swapped out.", "medium",
                    AXIS_SIZE},
     [CHART_GENERATIONS] = {"generations", "Generations", "Their sizes as of the last GC.", "medium",
@@ -53,6 +57,7 @@ static const struct {
     {CHART_MEMORY, VITAL_HEAP_COMMITTED, "GC committed", "pen1"},
     {CHART_MEMORY, VITAL_PRIVATE, "Private", "pen3"},
     {CHART_MEMORY, VITAL_RSS, "Resident (rss)", "pen4"},
+    {CHART_LIMIT, VITAL_MEMORY, "In use", "pen0"},
     {CHART_GENERATIONS, VITAL_GEN2, "Gen 2", "pen0"},
     {CHART_GENERATIONS, VITAL_GEN1, "Gen 1", "pen1"},
     {CHART_GENERATIONS, VITAL_GEN0, "Gen 0", "pen2"},
@@ -110,6 +115,8 @@ static figure figure_of(chart_id id, const history *past, const verdict *judged)
     if (id == CHART_MEMORY) {
         offer(&chart, (plot){"Survived gen 2", "ink", &past->gen2_live, true});
         chart.limit = past->vitals[VITAL_LIMIT].count ? &past->vitals[VITAL_LIMIT] : NULL;
+        chart.gc_limit =
+            past->vitals[VITAL_HEAP_LIMIT].count ? &past->vitals[VITAL_HEAP_LIMIT] : NULL;
     }
     for (size_t i = 0; i < ARRAY_LEN(lines); i++)
         if (lines[i].chart == id)

@@ -27,9 +27,9 @@ static value_axis axis_of(const figure *chart) {
     return axis_of_values(chart->unit, least, most + room, max_steps);
 }
 
-static bool is_limit_near(const figure *chart) {
+static bool is_limit_near(const figure *chart, const value_history *limit) {
     for (size_t i = 0; i < chart->curve_count; i++)
-        if (chart->limit->most <= chart->curves[i].values->most * NEAR_LIMIT_FACTOR)
+        if (limit->most <= chart->curves[i].values->most * NEAR_LIMIT_FACTOR)
             return true;
     return false;
 }
@@ -91,6 +91,9 @@ static void add_figure(buffer *out, const figure *chart, const timeline *times) 
     if (chart->limit)
         buffer_printf(out, " The limit, %s, is far above the chart.",
                       axis_value_text(chart->unit, chart->limit->latest, 3).text);
+    if (chart->gc_limit)
+        buffer_printf(out, " The GC's limit, %s, is far above the chart.",
+                      axis_value_text(chart->unit, chart->gc_limit->latest, 3).text);
     if (chart->caveat)
         buffer_printf(out, " %s", chart->caveat);
     buffer_add_text(out, "</figcaption>\n");
@@ -109,9 +112,16 @@ static void add_figure(buffer *out, const figure *chart, const timeline *times) 
 
 void figure_add(buffer *out, const figure *chart, const timeline *times) {
     figure drawn = *chart;
-    if (chart->limit && chart->curve_count < FIGURE_MAX_CURVES && is_limit_near(chart)) {
+    if (chart->limit && chart->curve_count < FIGURE_MAX_CURVES &&
+        is_limit_near(chart, chart->limit)) {
         drawn.curves[drawn.curve_count++] = (plot){"Limit", "limit", chart->limit, false};
         drawn.limit = NULL;
+    }
+    if (chart->gc_limit && drawn.curve_count < FIGURE_MAX_CURVES &&
+        is_limit_near(chart, chart->gc_limit)) {
+        drawn.curves[drawn.curve_count++] =
+            (plot){"GC's limit", "gc-limit", chart->gc_limit, false};
+        drawn.gc_limit = NULL;
     }
     add_figure(out, &drawn, times);
 }

@@ -4,7 +4,7 @@
 #include "analysis/verdict.h"
 #include "output/html/plot.h"
 
-#define FIGURE_MAX_CURVES 6
+#define FIGURE_MAX_CURVES 7
 
 /* Every text is our own, and is written as it is. */
 typedef struct {
@@ -15,9 +15,9 @@ typedef struct {
     double least_range;
     plot curves[FIGURE_MAX_CURVES]; /* none is empty; the first is drawn on top */
     size_t curve_count;
-    const value_history *limit; /* may be NULL */
-    const finding *seen;        /* whose span is marked; may be NULL */
-    const char *caveat;         /* may be NULL */
+    const value_history *limit, *gc_limit; /* may be NULL */
+    const finding *seen;                   /* whose span is marked; may be NULL */
+    const char *caveat;                    /* may be NULL */
 } figure;
 
 void figure_add(buffer *out, const figure *chart, const timeline *times);

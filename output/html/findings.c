@@ -1,6 +1,7 @@
 /* The words at the top of the page. */
 #include "output/html/sections.h"
 
+#include "analysis/limits.h"
 #include "output/markup.h"
 
 #include <math.h>
@@ -35,6 +36,10 @@ static void add_facts(buffer *out, const report *content, const timeline *times)
                       timeline_date(times, past->first.steady_ns).text,
                       timeline_time(times, past->last.steady_ns).text);
     }
+    tightest_limit tightest = limit_tightest(past);
+    if (past->vitals[VITAL_MEMORY].count && isfinite(tightest.share))
+        buffer_printf(out, "<div><dt>Tightest limit</dt><dd>%.0f%% of the %s</dd></div>\n",
+                      fmin(fmax(100 * tightest.share, 0), 999), limit_name(tightest.kind));
     if (content->file)
         add_fact(out, "Recording", content->file);
     buffer_add_text(out, "</dl>\n");
@@ -49,11 +54,11 @@ static void add_row(buffer *out, const char *name, const char *tag, const char *
     buffer_add_text(out, "</dd>\n");
 }
 
-static void add_figures(buffer *out, const finding *found, const timeline *times) {
+static void add_figures(buffer *out, const finding *found, bool ran_out, const timeline *times) {
     buffer_add_text(out, "<dl class=\"figures\">");
     if (found->rate > 0 && found->rate < LARGEST_RATE)
         add_row(out, "Rate", "strong", finding_rate_text(found).text);
-    if (isfinite(found->seconds_left)) {
+    if (isfinite(found->seconds_left) && !ran_out) {
         buffer_printf(out, "<dt>Time left</dt><dd><strong>%s</strong> to ",
                       format_duration(found->seconds_left).text);
         markup_add_text(out, found->limit[0] ? found->limit : "the limit");
@@ -65,13 +70,13 @@ static void add_figures(buffer *out, const finding *found, const timeline *times
 }
 
 static void add_findings(buffer *out, const char *id, const char *heading, const finding *list,
-                         size_t count, const timeline *times) {
+                         size_t count, bool ran_out, const timeline *times) {
     if (!count)
         return;
     buffer_printf(out, "<section id=\"%s\"><h2>%s</h2>\n", id, heading);
     for (const finding *found = list; found < list + count; found++) {
         buffer_printf(out, "<article><div><h3>%s</h3>", finding_kinds[found->kind].title);
-        add_figures(out, found, times);
+        add_figures(out, found, ran_out, times);
         buffer_add_text(out, "</div><dl class=\"rows\">");
         add_row(out, "Evidence", "p", found->evidence);
         add_row(out, "Look for", "p", found->advice);
@@ -84,6 +89,11 @@ static void add_findings(buffer *out, const char *id, const char *heading, const
 void html_add_verdict(buffer *out, const report *content, const timeline *times) {
     const verdict *judged = content->judged;
     const kind_info *kind = &finding_kinds[judged->kind];
+    if (judged->ran_out) {
+        buffer_add_text(out, "<div class=\"ran-out\"><strong>Out of memory</strong>");
+        markup_add_element(out, "p", NULL, judged->ending);
+        buffer_add_text(out, "</div>\n");
+    }
     buffer_printf(out, "<header class=\"%s\"><p class=\"aside\">clrwatch verdict</p><h1>%s</h1>",
                   kind->name, kind->title);
     markup_add_element(out, "p", "summary", judged->summary);
@@ -95,10 +105,13 @@ void html_add_verdict(buffer *out, const report *content, const timeline *times)
         buffer_printf(out, "<dl class=\"rows\">%s</dl>", buffer_text(&rows));
     buffer_free(&rows);
     add_facts(out, content, times);
+    if (judged->ending[0] && !judged->ran_out)
+        markup_add_element(out, "p", "remark", judged->ending);
     for (size_t i = 0; i < content->remark_count; i++)
         markup_add_element(out, "p", "remark", content->remarks[i]);
     buffer_add_text(out, "</header>\n");
 
-    add_findings(out, "findings", "Findings", judged->findings, judged->finding_count, times);
-    add_findings(out, "notes", "Notes", judged->notes, judged->note_count, times);
+    add_findings(out, "findings", "Findings", judged->findings, judged->finding_count,
+                 judged->ran_out, times);
+    add_findings(out, "notes", "Notes", judged->notes, judged->note_count, judged->ran_out, times);
 }

@@ -28,6 +28,7 @@ namespace Leaky
         {
             ["cache"] = n => Repeat(n[0] * Entry.PerMegabyte, () => Keep(new Entry())),
             ["large-cache"] = n => Repeat(n[0] * 2, () => Keep(Touched(new byte[Megabyte / 2]))),
+            ["pinned-cache"] = n => Repeat(n[0] * Megabyte / Block, () => Keep(Touched(Pinned(Block)))),
             ["malloc"] = n => Repeat(n[0] * Megabyte / Block, () => Malloc(Block)),
             ["assemblies"] = n => Repeat(n[0], LoadAssembly),
             ["threads"] = n => Repeat(n[0], StartSleeper),
@@ -42,6 +43,8 @@ namespace Leaky
             ["spike-gc"] = n => { Spike(n); GC.Collect(); },
             ["native-spike"] = NativeSpike,
             ["fragment"] = n => Fragment(n[0]),
+            // SECONDS between full collections, for a run that cannot wait for the GC's own.
+            ["collect"] = n => Repeat(1 / n[0], GC.Collect),
             ["spin"] = _ => { while (true) Thread.SpinWait(1000); },
         };
 
@@ -49,11 +52,20 @@ namespace Leaky
         static void Repeat(double perSecond, Action step, double times = double.PositiveInfinity)
         {
             var clock = Stopwatch.StartNew();
+            long startMs = DateTimeOffset.UtcNow.ToUnixTimeMilliseconds();
             for (long done = 0; done < times; done++)
             {
                 while (done >= clock.Elapsed.TotalSeconds * perSecond)
                     Thread.Sleep(20);
-                step();
+                try
+                {
+                    step();
+                }
+                catch (OutOfMemoryException)
+                {
+                    LastWords.Say(startMs + (long)(done / perSecond * 1000));
+                    throw;
+                }
             }
         }
 
@@ -68,6 +80,11 @@ namespace Leaky
             Array.Fill(bytes, (byte)1);
             return bytes;
         }
+
+        // By reflection, since the pinned object heap is newer than the runtime that this is built for.
+        static byte[] Pinned(int size) =>
+            (byte[])typeof(GC).GetMethod("AllocateArray").MakeGenericMethod(typeof(byte))
+                .Invoke(null, new object[] { size, true });
 
         static IntPtr Malloc(int size)
         {

@@ -18,6 +18,7 @@ namespace Leaky
                 return 2;
             }
 
+            LastWords.Prepare();
             Console.WriteLine($"ready pid={Process.GetCurrentProcess().Id} runtime={Environment.Version}");
             foreach (string[] words in wanted)
             {

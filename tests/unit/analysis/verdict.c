@@ -5,6 +5,7 @@
 #include "support/seeded.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
 
 #define MB 1e6
 
@@ -17,7 +18,10 @@ typedef struct {
     int leak_from_s;          /* before which `kept` is 0 */
     double native, threads, fds, assemblies, reserved;
     double limit, gc_limit, busiest, pause;
+    double heap_limit;              /* the vital; `gc_limit` is the map's, as in old recordings */
+    double parent_limit, neighbour; /* a parent cgroup's, and what others use of it */
     bool no_gen2, no_runtime, no_map, exits;
+    process_ending ending;
 } habits;
 
 typedef struct {
@@ -82,6 +86,12 @@ static verdict judge(habits app) {
         values[VITAL_VIRTUAL] = 270e9 + native + second * (app.reserved + 8 * MB * app.threads);
         values[VITAL_LIMIT] = app.limit ? app.limit : 64e9;
         values[VITAL_CPU_THREAD] = app.busiest;
+        if (app.heap_limit) {
+            values[VITAL_HEAP_LIMIT] = app.heap_limit;
+            values[VITAL_MEMORY] = 100 * heap.live / app.heap_limit;
+        }
+        if (app.parent_limit)
+            values[VITAL_MEMORY] = 100 * (values[VITAL_USED] + app.neighbour) / app.parent_limit;
         stream_vitals(&out, values, now, true);
         stream_tick(&out, TICK_ALONE, now);
         if (!app.no_map && second % (2 + app.seconds / 1000) == 0)
@@ -92,7 +102,7 @@ static verdict judge(habits app) {
                        now);
     }
     if (app.exits)
-        stream_emit(&out, (stream_event){.kind = EVENT_EXITED});
+        stream_emit(&out, (stream_event){.kind = EVENT_EXITED, .ending = app.ending});
     verdict result;
     verdict_judge(past, &result);
     history_free(past);
@@ -190,6 +200,50 @@ Test(verdict, the_time_left_is_to_the_limit_that_comes_first) {
     found =
         EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .gc_limit = 8e8).findings[0];
     expect_part(found.limit, "GC's limit of 800 MB");
+}
+
+Test(verdict, the_gcs_limit_is_the_vital_and_no_guess_from_the_cgroup) {
+    finding found = EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .limit = 2e9,
+                                .heap_limit = 1e9)
+                        .findings[0];
+    cr_expect_float_eq(found.seconds_left, (1000 - 620) / 20.0, 4);
+    expect_part(found.limit, "GC's limit of 1 GB");
+    /* A runtime that does not see its cgroup's limit has none of its own. */
+    found = EXPECT_KIND(KIND_MANAGED_LEAK, .seconds = 30, .kept = 20 * MB, .limit = 2e9,
+                        .parent_limit = 2e9)
+                .findings[0];
+    expect_part(found.limit, "memory limit of 2 GB");
+}
+
+Test(verdict, a_parent_cgroup_that_others_fill_comes_first) {
+    finding found = EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .native = 10 * MB, .limit = 2e9,
+                                .parent_limit = 4e9, .neighbour = 3.5e9)
+                        .findings[0];
+    cr_expect_float_eq(found.seconds_left, (500 - 310) / 10.0, 1);
+    expect_part(found.limit, "parent cgroup");
+}
+
+static verdict judge_end(double heap_limit, process_ending ending) {
+    return judge((habits){
+        .seconds = 30, .kept = 20 * MB, .heap_limit = heap_limit, .exits = true, .ending = ending});
+}
+
+Test(verdict, only_an_oom_kill_or_an_abort_at_the_gcs_limit_is_running_out) {
+    process_ending aborted = {ENDING_SIGNAL, .signal = SIGABRT};
+    verdict result = judge_end(650 * MB, aborted);
+    cr_expect(result.ran_out && !strstr(result.summary, "reaches"));
+    expect_part(result.ending, "aborted with its heap at 95% of the GC's limit of 650 MB");
+    expect_part(judge_end(650 * MB, (process_ending){0}).ending, "status is not known");
+    result = judge_end(2e9, (process_ending){ENDING_OOM_KILL, .signal = SIGKILL});
+    cr_expect(result.ran_out);
+    expect_part(result.ending, "OOM kill");
+
+    cr_expect(!judge_end(2e9, aborted).ran_out);
+    cr_expect(!judge_end(650 * MB, (process_ending){ENDING_SIGNAL, .signal = SIGTERM}).ran_out);
+    result = judge_end(650 * MB, (process_ending){ENDING_EXIT, .code = 3});
+    cr_expect(!result.ran_out);
+    expect_part(result.ending, "code 3");
+    cr_expect(!judge((habits){.seconds = 30}).ending[0]);
 }
 
 Test(verdict, a_saturated_thread_and_long_pauses_are_notes_and_not_the_verdict) {

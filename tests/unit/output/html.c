@@ -102,7 +102,7 @@ Test(html, says_what_is_missing_when_there_is_no_sample) {
     expect_part(excerpt.data, "No GC ran.");
     expect_part(excerpt.data, "<pre>clrwatch report 42</pre>");
     cr_expect_eq(count_of(page.data, "<figure"), 0);
-    expect_part(between("Left out for lack of data: ", "<"), "Memory, Collections, Memory map");
+    expect_part(between("Left out for lack of data: ", "<"), "Memory, Collections, Tightest limit, Memory map");
     expect_part(page.data, "default-src 'none'");
     cr_expect_eq(count_of(page.data, "://"), 0);
 }
@@ -146,6 +146,14 @@ Test(html, keeps_a_peak_of_one_second_in_a_day) {
     render();
     cr_expect_eq(count_of(between("\"band\" d=\"", "\""), ",0 "), 1);
     cr_expect_eq(count_of(between("\"line\" d=\"", "\""), "M"), 1);
+}
+
+Test(html, draws_the_gcs_limit_on_the_heap) {
+    add_vital(VITAL_HEAP_LIMIT, 1, 1e9);
+    add_vital(VITAL_HEAP, 1, 1e6);
+    expect_part(render(), "The GC's limit, 1 GB, is far above");
+    add_vital(VITAL_HEAP, 2, 8e8);
+    cr_expect_eq(count_of(render(), "<g class=\"gc-limit\">"), 1);
 }
 
 Test(html, draws_the_limit_only_when_it_is_near) {
@@ -195,7 +203,7 @@ Test(html, stays_small_for_ten_noisy_days) {
         if (second % 3600 == 0)
             add_mark(EVENT_FIRED, at(second), "heap > 1GB", NULL);
     }
-    cr_expect_eq(count_of(render(), "<figure"), 12);
+    cr_expect_eq(count_of(render(), "<figure"), 13);
     cr_expect_lt(page.size, 500000, "it has %zu bytes", page.size);
     expect_part(between("\"collections\"", "</figure>"), "Gen 2</th><td>4,800<");
     expect_part(excerpt.data, "Gen 0 and 1</th><td>9,600<");

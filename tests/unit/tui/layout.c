@@ -228,6 +228,36 @@ Test(layout, a_map_that_memory_has_left_behind_says_by_how_much_and_a_nearer_gc_
     expect_shown("90%  450 MB of 500 MB");
 }
 
+static void see_limits(double heap_limit, double percent) {
+    double values[VITAL_COUNT];
+    vitals_clear(values);
+    values[VITAL_HEAP_LIMIT] = heap_limit;
+    values[VITAL_MEMORY] = percent;
+    stream_vitals(&in, values, now, false);
+    draw(100, 30);
+}
+
+Test(layout, the_tightest_limit_is_named_in_the_title_and_the_gauge) {
+    leak(30);
+    see_limits(NAN, 30);
+    expect_part(line(0), "30% of memory limit");
+    see_limits(NAN, 70);
+    expect_part(line(0), "70% of cgroup limit");
+    expect_shown("70%  a parent's, or memory.high");
+    see_limits(500e6, 60);
+    expect_part(line(0), "60% of GC's limit");
+    expect_shown("60%  300 MB of 500 MB");
+    expect_shown("╌ GC's limit ╌");
+}
+
+Test(layout, an_oom_kill_is_said_before_the_verdict) {
+    leak(30);
+    stream_emit(&in, (stream_event){.kind = EVENT_EXITED, .ending = {ENDING_OOM_KILL}});
+    draw(80, 24);
+    expect_part(line(0), "OOM-killed at");
+    expect_part(line(2), "for lack of memory");
+}
+
 Test(layout, a_curve_ends_level_with_the_tick_of_its_value) {
     for (int i = 0; i < 20; i++)
         tick(400e6, 790e6);
