@@ -179,6 +179,9 @@ static void add_leak(verdict_context *context, const heap_curves *heap, const tr
     WRITE(found->next_step, "clrwatch heap -p %d -o before.nettrace", context->past->pid);
     if (end_ns > time_between(growth->from_ns, growth->to_ns, 2))
         WRITE(context->doubt, "No gen 2 GC has confirmed the later half of it.");
+    double since_s = ns_to_seconds(context->past->last.steady_ns - growth->to_ns);
+    context->leaked_heap = fmin(growth->to + growth->rate * since_s,
+                                value_history_latest(&context->past->vitals[VITAL_HEAP]));
     set_limits(context, found, growth->to + growth->rate * ns_to_seconds(end_ns - growth->to_ns));
 }
 

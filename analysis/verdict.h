@@ -51,7 +51,7 @@ typedef struct {
     char missing[640];             /* what could not be judged, and why; rules out `steady` */
     char next_step[200];           /* the leading finding's, or how to decide; may be empty */
     char ending[240];              /* how the process ended; empty while it runs */
-    bool ran_out;                  /* it ended for lack of memory, so no time is left to show */
+    const char *ran_out;           /* a headline if it ended for lack of memory; else NULL */
     finding findings[KIND_STEADY]; /* the leading one first */
     finding notes[KIND_COUNT - KIND_SATURATED_THREAD];
     size_t finding_count, note_count;

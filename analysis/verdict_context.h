@@ -15,6 +15,7 @@ typedef struct {
     verdict *result;
     char stopped_growth[200]; /* a sentence for the summary, on growth that has ended */
     char doubt[80];           /* a caveat on a managed leak, for the summary */
+    double leaked_heap;       /* what a managed leak had grown to at the last sample; else 0 */
 } verdict_context;
 
 /* A copy of `values` up to `end_ns`, which the caller frees. */

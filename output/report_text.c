@@ -71,7 +71,7 @@ static void add_heading(buffer *out, const history *past) {
 void report_add_text(buffer *out, const report *content) {
     const verdict *judged = content->judged;
     if (judged->ran_out) {
-        buffer_add_text(out, "OUT OF MEMORY\n");
+        buffer_printf(out, "%s\n", judged->ran_out);
         add_paragraph(out, NULL, judged->ending, true);
         buffer_add_char(out, '\n');
     }

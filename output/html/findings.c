@@ -90,7 +90,7 @@ void html_add_verdict(buffer *out, const report *content, const timeline *times)
     const verdict *judged = content->judged;
     const kind_info *kind = &finding_kinds[judged->kind];
     if (judged->ran_out) {
-        buffer_add_text(out, "<div class=\"ran-out\"><strong>Out of memory</strong>");
+        buffer_printf(out, "<div class=\"ran-out\"><strong>%s</strong>", judged->ran_out);
         markup_add_element(out, "p", NULL, judged->ending);
         buffer_add_text(out, "</div>\n");
     }

@@ -9,8 +9,9 @@ static void add_head(buffer *out, const report *content) {
                     "'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
                     "base-uri 'none'; form-action 'none'\">\n"
                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
-    buffer_printf(out, "<title>%s%s: ", content->judged->ran_out ? "Out of memory. " : "",
-                  finding_kinds[content->judged->kind].title);
+    const verdict *judged = content->judged;
+    buffer_printf(
+        out, "<title>%s: ", judged->ran_out ? judged->ran_out : finding_kinds[judged->kind].title);
     markup_add_text(out, content->past->name[0] ? content->past->name : "unknown process");
     buffer_add_text(out, "</title>\n<style>\n");
     html_add_style(out);

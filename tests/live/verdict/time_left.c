@@ -123,7 +123,7 @@ LIVE_TEST(report, opens_with_an_abort_at_the_gcs_limit) {
               dependency("apps/Leaky/Leaky.dll"), "cache:10"),
         (child_options){.environment = WORDS("DOTNET_GCHeapHardLimit=8000000")});
     EXPECT_EXIT(reporter, 128 + SIGABRT);
-    const char *start = "OUT OF MEMORY\nThe process aborted with its heap at";
+    const char *start = "Out of memory\nThe process aborted with its heap at";
     CHECK_MSG(strncmp(read_file("leak.txt"), start, strlen(start)) == 0, "%s",
               read_file("leak.txt"));
 }

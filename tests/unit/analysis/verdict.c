@@ -235,10 +235,11 @@ Test(verdict, only_an_oom_kill_or_an_abort_at_the_gcs_limit_is_running_out) {
     expect_part(result.ending, "aborted with its heap at 95% of the GC's limit of 650 MB");
     expect_part(judge_end(650 * MB, (process_ending){0}).ending, "status is not known");
     result = judge_end(2e9, (process_ending){ENDING_OOM_KILL, .signal = SIGKILL});
-    cr_expect(result.ran_out);
+    cr_expect_str_eq(result.ran_out, "Out of memory");
     expect_part(result.ending, "OOM kill");
 
     cr_expect(!judge_end(2e9, aborted).ran_out);
+    cr_expect(!judge_end(700 * MB, (process_ending){0}).ran_out);
     cr_expect(!judge_end(650 * MB, (process_ending){ENDING_SIGNAL, .signal = SIGTERM}).ran_out);
     result = judge_end(650 * MB, (process_ending){ENDING_EXIT, .code = 3});
     cr_expect(!result.ran_out);
