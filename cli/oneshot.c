@@ -9,7 +9,16 @@
 /* A runtime ends its streams a while before its process exits. */
 #define LEAST_SPARE_S 2
 
+static void say_if_ended(const oneshot *shot) {
+    stream_event exited = {.kind = EVENT_EXITED};
+    if (!shot->found || !lifecycle_read_ending(shot->life, &exited.ending))
+        return;
+    exited.target = (target_label){.pid = shot->found->process.pid, .name = shot->found->who.name};
+    say_event(&exited);
+}
+
 static void finish(oneshot *shot, const error *failure, double spare_s) {
+    say_if_ended(shot);
     if (failure)
         shot->outcome.failure = *failure;
     /* A runtime that waits on the user's port would else never start. */

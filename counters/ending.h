@@ -19,6 +19,9 @@ typedef struct {
     int signal; /* of ENDING_SIGNAL and ENDING_OOM_KILL */
 } process_ending;
 
+/* From what wait() tells: `signal` is 0 unless one ended the process. */
+process_ending ending_of_wait(int code, int signal);
+
 /* "unknown", "exit", "signal" or "oom-kill", as JSON and metrics have it. */
 const char *ending_cause_name(ending_cause cause);
 

@@ -79,7 +79,8 @@ static void describe(buffer *out, const stream_event *event) {
                       capture_noun(event->capture), event->rule, event->reason);
         break;
     case EVENT_EXITED:
-        buffer_printf(out, "%s (pid %d) exited", target->name, target->pid);
+        buffer_printf(out, "%s (pid %d) ", target->name, target->pid);
+        ending_describe(out, event->ending);
         break;
     default:
         buffer_printf(out, "%s%s", event->kind == EVENT_WARNING ? "warning: " : "", event->reason);
@@ -107,6 +108,14 @@ void event_add_line(buffer *out, const stream_event *event) {
     buffer_add_char(out, '\n');
 }
 
+static void add_ending_members(buffer *out, process_ending ending) {
+    json_text_member(out, "cause", ending_cause_name(ending.cause));
+    if (ending.cause == ENDING_EXIT)
+        json_number_member(out, "code", ending.code);
+    else if (ending.signal)
+        json_number_member(out, "signal", ending.signal);
+}
+
 void event_add_json_line(buffer *out, const stream_event *event) {
     buffer_add_char(out, '{');
     json_text_member(out, "time", format_time_iso(event->time.unix_ms).text);
@@ -128,6 +137,8 @@ void event_add_json_line(buffer *out, const stream_event *event) {
         json_number_member(out, "pause_ms", event->pause_ms);
         if (event->capture != CAPTURE_OF_DUMP)
             growth_add_json_members(out, event->reason, event->growth);
+    } else if (event->kind == EVENT_EXITED) {
+        add_ending_members(out, event->ending);
     } else if (event->reason) {
         json_text_member(out, "reason", event->reason);
         json_text_member(out, "remedy", event->remedy);

@@ -47,6 +47,7 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         START_TIME = 22,
+        EXIT_STATUS = 52,
         FLAG_FORKED_WITHOUT_EXEC = 0x00000040,
         FLAG_KERNEL_THREAD = 0x00200000,
     };
@@ -54,14 +55,16 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
     const char *at = strrchr(text, ')');
     if (!at || at[1] != ' ' || !at[2])
         return false;
-    *stat = (process_stat){.state = at[2]};
+    *stat = (process_stat){.state = at[2], .exit_status = -1};
     at += 3;
     uint64_t flags = 0;
-    for (int field = STATE + 1; field <= START_TIME; field++) {
+    for (int field = STATE + 1; field <= EXIT_STATUS; field++) {
         char *end = NULL;
         uint64_t value = strtoull(at, &end, 10);
-        if (end == at)
+        if (end == at && field <= START_TIME)
             return false;
+        if (end == at)
+            break;
         at = end;
         if (field == PARENT)
             stat->parent = (int)value;
@@ -71,6 +74,8 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
             stat->cpu_ticks += value;
         else if (field == START_TIME)
             stat->start_ticks = value;
+        else if (field == EXIT_STATUS && value <= UINT16_MAX)
+            stat->exit_status = (int)value;
     }
     stat->kernel_thread = flags & FLAG_KERNEL_THREAD;
     stat->forked_without_exec = flags & FLAG_FORKED_WITHOUT_EXEC;

@@ -21,6 +21,7 @@ typedef struct {
     int parent;
     uint64_t cpu_ticks;
     uint64_t start_ticks;
+    int exit_status; /* of a zombie, as wait() gives it; 0 without ptrace access; -1 if absent */
 } process_stat;
 
 bool fields_parse_stat(const char *text, process_stat *stat);

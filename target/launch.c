@@ -75,7 +75,7 @@ void launch_free(launch *command) {
 static void on_command_exit(void *context, int code, int signal) {
     launch *command = context;
     command->running = NULL;
-    command->code = signal ? 128 + signal : code;
+    command->ending = ending_of_wait(code, signal);
     command->on_exit(command->context);
 }
 
@@ -149,8 +149,9 @@ void launch_end(launch *command, int interrupted_by) {
 }
 
 int launch_exit_code(const launch *command) {
-    bool our_doing = (command->killed && command->code == 128 + SIGKILL) ||
-                     (command->told_to_end && command->code == 128 + SIGTERM) ||
-                     (command->interrupted_by && command->code == 128 + command->interrupted_by);
-    return our_doing ? 0 : command->code;
+    int code = command->ending.signal ? 128 + command->ending.signal : command->ending.code;
+    bool our_doing = (command->killed && code == 128 + SIGKILL) ||
+                     (command->told_to_end && code == 128 + SIGTERM) ||
+                     (command->interrupted_by && code == 128 + command->interrupted_by);
+    return our_doing ? 0 : code;
 }

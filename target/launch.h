@@ -27,7 +27,7 @@ typedef struct {
     bool told_to_end, killed;
     pid_t held; /* a runtime that had not started at the last poll */
     int interrupted_by;
-    int code;
+    process_ending ending;
 } launch;
 
 /* Makes a private folder for the port. Nothing runs yet. */

@@ -1,6 +1,7 @@
 #include "target/lifecycle.h"
 
 #include "base/memory.h"
+#include "target/exit_watch.h"
 #include "target/notice.h"
 
 #include <assert.h>
@@ -17,11 +18,13 @@ enum {
 };
 
 struct lifecycle {
+    uv_loop_t *loop;
     lifecycle_config config;
     lifecycle_state state;
     launch *command;
     finder *search;
     target *lent;
+    exit_watch *end_of_lent; /* NULL for a target that we cannot see */
     timer *step, *held_poll;
     int descendant_polls, signal;
     int64_t resume_deadline_ns, spared_until_ns;
@@ -44,11 +47,35 @@ static void on_failed(void *context, const error *failure) {
     lifecycle_end(life, 0, 0);
 }
 
+static void on_command_exit(void *context) {
+    lifecycle *life = context;
+    if (life->end_of_lent && life->lent->process.pid == life->command->pid)
+        exit_watch_tell(life->end_of_lent, life->command->ending);
+    request_step(life);
+}
+
+static void watch_for_end(lifecycle *life) {
+    cgroup group;
+    cgroup_open(&group, &life->lent->process);
+    life->end_of_lent = exit_watch_new(life->loop, &life->lent->process, &group);
+    cgroup_close(&group);
+}
+
+static void take_back(lifecycle *life) {
+    exit_watch_free(life->end_of_lent);
+    life->end_of_lent = NULL;
+    life->lent = NULL;
+    if (life->search)
+        finder_release(life->search);
+}
+
 static void on_found(void *context, target *found) {
     lifecycle *life = context;
     assert(life->state == LIFECYCLE_SEARCHING);
     life->state = LIFECYCLE_LENDING;
     life->lent = found;
+    if (found->visible)
+        watch_for_end(life);
     if (life->command && life->config.launch.crash_folder &&
         staging_dir_lend(&life->command->crashes, &found->process))
         life->crash_owner = found->process.uid;
@@ -62,9 +89,11 @@ static void await_descendants(lifecycle *life) {
         timer_start(life->step, POLL_MS);
         return;
     }
-    error_set(&failure, ERROR_EXITED,
-              "%s exited with code %d, and we reached no .NET runtime in it",
-              life->config.spec.command[0], launch_exit_code(life->command));
+    buffer ending = {0};
+    ending_describe(&ending, life->command->ending);
+    error_set(&failure, ERROR_EXITED, "%s %s, and we reached no .NET runtime in it",
+              life->config.spec.command[0], ending.data);
+    buffer_free(&ending);
     on_failed(life, &failure);
 }
 
@@ -75,9 +104,7 @@ static void release_when_free(lifecycle *life) {
         timer_start(life->step, RESUME_POLL_MS);
         return;
     }
-    life->lent = NULL;
-    if (life->search)
-        finder_release(life->search);
+    take_back(life);
     if (lifecycle_command_runs(life) && now_ns < life->spared_until_ns) {
         timer_start(life->step, POLL_MS);
         return;
@@ -142,7 +169,7 @@ static bool begin(lifecycle *life, uv_loop_t *loop, error *err) {
     if (!life->search)
         return false;
     if (life->command) {
-        if (!launch_start(life->command, loop, config->out, request_step, life, err))
+        if (!launch_start(life->command, loop, config->out, on_command_exit, life, err))
             return false;
         finder_set_command(life->search, life->command->pid);
     }
@@ -152,6 +179,7 @@ static bool begin(lifecycle *life, uv_loop_t *loop, error *err) {
 
 lifecycle *lifecycle_start(uv_loop_t *loop, const lifecycle_config *config) {
     lifecycle *life = must_alloc(sizeof *life);
+    life->loop = loop;
     life->config = *config;
     life->crash_owner = geteuid();
     life->step = timer_new(loop, take_step, life);
@@ -165,6 +193,7 @@ lifecycle *lifecycle_start(uv_loop_t *loop, const lifecycle_config *config) {
 void lifecycle_free(lifecycle *life) {
     if (!life)
         return;
+    exit_watch_free(life->end_of_lent);
     finder_free(life->search);
     launch_free(life->command);
     timer_free(life->step);
@@ -172,10 +201,14 @@ void lifecycle_free(lifecycle *life) {
     free(life);
 }
 
+bool lifecycle_read_ending(const lifecycle *life, process_ending *ending) {
+    *ending = (process_ending){0};
+    return life->end_of_lent && exit_watch_read(life->end_of_lent, ending);
+}
+
 void lifecycle_release(lifecycle *life) {
     assert(life->state == LIFECYCLE_LENDING);
-    life->lent = NULL;
-    finder_release(life->search);
+    take_back(life);
     life->state = life->config.spec.follow ? LIFECYCLE_SEARCHING : LIFECYCLE_AFTER_TARGET;
     if (life->config.spec.follow)
         finder_search(life->search);

@@ -32,6 +32,9 @@ lifecycle *lifecycle_start(uv_loop_t *loop, const lifecycle_config *config);
 /* A command that still runs is left to itself. */
 void lifecycle_free(lifecycle *life);
 
+/* Whether the lent target has ended, and how. Of one that we cannot see, nothing is known. */
+bool lifecycle_read_ending(const lifecycle *life, process_ending *ending);
+
 /* Takes back a target that has gone. Under --follow the search starts again. */
 void lifecycle_release(lifecycle *life);
 

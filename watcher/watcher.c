@@ -133,7 +133,9 @@ static void detach(watcher *watch) {
     scheduler_disarm(watch->scheduler);
     if (state == ATTACHMENT_EXITED) {
         watch->target_exited = true;
-        notice_event(watch->out, (stream_event){.kind = EVENT_EXITED});
+        stream_event exited = {.kind = EVENT_EXITED};
+        lifecycle_read_ending(watch->life, &exited.ending);
+        notice_event(watch->out, exited);
     }
     if (watch->state != WATCHER_RUNNING)
         return;

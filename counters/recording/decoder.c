@@ -246,6 +246,20 @@ static bool read_growth(field_reader in, buffer names[GROWTH_MAX_TYPES], heap_gr
     return !in.failed;
 }
 
+/* A cause that a later release adds is an unknown one. */
+static bool read_ending(field_reader in, process_ending *ending) {
+    int64_t cause = fields_integer(&in, 0, INT_MAX);
+    int code = (int)fields_integer(&in, 0, UINT8_MAX);
+    int signal = (int)fields_integer(&in, 0, UINT8_MAX);
+    if (cause < ENDING_CAUSE_COUNT)
+        *ending = (process_ending){(ending_cause)cause, code, signal};
+    return !in.failed;
+}
+
+static bool read_details(field_reader in, stream_event *event) {
+    return event->kind != EVENT_EXITED || read_ending(in, &event->ending);
+}
+
 static bool play_event(recording_decoder *self, field_reader *in) {
     int64_t kind = fields_integer(in, 0, INT_MAX);
     if (kind > EVENT_WARNING)
@@ -262,11 +276,12 @@ static bool play_event(recording_decoder *self, field_reader *in) {
     heap_growth growth = {0};
     buffer names[GROWTH_MAX_TYPES] = {0};
     if (in->left) {
-        event.growth = &growth;
+        event.growth = event.kind == EVENT_CAPTURED ? &growth : NULL;
         bool is_whole = read_growth(fields_of(fields_next(in)), names, &growth);
         in->failed |= !is_whole;
     }
-    bool is_sound = !in->failed && has_what_it_needs(&event, self->has_target);
+    bool has_sound_details = !in->left || read_details(fields_of(fields_next(in)), &event);
+    bool is_sound = !in->failed && has_sound_details && has_what_it_needs(&event, self->has_target);
     if (is_sound)
         stream_emit(self->out, event);
     for (size_t i = 0; i < GROWTH_MAX_TYPES; i++)

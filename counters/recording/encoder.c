@@ -294,6 +294,13 @@ static void pack_growth(msgpack_packer *out, const heap_growth *growth) {
     }
 }
 
+static void pack_ending(msgpack_packer *out, process_ending ending) {
+    msgpack_pack_array(out, 3);
+    msgpack_pack_unsigned_int(out, ending.cause);
+    msgpack_pack_int(out, ending.code);
+    msgpack_pack_int(out, ending.signal);
+}
+
 static void on_event(void *context, const stream_event *event) {
     recording_encoder *self = context;
     if (event->kind == EVENT_OUTPUT)
@@ -305,7 +312,8 @@ static void on_event(void *context, const stream_event *event) {
         release_collections(self, true);
     const char *texts[] = {event->rule, event->unit, event->path, event->reason, event->remedy};
     double numbers[] = {event->threshold, event->value, event->bytes, event->pause_ms};
-    size_t more = event->growth ? 2 : event->capture != CAPTURE_OF_DUMP;
+    bool has_details = event->ending.cause != ENDING_UNKNOWN;
+    size_t more = has_details ? 3 : event->growth ? 2 : event->capture != CAPTURE_OF_DUMP;
     msgpack_packer *out =
         add_entry(self, ENTRY_EVENT, event->time, 1 + ARRAY_LEN(texts) + ARRAY_LEN(numbers) + more);
     msgpack_pack_unsigned_int(out, event->kind);
@@ -315,8 +323,11 @@ static void on_event(void *context, const stream_event *event) {
         pack_number(out, numbers[i]);
     if (more)
         msgpack_pack_unsigned_int(out, event->capture);
-    if (event->growth)
-        pack_growth(out, event->growth);
+    /* Readers that know of no details need a list in the place of the growth. */
+    if (more > 1)
+        pack_growth(out, event->growth ? event->growth : &(heap_growth){0});
+    if (has_details)
+        pack_ending(out, event->ending);
 }
 
 static void on_flush(void *context) {

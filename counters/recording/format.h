@@ -38,7 +38,8 @@ typedef enum {
 _Static_assert(TICK_ALONE == 0 && TICK_OF_KERNEL == 1 && TICK_OF_RUNTIME == 2 &&
                    SOURCE_EVENT_COUNTER == 1 && SOURCE_METER == 2 && SERIES_LEVEL == 0 &&
                    SERIES_INCREASE == 1 && EVENT_ATTACHED == 0 && EVENT_EXITED == 6 &&
-                   EVENT_WARNING == 8,
+                   EVENT_WARNING == 8 && ENDING_EXIT == 1 && ENDING_SIGNAL == 2 &&
+                   ENDING_OOM_KILL == 3,
                "recordings hold these numbers");
 
 /* What the header says of the run. */
