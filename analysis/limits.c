@@ -29,6 +29,16 @@ static tightest_limit filled(limit_kind kind, double used, double bytes) {
     return (tightest_limit){kind, used / bytes, used, bytes};
 }
 
+/* The runtime's figures lag, so what the process has gained since may all be the heap's. */
+static double most_heap(const history *past, double heap) {
+    const value_history *sizes = &past->vitals[VITAL_HEAP];
+    const history_point *then =
+        sizes->count
+            ? value_history_at(&past->vitals[VITAL_PRIVATE], sizes->items[sizes->count - 1].last_ns)
+            : NULL;
+    return fmax(heap, 0) + fmax(latest(past, VITAL_PRIVATE) - (then ? then->least : 0), 0);
+}
+
 tightest_limit limit_tightest(const history *past) {
     /* With no limit of its own, the cgroup may be the whole machine. */
     double used = fmax(latest(past, VITAL_USED),
@@ -42,13 +52,12 @@ tightest_limit limit_tightest(const history *past) {
 
     /* `memory` does not say whose share it is, so it goes to the limit that can account for it. */
     double charged = latest(past, VITAL_CONTAINER) / own.bytes;
-    bool fits_own =
-        share <= own.share + SHARE_TOLERANCE || fabs(share - charged) <= SHARE_TOLERANCE;
-    /* The runtime's figures lag, and the heap is no larger than private memory. */
-    bool fits_gc = share <= fmax(heap, latest(past, VITAL_PRIVATE)) / gc.bytes + SHARE_TOLERANCE;
-    if (fits_gc && (!fits_own || (!is_set_by_cgroup(past) && gc.bytes < own.bytes)))
+    double expected = is_set_by_cgroup(past) && !isnan(charged) ? charged : own.share;
+    bool is_own = share <= expected * (1 + SHARE_TOLERANCE) ||
+                  fabs(share - charged) <= share * SHARE_TOLERANCE;
+    if (!is_own && share <= most_heap(past, heap) / gc.bytes + SHARE_TOLERANCE)
         return filled(LIMIT_OF_GC, share * gc.bytes, gc.bytes);
-    if (fits_own)
+    if (is_own || share <= own.share + SHARE_TOLERANCE)
         return filled(LIMIT_OF_MEMORY, share * own.bytes, own.bytes);
     return (tightest_limit){LIMIT_OF_OTHER_CGROUP, share, NAN, NAN};
 }

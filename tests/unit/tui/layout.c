@@ -248,6 +248,9 @@ Test(layout, the_tightest_limit_is_named_in_the_title_and_the_gauge) {
     expect_part(line(0), "60% of GC's limit");
     expect_shown("60%  300 MB of 500 MB");
     expect_shown("╌ GC's limit ╌");
+    /* The process is large enough for this share of the GC's limit, but its heap is not. */
+    see_limits(700e6, 80);
+    expect_part(line(0), "80% of cgroup limit");
 }
 
 Test(layout, an_oom_kill_is_said_before_the_verdict) {
