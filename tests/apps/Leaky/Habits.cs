@@ -82,9 +82,11 @@ namespace Leaky
         }
 
         // By reflection, since the pinned object heap is newer than the runtime that this is built for.
-        static byte[] Pinned(int size) =>
-            (byte[])typeof(GC).GetMethod("AllocateArray").MakeGenericMethod(typeof(byte))
-                .Invoke(null, new object[] { size, true });
+        static readonly Lazy<Func<int, bool, byte[]>> AllocateArray = new(() =>
+            (Func<int, bool, byte[]>)typeof(GC).GetMethod("AllocateArray").MakeGenericMethod(typeof(byte))
+                .CreateDelegate(typeof(Func<int, bool, byte[]>)));
+
+        static byte[] Pinned(int size) => AllocateArray.Value(size, true);
 
         static IntPtr Malloc(int size)
         {
