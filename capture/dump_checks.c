@@ -4,10 +4,12 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "proc/cgroup.h"
+#include "proc/process_limits.h"
 #include "proc/root.h"
 
 #include <fcntl.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
@@ -15,6 +17,9 @@
 
 /* Stacks, headers and the runtime's own tables. */
 #define SMALL_DUMP_BYTES 32e6
+/* createdump unwinds every stack, whatever the dump's type. docs/dumps.md has the measurements. */
+#define PAUSE_PER_THREAD_S 0.015
+#define WRITTEN_BYTES_PER_S 200e6
 #define CAP_SYS_PTRACE_BIT 19
 
 static bool starts_like_a_program(int file) {
@@ -112,6 +117,7 @@ dump_needs dump_estimate(const target *watched, const runtime_files *files, dump
     char memory[512];
     fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
     dump_needs needs = {.size = files->readable_bytes,
+                        .threads = watched->visible ? limits_count_threads(&watched->process) : NAN,
                         .cgroup_headroom = INFINITY,
                         .free_memory = fields_number(memory, "MemAvailable:") * 1024};
     if (type == DUMP_MINI || type == DUMP_TRIAGE)
@@ -123,6 +129,16 @@ dump_needs dump_estimate(const target *watched, const runtime_files *files, dump
         cgroup_close(&group);
     }
     return needs;
+}
+
+void dump_describe_pause(const dump_needs *needs, char *text, size_t size) {
+    double seconds = needs->threads * PAUSE_PER_THREAD_S + needs->size / WRITTEN_BYTES_PER_S;
+    text[0] = '\0';
+    if (needs->size > 0 && isfinite(seconds))
+        snprintf(text, size,
+                 "the dump should stop the target for about %.0f s (%s threads, up to %s); a "
+                 "liveness probe that allows less may restart it",
+                 ceil(seconds), format_grouped(needs->threads).text, format_size(needs->size).text);
 }
 
 bool dump_folder_is_in_memory(int folder) {

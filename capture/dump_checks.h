@@ -10,6 +10,7 @@
 
 typedef struct {
     double size;            /* an upper estimate; 0 when we cannot look into the process */
+    double threads;         /* NaN then */
     double cgroup_headroom; /* infinite without a limit */
     double free_memory;     /* of the machine */
 } dump_needs;
@@ -19,6 +20,9 @@ typedef struct {
 bool dump_check_createdump(const target *watched, const runtime_files *files, error *err);
 
 dump_needs dump_estimate(const target *watched, const runtime_files *files, dump_type type);
+
+/* Says how long the target will stand still. Leaves `text` empty if there is no telling. */
+void dump_describe_pause(const dump_needs *needs, char *text, size_t size);
 
 bool dump_folder_is_in_memory(int folder);
 

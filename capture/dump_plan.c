@@ -148,6 +148,7 @@ bool dump_plan_make(dump_plan *plan, const target *watched, const char *path,
                     .needs = dump_estimate(watched, &files, options->dump_type),
                     .root = root_open(&watched->process)};
     plan->expected_bytes = work.needs.size;
+    dump_describe_pause(&work.needs, plan->pause, sizeof plan->pause);
     fstat(plan->place.folder, &work.destination);
     bool ok = check_room(&work, warning, err) && stage_anywhere(&work, err);
     file_close(&work.root);

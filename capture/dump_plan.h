@@ -11,6 +11,7 @@ typedef struct {
     staging_dir staging;
     buffer inner_path;     /* of the file, as the target sees it */
     double expected_bytes; /* an upper estimate; 0 if there is none */
+    char pause[160];       /* in words; may be empty */
 } dump_plan;
 
 /* Runs every check, and may set `warning`. Close the plan either way. */

@@ -29,6 +29,11 @@ void capture_warn(const capture_job *job, const error *warning) {
     job->callbacks.on_warning(job->callbacks.context, warning);
 }
 
+void capture_note(const capture_job *job, const char *text) {
+    if (job->callbacks.on_note)
+        job->callbacks.on_note(job->callbacks.context, text);
+}
+
 bool capture_open_file(capture_job *job, error *err) {
     return job->request.output != OUTPUT_FILE ||
            temp_file_open(&job->file, job->path.data, &job->request.options, err);
@@ -48,7 +53,10 @@ static void conclude_on_pool(void *context) {
     capture_result *result = &job->result;
     if (!job->is_beyond_runtime)
         method_of(job)->conclude(job);
-    if (job->file.fd >= 0 && !result->failure.code && !job->request.is_preflight &&
+    if (job->is_dropped && !result->failure.code)
+        error_set(&result->failure, ERROR_INTERRUPTED, "the %s was interrupted",
+                  capture_noun(job->request.kind));
+    if (job->file.fd >= 0 && !result->failure.code && !job->request.is_preflight && !job->repeats &&
         temp_file_publish(&job->file, &result->failure)) {
         buffer_truncate(&job->path, 0);
         buffer_add_text(&job->path, job->file.place.path.data);
@@ -64,8 +72,14 @@ static void conclude_on_pool(void *context) {
     }
 }
 
+static void begin_checks(capture_job *job);
+
 static void report(void *context) {
     capture_job *job = context;
+    if (job->repeats) {
+        begin_checks(job);
+        return;
+    }
     job->result.path = job->path.data;
     if (job->warning.code)
         capture_warn(job, &job->warning);
@@ -120,6 +134,14 @@ static void on_checked(void *context) {
         capture_finish_early(job);
 }
 
+static void begin_checks(capture_job *job) {
+    job->stage = JOB_CHECKING;
+    job->repeats = false;
+    job->file = NO_TEMP_FILE;
+    job->result = (capture_result){.pause_ms = NAN};
+    loop_offload(job->loop, check_on_pool, on_checked, job);
+}
+
 capture_job *capture_start(target *watched, const capture_request *request,
                            capture_callbacks callbacks) {
     assert(watched->channel && (request->output == OUTPUT_FILE) == (request->path != NULL));
@@ -129,13 +151,11 @@ capture_job *capture_start(target *watched, const capture_request *request,
                          .request = *request,
                          .callbacks = callbacks,
                          .since_ns = clock_steady_ns(),
-                         .state = must_alloc(methods[request->kind]->state_size),
-                         .file = NO_TEMP_FILE,
-                         .result.pause_ms = NAN};
+                         .state = must_alloc(methods[request->kind]->state_size)};
     if (request->path)
         buffer_add_text(&job->path, request->path);
     job->request.path = NULL;
-    loop_offload(job->loop, check_on_pool, on_checked, job);
+    begin_checks(job);
     return job;
 }
 
@@ -163,6 +183,7 @@ bool capture_cancel(capture_job *job, const char *why) {
         return false;
     error_set(&job->cancellation, ERROR_INTERRUPTED, "the %s was interrupted%s%s",
               capture_noun(job->request.kind), why ? ": " : "", why ? why : "");
+    job->is_dropped = job->request.is_dropped_late && !why;
     if (job->stage == JOB_RUNNING)
         method_of(job)->cancel(job, &job->cancellation);
     return true;

@@ -16,11 +16,12 @@ typedef struct {
     capture_kind kind;
     capture_options options;
     capture_output output;
-    const char *path;   /* for OUTPUT_FILE; copied */
-    bool is_preflight;  /* only the checks run, and the result is CAPTURE_SKIPPED */
-    bool analyses;      /* the result has the heap's graph, or the profile */
-    uint32_t buffer_mb; /* of the runtime; 0 for the kind's own choice */
-    double duration_s;  /* of a trace: 0 for the default, and INFINITY for no end */
+    const char *path;     /* for OUTPUT_FILE; copied */
+    bool is_preflight;    /* only the checks run, and the result is CAPTURE_SKIPPED */
+    bool analyses;        /* the result has the heap's graph, or the profile */
+    bool is_dropped_late; /* by a cancellation that comes once the runtime has sent all of it */
+    uint32_t buffer_mb;   /* of the runtime; 0 for the kind's own choice */
+    double duration_s;    /* of a trace: 0 for the default, and INFINITY for no end */
     profile_options profile;
     const char *providers; /* as --providers gives them; borrowed, and may be NULL */
 } capture_request;
@@ -58,6 +59,7 @@ typedef struct {
     void *context;
     void (*on_warning)(void *context, const error *warning);
     void (*on_done)(void *context, const capture_result *result); /* the job ends with it */
+    void (*on_note)(void *context, const char *text); /* what it will cost; may be NULL */
 } capture_callbacks;
 
 typedef struct capture_job capture_job;

@@ -4,6 +4,8 @@
 #include "capture/destination.h"
 #include "capture/job.h"
 
+#include <stdatomic.h>
+
 typedef enum {
     JOB_CHECKING, /* on the thread pool */
     JOB_RUNNING,
@@ -18,7 +20,8 @@ struct capture_job {
     job_stage stage;
     int64_t since_ns;
     bool is_finishing_early;
-    error cancellation; /* that came during the checks */
+    error cancellation;     /* that came during the checks */
+    atomic_bool is_dropped; /* by one that came later */
 
     void *state;                  /* the kind's own: zeroed, and freed with the job */
     struct bulk_session *session; /* while one is open */
@@ -29,6 +32,7 @@ struct capture_job {
     bool is_beyond_runtime; /* so that the kind is neither checked nor concluded */
     error warning;          /* of the checks */
     capture_result result;
+    bool repeats; /* set by `conclude`: drop what came, and begin again with the checks */
 };
 
 typedef struct {
@@ -59,6 +63,7 @@ CAPTURE_KINDS(AS_DECLARATION)
 bool capture_open_file(capture_job *job, error *err);
 bool capture_check_file(const capture_job *job, double size, error *err); /* for room */
 
+void capture_note(const capture_job *job, const char *text);
 void capture_warn(const capture_job *job, const error *warning);
 
 /* The target's part is over. The capture is done unless `result.failure` is set. */

@@ -99,6 +99,10 @@ static void warn(void *context, const error *warning) {
                  warning);
 }
 
+static void note(void *context, const char *text) {
+    notice(((capture_scheduler *)context)->out, EVENT_NOTE, "%s", text);
+}
+
 static void report_reading(const capture_scheduler *self, event_kind kind,
                            const rule_reading *reading) {
     notice_event(self->out, (stream_event){.kind = kind,
@@ -228,7 +232,8 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
     request.options = options_now(self);
     self->cause = cause;
     triggers_begin_capture(self->rules, request.kind);
-    self->job = capture_start(self->watched, &request, (capture_callbacks){self, warn, on_done});
+    self->job =
+        capture_start(self->watched, &request, (capture_callbacks){self, warn, on_done, note});
     if (self->state == SCHEDULER_LEAVING)
         capture_cancel(self->job, "the run is ending");
 }
@@ -383,8 +388,8 @@ static void start_preflight(capture_scheduler *self) {
                                .path = publisher_begin(&self->publisher, CAPTURE_OF_DUMP,
                                                        (capture_cause){.tag = CAUSE_RULE}, 0),
                                .is_preflight = true};
-    self->preflight =
-        capture_start(self->watched, &request, (capture_callbacks){self, warn, on_preflight_done});
+    self->preflight = capture_start(self->watched, &request,
+                                    (capture_callbacks){self, warn, on_preflight_done, NULL});
 }
 
 void scheduler_add_rule(capture_scheduler *self, const rule *condition) {

@@ -69,20 +69,11 @@ static void on_tick(void *context, tick_kind kind, moment time) {
     sample_writer_tick(((exporter *)context)->writer, kind, time);
 }
 
-/* A recording from an earlier release names fewer vitals, and gets no columns for the rest. */
-static vital_set named_vitals(const recording_facts *facts) {
-    _Static_assert(offsetof(recording_header, facts) == 0, "a file's facts lead its header");
-    const recording_header *header = (const recording_header *)facts;
-    vital_set named = 0;
-    for (size_t i = 0; i < header->vital_count; i++)
-        named |= VITAL_BIT(header->vitals[i]) & ALL_VITALS;
-    return named;
-}
-
 /* Those that the run selected; all where it selected nothing that this format can hold. */
-static vital_set choose_vitals(const recording_facts *facts, sample_format format) {
+static vital_set choose_vitals(const recording_file *file, sample_format format) {
+    const recording_facts *facts = recording_file_facts(file);
     bool has_rows = facts->shown_vitals || (facts->shows_counters && format != FORMAT_CSV_WIDE);
-    return has_rows ? facts->shown_vitals : named_vitals(facts);
+    return has_rows ? facts->shown_vitals : recording_file_named_vitals(file);
 }
 
 static bool play_next(exporter *self, stream *rows) {
@@ -124,7 +115,7 @@ static bool open_recording(exporter *self, const char *path, writer_config *conf
         return false;
     const recording_facts *facts = recording_file_facts(self->recording);
     config->interval_s = facts->interval_s;
-    config->columns = choose_vitals(facts, config->format);
+    config->columns = choose_vitals(file, config->format);
     recording_file_show_vitals(self->recording, config->columns);
     return true;
 }

@@ -37,6 +37,11 @@ static void on_warning(void *context, const error *warning) {
     say("warning: %s", warning->cause);
 }
 
+static void on_note(void *context, const char *text) {
+    (void)context;
+    say("%s", text);
+}
+
 static void on_done(void *context, const capture_result *result) {
     oneshot *shot = context;
     const error *failure = &result->failure;
@@ -56,10 +61,11 @@ static void on_done(void *context, const capture_result *result) {
 
 void oneshot_capture(oneshot *shot, capture_request request) {
     request.options = shot->chosen->watch.captures.options;
+    request.is_dropped_late = true;
     request.buffer_mb = shot->chosen->buffer_mb;
     shot->duration_s = request.duration_s;
-    shot->job =
-        capture_start(shot->found, &request, (capture_callbacks){shot, on_warning, on_done});
+    shot->job = capture_start(shot->found, &request,
+                              (capture_callbacks){shot, on_warning, on_done, on_note});
 }
 
 static void show_progress(void *context) {

@@ -100,6 +100,13 @@ const recording_facts *recording_file_facts(const recording_file *file) {
     return &file->header.facts;
 }
 
+vital_set recording_file_named_vitals(const recording_file *file) {
+    vital_set named = 0;
+    for (size_t i = 0; i < file->header.vital_count; i++)
+        named |= VITAL_BIT(file->header.vitals[i]) & ALL_VITALS;
+    return named;
+}
+
 bool recording_file_is(const recording_file *file, int fd) {
     return file_is_same(file->fd, fd);
 }

@@ -23,6 +23,9 @@ void recording_file_close(recording_file *file);
 
 const recording_facts *recording_file_facts(const recording_file *file);
 
+/* A recording from an earlier release names fewer than there are now. */
+vital_set recording_file_named_vitals(const recording_file *file);
+
 /* Whether `fd` is open on this very file. */
 bool recording_file_is(const recording_file *file, int fd);
 

@@ -134,6 +134,8 @@ static void start(capture_job *job) {
     dump *self = job->state;
     job->result.status = CAPTURE_FAILED;
     job->result.was_under_way = true;
+    if (self->plan.pause[0])
+        capture_note(job, self->plan.pause);
     self->expected = self->plan.expected_bytes;
     size_reader *reader = must_alloc(sizeof *reader);
     *reader = (size_reader){fcntl(self->plan.staging.folder, F_DUPFD_CLOEXEC, 0), 0, self};

@@ -12,6 +12,8 @@
 #define LEAST_BACKLOG_BYTES 64e6
 
 enum {
+    MOST_WALKS = 3,
+    LARGEST_EVENT_BYTES = 64 << 10,
     LEAST_TIMEOUT_S = 60,
     UNSEEN_HEAP_TIMEOUT_S = 600,
     SLOWEST_HEAP_BYTES_PER_S = 5000000,
@@ -21,6 +23,8 @@ typedef struct {
     double heap_bytes; /* 0 if unknown */
     double buffer_bytes;
     bool is_capped;
+    double least_bytes; /* of the buffer, as an earlier walk has shown; 0 at the first */
+    int walks;
     heap_walk *walk;
     gc_tracker *tracker;
     int64_t pause_ns;
@@ -28,18 +32,23 @@ typedef struct {
     atomic_int percent; /* of the analysis */
 } snapshot;
 
+static buffer_room measure_room(const capture_job *job) {
+    buffer_room room = buffer_room_measure(job->watched);
+    int file = job->request.output == OUTPUT_STDOUT ? STDOUT_FILENO : job->file.fd;
+    room.keeps_graph = job->request.analyses;
+    room.file_is_in_memory = file >= 0 && dump_folder_is_in_memory(file);
+    return room;
+}
+
 static bool check(capture_job *job, error *err) {
     snapshot *self = job->state;
     const capture_request *request = &job->request;
     if (!capture_open_file(job, err) || !target_check_running(job->watched, err) ||
         !capture_check_headroom(job->watched, WORK_WALK, &request->options, err))
         return false;
-    buffer_room room = buffer_room_measure(job->watched);
-    int file = request->output == OUTPUT_STDOUT ? STDOUT_FILENO : job->file.fd;
-    room.keeps_graph = request->analyses;
-    room.file_is_in_memory = file >= 0 && dump_folder_is_in_memory(file);
-    double wanted =
-        request->buffer_mb ? request->buffer_mb * MEBIBYTE : snapshot_worst_bytes(room.heap);
+    buffer_room room = measure_room(job);
+    double wanted = request->buffer_mb ? request->buffer_mb * MEBIBYTE
+                                       : fmax(snapshot_worst_bytes(room.heap), self->least_bytes);
     self->heap_bytes = room.heap;
     self->buffer_bytes = wanted;
     if (!capture_check_file(job, fmin(snapshot_typical_bytes(room.heap), wanted), err))
@@ -112,6 +121,10 @@ static void start(capture_job *job) {
     static const trace_config primer = {
         .providers = &of_primer, .provider_count = 1, .buffer_mb = 1};
     snapshot *self = job->state;
+    if (self->walks++)
+        capture_note(job, "the walk overflowed the runtime's buffer, so the heap is walked again "
+                          "with a larger one");
+    self->pause_ns = 0;
     self->walk = heap_walk_new(job->request.analyses);
     self->tracker = gc_tracker_new(note_collection, self);
     bulk_session_start(
@@ -134,16 +147,36 @@ static void start(capture_job *job) {
                        .on_end = on_end});
 }
 
+/* Whether another walk would get a larger buffer than the one that we chose and it overflowed. */
+static bool plan_larger_buffer(capture_job *job) {
+    snapshot *self = job->state;
+    const capture_request *request = &job->request;
+    if (!self->lost_events || request->buffer_mb || request->output == OUTPUT_STDOUT ||
+        self->walks == MOST_WALKS)
+        return false;
+    buffer_room room = measure_room(job);
+    double least = 2 * self->buffer_bytes;
+    double sent = job->result.bytes + (double)self->lost_events * LARGEST_EVENT_BYTES;
+    double fits = self->least_bytes = fmax(least, sent);
+    error no_room;
+    return request->options.skip_room_checks ||
+           (capture_check_headroom(job->watched, WORK_WALK, &request->options, &no_room) &&
+            buffer_room_fit_snapshot(&room, &fits, &no_room) && fits >= least);
+}
+
 static void conclude(capture_job *job) {
     snapshot *self = job->state;
     capture_result *result = &job->result;
+    heap_walk *walk = self->walk;
     gc_tracker_free(self->tracker);
-    if (result->failure.code || !self->walk) {
-        heap_walk_free(self->walk);
+    self->tracker = NULL;
+    self->walk = NULL;
+    job->repeats = walk && !result->failure.code && plan_larger_buffer(job);
+    if (result->failure.code || !walk || job->repeats) {
+        heap_walk_free(walk);
         return;
     }
-    result->heap =
-        heap_walk_finish(self->walk, (heap_ending){self->lost_events, true}, &self->percent);
+    result->heap = heap_walk_finish(walk, (heap_ending){self->lost_events, true}, &self->percent);
     result->shortfall = result->heap->complete ? NULL : result->heap->shortfall;
 }
 

@@ -60,7 +60,7 @@ want_packages() {
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
     # node-llhttp holds the C sources of llhttp. It depends on Node.js, which nothing here runs.
-    compiler_packages=(gcc libc6-dev make cmake pkg-config uthash-dev node-llhttp)
+    compiler_packages=(gcc libc6-dev make cmake pkg-config libcjson-dev uthash-dev node-llhttp)
     build_packages=("${compiler_packages[@]}" libuv1-dev libncurses-dev libmsgpack-dev)
     test_build_packages=("${build_packages[@]}" libcriterion-dev libjansson-dev)
     lint_packages=("${test_build_packages[@]}" clang-format clang-tidy shellcheck)

@@ -63,6 +63,19 @@ build_msgpack() {
     describe_library msgpack-c msgpack-c "${1##*-}"
 }
 
+# build_cjson SOURCE
+build_cjson() (
+    local flags
+    read -ra flags <<<"$release_cflags"
+    cd "$1" || exit
+    quietly "$cc" -Os -DNDEBUG "${flags[@]}" -c cJSON.c
+    quietly "${cross}ar" rcs "$sysroot/lib/libcjson.a" cJSON.o
+
+    mkdir "$sysroot/include/cjson"
+    cp cJSON.h "$sysroot/include/cjson"
+    describe_library libcjson cjson "${1##*-}"
+)
+
 # build_llhttp FOLDER: from the sources that node-llhttp installs.
 build_llhttp() (
     local flags
@@ -93,7 +106,7 @@ sysroot_key() {
         cat "$root"/scripts/lib/{sysroot,toolchain,licences}.sh
         "${cross}gcc" --version
         dpkg-query --show musl-dev libuv1 libuv1t64 libmsgpack-dev ncurses-bin uthash-dev \
-            node-llhttp 2>/dev/null || true
+            libcjson-dev node-llhttp 2>/dev/null || true
     } | sha256sum
 }
 
@@ -102,15 +115,16 @@ provide_sysroot() {
     key=$(sysroot_key)
     if stamp_matches "$sysroot" "$key"; then return 0; fi
 
-    say "Building libuv, ncurses, msgpack-c and llhttp for musl on $architecture"
+    say "Building libuv, ncurses, msgpack-c, cJSON and llhttp for musl on $architecture"
     rm -rf "$sysroot"
     mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
-    fetch_sources "$work" libuv1 ncurses msgpack-c ${cross:+musl}
+    fetch_sources "$work" libuv1 ncurses msgpack-c cjson ${cross:+musl}
     gather_licences "$work" "${cross}gcc" "$sysroot/licences"
     if [[ -n $cross ]]; then build_musl "$(source_folder "$work" musl)" "$release_cflags"; fi
     build_libuv "$(source_folder "$work" libuv1)"
     build_ncurses "$(source_folder "$work" ncurses)"
     build_msgpack "$(source_folder "$work" msgpack-c)"
+    build_cjson "$(source_folder "$work" cjson)"
     build_llhttp "$work/llhttp"
     # Copied, because /usr/include would bring glibc's headers along.
     cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"

@@ -26,3 +26,10 @@ LIVE_TEST(struggling, a_dump_waits_for_a_busy_runtime) {
     EXPECT_EXIT(run, DONE);
     check_dumps_in(".", 1);
 }
+
+LIVE_TEST(struggling, the_pause_that_threads_cost_is_said_before_a_dump) {
+    app target = cramped_start(10, NULL);
+    app_do(&target, "threads 150");
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", target.pid, "--type", "mini"), DONE,
+                       "for about 3 s .1[56][0-9] threads.*liveness probe");
+}

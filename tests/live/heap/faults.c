@@ -125,6 +125,34 @@ static void check_interrupt(int runtime) {
     app_exit(&hoard);
 }
 
+// The heap grows after we have sized the buffer, while the runtime is kept from hearing of the
+// walk.
+LIVE_TEST(heap_faults, a_walk_that_overflows_our_buffer_is_taken_again) {
+    app hoard = hoard_start(10, WORDS("plant"));
+    child *run = CLRWATCH("watch", "-p", hoard.pid, "--heap-when", "threads > 0 for 1s", QUICKLY);
+    WAIT_FOR(run, said(run, "attached"));
+    int idle = app_hold_socket(&hoard);
+    WAIT_FOR(run, count_files(".clrwatch-*/*") > 0 && said(run, "fired"));
+    app_do(&hoard, "bulk 3000000");
+    close(idle);
+    EXPECT_EXIT_SAYING(run, DONE, "walked again with a larger one");
+    check_planted(HEAP_JSON(first_file("*.heap.nettrace")));
+    CHECK(count_files("*.heap.nettrace") == 1 && count_files(".clrwatch-*") == 0);
+    app_exit(&hoard);
+}
+
+LIVE_TEST(full_heap_faults, an_interrupt_during_the_analysis_leaves_no_file) {
+    app hoard = hoard_start(0, WORDS("bulk 10000000"));
+    child *run = RUN_HEAP("-p", hoard.pid, "-o", "heap.nettrace");
+    const char *open_files = format("/proc/%s/fd/*", hoard.pid);
+    WAIT_FOR(run, draft_has_begun());
+    size_t with_session = count_files(open_files);
+    WAIT_FOR(run, count_files(open_files) < with_session);
+    child_signal(run, SIGINT);
+    EXPECT_EXIT_SAYING(run, NO_CAPTURE, "interrupted");
+    CHECK(!exists("heap.nettrace"));
+}
+
 LIVE_TEST(heap_faults, a_second_signal_names_the_hidden_folder) {
     app hoard = hoard_start(0, WORDS("bulk 2000000"));
     child *run = pause_half_way(&hoard);

@@ -47,6 +47,7 @@ LIVE_TEST(packages, both_hold_the_licence_of_each_library) {
         {"musl", "Rich Felker"},
         {"libuv", "libuv project contributors"},
         {"ncurses", "Thomas E. Dickey"},
+        {"cjson", "Dave Gamble"},
         {"msgpack-c", "Boost Software License"},
         {"uthash", "Troy D. Hanson"},
         {"llhttp", "Fedor Indutny"},
