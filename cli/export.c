@@ -115,7 +115,7 @@ static bool open_recording(exporter *self, const char *path, writer_config *conf
         return false;
     const recording_facts *facts = recording_file_facts(self->recording);
     config->interval_s = facts->interval_s;
-    config->columns = choose_vitals(file, config->format);
+    config->columns = choose_vitals(self->recording, config->format);
     recording_file_show_vitals(self->recording, config->columns);
     return true;
 }
