@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/options.h"
+#include "proc/leftovers.h"
+#include "target/notice.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -68,6 +70,13 @@ bool destination_prepare_folder(const char *folder, error *err) {
     staging_dir_remove(&probe);
     file_close(&fd);
     return writable;
+}
+
+void destination_report_leftovers(const stream *out) {
+    for (leftover_tally tally; leftovers_take_tally(&tally);)
+        notice(out, EVENT_NOTE, "removed %zu hidden folder%s (%s) that earlier runs left in %s",
+               tally.count, tally.count == 1 ? "" : "s", format_size(tally.bytes).text,
+               tally.folder);
 }
 
 static int rename_without_replacing(int from, const char *name, int to, const char *new_name) {

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "capture/options.h"
+#include "counters/stream.h"
 #include "proc/staging_dir.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ void destination_close(destination *place);
 
 /* Makes `folder` if only its last part is missing, and checks that it can be written. */
 bool destination_prepare_folder(const char *folder, error *err);
+
+/* Says which folders of killed runs have been removed since the last call. Does not block. */
+void destination_report_leftovers(const stream *out);
 
 /* Moves `file`, which is `name` in `from`, into place as ours with mode 0600. If its name was
  * taken meanwhile it gets another, and `place->path` says which. */

@@ -29,6 +29,8 @@ void capture_notes_encode(buffer *out, const capture_notes *notes) {
     json_text_member(out, "rule", capture_cause_text(cause));
     json_number_member(out, "threshold", cause->tag == CAUSE_RULE ? cause->threshold : NAN);
     json_number_member(out, "value", cause->tag == CAUSE_RULE ? cause->value : NAN);
+    if (cause->exception.type[0])
+        exception_add_json_members(out, &cause->exception);
     json_text_member(out, "type",
                      notes->kind == CAPTURE_OF_DUMP ? dump_type_name(notes->type)
                                                     : capture_noun(notes->kind));

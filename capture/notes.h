@@ -20,6 +20,7 @@ typedef struct {
     /* These are of CAUSE_RULE: the first rule that fired. */
     const rule *rule;
     double threshold, value;
+    thrown_exception exception; /* it has a type only for a rule on one */
 } capture_cause;
 
 /* The rule's text, or "baseline", "manual" or "crash". */

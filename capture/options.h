@@ -12,4 +12,5 @@ typedef struct {
     bool skip_room_checks;
     double most_bytes;          /* infinite for no cap */
     const char *folder_to_make; /* if it is missing; may be NULL */
+    bool rotates; /* `most_bytes` is for all captures in the folder, and the oldest make room */
 } capture_options;

@@ -59,6 +59,11 @@ static void write_notes(void *context) {
     write_beside(self, RECORDING_EXTENSION, &self->recording, &self->failures[1]);
     buffer_free(&self->recording);
     buffer_free(&text);
+    /* Room was made for an estimate, and none for a crash. */
+    if (self->options->rotates)
+        rotation_make_room(&(rotation_request){self->folder, self->options->most_bytes, 0,
+                                               text_basename(self->path.data)},
+                           &self->rotation);
 }
 
 static void announce(publisher *self) {
@@ -67,6 +72,7 @@ static void announce(publisher *self) {
     for (size_t i = 0; i < ARRAY_LEN(self->failures); i++)
         if (self->failures[i].code)
             notice_error(self->out, (stream_event){.kind = EVENT_WARNING}, &self->failures[i]);
+    rotation_report(self->out, &self->rotation);
     notice_event(self->out, (stream_event){.kind = EVENT_CAPTURED,
                                            .rule = cause,
                                            .path = notes->path,

@@ -5,6 +5,7 @@
 #include "capture/hooks.h"
 #include "capture/job.h"
 #include "capture/notes.h"
+#include "capture/rotation.h"
 #include "counters/recording/recent.h"
 #include "proc/staging_dir.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     buffer path, recording;
     char shortfall[200];
     error failures[2];
+    rotation_result rotation;
     callback on_published;
     void *context;
 } publisher;

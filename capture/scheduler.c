@@ -1,11 +1,15 @@
 #include "capture/scheduler.h"
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "capture/buffer_room.h"
+#include "capture/dump_checks.h"
 #include "capture/rule_advice.h"
 #include "proc/cgroup.h"
 #include "target/notice.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -56,7 +60,10 @@ struct capture_scheduler {
 
     /* The capture under way. Its job ends before its notes are written. */
     capture_cause cause; /* CAUSE_NONE between captures */
+    capture_request request;
     capture_job *job;
+    bool lacks_room; /* as the checks before a rotation found */
+    rotation_result rotation;
     capture_progress last_progress;
     result_callback on_result;
     void *result_context;
@@ -105,7 +112,8 @@ static void report_reading(const capture_scheduler *self, event_kind kind,
                                            .rule = reading->rule->text,
                                            .unit = reading->series->unit,
                                            .threshold = reading->threshold,
-                                           .value = reading->value});
+                                           .value = reading->value,
+                                           .exception = reading->exception});
 }
 
 static void announce_cost(capture_scheduler *self, capture_kind kind) {
@@ -130,8 +138,14 @@ static void on_fired(void *context, const rule_reading *reading) {
         return;
     }
     capture_cause *fired = &self->kinds[reading->rule->capture].fired;
-    if (fired->tag == CAUSE_NONE || fired->rule == reading->rule)
-        *fired = (capture_cause){CAUSE_RULE, reading->rule, reading->threshold, reading->value};
+    if (fired->tag != CAUSE_NONE && fired->rule != reading->rule)
+        return;
+    *fired = (capture_cause){.tag = CAUSE_RULE,
+                             .rule = reading->rule,
+                             .threshold = reading->threshold,
+                             .value = reading->value};
+    if (reading->exception)
+        fired->exception = *reading->exception;
 }
 
 static void end_capture(capture_scheduler *self, capture_outcome outcome) {
@@ -210,11 +224,75 @@ static void on_done(void *context, const capture_result *result) {
 
 static capture_options options_now(const capture_scheduler *self) {
     capture_options options = self->config.options;
-    options.most_bytes = fmax(options.most_bytes - self->turns->bytes_taken, 0);
+    if (!options.rotates)
+        options.most_bytes = fmax(options.most_bytes - self->turns->bytes_taken, 0);
     /* The run did not start with captures in mind, so nothing has made their folder. */
     if (!captures_are_wanted(&self->config))
         options.folder_to_make = self->config.folder;
     return options;
+}
+
+static void start_job(capture_scheduler *self, const capture_request *request,
+                      capture_callbacks callbacks) {
+    self->job = capture_start(self->watched, request, callbacks);
+    if (self->state == SCHEDULER_LEAVING)
+        capture_cancel(self->job, "the run is ending");
+}
+
+/* A trace's size cannot be told beforehand. */
+static double estimate_bytes(const capture_scheduler *self) {
+    if (self->request.kind == CAPTURE_OF_HEAP)
+        return snapshot_typical_bytes(fmax(self->publisher.notes.vitals[VITAL_HEAP], 0));
+    if (self->request.kind != CAPTURE_OF_DUMP)
+        return 0;
+    runtime_files files;
+    runtime_files_read(&self->watched->process, &files);
+    return dump_estimate(self->watched, &files, self->request.options.dump_type).size;
+}
+
+static bool fits_on_disk(const char *folder, double bytes) {
+    error ignored;
+    int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool fits = capture_check_disk("capture", bytes, fd, folder, &ignored);
+    file_close(&fd);
+    return fits;
+}
+
+/* On the pool. Where the room that lacks is not the disk's, deleting would not bring the capture.
+ */
+static void rotate(void *context) {
+    capture_scheduler *self = context;
+    rotation_request request = {self->config.folder, self->config.options.most_bytes,
+                                estimate_bytes(self), NULL};
+    self->rotation = (rotation_result){0};
+    if (!self->lacks_room || !fits_on_disk(request.folder, request.coming_bytes))
+        rotation_make_room(&request, &self->rotation);
+}
+
+static void on_rotated(void *context) {
+    capture_scheduler *self = context;
+    double *most_bytes = &self->request.options.most_bytes;
+    rotation_report(self->out, &self->rotation);
+    if (self->rotation.failure.code)
+        *most_bytes = fmax(*most_bytes - self->rotation.kept_bytes, 0);
+    start_job(self, &self->request, (capture_callbacks){self, warn, on_done});
+}
+
+static void ignore_warning(void *context, const error *warning) {
+    (void)context, (void)warning;
+}
+
+/* No old capture is given up for one that would be skipped anyway. */
+static void on_checked_for_rotation(void *context, const capture_result *result) {
+    capture_scheduler *self = context;
+    self->lacks_room = result->failure.code == ERROR_NO_ROOM;
+    if (result->failure.code && !self->lacks_room) {
+        on_done(self, result);
+        return;
+    }
+    self->last_progress = capture_get_progress(self->job);
+    self->job = NULL;
+    loop_offload(self->publisher.hooks.loop, rotate, on_rotated, self);
 }
 
 static void start(capture_scheduler *self, capture_request request, capture_cause cause) {
@@ -228,9 +306,12 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
     request.options = options_now(self);
     self->cause = cause;
     triggers_begin_capture(self->rules, request.kind);
-    self->job = capture_start(self->watched, &request, (capture_callbacks){self, warn, on_done});
-    if (self->state == SCHEDULER_LEAVING)
-        capture_cancel(self->job, "the run is ending");
+    self->request = request;
+    request.is_preflight = request.options.rotates && request.output == OUTPUT_FILE;
+    start_job(self, &request,
+              request.is_preflight
+                  ? (capture_callbacks){self, ignore_warning, on_checked_for_rotation}
+                  : (capture_callbacks){self, warn, on_done});
 }
 
 static bool is_due(const capture_scheduler *self, capture_kind kind) {

@@ -18,7 +18,8 @@ const command_info command_table[] = {
      "  clrwatch collect --format jsonl -- dotnet Shop.dll\n"},
     {"watch", COMMAND_WATCH, command_watch, event_format_names,
      "Wait for rules to fire, and dump or fail when they do", "TARGET --dump-when RULE [OPTION]...",
-     "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
+     "  clrwatch watch -n Shop --dump-when 'memory > 85%'\n"
+     "  clrwatch watch -n Shop --dump-when 'exception TimeoutException'\n"
      "  clrwatch watch -n Shop --follow --baseline --dump-when 'rss > 1GB then 2GB'\n"
      "  clrwatch watch --fail-when 'heap.after > 200MB' -- dotnet Shop.dll\n"},
     {"serve", COMMAND_SERVE, command_serve, event_format_names,
@@ -26,7 +27,7 @@ const command_info command_table[] = {
      "[--listen ADDR:PORT] [TARGET] [OPTION]...",
      "  clrwatch serve\n"
      "  clrwatch serve --listen :9753 -n Shop --counters Shop\n"
-     "  clrwatch serve --dump-when 'container > 85%' --dump-dir /var/lib/clrwatch\n"},
+     "  clrwatch serve --dump-when 'memory > 85%' --dump-dir /var/lib/clrwatch\n"},
     {"report", COMMAND_REPORT, command_report, report_format_names,
      "Say whether it is a leak, and of which kind",
      "TARGET --duration DURATION [OPTION]...\n       clrwatch report FILE [--format FORMAT] [-o "

@@ -15,7 +15,7 @@ void help_overview(buffer *out) {
              "  clrwatch ps\n"
              "  clrwatch monitor -n Shop\n"
              "  clrwatch collect -n Shop -o shop.csv\n"
-             "  clrwatch watch -n Shop --dump-when 'heap > 500MB'\n"
+             "  clrwatch watch -n Shop --dump-when 'memory > 85%'\n"
              "  clrwatch report -n Shop --duration 2m\n"
              "  clrwatch dump -n Shop\n\n"
              "More: clrwatch COMMAND --help, clrwatch help rules, clrwatch help vitals,\n"
@@ -48,16 +48,20 @@ void help_command(buffer *out, const command_info *command) {
 
 static const char rules[] =
     "A rule follows --dump-when, --heap-when, --trace-when or --fail-when, in quotes.\n\n"
+    "  memory > 85%                       how full the tightest limit is: start here\n"
     "  heap > 500MB                       also >=, <, <=, above and below\n"
-    "  container > 85% for 10s            % of 'limit'; true at every sample for 10 s\n"
+    "  rss > 50% for 10s                  % of 'limit'; true at every sample for 10 s\n"
     "  loh > 200MB then 400MB then 800MB  a ladder: each rung fires by itself\n"
     "  heap.live grows 100MB in 10m       against its minimum over that time\n"
     "  System.Runtime[threadpool-queue-length] > 200 for 30s\n"
-    "                                     any counter or instrument, in its own unit\n\n"
+    "                                     any counter or instrument, in its own unit\n"
+    "  exception TimeoutException         each throw of that type, caught or not\n\n"
     "Sizes: B, kB, MB, GB, TB (powers of 1000) or KiB, MiB, GiB, TiB (of 1024).\n"
     "Durations: 90, 250ms, 90s, 5m, 2h, 1d or hh:mm:ss. Rates are per second.\n\n"
     "A rule fires when it is true, also at attach. It fires again, up to --max-dumps\n"
     "times, once it has been false and --cooldown has passed.\n"
+    "An unhandled exception leaves no time for a capture: use --dump-on-crash.\n"
+    "A capture rule that no source can feed gives exit code 4.\n"
     "With --baseline, a --heap-when rule says which types grew most since attach.\n"
     "'clrwatch help vitals' lists the names.\n";
 

@@ -1,6 +1,8 @@
 #include "cli/oneshot.h"
 
+#include "capture/destination.h"
 #include "cli/messages.h"
+#include "proc/leftovers.h"
 #include "target/notice.h"
 
 #include <math.h>
@@ -135,6 +137,7 @@ static void on_ended(void *context) {
 
 int oneshot_run(oneshot *shot) {
     const target_spec *spec = &shot->chosen->watch.target;
+    leftovers_enable();
     runner_init(&shot->runner);
     stream_subscribe(&shot->notes, say_events());
     shot->progress = timer_new(&shot->runner.loop, show_progress, shot);
@@ -151,6 +154,7 @@ int oneshot_run(oneshot *shot) {
     runner_run(
         &shot->runner,
         (runner_task){.context = shot, .stop = stop, .abandon = abandon, .suspend = suspend});
+    destination_report_leftovers(&shot->notes);
     if (lifecycle_failure(shot->life)->code)
         shot->outcome.failure = *lifecycle_failure(shot->life);
     shot->outcome.command_code = lifecycle_exit_code(shot->life);

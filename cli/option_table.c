@@ -191,6 +191,7 @@ SWITCH(set_append, append)
 SWITCH(set_baseline, watch.captures.baseline)
 SWITCH(set_dump_on_crash, watch.dump_on_crash)
 SWITCH(set_overwrite, watch.captures.options.overwrite)
+SWITCH(set_rotate, watch.captures.options.rotates)
 SWITCH(set_no_checks, watch.captures.options.skip_room_checks)
 
 #define TEXT(function, field)                                                                      \
@@ -314,6 +315,8 @@ const option_info option_table[] = {
      ONE_STREAM_COMMANDS, 0},
     {"max-dump-bytes", "SIZE", "The most that all captures may take (10GB)", set_max_dump_bytes,
      COMMAND_SERVE, 0},
+    {"rotate", NULL, "Count earlier captures in that cap, and delete the oldest", set_rotate,
+     STREAMING_COMMANDS, 0},
     {"cooldown", "DURATION", "The least time between a rule's captures (10s)", set_cooldown,
      STREAMING_COMMANDS, 0},
     {"exec", "COMMAND", "Run after each capture, with $CLRWATCH_PATH set", set_hook,
@@ -322,8 +325,8 @@ const option_info option_table[] = {
      STREAMING_COMMANDS, 0},
     {"overwrite", NULL, "Let a capture or a recording replace a file", set_overwrite,
      TARGET_COMMANDS & ~COMMAND_PERFMAP, 0},
-    {"no-safety-checks", NULL, "Skip the checks of disk space and memory", set_no_checks,
-     TARGET_COMMANDS & ~COMMAND_PERFMAP, 0},
+    {"no-safety-checks", NULL, "Skip the checks of disk, memory and the target's room for sessions",
+     set_no_checks, TARGET_COMMANDS & ~COMMAND_PERFMAP, 0},
     {"help", NULL, "Show this", set_help, ALL_COMMANDS, 'h'},
     {0},
 };

@@ -229,7 +229,9 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
                     "--dump-on-crash needs -- COMMAND: the runtime reads that setting when it "
                     "starts") ||
                with_remedy(err, "start your service with DOTNET_DbgEnableMiniDump=1 instead");
-    return true;
+    const capture_options *files = &chosen->watch.captures.options;
+    return !files->rotates || isfinite(files->most_bytes) ||
+           fail(err, ERROR_USAGE, "--rotate needs --max-dump-bytes: that is what it keeps to");
 }
 
 bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err) {

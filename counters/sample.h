@@ -11,6 +11,7 @@ typedef struct {
     double span_s;    /* for SERIES_INCREASE: over how long; above 0 */
     double total;     /* a Meter's counter so far; NaN for the rest */
     bool at_our_pace; /* the runtime ticks at our interval, though this tick may have been late */
+    struct exception_report *exception; /* of SOURCE_EXCEPTIONS */
 } sample;
 
 typedef void (*sample_callback)(void *context, const sample *taken);

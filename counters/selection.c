@@ -111,7 +111,7 @@ bool selection_entry_covers_provider(const selection_entry *entry, const char *p
 }
 
 bool selection_entry_matches(const selection_entry *entry, const series *measured) {
-    return measured->source != SOURCE_VITAL &&
+    return measured->source != SOURCE_VITAL && measured->source != SOURCE_EXCEPTIONS &&
            !(entry->event_counters_only && measured->source == SOURCE_METER) &&
            (!entry->name || strcasecmp(entry->name, measured->name) == 0) &&
            selection_entry_covers_provider(entry, measured->provider);

@@ -18,6 +18,7 @@ typedef struct {
     vital_set vitals;
     selection_entry *items;
     size_t count, capacity;
+    bool exceptions; /* each throw, for a rule */
 } selection;
 
 /* Adds to `chosen`. Errors are ERROR_USAGE. */

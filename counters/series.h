@@ -13,6 +13,7 @@ typedef enum {
     SOURCE_VITAL,
     SOURCE_EVENT_COUNTER,
     SOURCE_METER,
+    SOURCE_EXCEPTIONS, /* for the rules alone: it is in no table, stream or recording */
 } series_source;
 
 typedef enum {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "counters/capture_kind.h"
 #include "counters/ending.h"
+#include "counters/exceptions.h"
 #include "counters/gc_events.h"
 #include "counters/sample.h"
 
@@ -60,7 +61,8 @@ typedef struct {
     const char *reason, *remedy; /* in EVENT_CAPTURED, `reason` is why it is incomplete */
     capture_kind capture;
     const heap_growth *growth;
-    process_ending ending; /* in EVENT_EXITED */
+    process_ending ending;             /* in EVENT_EXITED */
+    const thrown_exception *exception; /* of a rule on one; it has no type in EVENT_ARMED */
 } stream_event;
 
 typedef enum {

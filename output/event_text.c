@@ -55,6 +55,14 @@ static void describe_capture(buffer *out, const stream_event *event) {
         add_growth(out, event->growth);
 }
 
+static void describe_exception(buffer *out, const thrown_exception *thrown) {
+    if (!thrown->type[0])
+        buffer_add_text(out, "none thrown so far");
+    else
+        buffer_printf(out, "%s%s%s%s%s", thrown->type, thrown->method[0] ? " in " : "",
+                      thrown->method, thrown->message[0] ? ": " : "", thrown->message);
+}
+
 static void describe(buffer *out, const stream_event *event) {
     const target_label *target = &event->target;
     switch (event->kind) {
@@ -65,6 +73,10 @@ static void describe(buffer *out, const stream_event *event) {
     case EVENT_ARMED:
     case EVENT_FIRED:
         buffer_printf(out, "%s '%s': ", event_names[event->kind], event->rule);
+        if (event->exception) {
+            describe_exception(out, event->exception);
+            break;
+        }
         add_quantity(out, event->value, event->unit);
         buffer_add_text(out, " now, threshold ");
         add_quantity(out, event->threshold, event->unit);
@@ -131,6 +143,8 @@ void event_add_json_line(buffer *out, const stream_event *event) {
     } else if (event->kind == EVENT_ARMED || event->kind == EVENT_FIRED) {
         json_number_member(out, "threshold", event->threshold);
         json_number_member(out, "value", event->value);
+        if (event->exception && event->exception->type[0])
+            exception_add_json_members(out, event->exception);
     } else if (event->kind == EVENT_CAPTURED) {
         json_text_member(out, "path", event->path);
         json_number_member(out, "bytes", event->bytes);

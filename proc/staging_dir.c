@@ -2,11 +2,15 @@
 
 #include "base/file.h"
 #include "base/random.h"
+#include "proc/leftovers.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
+
+#define MAX_TRIES 4
 
 static bool is_dot_entry(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
@@ -24,20 +28,35 @@ static bool is_empty(int folder) {
     return empty;
 }
 
-bool staging_dir_create(staging_dir *made, int parent) {
+/* The lock tells other runs that we are alive. Until we have it, one of them may sweep the folder.
+ */
+static bool lock(const staging_dir *made, int parent) {
+    return (flock(made->folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+           faccessat(parent, made->name, F_OK, 0) == 0;
+}
+
+static bool try_to_create(staging_dir *made, int parent) {
     *made = NO_STAGING_DIR;
     snprintf(made->name, sizeof made->name, STAGING_PREFIX "%s", random_token_new().text);
     if (mkdirat(parent, made->name, 0700) != 0)
         return false;
     made->folder = openat(parent, made->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     /* Whoever can write to the parent could have put another folder in its place. */
-    if (made->folder < 0 || !is_empty(made->folder)) {
+    if (made->folder < 0 || !lock(made, parent) || !is_empty(made->folder)) {
         file_close(&made->folder);
         unlinkat(parent, made->name, AT_REMOVEDIR);
         errno = EBUSY;
         return false;
     }
     made->parent = fcntl(parent, F_DUPFD_CLOEXEC, 0);
+    return true;
+}
+
+bool staging_dir_create(staging_dir *made, int parent) {
+    leftovers_sweep(parent);
+    for (int tries = 1; !try_to_create(made, parent); tries++)
+        if (errno != EBUSY || tries == MAX_TRIES)
+            return false;
     return true;
 }
 

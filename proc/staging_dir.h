@@ -13,7 +13,7 @@ typedef struct {
 
 #define NO_STAGING_DIR ((staging_dir){.parent = -1, .folder = -1})
 
-/* Both set errno. `parent` stays the caller's. */
+/* Both set errno. `parent` stays the caller's, and is first swept of what killed runs left. */
 bool staging_dir_create(staging_dir *made, int parent);
 bool staging_dir_lend(const staging_dir *made, const process *user);
 

@@ -8,11 +8,14 @@
 
 void rule_free(rule *parsed) {
     free(parsed->text);
+    free(parsed->exception);
     selection_entry_free(&parsed->counter);
     *parsed = (rule){0};
 }
 
 bool rule_is_about(const rule *condition, const series *measured) {
+    if (condition->exception)
+        return measured->source == SOURCE_EXCEPTIONS;
     return condition->vital == VITAL_NONE ? selection_entry_matches(&condition->counter, measured)
                                           : series_vital(measured) == condition->vital;
 }
@@ -45,7 +48,9 @@ double rule_threshold(amount rung, const char *unit, double limit) {
 }
 
 void rule_add_needs(const rule *condition, selection *needs) {
-    if (condition->vital == VITAL_NONE)
+    if (condition->exception)
+        needs->exceptions = true;
+    else if (condition->vital == VITAL_NONE)
         selection_add(needs, &condition->counter);
     else
         needs->vitals |= vitals_with_inputs(VITAL_BIT(condition->vital));

@@ -2,6 +2,7 @@
  *
  *     SUBJECT (> | >= | < | <= | above | below) AMOUNT [then AMOUNT]... [for DURATION]
  *     SUBJECT grows AMOUNT [then AMOUNT]... in DURATION [for DURATION]
+ *     exception TYPE
  */
 #pragma once
 
@@ -33,6 +34,7 @@ typedef struct {
     capture_kind capture;    /* CAPTURE_NONE for a gate: a --fail-when rule */
     vital_id vital;          /* VITAL_NONE for a counter */
     selection_entry counter; /* it stands for every series of that name, whatever the tags */
+    char *exception;         /* the type, in a rule on one; it then has no vital or counter */
     comparison compare;
     amount rungs[RULE_MAX_RUNGS];
     size_t rung_count;

@@ -180,7 +180,37 @@ static bool parse_window(parser *in) {
             fail(in->err, ERROR_USAGE, "nothing can grow in no time"));
 }
 
+/* A provider may be called "Exception" too, and then has a counter in brackets. */
+static bool accept_exception(parser *in) {
+    start_token(in);
+    return !strchr(in->at, '[') && strcspn(in->at, " \t\r\n<>=") == strlen("exception") &&
+           accept(in, "exception");
+}
+
+static bool is_in_type_name(char letter) {
+    return isalnum((unsigned char)letter) || (letter & 0x80) || (letter && strchr("_.+`", letter));
+}
+
+/* Its one rung is met by one throw. */
+static bool parse_exception(parser *in) {
+    rule *result = in->result;
+    start_token(in);
+    while (is_in_type_name(*in->at))
+        in->at++;
+    if (in->at == in->token || strchr(".+", *in->token) || strchr(".+", in->at[-1]))
+        return fail(in->err, ERROR_USAGE, "a type should be here, such as TimeoutException") ||
+               with_remedy(in->err, "for how many are thrown, use the vital: exceptions > 100");
+    result->exception = must_strndup(in->token, (size_t)(in->at - in->token));
+    result->compare = COMPARE_AT_LEAST;
+    result->rungs[result->rung_count++] = (amount){AMOUNT_PLAIN, 1};
+    start_token(in);
+    return !*in->at || fail(in->err, ERROR_USAGE, "'%s' is not expected here", in->at) ||
+           with_remedy(in->err, "a rule names one type, with no wildcard, threshold or duration");
+}
+
 static bool parse_rule(parser *in) {
+    if (accept_exception(in))
+        return parse_exception(in);
     bool grows = false;
     if (!parse_subject(in) || !parse_comparison(in, &grows))
         return false;

@@ -191,7 +191,7 @@ static void judge_rung(triggers *set, rule_state *state, rung_state *rung, int64
 static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
     const rule *condition = state->rule;
     series_state *history = find_series_state(state, taken->series);
-    rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken)};
+    rule_reading reading = {condition, taken->series, NAN, sample_per_second(taken), NULL};
     if (history->window)
         reading.value -= sliding_min_add(history->window, seconds_to_ns(condition->window_s),
                                          taken->time.steady_ns, reading.value);
@@ -211,6 +211,33 @@ static void judge_rule(triggers *set, rule_state *state, const sample *taken) {
     }
 }
 
+/* A throw is an instant, so the rule need not be false in between. Nor does a capture that is under
+ * way for another rule hold it back: the exception may never come again. */
+static void judge_exception(triggers *set, rule_state *state, const sample *taken) {
+    static const thrown_exception none;
+    const rule *condition = state->rule;
+    exception_report *report = taken->exception;
+    rung_state *rung = &state->rungs[0];
+    find_series_state(state, taken->series);
+    if (!state->armed) {
+        state->armed = state->ever_armed = true;
+        state->is_unfed = false;
+        set->callbacks.on_armed(set->callbacks.context,
+                                &(rule_reading){condition, taken->series, 1, 0, &none});
+    }
+    rung->account.needs_false = false;
+    if (rung->account.left > 0 && report->demand == DEMAND_NONE)
+        report->demand = DEMAND_MORE;
+    if (rung->state != WATCHING || !budget_allows(&rung->account, taken->time.steady_ns) ||
+        (set->stopped_capturing && !rule_is_gate(condition)) ||
+        !exception_type_is(report->thrown.type, condition->exception))
+        return;
+    if (report->is_final)
+        fire(set, rung, &(rule_reading){condition, taken->series, 1, 1, &report->thrown});
+    else
+        report->demand = DEMAND_METHOD;
+}
+
 void triggers_observe(triggers *set, const sample *taken) {
     if (series_vital(taken->series) == VITAL_LIMIT)
         set->limit = taken->value;
@@ -218,7 +245,7 @@ void triggers_observe(triggers *set, const sample *taken) {
         set->heap_limit = taken->value;
     for (size_t i = 0; i < set->rule_count; i++)
         if (rule_is_about(set->rules[i].rule, taken->series))
-            judge_rule(set, &set->rules[i], taken);
+            (taken->exception ? judge_exception : judge_rule)(set, &set->rules[i], taken);
 }
 
 bool triggers_capture_is_due(const triggers *set, capture_kind kind) {

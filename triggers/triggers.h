@@ -2,7 +2,7 @@
  * watches, so budgets survive a restart. */
 #pragma once
 
-#include "counters/sample.h"
+#include "counters/exceptions.h"
 #include "triggers/budget.h"
 #include "triggers/rule.h"
 
@@ -28,6 +28,7 @@ typedef struct {
     const rule *rule;
     const series *series;
     double threshold, value;
+    const thrown_exception *exception; /* of a rule on one; it has no type on arming */
 } rule_reading;
 
 typedef struct {

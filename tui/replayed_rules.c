@@ -76,6 +76,12 @@ static void on_event(void *context, const stream_event *event) {
     error unparsed;
     if (is_new && rule_parse(event->rule, CAPTURE_OF_DUMP, &set->rules[count], &unparsed))
         triggers_add(set->state, &set->rules[count]);
+    /* A recording holds no throws but those that fired, so this only arms the rule. */
+    if (event->exception) {
+        exception_report listening = {0};
+        sample taken = exception_sample(&listening, event->time);
+        observe(set, &taken);
+    }
 }
 
 observer replayed_rules_observer(replayed_rules *set) {

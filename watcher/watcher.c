@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/destination.h"
+#include "proc/leftovers.h"
 #include "proc/runtime_files.h"
 #include "target/lifecycle.h"
 #include "target/notice.h"
@@ -35,6 +36,7 @@ struct watcher {
     label_texts label; /* of the latest process */
     timer *step, *deadline;
     bool reaches_runtime, was_live, target_exited, missed_crash, said_waiting;
+    unsigned runtime_major; /* of the latest process */
     int stop_signal;
     error failure;
 };
@@ -76,6 +78,7 @@ static void on_found(void *context, target *found) {
     const watcher_config *config = &watch->config;
     assert(!watch->attached);
     target_announce(found, &watch->label, watch->out);
+    watch->runtime_major = found->runtime.major;
     note_what_is_unseen(watch, found);
     /* Until now they were kept, for the notes on the last process's crash. */
     vitals_clear(scheduler_publisher(watch->scheduler)->vitals);
@@ -102,14 +105,38 @@ void watcher_advise_on_interval(const watcher_config *config, const stream *out)
     if (config->interval_s < 1)
         notice(out, EVENT_NOTE,
                "an interval under 1 s also speeds up other clients' EventCounters, since the "
-               "runtime has one timer for all");
+               "runtime has one timer for all; from .NET 6, an EventListener in the app keeps that "
+               "pace after we leave");
+}
+
+static bool captures_on_exception(const watcher *watch) {
+    const triggers *rules = watcher_rules(watch);
+    for (size_t i = 0; i < triggers_count(rules); i++)
+        if (triggers_rule(rules, i)->exception && !rule_is_gate(triggers_rule(rules, i)))
+            return true;
+    return false;
+}
+
+static void point_to_crash_dumps(const watcher *watch, const char *why) {
+    if (watch->config.dump_on_crash || !captures_on_exception(watch))
+        return;
+    notice(watch->out, EVENT_NOTE, "%s; for a dump of that, %s", why,
+           watch->config.target.kind == TARGET_COMMAND
+               ? "add --dump-on-crash"
+               : "launch it under --dump-on-crash, or with DOTNET_DbgEnableMiniDump=1");
 }
 
 static void begin_first_attach(watcher *watch) {
     const watcher_config *config = &watch->config;
     watch->was_live = true;
+    if (counter_sessions_are_needed(&watch->needed) && watch->runtime_major < 6)
+        notice(watch->out, EVENT_NOTE,
+               "before .NET 6, an EventListener in the app gets no more counters once we leave, "
+               "until the app restarts");
     if (config->is_one_of_many)
         return;
+    point_to_crash_dumps(watch, "an exception that nothing catches ends the process before a "
+                                "rule can capture it");
     /* A little over, so that the tick which ends the duration is still in it. */
     double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.1);
     if (config->duration_s > 0)
@@ -136,6 +163,9 @@ static void detach(watcher *watch) {
         stream_event exited = {.kind = EVENT_EXITED};
         lifecycle_read_ending(watch->life, &exited.ending);
         notice_event(watch->out, exited);
+        if (exited.ending.signal == SIGABRT)
+            point_to_crash_dumps(watch, "it aborted, as it does on an unhandled exception or when "
+                                        "its GC runs out of memory, which leaves a rule no time");
     }
     if (watch->state != WATCHER_RUNNING)
         return;
@@ -196,6 +226,7 @@ static void wind_down(watcher *watch) {
 
 static void take_step(void *context) {
     watcher *watch = context;
+    destination_report_leftovers(watch->out);
     if (watch->attached && attachment_was_live(watch->attached) && !watch->was_live)
         begin_first_attach(watch);
     if (has_nothing_left_to_do(watch))
@@ -266,6 +297,7 @@ watcher *watcher_start(uv_loop_t *loop, const watcher_config *config, stream *ou
                   .step = timer_new(loop, take_step, watch),
                   .deadline = timer_new(loop, stop, watch),
                   .reaches_runtime = watcher_reaches_runtime(config)};
+    leftovers_enable();
     bool writes_files = captures_are_wanted(&config->captures) || config->dump_on_crash;
     if (writes_files || config->is_viewed)
         keep_recent(watch);

@@ -256,7 +256,20 @@ static bool read_ending(field_reader in, process_ending *ending) {
     return !in.failed;
 }
 
-static bool read_details(field_reader in, stream_event *event) {
+static bool read_exception(field_reader in, thrown_exception *thrown) {
+    buffer text = {0};
+    text_copy(thrown->type, sizeof thrown->type, fields_text(&in, &text));
+    text_copy(thrown->message, sizeof thrown->message, fields_text(&in, &text));
+    text_copy(thrown->method, sizeof thrown->method, fields_text(&in, &text));
+    buffer_free(&text);
+    return !in.failed;
+}
+
+static bool read_details(field_reader in, stream_event *event, thrown_exception *thrown) {
+    if (event->kind == EVENT_ARMED || event->kind == EVENT_FIRED) {
+        event->exception = thrown;
+        return read_exception(in, thrown);
+    }
     return event->kind != EVENT_EXITED || read_ending(in, &event->ending);
 }
 
@@ -280,7 +293,8 @@ static bool play_event(recording_decoder *self, field_reader *in) {
         bool is_whole = read_growth(fields_of(fields_next(in)), names, &growth);
         in->failed |= !is_whole;
     }
-    bool has_sound_details = !in->left || read_details(fields_of(fields_next(in)), &event);
+    thrown_exception thrown;
+    bool has_sound_details = !in->left || read_details(fields_of(fields_next(in)), &event, &thrown);
     bool is_sound = !in->failed && has_sound_details && has_what_it_needs(&event, self->has_target);
     if (is_sound)
         stream_emit(self->out, event);

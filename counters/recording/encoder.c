@@ -301,6 +301,13 @@ static void pack_ending(msgpack_packer *out, process_ending ending) {
     msgpack_pack_int(out, ending.signal);
 }
 
+static void pack_exception(msgpack_packer *out, const thrown_exception *thrown) {
+    msgpack_pack_array(out, 3);
+    pack_text(out, thrown->type);
+    pack_text(out, thrown->message);
+    pack_text(out, thrown->method);
+}
+
 static void on_event(void *context, const stream_event *event) {
     recording_encoder *self = context;
     if (event->kind == EVENT_OUTPUT)
@@ -312,7 +319,7 @@ static void on_event(void *context, const stream_event *event) {
         release_collections(self, true);
     const char *texts[] = {event->rule, event->unit, event->path, event->reason, event->remedy};
     double numbers[] = {event->threshold, event->value, event->bytes, event->pause_ms};
-    bool has_details = event->ending.cause != ENDING_UNKNOWN;
+    bool has_details = event->exception || event->ending.cause != ENDING_UNKNOWN;
     size_t more = has_details ? 3 : event->growth ? 2 : event->capture != CAPTURE_OF_DUMP;
     msgpack_packer *out =
         add_entry(self, ENTRY_EVENT, event->time, 1 + ARRAY_LEN(texts) + ARRAY_LEN(numbers) + more);
@@ -326,7 +333,9 @@ static void on_event(void *context, const stream_event *event) {
     /* Readers that know of no details need a list in the place of the growth. */
     if (more > 1)
         pack_growth(out, event->growth ? event->growth : &(heap_growth){0});
-    if (has_details)
+    if (event->exception)
+        pack_exception(out, event->exception);
+    else if (has_details)
         pack_ending(out, event->ending);
 }
 

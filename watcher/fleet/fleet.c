@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "capture/destination.h"
+#include "proc/leftovers.h"
 #include "target/notice.h"
 #include "target/process_poller.h"
 #include "watcher/fleet/member.h"
@@ -144,9 +145,11 @@ static int room_for_members(void) {
 fleet *fleet_start(uv_loop_t *loop, const watcher_config *config, const stream *notes,
                    fleet_callbacks callbacks, error *err) {
     bool is_of_one = config->target.kind != TARGET_UNSET && config->target.kind != TARGET_NAME;
+    leftovers_enable();
     if (!is_of_one && captures_are_wanted(&config->captures) &&
         !destination_prepare_folder(config->captures.folder, err))
         return NULL;
+    destination_report_leftovers(notes);
     fleet *self = must_alloc(sizeof *self);
     *self = (fleet){.loop = loop, .config = *config, .notes = notes, .callbacks = callbacks};
     self->outcome.rules = &config->captures.triggers;

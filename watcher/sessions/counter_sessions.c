@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "counters/event_counters.h"
 #include "target/notice.h"
+#include "watcher/sessions/exception_session.h"
 #include "watcher/sessions/gc_session.h"
 #include "watcher/sessions/meter_session.h"
 #include "watcher/sessions/request_session.h"
@@ -30,6 +31,7 @@ struct counter_sessions {
     event_counter_decoder decoder;
     runtime_vitals state;
     gc_session *collections;
+    exception_session *exceptions;
     meter_session *meters;
     request_session *requests;
     bool adds_hosting; /* its counters are for the requests alone */
@@ -39,7 +41,7 @@ struct counter_sessions {
 };
 
 bool counter_sessions_are_needed(const selection *needed) {
-    return needed->count > 0 || (needed->vitals & ~vitals_from(FROM_KERNEL));
+    return needed->count > 0 || needed->exceptions || (needed->vitals & ~vitals_from(FROM_KERNEL));
 }
 
 static void on_part_open(void *context) {
@@ -47,8 +49,10 @@ static void on_part_open(void *context) {
     if (self->hold && self->hold_ms)
         timer_start(self->hold, self->hold_ms);
     self->hold_ms = 0;
-    if (--self->opening == 0)
-        self->callbacks.on_ready(self->callbacks.context);
+    if (--self->opening > 0)
+        return;
+    self->callbacks.on_ready(self->callbacks.context);
+    exception_session_poll(self->exceptions);
 }
 
 static void on_part_batch(void *context, bool lost_events) {
@@ -64,6 +68,8 @@ static void on_part_batch(void *context, bool lost_events) {
                "some series are left out: we keep %d, each with up to %d bytes of names and tags",
                SERIES_MAX_COUNT, SERIES_MAX_TEXT);
     }
+    if (self->opening == 0)
+        exception_session_poll(self->exceptions);
     self->callbacks.on_batch(self->callbacks.context);
 }
 
@@ -82,6 +88,11 @@ static void on_sample(void *context, const sample *taken) {
     for (size_t i = 0; is_shown && i < shown->count; i++)
         self->heard[i] = self->heard[i] || selection_entry_matches(&shown->items[i], measured);
     self->callbacks.on_counter(self->callbacks.context, taken, is_shown);
+}
+
+static void on_exception(void *context, const sample *taken) {
+    counter_sessions *self = context;
+    self->callbacks.on_counter(self->callbacks.context, taken, false);
 }
 
 static void on_collection(void *context, const gc_record *collection) {
@@ -235,6 +246,8 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
         self->meters = meter_session_start(&self->link, on_sample);
     if (needs_gc_events(config->needed, watched->runtime.major))
         self->collections = gc_session_start(&self->link, &self->state, on_collection);
+    if (config->needed->exceptions)
+        self->exceptions = exception_session_start(&self->link, on_exception);
     self->counters = (counter_session){.owner = self, .is_awaited = true};
     open_counters(&self->counters, config->needed, hold_s == 0);
     /* A suspended runtime gets to its Meters only after we are ready and resume it. */
@@ -244,7 +257,7 @@ counter_sessions *counter_sessions_start(const target *watched, const counter_co
     if (hold_s > 0)
         self->hold = timer_new(ipc_channel_loop(watched->channel), end_hold, self);
     self->opening = (size_t)(self->counters.session != NULL) + self->held.is_awaited +
-                    needs_meters + (self->collections != NULL);
+                    needs_meters + (self->collections != NULL) + (self->exceptions != NULL);
     return self;
 }
 
@@ -257,7 +270,8 @@ bool counter_sessions_cover(const counter_sessions *self, const selection *more)
         if (!always_comes && !selection_covers(self->link.config.needed, entry))
             return false;
     }
-    return self->collections || !needs_gc_events(more, major);
+    return (self->exceptions || !more->exceptions) &&
+           (self->collections || !needs_gc_events(more, major));
 }
 
 void counter_sessions_stop(counter_sessions *self) {
@@ -272,6 +286,7 @@ void counter_sessions_stop(counter_sessions *self) {
         session_stop(self->held.session);
     if (self->collections)
         gc_session_stop(self->collections);
+    exception_session_stop(self->exceptions);
 }
 
 bool counter_sessions_are_open(const counter_sessions *self) {
@@ -281,6 +296,7 @@ bool counter_sessions_are_open(const counter_sessions *self) {
 bool counter_sessions_are_closed(const counter_sessions *self) {
     return !self->counters.session && !self->held.session &&
            request_session_is_closed(self->requests) &&
+           exception_session_is_closed(self->exceptions) &&
            (!self->meters || meter_session_is_closed(self->meters)) &&
            (!self->collections || gc_session_is_closed(self->collections));
 }
@@ -292,6 +308,7 @@ void counter_sessions_free(counter_sessions *self) {
     session_free(self->held.session);
     timer_free(self->hold);
     gc_session_free(self->collections);
+    exception_session_free(self->exceptions);
     meter_session_free(self->meters);
     request_session_free(self->requests);
     event_counters_free(&self->decoder);
