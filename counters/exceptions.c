@@ -35,12 +35,15 @@ bool exception_decode(span payload, thrown_exception *thrown) {
     return !in.failed && thrown->type[0];
 }
 
-/* The runtime writes a nested type as Outer+Inner, and C# as Outer.Inner. */
+/* A stack trace has a nested type as Outer+Inner, and C# as Outer.Inner. */
 static int folded(char letter) {
     return letter == '+' ? '.' : tolower((unsigned char)letter);
 }
 
 bool exception_type_is(const char *type, const char *name) {
+    /* The runtime reports a nested type by its own name alone. */
+    while (!strpbrk(type, ".+") && strpbrk(name, ".+"))
+        name = strpbrk(name, ".+") + 1;
     size_t length = strlen(name);
     size_t end = strcspn(type, strchr(name, '`') ? "[" : "`[");
     if (length > end || (length < end && folded(type[end - length - 1]) != '.'))

@@ -19,6 +19,8 @@ enum {
     MAX_FRAMES = 12,
     MAX_HELD = 8,
     NAMING_TIMEOUT_MS = 2000,
+    /* A process that is dying closes its streams first, and should not be asked for a dump. */
+    DYING_MS = 250,
 };
 
 /* An exception that waits for the name of its method. */
@@ -90,6 +92,8 @@ static void release_held(void *context) {
     self->names = (symbol_table){0};
     if (count)
         self->link->on_batch(self->link->context, false);
+    if (!self->rundown)
+        self->link->on_close(self->link->context, false, NULL);
 }
 
 static bool holds_frame_in(const exception_session *self, uint64_t start, uint32_t size) {
@@ -128,10 +132,13 @@ static void on_rundown_open(void *context) {
 static void on_rundown_close(void *context, const error *failure) {
     (void)failure;
     exception_session *self = context;
+    bool is_whole = session_saw_end_mark(self->rundown);
     session_free(self->rundown);
     self->rundown = NULL;
-    release_held(self);
-    self->link->on_close(self->link->context, false, NULL);
+    if (is_whole)
+        release_held(self);
+    else
+        timer_start(self->naming_timeout, DYING_MS);
 }
 
 static void ignore_bytes(void *context, span bytes) {
@@ -226,8 +233,8 @@ static void on_close(void *context, const error *failure) {
     exception_session *self = context;
     session_free(self->session);
     self->session = NULL;
-    if (self->state == LISTENING)
-        release_held(self);
+    if (self->state == LISTENING && self->held_count)
+        timer_start(self->naming_timeout, DYING_MS);
     self->link->on_close(self->link->context, self->state == LISTENING, failure);
 }
 
@@ -286,7 +293,7 @@ void exception_session_stop(exception_session *self) {
 }
 
 bool exception_session_is_closed(const exception_session *self) {
-    return !self || (!self->session && !self->rundown);
+    return !self || (!self->session && !self->rundown && !self->held_count);
 }
 
 void exception_session_free(exception_session *self) {

@@ -18,6 +18,7 @@ Test(exceptions, a_type_is_known_by_its_last_whole_parts) {
         cr_expect(exception_type_is(type, names[i]), "%s", names[i]);
     for (size_t i = 0; i < 4; i++)
         cr_expect_not(exception_type_is(type, others[i]), "%s", others[i]);
+    cr_expect(exception_type_is("FullException", "Shop.Cart+FullException"));
     cr_expect_not(exception_type_is("", "A"));
 }
 

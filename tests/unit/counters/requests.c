@@ -23,8 +23,8 @@ static void count(double at_s, double requests, double active) {
     moment time = {seconds_to_ns(at_s), 1};
     series rate = {.kind = SERIES_INCREASE, .name = "requests-per-second"};
     series current = {.kind = SERIES_LEVEL, .name = "current-requests"};
-    request_tally_note_counter(&tally, &(sample){&rate, time, requests, 1, NAN, true});
-    request_tally_note_counter(&tally, &(sample){&current, time, active, 1, NAN, true});
+    request_tally_note_counter(&tally, &(sample){&rate, time, requests, 1, NAN, true, NULL});
+    request_tally_note_counter(&tally, &(sample){&current, time, active, 1, NAN, true, NULL});
 }
 
 static void route(double requests, double median, double p95) {
