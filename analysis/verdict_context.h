@@ -15,6 +15,7 @@ typedef struct {
     verdict *result;
     char stopped_growth[200]; /* a sentence for the summary, on growth that has ended */
     char doubt[80];           /* a caveat on a managed leak, for the summary */
+    double leaked_heap;       /* what a managed leak had grown to at the last sample; else 0 */
 } verdict_context;
 
 /* A copy of `values` up to `end_ns`, which the caller frees. */
@@ -44,8 +45,9 @@ void verdict_note_stopped(verdict_context *context, const char *what, const char
 void text_append(char *out, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* In managed_heap.c, resources.c, spike_findings.c and health.c. */
+/* In managed_heap.c, resources.c, spike_findings.c, health.c and ending_note.c. */
 void judge_managed_heap(verdict_context *context);
 void judge_resources(verdict_context *context);
 void judge_spikes(verdict_context *context);
 void judge_health(verdict_context *context);
+void judge_ending(verdict_context *context);
