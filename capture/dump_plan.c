@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/core_file.h"
 #include "capture/dump_checks.h"
+#include "proc/leftovers.h"
 #include "proc/root.h"
 
 #include <fcntl.h>
@@ -69,6 +70,7 @@ static bool stage_in_temporary(planner *work, const char *path, bool in_memory, 
         bool counts_twice = status.st_dev == work->destination.st_dev ||
                             (in_memory && dump_folder_is_in_memory(work->plan->place.folder));
         error no_room;
+        leftovers_sweep(folder);
         if (work->options->skip_room_checks ||
             dump_check_room(folder, path, &work->needs, counts_twice ? 2 : 1, &no_room)) {
             staged = stage_in(work, folder, path);

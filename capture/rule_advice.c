@@ -67,6 +67,8 @@ void rule_advise_on_reach(const stream *out, const rule *condition, const target
 }
 
 static const char *likely_cause(const rule *condition) {
+    if (condition->exception)
+        return "the runtime has not opened the session that tells of exceptions";
     if (condition->vital == VITAL_NONE)
         return "check the provider's and the counter's name";
     if (condition->vital == VITAL_HEAP_LIVE)

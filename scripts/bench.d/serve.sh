@@ -89,7 +89,7 @@ serve_churn_case() {
         grow_crowd 20
         await_heaps 20
         end_crowd
-        await_lines "$watcher_pid" "$scratch/watcher.log" ' exited$' "$gone"
+        await_lines "$watcher_pid" "$scratch/watcher.log" ' exited' "$gone"
         ((gone == 20 || gone % 100 == 0)) || continue
         sleep 0.5
         descriptors=("/proc/$watcher_pid"/fd/*)
