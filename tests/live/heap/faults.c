@@ -129,10 +129,13 @@ static void check_interrupt(int runtime) {
 // walk.
 LIVE_TEST(heap_faults, a_walk_that_overflows_our_buffer_is_taken_again) {
     app hoard = hoard_start(10, WORDS("plant"));
-    child *run = CLRWATCH("watch", "-p", hoard.pid, "--heap-when", "threads > 0 for 1s", QUICKLY);
-    WAIT_FOR(run, said(run, "attached"));
+    child *run = CLRWATCH("watch", "-p", hoard.pid, "--heap-when", "rss grows 5MB in 1m", QUICKLY);
+    WAIT_FOR(run, contains(child_stdout(run), "armed"));
     int idle = app_hold_socket(&hoard);
-    WAIT_FOR(run, count_files(".clrwatch-*/*") > 0 && said(run, "fired"));
+    app_do(&hoard, "bulk 200000");
+    // The listener, our idle connection, and clrwatch's.
+    WAIT_FOR(run, count_of(run_tool(WORDS("cat", "/proc/net/unix")),
+                           format("dotnet-diagnostic-%s-", hoard.pid)) == 3);
     app_do(&hoard, "bulk 3000000");
     close(idle);
     EXPECT_EXIT_SAYING(run, DONE, "walked again with a larger one");
