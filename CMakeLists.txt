@@ -49,8 +49,9 @@ if(CLRWATCH_SMALL)
   # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
   # recording or line of /proc.
   set(hot_paths
-      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ proc/ output/flame/ output/profile_
-      output/markup output/csv output/sample_writer output/wide_rows)
+      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ proc/fields proc/gc_range proc/map_
+      proc/smaps proc/thread_times proc/usage_reader output/flame/ output/profile_ output/markup
+      output/csv output/sample_writer output/wide_rows)
   set(cold_sources ${core_sources})
   foreach(source IN LISTS core_sources)
     # Relative, since the folders above the checkout may have any names.

@@ -75,7 +75,7 @@ static const char *likely_cause(const rule *condition) {
         return "heap.live gets a value at a gen 2 GC";
     if (condition->vital > VITAL_HEAP && condition->vital <= VITAL_POH)
         return "this vital gets a value at a GC; 'heap' and 'rss' need none";
-    if (vitals[condition->vital].source == FROM_KERNEL)
+    if (vitals[condition->vital].source == FROM_KERNEL && condition->vital != VITAL_MEMORY)
         return "the kernel does not show us that figure for this process";
     return "the runtime sends its first counters one interval after we attach";
 }
@@ -95,6 +95,8 @@ static const char *why_never_fed(const rule *condition, const rule_sources *sour
         return NULL;
     if (!watched->visible)
         return "the process is outside our pid namespace, so the kernel's vitals are absent";
+    if (id == VITAL_MEMORY)
+        return NULL;
     return id == VITAL_HEAP_LIMIT ? "the GC has no limit" : likely_cause(condition);
 }
 

@@ -21,8 +21,12 @@ static void say_if_ended(const oneshot *shot) {
 
 static void finish(oneshot *shot, const error *failure, double spare_s) {
     say_if_ended(shot);
-    if (failure)
+    /* Now, since a launched command may take long to end. */
+    if (failure) {
         shot->outcome.failure = *failure;
+        shot->outcome.said_failure = true;
+        say_error(failure);
+    }
     /* A runtime that waits on the user's port would else never start. */
     if (shot->found && shot->chosen->watch.target.kind == TARGET_PORT_LISTEN)
         target_resume(shot->found);
@@ -164,7 +168,7 @@ int oneshot_run(oneshot *shot) {
         &shot->runner,
         (runner_task){.context = shot, .stop = stop, .abandon = abandon, .suspend = suspend});
     destination_report_leftovers(&shot->notes);
-    if (lifecycle_failure(shot->life)->code)
+    if (lifecycle_failure(shot->life)->code && !shot->outcome.said_failure)
         shot->outcome.failure = *lifecycle_failure(shot->life);
     shot->outcome.command_code = lifecycle_exit_code(shot->life);
     lifecycle_free(shot->life);

@@ -23,7 +23,7 @@ static _Noreturn void leave_at_once(runner *run, run_outcome *outcome) {
     const char *left_behind = outcome->left_behind.text;
     if (run->data)
         sink_wait(run->data, DRAIN_STEP_MS);
-    if (outcome->failure.code)
+    if (outcome->failure.code && !outcome->said_failure)
         say_error(&outcome->failure);
     say("left without waiting%s%s", left_behind[0] ? "; " : "", left_behind);
     messages_close();
@@ -153,7 +153,7 @@ static void close_loop(runner *run) {
 int runner_end(runner *run, run_outcome *outcome) {
     bool is_whole = !run->data || end_data(run);
     int code = exit_code_of_run(outcome, !is_whole || run->lost_data);
-    if (outcome->failure.code)
+    if (outcome->failure.code && !outcome->said_failure)
         say_error(&outcome->failure);
     close_loop(run);
     return code;

@@ -95,6 +95,7 @@ gc_extent gc_extent_read(const process *target, unsigned runtime_major) {
     close_run(&search);
     address_range regions = gc_search_finish(&search.regions);
     if (gc_has_segments(runtime_major) || !regions.end) {
+        extent.has_segments = true;
         extent.heap = search.best;
         return extent;
     }

@@ -6,6 +6,7 @@
 
 typedef struct {
     gc_limit limit;
+    bool has_segments;
     address_range heap; /* looked for only under a limit; empty if it was not found */
 } gc_extent;
 

@@ -7,8 +7,10 @@
 #include <math.h>
 
 #define MB 1e6
-/* The GC's own tables count against its limit too, and grow with the heap. */
-#define GC_TABLES_SHARE 0.01
+/* A GC gives up before all is committed: its own tables count too, and one with segments keeps a
+ * reserve. */
+#define UNUSABLE_WITH_REGIONS 0.01
+#define UNUSABLE_WITH_SEGMENTS 0.05
 #define SHORT_SHARE 0.75
 
 /* What must be left. docs/headroom.md says how each figure was found. */
@@ -45,10 +47,11 @@ headroom headroom_unknown(void) {
 
 headroom headroom_read(const process *target, const gc_extent *gc) {
     mapping_count count = gc_extent_count(gc, target);
+    double unusable = gc->has_segments ? UNUSABLE_WITH_SEGMENTS : UNUSABLE_WITH_REGIONS;
     cgroup group;
     cgroup_open(&group, target);
     headroom room = {{
-        [RESOURCE_GC_HEAP] = {count.committed * (1 + GC_TABLES_SHARE), gc->limit.total},
+        [RESOURCE_GC_HEAP] = {count.committed * (1 + unusable), gc->limit.total},
         [RESOURCE_MEMORY] = cgroup_read_fill(&group).tightest,
         [RESOURCE_FDS] = limits_read_fds(target),
         [RESOURCE_THREADS] = limits_read_threads(target),
@@ -82,6 +85,12 @@ bool headroom_allows(const headroom *room, work_kind work, error *err) {
                    with_remedy(err, "raise the limit; --no-safety-checks tries anyway");
     }
     return true;
+}
+
+bool headroom_allows_question(const process *target, error *err) {
+    headroom room = headroom_unknown();
+    room.of[RESOURCE_FDS] = limits_read_fds(target);
+    return headroom_allows(&room, WORK_QUESTION, err);
 }
 
 bool headroom_is_short(const headroom *room) {

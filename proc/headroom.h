@@ -40,5 +40,8 @@ typedef enum {
  * on and exit. A capture's buffer and file come on top. */
 bool headroom_allows(const headroom *room, work_kind work, error *err);
 
+/* The same for WORK_QUESTION, reading only what that needs. */
+bool headroom_allows_question(const process *target, error *err);
+
 /* Whether some limit is so near that it is worth reading often. */
 bool headroom_is_short(const headroom *room);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "ipc/commands.h"
 #include "ipc/listener.h"
-#include "proc/process_limits.h"
 #include "proc/runtime_files.h"
 #include "target/lookup.h"
 #include "target/notice.h"
@@ -196,9 +195,7 @@ static void on_slow_answer(void *context) {
 }
 
 static bool may_ask(const finder *search, error *err) {
-    headroom room = headroom_unknown();
-    room.of[RESOURCE_FDS] = limits_read_fds(&search->current.process);
-    return search->use.skips_checks || headroom_allows(&room, WORK_QUESTION, err);
+    return search->use.skips_checks || headroom_allows_question(&search->current.process, err);
 }
 
 static void ask_again(void *context) {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "ipc/commands.h"
+#include "proc/headroom.h"
 #include "proc/runtime_files.h"
 #include "proc/usage_reader.h"
 #include "target/discover.h"
@@ -41,7 +42,8 @@ static void ask_for_versions(process_listing *found, const dotnet_process_list *
     for (size_t i = 0; i < found->count; i++) {
         const process *target = &processes->items[i].process;
         error ignored;
-        int socket = found->items[i].runtime[0] ? -1 : lookup_running_socket(target, &ignored);
+        bool asks = !found->items[i].runtime[0] && headroom_allows_question(target, &ignored);
+        int socket = asks ? lookup_running_socket(target, &ignored) : -1;
         if (socket < 0)
             continue;
         questions[i] = (question){&found->items[i],

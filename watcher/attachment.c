@@ -276,7 +276,7 @@ static allowance_level review_room(attachment *self) {
     allowance_level before = self->allowed.level;
     headroom room = self->config.skips_checks
                         ? headroom_unknown()
-                        : *limit_sampler_headroom(sampler_limits(self->kernel));
+                        : limit_sampler_headroom(sampler_limits(self->kernel));
     error why;
     bool has_room = allowance_review(&self->allowed, &room, wanted, self->sessions != NULL,
                                      clock_steady_ns(), &why);
@@ -327,8 +327,7 @@ static void on_headroom(void *context) {
     if (level == before)
         return;
     /* Even a request to stop takes a descriptor. */
-    if (!headroom_allows(limit_sampler_headroom(sampler_limits(self->kernel)), WORK_QUESTION,
-                         &no_room)) {
+    if (!headroom_allows_question(&self->watched->process, &no_room)) {
         drop_sessions(self);
         self->is_held_back = true;
     } else if (level == ALLOW_COUNTERS) {

@@ -8,6 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* The least share of its limit at which a GC has been seen to give up is 89%. */
+#define AMPLE_HEAP_SHARE 0.85
+
 enum {
     USUAL_GAP_MS = 10000,
     SHORT_GAP_MS = 1000,
@@ -97,10 +100,6 @@ void limit_sampler_free(limit_sampler *self) {
     poller_free(self->reader);
 }
 
-const headroom *limit_sampler_headroom(const limit_sampler *self) {
-    return &self->latest.room;
-}
-
 /* Committing memory adds to the process's data pages, which are far cheaper to read. */
 static double read_committed(limit_sampler *self) {
     const process *watched = &self->watched->process;
@@ -114,6 +113,16 @@ static double read_committed(limit_sampler *self) {
         self->committed = gc_extent_count(&self->latest.gc, watched).committed;
     self->data_pages = data_pages;
     return self->committed;
+}
+
+headroom limit_sampler_headroom(limit_sampler *self) {
+    headroom room = self->latest.room;
+    gauge *heap = &room.of[RESOURCE_GC_HEAP];
+    /* A healthy GC may commit all that it can. Its counters tell whether it needs that. */
+    double share = heap_fill_share(&self->fill, &self->latest.gc.limit, read_committed(self));
+    if (share < AMPLE_HEAP_SHARE)
+        heap->used = fmin(heap->used, heap->limit * share / AMPLE_HEAP_SHARE);
+    return room;
 }
 
 void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_COUNT],
@@ -135,7 +144,9 @@ void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_c
         values[VITAL_HEAP_LIMIT] = heap_fill_ceiling(&self->fill, limit);
     if (!awaits_counters)
         heap_fill_forget_size(&self->fill);
-    if ((wanted & VITAL_BIT(VITAL_MEMORY)) && !(awaits_counters && isnan(self->fill.size)))
-        values[VITAL_MEMORY] = fmax(
-            values[VITAL_MEMORY], 100 * heap_fill_share(&self->fill, limit, read_committed(self)));
+    if (!(wanted & VITAL_BIT(VITAL_MEMORY)))
+        return;
+    double percent = 100 * heap_fill_share(&self->fill, limit, read_committed(self));
+    if (!(percent <= values[VITAL_MEMORY]) && !isnan(percent))
+        values[VITAL_MEMORY] = awaits_counters && isnan(self->fill.size) ? NAN : percent;
 }

@@ -14,13 +14,14 @@ limit_sampler *limit_sampler_new(uv_loop_t *loop, const target *watched, callbac
                                  void *context);
 void limit_sampler_free(limit_sampler *self);
 
-const headroom *limit_sampler_headroom(const limit_sampler *self);
+headroom limit_sampler_headroom(limit_sampler *self);
 
 /* What the runtime has sent, at a tick or for a collection. */
 void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_COUNT],
                                 bool is_tick);
 
 /* Adds those of `wanted` to the kernel's `values`. While the runtime's counters are awaited, what
- * the GC has committed is not taken for the heap's size: much of it may be free. */
+ * the GC has committed is not taken for the heap's size, since much of it may be free. Where it
+ * would be the fullest, `memory` is then absent. */
 void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,
                             double values[VITAL_COUNT]);

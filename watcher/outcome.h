@@ -9,7 +9,8 @@ typedef struct {
     bool gate_fired, missed_capture;
     const trigger_config *rules; /* may be NULL */
     bool had_value[RULES_MAX_COUNT];
-    error failure; /* still to be said */
+    error failure;
+    bool said_failure;
     int command_code;
     capture_phrase left_behind; /* if we left now, without waiting */
 } run_outcome;

@@ -11,6 +11,19 @@ app cramped_start(int runtime, const char *const *environment) {
     return target;
 }
 
+// With a byte order mark, a comment and CRLF, as an editor may leave it.
+app cramped_start_configured(int runtime, const char *property, const char *const *environment) {
+    copy_tree(dependency("apps/Cramped/Cramped.dll"), scratch_path("apps/Tuned.dll"));
+    write_file(
+        scratch_path("apps/Tuned.runtimeconfig.json"),
+        format("\xEF\xBB\xBF{\"runtimeOptions\": {\r\n// tuned\r\n"
+               "\"framework\": {\"name\": \"Microsoft.NETCore.App\", \"version\": \"3.1.0\"},"
+               "\"configProperties\": {\"System.Globalization.Invariant\": true, %s}}}\r\n",
+               property));
+    return app_start((app_options){
+        .name = "Cramped", .alias = "Tuned", .runtime = runtime, .environment = environment});
+}
+
 static uid_t own_user(void) {
     return 3000000 + (uid_t)getpid();
 }

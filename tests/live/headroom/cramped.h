@@ -15,6 +15,9 @@
 /* `environment` may be NULL. */
 app cramped_start(int runtime, const char *const *environment);
 
+/* With one more `"name": value` in its runtimeconfig.json. */
+app cramped_start_configured(int runtime, const char *property, const char *const *environment);
+
 /* As a user who has no other process. Needs root. */
 app cramped_start_unprivileged(int runtime);
 

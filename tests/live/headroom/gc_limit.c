@@ -28,25 +28,14 @@ static void check_environment(int runtime) {
                                                 "DOTNET_GCHeapHardLimitPOHPercent=1")));
 }
 
-// With a byte order mark, a comment and CRLF, as an editor may leave it.
-static app start_configured(int runtime, const char *property, const char *const *environment) {
-    copy_tree(dependency("apps/Cramped/Cramped.dll"), scratch_path("apps/Tuned.dll"));
-    write_file(
-        scratch_path("apps/Tuned.runtimeconfig.json"),
-        format("\xEF\xBB\xBF{\"runtimeOptions\": {\r\n// tuned\r\n"
-               "\"framework\": {\"name\": \"Microsoft.NETCore.App\", \"version\": \"3.1.0\"},"
-               "\"configProperties\": {\"System.Globalization.Invariant\": true, %s}}}\r\n",
-               property));
-    return app_start((app_options){
-        .name = "Cramped", .alias = "Tuned", .runtime = runtime, .environment = environment});
-}
-
 static void check_runtimeconfig(int runtime) {
     static const char bytes[] = "\"System.GC.HeapHardLimit\": 209715200";
-    check_limit_of(start_configured(runtime, bytes, NULL));
-    check_limit_of(start_configured(runtime, bytes, WORDS(LIMIT_100_MIB)));
-    check_limit_of(start_configured(runtime, "\"System.GC.HeapHardLimitPercent\": 10", NULL));
-    check_limit_of(start_configured(runtime, "\"System.GC.HeapHardLimit\": \"0xA000000\"", NULL));
+    check_limit_of(cramped_start_configured(runtime, bytes, NULL));
+    check_limit_of(cramped_start_configured(runtime, bytes, WORDS(LIMIT_100_MIB)));
+    check_limit_of(
+        cramped_start_configured(runtime, "\"System.GC.HeapHardLimitPercent\": 10", NULL));
+    check_limit_of(
+        cramped_start_configured(runtime, "\"System.GC.HeapHardLimit\": \"0xA000000\"", NULL));
 }
 
 // The runtime's own view is of this machine, so its range contradicts the cgroup that we see.

@@ -1,7 +1,6 @@
 #include "headroom/cramped.h"
 
-#include <stdio.h>
-
+#define MEMORY "clrwatch", "memory (%)"
 #define RECOMMENDED "--dump-when", "memory > 85%"
 
 static void check_leak_is_caught(int runtime, const char *const *environment, const char *leak) {
@@ -32,22 +31,29 @@ static void check_leak_in_one_heap(int runtime) {
                          "leak 10 1");
 }
 
-static void check_silence_on(int runtime, const char *sawtooth) {
+static void check_sawtooth(int runtime) {
     app target = cramped_start(runtime, WORDS(LIMIT_300_MIB));
-    child *run = CLRWATCH("collect", "-p", target.pid, "-o", "out.csv", "--counters",
-                          "clrwatch[heap,memory]", RECOMMENDED, MINI);
+    child *run = CLRWATCH("collect", "-p", target.pid, "-o", "out.csv", RECOMMENDED, MINI);
     await_samples(run, "out.csv", HEAP, 1);
-    app_do(&target, sawtooth);
+    app_do(&target, "sawtooth 80 130 0");
     await_samples(run, "out.csv", HEAP, 20);
     EXPECT_CLEAN_STOP(run);
     check_dumps_in(".", 0);
-    CHECK(remove("out.csv") == 0);
-    app_exit(&target);
 }
 
-static void check_sawtooth(int runtime) {
-    check_silence_on(runtime, "sawtooth 80 130 0");
-    check_silence_on(runtime, "sawtooth 80 130 1");
+// Its first tooth is a leak to all eyes, until a gen 2 GC has freed some of it.
+static void check_sawtooth_of_large_objects(int runtime) {
+    app target = cramped_start(runtime, WORDS(LIMIT_300_MIB));
+    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv");
+    await_samples(run, "out.csv", HEAP, 1);
+    app_do(&target, "sawtooth 80 130 1");
+    WAIT_FOR(run, samples_in("out.csv", "clrwatch", "heap.before (B)").last > 200 * MIB);
+    size_t first_tooth = await_samples(run, "out.csv", MEMORY, 2).count;
+    await_samples(run, "out.csv", MEMORY, 60);
+    EXPECT_CLEAN_STOP(run);
+    samples shares = samples_in("out.csv", MEMORY);
+    for (size_t i = first_tooth; i < shares.count; i++)
+        CHECK_MSG(shares.values[i] < 85, "it reads %.0f%%", shares.values[i]);
 }
 
 ON(memory_rule, managed_leak, 10)
@@ -59,6 +65,8 @@ ON(full_memory_rule, large_leak_on_server_gc, 10)
 ON(full_memory_rule, leak_in_one_heap, 10)
 ON(full_memory_rule, sawtooth, 6)
 ON(full_memory_rule, sawtooth, 10)
+ON(full_memory_rule, sawtooth_of_large_objects, 6)
+ON(full_memory_rule, sawtooth_of_large_objects, 10)
 
 LIVE_TEST(memory_rule, a_threshold_out_of_reach_is_said_when_arming) {
     app target = cramped_start(10, WORDS(LIMIT_100_MIB));
@@ -88,4 +96,14 @@ LIVE_TEST(memory_rule, a_target_that_is_not_dumpable_is_said_when_arming) {
     EXPECT_CLEAN_STOP(watcher);
     EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", target.pid), NO_CAPTURE, "not dumpable");
     app_exit(&target);
+}
+
+LIVE_TEST(full_memory_rule, a_runtime_without_counters_ends_a_heap_rule_with_4) {
+    app target = cramped_start_configured(
+        10, "\"System.Diagnostics.Tracing.EventSource.IsSupported\": false", WORDS(LIMIT_100_MIB));
+    EXPECT_EXIT_SAYING(CLRWATCH("watch", "-p", target.pid, QUICKLY, "--dump-when", "heap > 50MB"),
+                       NO_CAPTURE, "can get no data: this runtime sends no counters");
+    app_do(&target, "hold 88000");
+    EXPECT_EXIT(CLRWATCH("watch", "-p", target.pid, QUICKLY, RECOMMENDED, MINI), DONE);
+    check_dumps_in(".", 1);
 }
