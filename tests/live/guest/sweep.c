@@ -1,0 +1,86 @@
+/* Every command, on a target whose cgroup has anything from no room to plenty. */
+#include "guest/guest.h"
+
+typedef struct {
+    const char *line;
+    const char *proof; /* a pattern in what it prints when it has done its job */
+} command;
+
+typedef struct {
+    const char *leave; /* the guest's function that sets the limit */
+    const int *rungs;  /* rising, from the least that the app needs to plenty */
+    size_t count;
+} ladder;
+
+static const command COMMANDS[] = {
+    {"start_tool collect -p $target -o - --duration 1 --refresh-interval 0.2", "System.Runtime"},
+    {"start_tool monitor -p $target --duration 1 --refresh-interval 0.2", "heap +[0-9]"},
+    {"start_tool watch -p $target --duration 1 --refresh-interval 0.2 --dump-when 'heap > 1MB' "
+     "--dump-type mini",
+     "captured"},
+    {"start_tool report -p $target --duration 1 --refresh-interval 0.2", "[Hh]eap +[0-9]"},
+    {"start_tool serve -p $target --duration 2 --refresh-interval 0.2; scrape '^dotnet_'",
+     "^dotnet_"},
+    {"start_tool trace -p $target --duration 1 --all-threads", "Tenant.Program.Main"},
+    {"start_tool heap -p $target", "Link"},
+    {"start_tool dump -p $target", "\\.dmp"},
+};
+
+enum {
+    COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS
+};
+
+static void start_tenant(const char *name) {
+    guest_begin_case(name);
+    GUEST("start_app 10 && ask hold small 4");
+}
+
+// It may do less or refuse, but it ends, and the app answers.
+static guest_result run_harmlessly(command wanted) {
+    guest_result result = guest_try(format("rm -f *.dmp; %s; finish_tool", wanted.line));
+    result.output = format("%s%s", result.output, GUEST("cat tool.out tool.err"));
+    CHECK_MSG(result.status == DONE || result.status == UNREACHABLE || result.status == NO_CAPTURE,
+              "status %d from: %s\n%s", result.status, wanted.line, GUEST("describe_case"));
+    GUEST("ask ping");
+    return result;
+}
+
+// The first session costs a target most. So each command gets a new one, which is still untouched
+// at the rung where the command first dares to go ahead.
+static void climb(ladder limit, command wanted) {
+    start_tenant(wanted.line);
+    guest_result result = {0};
+    for (size_t i = 0; i < limit.count; i++) {
+        remember_screen(format("case: %s %d; %s\n", limit.leave, limit.rungs[i], wanted.line));
+        GUEST("%s %d", limit.leave, limit.rungs[i]);
+        result = run_harmlessly(wanted);
+    }
+    CHECK_MSG(result.status == DONE && matches(result.output, wanted.proof),
+              "status %d with plenty of room\n%s", result.status, result.output);
+    guest_check_app_survived();
+}
+
+static void sweep(ladder limit) {
+    start_tenant("left alone with the least room");
+    GUEST("%s %d", limit.leave, limit.rungs[0]);
+    guest_check_app_survived();
+
+    start_tenant("every command with the least room");
+    GUEST("%s %d", limit.leave, limit.rungs[0]);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        run_harmlessly(COMMANDS[i]);
+    guest_check_app_survived();
+
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        climb(limit, COMMANDS[i]);
+}
+
+GUEST_TEST(full_guest_sweep, no_command_harms_a_target_that_is_short_of_memory) {
+    static const int mebibytes[] = {1, 4, 8, 16, 32, 64, 1024};
+    sweep((ladder){"leave_memory", mebibytes, sizeof mebibytes / sizeof *mebibytes});
+}
+
+GUEST_TEST(full_guest_sweep, no_command_harms_a_target_that_is_short_of_pids) {
+    static const int pids[] = {0, 1, 2, 3, 4, 8, 100};
+    sweep((ladder){"leave_pids", pids, sizeof pids / sizeof *pids});
+}
