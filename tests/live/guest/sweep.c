@@ -76,11 +76,22 @@ static void sweep(ladder limit) {
 }
 
 GUEST_TEST(full_guest_sweep, no_command_harms_a_target_that_is_short_of_memory) {
-    static const int mebibytes[] = {1, 4, 8, 16, 32, 64, 1024};
+    static const int mebibytes[] = {1, 4, 8, 12, 16, 24, 1024};
     sweep((ladder){"leave_memory", mebibytes, sizeof mebibytes / sizeof *mebibytes});
 }
 
 GUEST_TEST(full_guest_sweep, no_command_harms_a_target_that_is_short_of_pids) {
-    static const int pids[] = {0, 1, 2, 3, 4, 8, 100};
+    static const int pids[] = {0, 1, 2, 4, 8, 12, 100};
     sweep((ladder){"leave_pids", pids, sizeof pids / sizeof *pids});
+}
+
+// Each tick leaves garbage on new pages, until the target's first collection.
+GUEST_TEST(full_guest_sweep, a_long_watch_does_not_use_up_the_room_that_it_began_with) {
+    static const int mebibytes[] = {12, 24};
+    for (size_t i = 0; i < sizeof mebibytes / sizeof *mebibytes; i++) {
+        start_tenant(format("800 ticks with %d MiB", mebibytes[i]));
+        GUEST("leave_memory %d", mebibytes[i]);
+        GUEST("start_tool collect -p $target --duration 40 --refresh-interval 0.05; finish_tool");
+        guest_check_app_survived();
+    }
 }
