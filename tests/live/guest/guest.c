@@ -14,6 +14,11 @@ enum {
 
 static const char STATUS_MARK[] = "\n=== status ";
 
+// The last line only makes emulation quicker.
+static const char KERNEL_OPTIONS[] =
+    "root=/dev/nvme0n1 rw rootwait init=/init console=ttyS0 loglevel=1 panic=-1 "
+    "mitigations=off init_on_alloc=0 hardened_usercopy=off clearcpuid=rep_good cryptomgr.notests";
+
 static child *qemu;
 static int command_fd;
 static size_t console_offset;
@@ -76,9 +81,7 @@ void guest_boot(void) {
               "-smp", "1", "-m", "2048", "-nic", "none", "-display", "none", "-monitor", "none",
               "-serial", "stdio", "-no-reboot", "-kernel", kernel, "-drive",
               format("file=%s,format=raw,if=none,id=disk,cache=unsafe", scratch_path("disk")),
-              "-device", "nvme,drive=disk,serial=1", "-append",
-              format("%s %s", "root=/dev/nvme0n1 rw rootwait init=/init",
-                     "console=ttyS0 loglevel=1 panic=-1 mitigations=off")),
+              "-device", "nvme,drive=disk,serial=1", "-append", KERNEL_OPTIONS),
         (child_options){.stdin_fd = commands.read_fd});
     close(commands.read_fd);
     command_fd = commands.write_fd;

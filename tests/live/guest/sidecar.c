@@ -18,7 +18,7 @@ typedef struct {
 } container;
 
 static json_t *list_of(const char *const *words) {
-    json_t *list = json_array();
+    json_t *list = json_parse("[]");
     for (; *words; words++)
         json_array_append_new(list, json_string(*words));
     return list;
