@@ -14,14 +14,15 @@ typedef struct {
 
 static const command COMMANDS[] = {
     {"start_tool collect -p $target -o - --duration 1 --refresh-interval 0.2", "System.Runtime"},
-    {"start_tool monitor -p $target --duration 1 --refresh-interval 0.2", "heap +[0-9]"},
+    {"start_tool monitor -p $target --duration 1 --refresh-interval 0.2", "assemblies +[0-9]"},
     {"start_tool watch -p $target --duration 1 --refresh-interval 0.2 --dump-when 'heap > 1MB' "
      "--dump-type mini",
      "captured"},
-    {"start_tool report -p $target --duration 1 --refresh-interval 0.2", "[Hh]eap +[0-9]"},
-    {"start_tool serve -p $target --duration 2 --refresh-interval 0.2; scrape '^dotnet_'",
-     "^dotnet_"},
-    {"start_tool trace -p $target --duration 1 --all-threads", "Tenant.Program.Main"},
+    {"start_tool report -p $target --duration 1 --refresh-interval 0.2", "^Verdict: "},
+    {"start_tool serve -p $target --duration 2 --refresh-interval 0.2; "
+     "scrape '^clrwatch_assemblies'",
+     "^clrwatch_assemblies"},
+    {"start_tool trace -p $target --duration 1 --all-threads", "System.Console.ReadLine"},
     {"start_tool heap -p $target", "Link"},
     {"start_tool dump -p $target", "\\.dmp"},
 };
@@ -55,7 +56,8 @@ static void climb(ladder limit, command wanted) {
         GUEST("%s %d", limit.leave, limit.rungs[i]);
         result = run_harmlessly(wanted);
     }
-    CHECK_MSG(result.status == DONE && matches(result.output, wanted.proof),
+    CHECK_MSG(result.status == DONE && matches(result.output, wanted.proof) &&
+                  !contains(result.output, "no room"),
               "status %d with plenty of room\n%s", result.status, result.output);
     guest_check_app_survived();
 }
