@@ -4,7 +4,8 @@
 #include "proc/process.h"
 #include "proc/usage.h"
 
-/* Those of the three heaps are in the order of gc_heap_kind. */
+/* Those of the three heaps are in the order of gc_heap_kind. .NET Core 3.1 has only the first two.
+ */
 typedef enum {
     GC_LIMIT,
     GC_LIMIT_PERCENT,
@@ -24,8 +25,9 @@ typedef struct {
     bool has_file;                   /* a single-file app carries it inside */
 } gc_settings;
 
-/* The environment wins over the file, as it does for the runtime. Blocks. */
-gc_settings gc_settings_read(const process *target);
+/* The environment wins over the file, as it does for the runtime. A major version of 0 is an
+ * unknown one. Blocks. */
+gc_settings gc_settings_read(const process *target, unsigned runtime_major);
 
 /* Takes what the text of a runtimeconfig.json sets, and spoils that text. */
 void gc_settings_parse(gc_settings *settings, char *json);

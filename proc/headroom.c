@@ -22,8 +22,8 @@ static const struct {
     [WORK_TRACE] = {"a trace", {6 * MB, 16 * MB, 20, 8, 200}},
     [WORK_WALK] = {"a snapshot", {8 * MB, 16 * MB, 20, 8, 200}},
     [WORK_DUMP] = {"a dump", {0, 16 * MB, 12, 2, 0}},
-    [WORK_KEEP_COUNTERS] = {"counters", {0, 0, 8, 2, 0}},
-    [WORK_KEEP_METERS] = {"Meters", {4 * MB, 0, 12, 4, 0}},
+    [WORK_KEEP_COUNTERS] = {"counters", {0, 4 * MB, 8, 2, 0}},
+    [WORK_KEEP_METERS] = {"Meters", {4 * MB, 8 * MB, 12, 4, 0}},
 };
 
 static const struct {

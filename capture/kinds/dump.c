@@ -7,6 +7,7 @@
 #include "capture/method.h"
 #include "ipc/commands.h"
 #include "target/lookup.h"
+#include "target/stray_copy.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -133,6 +134,8 @@ static void start(capture_job *job) {
     dump *self = job->state;
     job->result.status = CAPTURE_FAILED;
     job->result.was_under_way = true;
+    if (self->plan.pause[0])
+        capture_note(job, self->plan.pause);
     self->expected = self->plan.expected_bytes;
     size_reader *reader = must_alloc(sizeof *reader);
     *reader = (size_reader){fcntl(self->plan.staging.folder, F_DUPFD_CLOEXEC, 0), 0, self};
@@ -152,6 +155,8 @@ static void conclude(capture_job *job) {
     dump_plan *plan = &self->plan;
     capture_result *result = &job->result;
     error failure = {0};
+    if (result->was_under_way)
+        stray_copy_end(job->watched, &job->warning);
     if (self->may_be_whole &&
         dump_plan_finish(&plan->place, &plan->staging, TEMP_FILE_NAME, job->watched->process.uid,
                          job->request.options.most_bytes, &result->bytes, &failure)) {

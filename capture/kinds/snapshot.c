@@ -12,6 +12,8 @@
 #define LEAST_BACKLOG_BYTES 64e6
 
 enum {
+    MOST_WALKS = 3,
+    LARGEST_EVENT_BYTES = 64 << 10,
     LEAST_TIMEOUT_S = 60,
     UNSEEN_HEAP_TIMEOUT_S = 600,
     SLOWEST_HEAP_BYTES_PER_S = 5000000,
@@ -21,6 +23,8 @@ typedef struct {
     double heap_bytes; /* 0 if unknown */
     double buffer_bytes;
     bool is_capped;
+    double least_bytes; /* of the buffer, as an earlier walk has shown; 0 at the first */
+    int walks;
     heap_walk *walk;
     gc_tracker *tracker;
     int64_t pause_ns;
@@ -28,18 +32,23 @@ typedef struct {
     atomic_int percent; /* of the analysis */
 } snapshot;
 
+static buffer_room measure_room(const capture_job *job) {
+    buffer_room room = buffer_room_measure(job->watched);
+    int file = job->request.output == OUTPUT_STDOUT ? STDOUT_FILENO : job->file.fd;
+    room.keeps_graph = job->request.analyses;
+    room.file_is_in_memory = file >= 0 && dump_folder_is_in_memory(file);
+    return room;
+}
+
 static bool check(capture_job *job, error *err) {
     snapshot *self = job->state;
     const capture_request *request = &job->request;
     if (!capture_open_file(job, err) || !target_check_running(job->watched, err) ||
         !capture_check_headroom(job->watched, WORK_WALK, &request->options, err))
         return false;
-    buffer_room room = buffer_room_measure(job->watched);
-    int file = request->output == OUTPUT_STDOUT ? STDOUT_FILENO : job->file.fd;
-    room.keeps_graph = request->analyses;
-    room.file_is_in_memory = file >= 0 && dump_folder_is_in_memory(file);
-    double wanted =
-        request->buffer_mb ? request->buffer_mb * MEBIBYTE : snapshot_worst_bytes(room.heap);
+    buffer_room room = measure_room(job);
+    double wanted = request->buffer_mb ? request->buffer_mb * MEBIBYTE
+                                       : fmax(snapshot_worst_bytes(room.heap), self->least_bytes);
     self->heap_bytes = room.heap;
     self->buffer_bytes = wanted;
     if (!capture_check_file(job, fmin(snapshot_typical_bytes(room.heap), wanted), err))
@@ -60,16 +69,19 @@ static void note_collection(void *context, const gc_record *collection) {
         self->pause_ns = collection->pause_ns;
 }
 
-/* In a busy target the stream is never quiet. From .NET 5 the runtime answers only after its walk,
+static bool answers_after_walk(const capture_job *job) {
+    return job->watched->runtime.major >= 5 && job->watched->runtime.major <= 10;
+}
+
+/* In a busy target the stream is never quiet. .NET 5 to 10 answer only after their walk,
  * so an event from after the answer shows that the walk is over, even if its last event is lost. */
 static bool on_event(capture_job *job, const nettrace_event *event, uint32_t pointer_size) {
     snapshot *self = job->state;
     heap_walk_add(self->walk, event, pointer_size);
     gc_tracker_add(self->tracker, event);
     self->objects = heap_walk_objects(self->walk);
-    bool is_over =
-        heap_walk_has_ended(self->walk) ||
-        (job->watched->runtime.major >= 5 && event->time_ns > bulk_session_facts(job)->opened_ns);
+    bool is_over = heap_walk_has_ended(self->walk) ||
+                   (answers_after_walk(job) && event->time_ns > bulk_session_facts(job)->opened_ns);
     if (is_over)
         bulk_session_stop(job);
     return !is_over;
@@ -82,9 +94,11 @@ static void on_end(capture_job *job, const bulk_facts *facts) {
     result->status = result->was_under_way ? CAPTURE_FAILED : CAPTURE_SKIPPED;
     self->lost_events = facts->lost_events;
     gc_tracker_flush(self->tracker);
-    /* If the GC's own events were lost, the runtime's answer came as the walk ended. */
-    result->pause_ms = (double)ns_to_delay_ms(self->pause_ns ? self->pause_ns
-                                                             : facts->opened_ns - facts->asked_ns);
+    /* If the GC's own events were lost, the runtime's answer, or from .NET 11 our stop, came as the
+     * walk ended. */
+    int64_t walked_ns = job->watched->runtime.major <= 10 ? facts->opened_ns : facts->stopped_ns;
+    result->pause_ms =
+        (double)ns_to_delay_ms(self->pause_ns ? self->pause_ns : walked_ns - facts->asked_ns);
     if (result->failure.code || (facts->saw_end_mark && !facts->failure.code))
         return;
     if (facts->target_died && facts->failure.code != ERROR_INTERRUPTED) {
@@ -107,6 +121,10 @@ static void start(capture_job *job) {
     static const trace_config primer = {
         .providers = &of_primer, .provider_count = 1, .buffer_mb = 1};
     snapshot *self = job->state;
+    if (self->walks++)
+        capture_note(job, "the walk overflowed the runtime's buffer, so the heap is walked again "
+                          "with a larger one");
+    self->pause_ns = 0;
     self->walk = heap_walk_new(job->request.analyses);
     self->tracker = gc_tracker_new(note_collection, self);
     bulk_session_start(
@@ -129,16 +147,36 @@ static void start(capture_job *job) {
                        .on_end = on_end});
 }
 
+/* Whether another walk would get a larger buffer than the one that we chose and it overflowed. */
+static bool plan_larger_buffer(capture_job *job) {
+    snapshot *self = job->state;
+    const capture_request *request = &job->request;
+    if (!self->lost_events || request->buffer_mb || request->output == OUTPUT_STDOUT ||
+        self->walks == MOST_WALKS)
+        return false;
+    buffer_room room = measure_room(job);
+    double least = 2 * self->buffer_bytes;
+    double sent = job->result.bytes + (double)self->lost_events * LARGEST_EVENT_BYTES;
+    double fits = self->least_bytes = fmax(least, sent);
+    error no_room;
+    return request->options.skip_room_checks ||
+           (capture_check_headroom(job->watched, WORK_WALK, &request->options, &no_room) &&
+            buffer_room_fit_snapshot(&room, &fits, &no_room) && fits >= least);
+}
+
 static void conclude(capture_job *job) {
     snapshot *self = job->state;
     capture_result *result = &job->result;
+    heap_walk *walk = self->walk;
     gc_tracker_free(self->tracker);
-    if (result->failure.code || !self->walk) {
-        heap_walk_free(self->walk);
+    self->tracker = NULL;
+    self->walk = NULL;
+    job->repeats = walk && !result->failure.code && plan_larger_buffer(job);
+    if (result->failure.code || !walk || job->repeats) {
+        heap_walk_free(walk);
         return;
     }
-    result->heap =
-        heap_walk_finish(self->walk, (heap_ending){self->lost_events, true}, &self->percent);
+    result->heap = heap_walk_finish(walk, (heap_ending){self->lost_events, true}, &self->percent);
     result->shortfall = result->heap->complete ? NULL : result->heap->shortfall;
 }
 

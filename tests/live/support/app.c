@@ -1,10 +1,12 @@
 #include "support/app.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "ipc/unix_socket.h"
 #include "support/check.h"
 #include "support/files.h"
 #include "support/scratch.h"
@@ -75,7 +77,8 @@ app app_start(app_options options) {
     child *process = child_start(concat_words(host, options.arguments),
                                  (child_options){.environment = options.environment,
                                                  .folder = scratch_path("target"),
-                                                 .stdin_fd = commands.read_fd});
+                                                 .stdin_fd = commands.read_fd,
+                                                 .user = options.user});
     close(commands.read_fd);
 
     const char *ready = format("ready pid=%d runtime=%d.", process->pid, major);
@@ -105,6 +108,15 @@ double app_number(const app *target, const char *command) {
     const char *reply = app_ask(target, command);
     CHECK_MSG(matches(reply, "^-?[0-9]+$"), "'%s' gave '%s'", command, reply);
     return strtod(reply, NULL);
+}
+
+int app_hold_socket(const app *target) {
+    const char *path = first_file(scratch_path(format("tmp/dotnet-diagnostic-%s-*", target->pid)));
+    int file = open(path, O_PATH | O_CLOEXEC);
+    int connection = unix_socket_connect(file);
+    CHECK(connection >= 0);
+    close(file);
+    return connection;
 }
 
 void app_do(const app *target, const char *command) {

@@ -35,6 +35,21 @@ Test(cgroup, version_2_takes_the_least_limit_among_the_ancestors) {
     cgroup_close(&group);
 }
 
+Test(cgroup, each_limit_is_held_against_its_own_cgroups_use_less_idle_cache) {
+    folder_write("cg/pods/memory.max", "10000\n");
+    folder_write("cg/pods/memory.current", "9900\n");
+    folder_write("cg/pods/memory.stat", "file_mapped 100\ninactive_file 200\nactive_file 800\n");
+    folder_write("cg/pods/app/memory.max", "max\n");
+    folder_write("cg/pods/app/memory.high", "1000\n");
+    folder_write("cg/pods/app/memory.current", "600\n");
+    cgroup group = open_here("0::/pods/app\n", v2_mount);
+    cgroup_fill fill = cgroup_read_fill(&group);
+    expect_near(fill.fullest.used / fill.fullest.limit, 0.9);
+    expect_near(gauge_left(fill.tightest), 400);
+    cr_expect(isinf(cgroup_own_limit(&group)));
+    cgroup_close(&group);
+}
+
 Test(cgroup, version_1_wins_where_both_are_mounted_and_knows_hidden_ancestors) {
     folder_write("my mem/memory.limit_in_bytes", "9223372036854771712\n");
     folder_write("my mem/memory.usage_in_bytes", "500\n");
