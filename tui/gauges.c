@@ -40,6 +40,10 @@ static void pen_phase(pen *at, const rule_status *status) {
         pen_text(at, STYLE_FAINT, "no value yet");
         break;
     case RULE_WATCHES:
+        if (condition->exception) {
+            pen_text(at, STYLE_PLAIN, "waits for a throw");
+            break;
+        }
         pen_printf(at, STYLE_PLAIN, "%s to go",
                    brief_value(fabs(status->threshold - status->value), status->unit).text);
         pen_printf(at, STYLE_FAINT, ", %s %s", condition->window_s > 0 ? "grown" : "now",
