@@ -59,7 +59,10 @@ static void on_answer(void *context, ipc_answer *answer) {
 
 static void begin(oneshot *shot, target *found) {
     error failure;
-    if (runtime_check_ability(found, ABILITY_PERF_MAP, &failure))
+    headroom room = shot->chosen->turns_off ? headroom_unknown() : target_read_headroom(found);
+    if (runtime_check_ability(found, ABILITY_PERF_MAP, &failure) &&
+        (headroom_allows(&room, WORK_PERF_MAP, &failure) ||
+         with_remedy(&failure, "raise the limit")))
         ipc_ask_for_perf_map(found->channel, !shot->chosen->turns_off, on_answer, shot);
     else
         oneshot_finish(shot, &failure);

@@ -24,6 +24,7 @@ static const struct {
     [WORK_TRACE] = {"a trace", {6 * MB, 16 * MB, 20, 8, 200}},
     [WORK_WALK] = {"a snapshot", {8 * MB, 16 * MB, 20, 8, 200}},
     [WORK_DUMP] = {"a dump", {0, 16 * MB, 12, 2, 0}},
+    [WORK_PERF_MAP] = {"a perf map", {0, 16 * MB, 12, 0, 0}},
     [WORK_KEEP_COUNTERS] = {"counters", {0, 4 * MB, 8, 2, 0}},
     [WORK_KEEP_METERS] = {"Meters", {4 * MB, 8 * MB, 12, 4, 0}},
 };
@@ -76,7 +77,7 @@ bool headroom_allows(const headroom *room, work_kind work, error *err) {
         double left = gauge_left(room->of[kind]);
         const char *things = resources[kind].things;
         if (needs > 0 && left < needs)
-            return fail(err, ERROR_NO_ROOM,
+            return fail(err, ERROR_CANNOT_CAPTURE,
                         "the target has no room for %s: that takes %s%s%s, and %s (%s) leaves %s",
                         works[work].name, amount_of(kind, needs).text, things ? " spare " : "",
                         things ? things : " to spare", resources[kind].limit,

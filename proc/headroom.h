@@ -31,12 +31,13 @@ typedef enum {
     WORK_TRACE,
     WORK_WALK,
     WORK_DUMP,
+    WORK_PERF_MAP,
     WORK_KEEP_COUNTERS, /* that are open */
     WORK_KEEP_METERS,
     WORK_COUNT,
 } work_kind;
 
-/* Fails with ERROR_NO_ROOM, and names the limit, unless the process can afford that and still go
+/* Fails, and names the limit, unless the process can afford that and still go
  * on and exit. A capture's buffer and file come on top. */
 bool headroom_allows(const headroom *room, work_kind work, error *err);
 

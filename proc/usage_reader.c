@@ -105,8 +105,7 @@ static void read_cgroup(usage_reader *reader, process_usage *usage) {
 /* The machine's memory is the limit of a process that has no lower one. */
 static double read_memory_share(usage_reader *reader, const process_usage *usage) {
     gauge fullest = cgroup_read_fill(usage_reader_cgroup(reader)).fullest;
-    double physical = usage_physical_memory();
-    return 100 * (fullest.limit < physical ? fullest.used / fullest.limit : usage->rss / physical);
+    return 100 * fmax(fullest.used / fullest.limit, usage->rss / usage_physical_memory());
 }
 
 static double read_cpu_seconds(const usage_reader *reader) {

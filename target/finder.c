@@ -278,8 +278,24 @@ static bool connect_to_process(finder *search, const process *opened, error *err
     return true;
 }
 
+/* Only a connection tells whose a port is, but a runtime's own socket is named after it. */
+static bool may_connect_to_port(const finder *search, error *err) {
+    static const char prefix[] = "dotnet-diagnostic-";
+    const char *name = text_basename(search->spec.text);
+    process owner;
+    error unseen;
+    if (search->use.skips_checks || !text_starts_with(name, prefix) ||
+        !process_open(&owner, (pid_t)strtol(name + strlen(prefix), NULL, 10), &unseen))
+        return true;
+    bool has_room = headroom_allows_question(&owner, err);
+    process_close(&owner);
+    return has_room;
+}
+
 static bool connect_to_port(finder *search, error *err) {
     struct ucred peer;
+    if (!may_connect_to_port(search, err))
+        return false;
     int socket = lookup_port(search->spec.text, &peer, err);
     if (socket < 0)
         return false;

@@ -4,6 +4,7 @@
 #include "capture/rule_advice.h"
 #include "target/notice.h"
 #include "watcher/allowance.h"
+#include "watcher/garbage_check.h"
 #include "watcher/sampler.h"
 
 #include <assert.h>
@@ -41,6 +42,7 @@ struct attachment {
     error failure;
     sampler *kernel;
     smaps_sampler *maps;
+    garbage_check *garbage;
 
     counter_sessions *sessions;
     sessions_state sessions_state;
@@ -133,6 +135,23 @@ static void on_batch(void *context) {
     stream_flush(self->config.out);
 }
 
+/* Whether the rules must wait to learn how much of this is garbage. */
+static bool doubts_memory(attachment *self, double percent) {
+    limit_sampler *limits = sampler_limits(self->kernel);
+    double proven = limit_sampler_proven_percent(limits);
+    error no_room;
+    if (self->state == ATTACHMENT_LIVE && self->has_ticked && !isnan(proven) &&
+        counter_sessions_are_open(self->sessions) && !scheduler_is_busy(self->config.scheduler) &&
+        garbage_check_is_due(self->garbage, scheduler_triggers(self->config.scheduler), percent,
+                             proven)) {
+        headroom room = limit_sampler_headroom(limits);
+        room.of[RESOURCE_GC_HEAP].used = NAN;
+        if (headroom_allows(&room, WORK_COUNTERS, &no_room))
+            garbage_check_start(self->garbage);
+    }
+    return garbage_check_is_awaited(self->garbage);
+}
+
 static void pass_vitals(attachment *self, const double values[VITAL_COUNT], moment time,
                         bool is_tick) {
     vital_set shown = is_tick ? self->config.counters.shown->vitals : 0;
@@ -146,7 +165,10 @@ static void pass_vitals(attachment *self, const double values[VITAL_COUNT], mome
         if (!isfinite(values[id]))
             continue;
         sample taken = sample_of_level(series_by_id(self->config.table, id), time, values[id]);
-        on_counter(self, &taken, shown & VITAL_BIT(id));
+        if (shown & VITAL_BIT(id))
+            stream_sample(self->config.out, &taken);
+        if (id != VITAL_MEMORY || !doubts_memory(self, values[id]))
+            scheduler_observe(self->config.scheduler, &taken);
     }
 }
 
@@ -155,6 +177,8 @@ static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], m
     attachment *self = context;
     if (self->kernel)
         limit_sampler_note_runtime(sampler_limits(self->kernel), values, is_tick);
+    if (!is_tick && !isnan(values[VITAL_HEAP_LIVE]))
+        garbage_check_note_full_gc(self->garbage);
     /* What comes between ticks is a collection's, and has gone down the stream as that. */
     if (is_tick)
         stream_vitals(self->config.out, values, time, true);
@@ -284,7 +308,9 @@ static allowance_level review_room(attachment *self) {
     if (!has_room && (!self->leaves_out || level < before)) {
         self->leaves_out = true;
         notice(self->config.out, EVENT_WARNING, "%s; %s until there is room (%s)", why.cause,
-               level == ALLOW_NOTHING ? "only the kernel's vitals are read" : "Meters are left out",
+               level == ALLOW_NOTHING
+                   ? "only the kernel's vitals are read, and `memory` counts garbage too,"
+                   : "Meters are left out",
                "--no-safety-checks tries anyway");
     } else if (self->leaves_out && level > before) {
         self->leaves_out = level < wanted;
@@ -374,6 +400,7 @@ attachment *attachment_start(target *watched, const attachment_config *config) {
     attachment *self = must_alloc(sizeof *self);
     *self = (attachment){.watched = watched,
                          .config = *config,
+                         .garbage = garbage_check_new(watched, config->out),
                          .grace = timer_new(config->loop, settle, self),
                          .reopen = timer_new(config->loop, open_sessions, self),
                          .silence = timer_new(config->loop, on_silence, self),
@@ -402,6 +429,7 @@ void attachment_free(attachment *self) {
     drop_sessions(self);
     sampler_free(self->kernel);
     smaps_sampler_free(self->maps);
+    garbage_check_free(self->garbage);
     timer_free(self->grace);
     timer_free(self->reopen);
     timer_free(self->silence);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The least share of its limit at which a GC has been seen to give up is 89%. */
+/* Few heaps run out below this share of their limit. */
 #define AMPLE_HEAP_SHARE 0.85
 
 enum {
@@ -30,6 +30,7 @@ struct limit_sampler {
     poller *reader;
     reading latest;
     heap_fill fill;
+    double cgroup_percent;
     double committed, data_pages; /* the former as of the latter */
     /* While it reads, the rest is the pool's. */
     process process; /* with a descriptor of its own, since a read may outlast the target */
@@ -146,7 +147,13 @@ void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_c
         heap_fill_forget_size(&self->fill);
     if (!(wanted & VITAL_BIT(VITAL_MEMORY)))
         return;
+    self->cgroup_percent = values[VITAL_MEMORY];
     double percent = 100 * heap_fill_share(&self->fill, limit, read_committed(self));
     if (!(percent <= values[VITAL_MEMORY]) && !isnan(percent))
         values[VITAL_MEMORY] = awaits_counters && isnan(self->fill.size) ? NAN : percent;
+}
+
+double limit_sampler_proven_percent(const limit_sampler *self) {
+    double limit = self->latest.gc.limit.total;
+    return isinf(limit) ? NAN : fmax(self->cgroup_percent, 100 * self->fill.live / limit);
 }

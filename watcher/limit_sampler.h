@@ -25,3 +25,6 @@ void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_C
  * would be the fullest, `memory` is then absent. */
 void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,
                             double values[VITAL_COUNT]);
+
+/* The part of the latest `memory` that cannot be the GC's garbage. NaN if the GC has no limit. */
+double limit_sampler_proven_percent(const limit_sampler *self);

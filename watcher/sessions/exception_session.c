@@ -10,6 +10,7 @@
 #include "counters/gc_events.h"
 #include "target/notice.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -145,6 +146,15 @@ static void ignore_bytes(void *context, span bytes) {
     (void)context, (void)bytes;
 }
 
+/* It takes nothing from the GC, whose limit may be just what the exception is about. */
+static bool has_room_for_rundown(const target *watched) {
+    headroom room = watched->visible
+                        ? headroom_read(&watched->process, &(gc_extent){.limit.total = INFINITY})
+                        : headroom_unknown();
+    error no_room;
+    return headroom_allows(&room, WORK_TRACE, &no_room);
+}
+
 /* As a bulk session it is read eagerly, and is not hung up on while the runtime writes. */
 static void start_rundown(exception_session *self) {
     static const session_callbacks callbacks = {.on_open = on_rundown_open,
@@ -173,8 +183,12 @@ static void hold(exception_session *self, const exception_report *report, moment
         held->frames[held->frame_count] = address - (held->frame_count > 0);
         held->frame_count++;
     }
-    if (!self->rundown)
+    if (self->rundown)
+        return;
+    if (has_room_for_rundown(self->link->watched))
         start_rundown(self);
+    else
+        release_held(self);
 }
 
 static void on_event(void *context, const nettrace_event *event) {

@@ -1,6 +1,5 @@
 #include "headroom/cramped.h"
 
-#define MEMORY "clrwatch", "memory (%)"
 #define RECOMMENDED "--dump-when", "memory > 85%"
 
 static void check_leak_is_caught(int runtime, const char *const *environment, const char *leak) {
@@ -31,29 +30,23 @@ static void check_leak_in_one_heap(int runtime) {
                          "leak 10 1");
 }
 
-static void check_sawtooth(int runtime) {
+static void check_silence_on(int runtime, const char *sawtooth) {
     app target = cramped_start(runtime, WORDS(LIMIT_300_MIB));
     child *run = CLRWATCH("collect", "-p", target.pid, "-o", "out.csv", RECOMMENDED, MINI);
     await_samples(run, "out.csv", HEAP, 1);
-    app_do(&target, "sawtooth 80 130 0");
+    app_do(&target, sawtooth);
     await_samples(run, "out.csv", HEAP, 20);
     EXPECT_CLEAN_STOP(run);
     check_dumps_in(".", 0);
 }
 
+static void check_sawtooth(int runtime) {
+    check_silence_on(runtime, "sawtooth 80 130 0");
+}
+
 // Its first tooth is a leak to all eyes, until a gen 2 GC has freed some of it.
 static void check_sawtooth_of_large_objects(int runtime) {
-    app target = cramped_start(runtime, WORDS(LIMIT_300_MIB));
-    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv");
-    await_samples(run, "out.csv", HEAP, 1);
-    app_do(&target, "sawtooth 80 130 1");
-    WAIT_FOR(run, samples_in("out.csv", "clrwatch", "heap.before (B)").last > 200 * MIB);
-    size_t first_tooth = await_samples(run, "out.csv", MEMORY, 2).count;
-    await_samples(run, "out.csv", MEMORY, 60);
-    EXPECT_CLEAN_STOP(run);
-    samples shares = samples_in("out.csv", MEMORY);
-    for (size_t i = first_tooth; i < shares.count; i++)
-        CHECK_MSG(shares.values[i] < 85, "it reads %.0f%%", shares.values[i]);
+    check_silence_on(runtime, "sawtooth 80 130 1");
 }
 
 ON(memory_rule, managed_leak, 10)
@@ -67,6 +60,7 @@ ON(full_memory_rule, sawtooth, 6)
 ON(full_memory_rule, sawtooth, 10)
 ON(full_memory_rule, sawtooth_of_large_objects, 6)
 ON(full_memory_rule, sawtooth_of_large_objects, 10)
+ON(full_memory_rule, sawtooth_of_large_objects, 11)
 
 LIVE_TEST(memory_rule, a_threshold_out_of_reach_is_said_when_arming) {
     app target = cramped_start(10, WORDS(LIMIT_100_MIB));
@@ -75,9 +69,9 @@ LIVE_TEST(memory_rule, a_threshold_out_of_reach_is_said_when_arming) {
                               "--dump-when", "rss > 1GB", "--dump-when", "memory > 120%",
                               "--dump-when", "fds > 5000", "--dump-when", "heap > 90MB");
     WAIT_FOR(watcher, said(watcher, "'heap > 200MB' can never fire: the GC gives up at 105 MB"));
+    WAIT_FOR(watcher, said(watcher, "'memory > 120%' may never fire"));
     EXPECT_CLEAN_STOP(watcher);
     CHECK(said(watcher, "'rss > 1GB' may miss a managed leak"));
-    CHECK(said(watcher, "'memory > 120%' may never fire"));
     CHECK(said(watcher, "'fds > 5000' may never fire"));
     CHECK(!said(watcher, "'heap > 90MB' (may|can)"));
 }

@@ -140,3 +140,12 @@ LIVE_TEST(headroom, no_safety_checks_tries_anyway) {
     EXPECT_EXIT_SAYING(CLRWATCH("heap", "-p", target.pid), NO_CAPTURE, "no room for a snapshot");
     EXPECT_EXIT(CLRWATCH("heap", "-p", target.pid, "--no-safety-checks"), DONE);
 }
+
+LIVE_TEST(headroom, no_other_way_in_connects_to_a_target_that_has_no_descriptor_left) {
+    app target = short_of_descriptors(10, 0);
+    const char *socket = first_file(scratch_path(format("tmp/dotnet-diagnostic-%s-*", target.pid)));
+    EXPECT_EXIT_SAYING(CLRWATCH("heap", "--diagnostic-port", format("%s,connect", socket)),
+                       NO_CAPTURE, "no room for a connection");
+    EXPECT_EXIT_SAYING(CLRWATCH("perfmap", "-p", target.pid), NO_CAPTURE, "no room");
+    check_survives(&target);
+}

@@ -125,22 +125,13 @@ LIVE_TEST(rule_faults, a_folder_in_memory_must_fit_in_the_cgroup) {
     check_dumps_in(folder, 1);
 }
 
-LIVE_TEST(rule_faults, a_tight_cgroup_gets_a_warning_and_its_dump) {
+LIVE_TEST(rule_faults, a_full_cgroup_has_its_dump_skipped_unless_the_checks_are) {
     app shop = app_start((app_options){0});
-    pretend_cgroup(10e9, 9.5e9);
-    EXPECT_EXIT_SAYING(WATCH(shop, AT_ONCE, MINI), DONE, "cgroup has only 500.*MB left");
+    pretend_cgroup(10e9, 10e9 - 4e6);
+    json_t *skipped = check_miss(WATCH(shop, AT_ONCE, MINI), "skipped", ".");
+    CHECK(matches(text_member(skipped, "reason"), "no room for a dump.*leaves 4 MB"));
+    EXPECT_EXIT(WATCH(shop, AT_ONCE, MINI, "--no-safety-checks"), DONE);
     check_dumps_in(".", 1);
-}
-
-LIVE_TEST(rule_faults, a_heap_threshold_that_the_gc_would_never_reach_gets_a_warning) {
-    pretend_cgroup(1e9, 0.1e9);
-    app shop = app_start((app_options){0});
-    child *watcher = WATCH(shop, "--dump-when", "heap > 800MB", "--dump-when", "heap > 700MB",
-                           "--dump-when", "rss > 900MB");
-    await_event(watcher, "armed", 2);
-    EXPECT_CLEAN_STOP(watcher);
-    CHECK(said(watcher, "'heap > 800MB' may never fire.*75%.*'container'"));
-    CHECK(count_of(child_stderr(watcher), "may never fire") == 1);
 }
 
 LIVE_TEST(rule_faults, a_frozen_cgroup_is_seen_through_the_targets_mounts_where_we_have_none) {

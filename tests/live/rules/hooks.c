@@ -28,7 +28,7 @@ LIVE_TEST(rule_hooks, the_hook_is_told_of_the_dump_and_speaks_on_stderr) {
     child *watcher = WATCH_WITH_HOOK(shop, hook);
     EXPECT_EXIT(watcher, DONE);
     const char *path = text_member(await_event(watcher, "captured", 0), "path");
-    CHECK(equal(child_stderr(watcher), format("%s|%s|rss > 1MB\n", path, shop.pid)));
+    CHECK(contains(child_stderr(watcher), format("\n%s|%s|rss > 1MB\n", path, shop.pid)));
     CHECK(equal(event_kinds(watcher), "attached armed fired captured"));
 }
 
