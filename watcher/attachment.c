@@ -138,7 +138,7 @@ static void on_batch(void *context) {
 /* Whether the rules must wait to learn how much of this is garbage. */
 static bool doubts_memory(attachment *self, double percent) {
     limit_sampler *limits = sampler_limits(self->kernel);
-    double proven = limit_sampler_proven_percent(limits);
+    double proven = limit_sampler_percent_with(limits, garbage_check_live_bytes(self->garbage));
     error no_room;
     if (self->state == ATTACHMENT_LIVE && self->has_ticked && !isnan(proven) &&
         counter_sessions_are_open(self->sessions) && !scheduler_is_busy(self->config.scheduler) &&
@@ -172,13 +172,18 @@ static void pass_vitals(attachment *self, const double values[VITAL_COUNT], mome
     }
 }
 
+/* A background GC keeps all that was allocated while it ran, so it proves nothing. */
+static void on_collection(void *context, const gc_record *collection) {
+    attachment *self = context;
+    if (collection->generation == 2 && !collection->background)
+        garbage_check_note_full_gc(self->garbage, collection->promoted);
+}
+
 static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], moment time,
                               bool is_tick) {
     attachment *self = context;
     if (self->kernel)
         limit_sampler_note_runtime(sampler_limits(self->kernel), values, is_tick);
-    if (!is_tick && !isnan(values[VITAL_HEAP_LIVE]))
-        garbage_check_note_full_gc(self->garbage);
     /* What comes between ticks is a collection's, and has gone down the stream as that. */
     if (is_tick)
         stream_vitals(self->config.out, values, time, true);
@@ -333,7 +338,7 @@ static void open_sessions(void *context) {
     self->sessions =
         counter_sessions_start(self->watched, &counters, self->config.table, self->config.out,
                                (counter_callbacks){self, on_ready, on_counter, on_runtime_vitals,
-                                                   on_batch, on_session_close});
+                                                   on_collection, on_batch, on_session_close});
 }
 
 static void on_headroom(void *context) {

@@ -18,6 +18,7 @@ struct garbage_check {
     trace_session *session;
     int64_t next_ns, closed_ns;
     bool is_awaited;
+    double live_bytes;
 };
 
 garbage_check *garbage_check_new(const target *watched, const stream *out) {
@@ -79,6 +80,11 @@ bool garbage_check_is_awaited(const garbage_check *self) {
     return self->is_awaited && (self->session || clock_steady_ns() < self->closed_ns + DELIVERY_NS);
 }
 
-void garbage_check_note_full_gc(garbage_check *self) {
+void garbage_check_note_full_gc(garbage_check *self, double live_bytes) {
     self->is_awaited = false;
+    self->live_bytes = live_bytes;
+}
+
+double garbage_check_live_bytes(const garbage_check *self) {
+    return self->live_bytes;
 }

@@ -18,4 +18,6 @@ void garbage_check_start(garbage_check *self);
 
 /* From its start until a gen 2 GC has been noted, or none can be expected any more. */
 bool garbage_check_is_awaited(const garbage_check *self);
-void garbage_check_note_full_gc(garbage_check *self);
+void garbage_check_note_full_gc(garbage_check *self, double live_bytes);
+/* As of the last; 0 before the first. */
+double garbage_check_live_bytes(const garbage_check *self);

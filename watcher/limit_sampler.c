@@ -153,7 +153,7 @@ void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_c
         values[VITAL_MEMORY] = awaits_counters && isnan(self->fill.size) ? NAN : percent;
 }
 
-double limit_sampler_proven_percent(const limit_sampler *self) {
+double limit_sampler_percent_with(const limit_sampler *self, double heap_bytes) {
     double limit = self->latest.gc.limit.total;
-    return isinf(limit) ? NAN : fmax(self->cgroup_percent, 100 * self->fill.live / limit);
+    return isinf(limit) ? NAN : fmax(self->cgroup_percent, 100 * heap_bytes / limit);
 }

@@ -26,5 +26,5 @@ void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_C
 void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,
                             double values[VITAL_COUNT]);
 
-/* The part of the latest `memory` that cannot be the GC's garbage. NaN if the GC has no limit. */
-double limit_sampler_proven_percent(const limit_sampler *self);
+/* What the latest `memory` would be with a heap of that size. NaN if the GC has no limit. */
+double limit_sampler_percent_with(const limit_sampler *self, double heap_bytes);

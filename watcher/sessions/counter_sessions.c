@@ -98,6 +98,7 @@ static void on_exception(void *context, const sample *taken) {
 static void on_collection(void *context, const gc_record *collection) {
     counter_sessions *self = context;
     stream_collection(self->link.out, collection);
+    self->callbacks.on_collection(self->callbacks.context, collection);
     double values[VITAL_COUNT];
     vitals_clear(values);
     values[VITAL_HEAP_BEFORE] = collection->before;

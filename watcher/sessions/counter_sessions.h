@@ -13,6 +13,7 @@ typedef struct {
     void (*on_counter)(void *context, const sample *taken, bool shown);
     /* At each tick, and for the rules' sake at each GC. `values` has NaN for what is absent. */
     void (*on_vitals)(void *context, const double values[VITAL_COUNT], moment time, bool is_tick);
+    void (*on_collection)(void *context, const gc_record *collection); /* before its vitals */
     callback on_batch;
     /* A session has closed. `broken` means that this was not meant to happen. */
     void (*on_close)(void *context, bool broken, const error *failure);
