@@ -102,7 +102,8 @@ Test(html, says_what_is_missing_when_there_is_no_sample) {
     expect_part(excerpt.data, "No GC ran.");
     expect_part(excerpt.data, "<pre>clrwatch report 42</pre>");
     cr_expect_eq(count_of(page.data, "<figure"), 0);
-    expect_part(between("Left out for lack of data: ", "<"), "Memory, Collections, Tightest limit, Memory map");
+    expect_part(between("Left out for lack of data: ", "<"),
+                "Memory, Collections, Tightest limit, Memory map");
     expect_part(page.data, "default-src 'none'");
     cr_expect_eq(count_of(page.data, "://"), 0);
 }
