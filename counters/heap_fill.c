@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+/* GCs that gave up held 13 to 20 MB that they could not use, under limits of 100 and 200 MiB. More
+ * than that is memory that a GC has not yet given back. */
+#define MOST_SLACK_BYTES 16e6
+
 void heap_fill_init(heap_fill *fill) {
     *fill = (heap_fill){.size = NAN, .committed_then = NAN};
 }
@@ -24,7 +28,8 @@ void heap_fill_note_tick(heap_fill *fill, const double values[VITAL_COUNT], doub
     fill->committed_then = committed;
 }
 
-void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT]) {
+void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT],
+                               double committed) {
     fill->after = fmax(values[VITAL_HEAP_AFTER], 0);
     if (isnan(values[VITAL_HEAP_LIVE])) {
         fill->young_garbage = fmax(values[VITAL_HEAP_BEFORE] - values[VITAL_HEAP_AFTER], 0);
@@ -33,6 +38,7 @@ void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT]
     fill->live = values[VITAL_HEAP_LIVE];
     fill->old_garbage = fmax(values[VITAL_HEAP_BEFORE] - fill->live, 0);
     fill->after = fill->live;
+    fill->slack = fmin(fmax(committed - fill->live - fill->old_garbage, 0), MOST_SLACK_BYTES);
 }
 
 void heap_fill_forget_size(heap_fill *fill) {
@@ -48,7 +54,7 @@ static double needed_bytes(const heap_fill *fill, double committed) {
         return NAN;
     double needed =
         fmax(size - fmax(fill->young_garbage, fill->old_garbage), fill->after - fill->old_garbage);
-    return fmin(fmax(needed, fill->live), size);
+    return fmin(fmin(fmax(needed, fill->live), size) + fill->slack, committed);
 }
 
 /* What has come since the last collection is put down to the heap that grew the most before it. */

@@ -8,6 +8,7 @@ typedef struct {
     double size, committed_then; /* at the runtime's last tick */
     double after, live;
     double young_garbage, old_garbage; /* what the last collection of each kind freed */
+    double slack;                      /* committed, and not in use even before the last gen 2 GC */
     double of_heap[GC_HEAP_COUNT];     /* as of the last collection */
     gc_heap_kind growing;
 } heap_fill;
@@ -16,7 +17,7 @@ void heap_fill_init(heap_fill *fill);
 
 /* `committed` is the GC's committed memory at that moment, or NaN. */
 void heap_fill_note_tick(heap_fill *fill, const double values[VITAL_COUNT], double committed);
-void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT]);
+void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT], double committed);
 /* The runtime's figures have stopped coming. */
 void heap_fill_forget_size(heap_fill *fill);
 

@@ -131,7 +131,8 @@ void limit_sampler_note_runtime(limit_sampler *self, const double values[VITAL_C
     if (is_tick)
         heap_fill_note_tick(&self->fill, values, read_committed(self));
     else
-        heap_fill_note_collection(&self->fill, values);
+        heap_fill_note_collection(&self->fill, values,
+                                  isnan(values[VITAL_HEAP_LIVE]) ? NAN : read_committed(self));
 }
 
 void limit_sampler_complete(limit_sampler *self, vital_set wanted, bool awaits_counters,

@@ -101,3 +101,14 @@ LIVE_TEST(full_memory_rule, a_runtime_without_counters_ends_a_heap_rule_with_4) 
     EXPECT_EXIT(CLRWATCH("watch", "-p", target.pid, QUICKLY, RECOMMENDED, MINI), DONE);
     check_dumps_in(".", 1);
 }
+
+// The GC keeps some of what the small objects had, and large ones cannot use it.
+LIVE_TEST(full_memory_rule, a_leak_that_follows_a_spike_is_caught_under_a_low_limit) {
+    app target = cramped_start(10, WORDS(LIMIT_100_MIB));
+    child *watcher = WATCH(target, "--fail-when", "memory > 85%");
+    await_event(watcher, "armed", 0);
+    app_do(&target, "hold 30000");
+    app_do(&target, "release");
+    app_do(&target, "leak 5 1");
+    EXPECT_EXIT(watcher, GATE_FIRED);
+}

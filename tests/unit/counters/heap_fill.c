@@ -20,7 +20,7 @@ static void collect(heap_fill *fill, double before, double after, double live) {
     values[VITAL_HEAP_BEFORE] = before;
     values[VITAL_HEAP_AFTER] = after;
     values[VITAL_HEAP_LIVE] = live;
-    heap_fill_note_collection(fill, values);
+    heap_fill_note_collection(fill, values, NAN);
 }
 
 Test(heap_fill, what_the_last_full_collection_freed_is_expected_again) {
