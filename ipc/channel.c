@@ -172,7 +172,7 @@ static void on_deadline(void *context) {
         start_deadline(channel);
         return;
     }
-    char cause[80];
+    char cause[96];
     if (channel->received.size)
         snprintf(cause, sizeof cause, "the runtime gave only %zu bytes of its answer within %d s",
                  channel->received.size, channel->waited_ms / 1000);
