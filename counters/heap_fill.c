@@ -5,6 +5,7 @@
 /* GCs that gave up held 13 to 20 MB that they could not use, under limits of 100 and 200 MiB. More
  * than that is memory that a GC has not yet given back. */
 #define MOST_SLACK_BYTES 16e6
+#define STEADY_SHARE 0.02
 
 void heap_fill_init(heap_fill *fill) {
     *fill = (heap_fill){.size = NAN, .committed_then = NAN};
@@ -31,14 +32,20 @@ void heap_fill_note_tick(heap_fill *fill, const double values[VITAL_COUNT], doub
 void heap_fill_note_collection(heap_fill *fill, const double values[VITAL_COUNT],
                                double committed) {
     fill->after = fmax(values[VITAL_HEAP_AFTER], 0);
+    fill->peak = fmax(fill->peak, values[VITAL_HEAP_BEFORE]);
     if (isnan(values[VITAL_HEAP_LIVE])) {
         fill->young_garbage = fmax(values[VITAL_HEAP_BEFORE] - values[VITAL_HEAP_AFTER], 0);
         return;
     }
+    /* One that comes right after another frees little of what the heap has held. That says nothing
+     * new, unless more has survived it. */
+    bool has_grown = values[VITAL_HEAP_LIVE] > fill->live * (1 + STEADY_SHARE);
     fill->live = values[VITAL_HEAP_LIVE];
-    fill->old_garbage = fmax(values[VITAL_HEAP_BEFORE] - fill->live, 0);
+    fill->old_garbage = fmax(fill->peak - fill->live, has_grown ? 0 : fill->old_garbage);
+    fill->peak = 0;
     fill->after = fill->live;
-    fill->slack = fmin(fmax(committed - fill->live - fill->old_garbage, 0), MOST_SLACK_BYTES);
+    fill->slack =
+        fmin(fmax(committed - fmax(values[VITAL_HEAP_BEFORE], fill->live), 0), MOST_SLACK_BYTES);
 }
 
 void heap_fill_forget_size(heap_fill *fill) {

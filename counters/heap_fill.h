@@ -8,6 +8,7 @@ typedef struct {
     double size, committed_then; /* at the runtime's last tick */
     double after, live;
     double young_garbage, old_garbage; /* what the last collection of each kind freed */
+    double peak;                       /* on entry to any collection since the last of gen 2 */
     double slack;                      /* committed, and not in use even before the last gen 2 GC */
     double of_heap[GC_HEAP_COUNT];     /* as of the last collection */
     gc_heap_kind growing;

@@ -33,6 +33,17 @@ Test(heap_fill, what_the_last_full_collection_freed_is_expected_again) {
     expect_near(heap_fill_share(&fill, &whole, 95), 0.9);
 }
 
+Test(heap_fill, so_is_what_others_freed_just_before_it) {
+    heap_fill fill;
+    heap_fill_init(&fill);
+    collect(&fill, 90, 50, NAN);
+    collect(&fill, 50, 45, 45);
+    collect(&fill, 47, 45, 45);
+    collect(&fill, 80, 75, NAN);
+    tick(&fill, 92, 0, 95);
+    expect_near(heap_fill_share(&fill, &whole, 95), 0.47);
+}
+
 Test(heap_fill, between_ticks_it_grows_with_what_is_committed) {
     heap_fill fill;
     heap_fill_init(&fill);
