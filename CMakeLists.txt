@@ -36,7 +36,8 @@ set(strict_warnings
     -Wcast-qual -Wwrite-strings -Wundef -Wimplicit-fallthrough)
 
 # Everything but main(), so that the unit tests link the code that ships.
-set(source_globs analysis base capture cli counters ipc loop output proc target triggers tui watcher)
+set(source_globs
+    analysis base capture cli counters ipc loop memory output proc target triggers tui watcher)
 list(TRANSFORM source_globs APPEND /*.c)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${source_globs})
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
@@ -49,7 +50,7 @@ if(CLRWATCH_SMALL)
   # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
   # recording or line of /proc.
   set(hot_paths
-      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ proc/fields proc/gc_range proc/map_
+      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ memory/ proc/fields proc/gc_range proc/map_
       proc/smaps proc/thread_times proc/usage_reader output/flame/ output/profile_ output/markup
       output/csv output/sample_writer output/wide_rows)
   set(cold_sources ${core_sources})

@@ -2,8 +2,10 @@
 
 #include "cli/sample_output.h"
 
+const char *const text_or_json_names[] = {"text", "json", NULL};
+
 const command_info command_table[] = {
-    {"ps", COMMAND_PS, command_ps, ps_format_names, "List the .NET processes", "[--format json]",
+    {"ps", COMMAND_PS, command_ps, text_or_json_names, "List the .NET processes", "[--format json]",
      "  clrwatch ps\n"
      "  clrwatch ps --format json\n"},
     {"monitor", COMMAND_MONITOR, command_monitor, NULL,
@@ -45,7 +47,20 @@ const command_info command_table[] = {
      "TARGET [-o FILE] [OPTION]...\n       clrwatch heap FILE [OPTION]...",
      "  clrwatch heap -n Shop -o before.nettrace\n"
      "  clrwatch heap -n Shop -o after.nettrace --diff before.nettrace\n"
-     "  clrwatch heap after.nettrace --why Order\n"},
+     "  clrwatch heap after.nettrace --why Order\n"
+     "  clrwatch heap shop.dmp --strings\n"},
+    {"inspect", COMMAND_INSPECT, command_inspect, text_or_json_names,
+     "Show the values of a static field, a type or an object",
+     "DUMP WHAT [OPTION]...\n       clrwatch inspect TARGET WHAT [OPTION]...\n\nWHAT is "
+     "Class.StaticField[.field...], a type or an address",
+     "  clrwatch inspect shop.dmp Order\n"
+     "  clrwatch inspect shop.dmp OrderCache.Orders --depth 2\n"
+     "  clrwatch inspect shop.dmp OrderCache.Orders --uses\n"},
+    {"stacks", COMMAND_STACKS, command_stacks, text_or_json_names,
+     "Show what each thread is doing, and what it waits for",
+     "TARGET [OPTION]...\n       clrwatch stacks DUMP [OPTION]...",
+     "  clrwatch stacks -n Shop\n"
+     "  clrwatch stacks shop.dmp --format json\n"},
     {"dump", COMMAND_DUMP, command_dump, NULL, "Take one dump now",
      "TARGET [--type TYPE] [-o PATH]",
      "  clrwatch dump -n Shop\n"

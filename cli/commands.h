@@ -8,6 +8,8 @@ int command_monitor(options *chosen);
 int command_report(options *chosen);
 int command_replay(options *chosen);
 int command_heap(options *chosen);
+int command_inspect(options *chosen);
+int command_stacks(options *chosen);
 int command_trace(options *chosen);
 int command_collect(options *chosen);
 int command_watch(options *chosen);
@@ -19,7 +21,7 @@ int command_completion(options *chosen);
 
 /* What --format takes, or for WORD_COMMANDS the first word. Each list ends with NULL. */
 extern const char *const shell_names[];
-extern const char *const ps_format_names[];
+extern const char *const text_or_json_names[];
 extern const char *const event_format_names[];
 extern const char *const report_format_names[];
 extern const char *const heap_format_names[];

@@ -129,6 +129,13 @@ static bool set_top(options *chosen, const char *value, error *err) {
     return set_int(&chosen->top, value, INT32_MAX, err);
 }
 
+static bool set_depth(options *chosen, const char *value, error *err) {
+    int64_t depth = 0;
+    chosen->has_depth = units_parse_count(value, 0, INSPECT_MAX_DEPTH, &depth, err);
+    chosen->depth = (int)depth;
+    return chosen->has_depth;
+}
+
 static bool set_buffer_size(options *chosen, const char *value, error *err) {
     double bytes = 0;
     if (!units_parse_size(value, &bytes, err))
@@ -186,6 +193,11 @@ SWITCH(set_wait, watch.target.wait)
 SWITCH(set_follow, watch.target.follow)
 SWITCH(set_deltas, show_deltas)
 SWITCH(set_all_threads, all_threads)
+SWITCH(set_all_objects, all_objects)
+SWITCH(set_strings, strings)
+SWITCH(set_full_paths, full_paths)
+SWITCH(set_show_values, show_values)
+SWITCH(set_uses, uses)
 SWITCH(set_off, turns_off)
 SWITCH(set_append, append)
 SWITCH(set_baseline, watch.captures.baseline)
@@ -240,7 +252,7 @@ const option_info option_table[] = {
     {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
      'o'},
     {"output", "FILE", "Where to write (stdout)", set_output,
-     COMMAND_REPORT | COMMAND_EXPORT | COMMAND_HEAP | COMMAND_TRACE, 'o'},
+     COMMAND_REPORT | COMMAND_EXPORT | COMMAND_TRACE | DUMP_COMMANDS, 'o'},
     {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
     {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
@@ -251,9 +263,24 @@ const option_info option_table[] = {
     {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
     {"format", "FORMAT", "text, json, csv or nettrace (by the file's extension, else text)",
      set_format, COMMAND_HEAP, 0},
+    {"format", "FORMAT", "text or json (by the file's extension, else text)", set_format,
+     COMMAND_INSPECT | COMMAND_STACKS, 0},
+    {"depth", "N", "How many references to follow from each object (1)", set_depth, COMMAND_INSPECT,
+     0},
+    {"top", "N", "How many instances, and items of a collection (3 and 5)", set_top,
+     COMMAND_INSPECT, 0},
+    {"uses", NULL, "List the methods that read or write the field", set_uses, COMMAND_INSPECT, 0},
+    {"show-values", NULL, "Also give the messages of exceptions", set_show_values, COMMAND_STACKS,
+     0},
     {"top", "N", "How many types, or paths, to list (20 or 5 in text)", set_top, COMMAND_HEAP, 0},
-    {"diff", "OLDER", "Order by growth since this snapshot", set_older, COMMAND_HEAP, 0},
+    {"diff", "OLDER", "Order by growth since this snapshot or dump", set_older, COMMAND_HEAP, 0},
     {"why", "TYPE", "Give the commonest paths from a root to this type", set_why, COMMAND_HEAP, 0},
+    {"full-paths", NULL, "Keep every step of a path, from its root on", set_full_paths,
+     COMMAND_HEAP, 0},
+    {"all", NULL, "Only count, and count dead objects and free space too", set_all_objects,
+     COMMAND_HEAP, 0},
+    {"strings", NULL, "List the duplicate strings, by the bytes wasted", set_strings, COMMAND_HEAP,
+     0},
     {"buffer-size", "SIZE", "The most that the runtime may buffer (by the heap's size)",
      set_buffer_size, COMMAND_HEAP, 0},
     {"format", "FORMAT", "text, folded, svg, speedscope, events or nettrace (by extension)",

@@ -47,7 +47,7 @@ bool options_choose_format(command_id command, const char *const *names, options
         chosen->format = options_choose(chosen->format_name, names, err);
         if (chosen->format < 0)
             error_add_context(err, "--format");
-    } else if (dot && (command & (COMMAND_REPORT | COMMAND_HEAP | COMMAND_TRACE))) {
+    } else if (dot && (command & (COMMAND_REPORT | COMMAND_TRACE | DUMP_COMMANDS))) {
         int place = options_choose(format_of_extension(command, dot + 1), names, err);
         chosen->format = place < 0 ? 0 : place;
     }
@@ -177,6 +177,16 @@ static bool read_arguments(parser *in, options *chosen, error *err) {
             return true;
         optarg = NULL;
         int code = getopt_long(in->count, in->arguments, in->letters.data, in->long_options, NULL);
+        if (code == -1 && in->command == COMMAND_INSPECT && !chosen->input) {
+            /* The last of its two words is WHAT, and a target stands for the first. */
+            chosen->input = chosen->what;
+            chosen->what = word;
+            optind = next + 1;
+            continue;
+        }
+        if (code == -1 && in->command == COMMAND_INSPECT)
+            return fail(err, ERROR_USAGE, "'%s' is not expected here", word) ||
+                   with_remedy(err, "inspect takes one WHAT; put it in quotes if it has spaces");
         if (code == -1 && (in->command & FILE_COMMANDS) && !chosen->input) {
             chosen->input = word;
             optind = next + 1;
@@ -211,6 +221,11 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
     if ((in->command & FILE_COMMANDS) && chosen->output && text_ends_with(chosen->output, ".clrw"))
         return fail(err, ERROR_USAGE, "-o does not write a recording, and could replace one") ||
                with_remedy(err, "--record FILE makes a recording");
+    if (in->command == COMMAND_INSPECT &&
+        (!chosen->what || (!chosen->input && spec->kind == TARGET_UNSET)))
+        return fail(err, ERROR_USAGE, "inspect needs a dump or a target, and what to show") ||
+               with_remedy(err, "that is Class.StaticField, a type or an address, as in 'clrwatch "
+                                "inspect shop.dmp OrderCache.Orders'");
     if (chosen->input)
         return check_file_stands_alone(in, chosen, err);
     if ((in->command & FILE_COMMANDS) && !(in->command & TARGET_COMMANDS))

@@ -18,16 +18,21 @@ typedef enum {
     COMMAND_PERFMAP = 1 << 10,
     COMMAND_SERVE = 1 << 11,
     COMMAND_COMPLETION = 1 << 12,
+    COMMAND_INSPECT = 1 << 13,
+    COMMAND_STACKS = 1 << 14,
+    DUMP_COMMANDS = COMMAND_HEAP | COMMAND_INSPECT | COMMAND_STACKS,
     ONE_STREAM_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
     STREAMING_COMMANDS = ONE_STREAM_COMMANDS | COMMAND_SERVE,
     TARGET_COMMANDS =
-        STREAMING_COMMANDS | COMMAND_DUMP | COMMAND_HEAP | COMMAND_TRACE | COMMAND_PERFMAP,
+        STREAMING_COMMANDS | DUMP_COMMANDS | COMMAND_DUMP | COMMAND_TRACE | COMMAND_PERFMAP,
     LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE,
-    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_HEAP | COMMAND_TRACE,
+    FILE_COMMANDS =
+        COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_TRACE | DUMP_COMMANDS,
     ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS | COMMAND_COMPLETION,
     WORD_COMMANDS = COMMAND_COMPLETION, /* what follows the command is passed on as it is */
 } command_id;
 
+#define INSPECT_MAX_DEPTH 16
 #define SERVE_ADDRESS "127.0.0.1:9753"
 #define SERVE_MAX_DUMP_BYTES 10e9
 
@@ -40,6 +45,7 @@ typedef struct {
     rule rules[RULES_MAX_COUNT];
     char **words;            /* for WORD_COMMANDS; ends with NULL */
     const char *input;       /* FILE */
+    const char *what;        /* inspect's WHAT */
     const char *live_option; /* the first one given that only a target has a use for */
     const char *record;
     const char *listen;
@@ -50,7 +56,8 @@ typedef struct {
     const char *providers;
     profile_kind profile; /* PROFILE_ANY unless it was given */
     bool all_threads, has_duration, has_resume, turns_off;
-    int top;
+    bool all_objects, strings, full_paths, show_values, uses, has_depth;
+    int top, depth;
     uint32_t buffer_mb;
     bool append, show_deltas, dotnet_times;
 } options;

@@ -102,8 +102,6 @@ static void add_table(buffer *out, const process_listing *found) {
     buffer_free(&line);
 }
 
-const char *const ps_format_names[] = {"text", "json", NULL};
-
 int command_ps(options *chosen) {
     process_listing found = process_listing_read();
     buffer text = {0};

@@ -1,0 +1,37 @@
+/* The GC's heap, object by object: dead ones and free space too. */
+#pragma once
+
+#include "memory/clr/objects.h"
+
+/* What a walk could not read. All zero for a whole one. */
+typedef struct {
+    uint64_t bytes;         /* of all regions, read or not */
+    uint64_t missing_bytes; /* that the image lacks */
+    uint64_t broken_bytes;  /* skipped, because no object began where one should */
+    bool lacks_regions;     /* the GC's lists could not be followed, so `bytes` is too low */
+} clr_walk_result;
+
+/* `bytes` are the whole object's. False ends the walk. */
+typedef bool (*clr_object_visitor)(void *context, clr_object object, span bytes);
+
+/* In order of address. */
+clr_walk_result clr_walk_heap(clr_runtime *clr, clr_object_visitor visit, void *context);
+/* Appends why the walk's figures are too low, if they may be, and returns whether it did. */
+bool clr_add_walk_shortfall(buffer *out, const clr_runtime *clr, const clr_walk_result *walk);
+
+typedef struct {
+    uint64_t start, end;
+} clr_region;
+
+typedef struct {
+    clr_region *items;
+    size_t count, capacity;
+    bool is_whole;
+} clr_region_list;
+
+/* The parts that hold objects, by address and without overlaps. The caller frees `items`. */
+clr_region_list clr_regions(clr_runtime *clr);
+
+/* The objects that await their finalizer. */
+void clr_each_finalizable(clr_runtime *clr, void (*visit)(void *context, uint64_t object),
+                          void *context);
