@@ -80,6 +80,15 @@ void heap_builder_free(heap_builder *builder) {
     free(builder);
 }
 
+void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references) {
+    (void)builder, (void)objects, (void)references;
+}
+
+void heap_builder_count_all(heap_builder *builder) {
+    assert(!builder->keeps_graph);
+    builder->summary->counts_all = true;
+}
+
 void heap_builder_mark_incomplete(heap_builder *builder, heap_gap gap, const char *format, ...) {
     assert(gap != HEAP_WHOLE);
     if (builder->summary->gap != HEAP_WHOLE)
@@ -157,6 +166,39 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
     builder->summary->bytes += size;
     builder->references_declared += reference_count;
     return true;
+}
+
+bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t count,
+                              uint64_t bytes) {
+    assert(!builder->keeps_graph);
+    source_type *found = find_type(builder, type);
+    if (!found)
+        return false;
+    if (bytes > MAX_HEAP_BYTES - builder->summary->bytes ||
+        count > HEAP_MAX_OBJECTS - builder->summary->objects) {
+        mark_over_limit(builder, "a billion objects");
+        return false;
+    }
+    found->count += count;
+    found->bytes += bytes;
+    builder->summary->objects += count;
+    builder->summary->bytes += bytes;
+    return true;
+}
+
+void heap_builder_set_items(heap_builder *builder, uint32_t count) {
+    (void)builder, (void)count;
+}
+
+uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method) {
+    (void)owner, (void)method;
+    return heap_builder_field(builder, "_target");
+}
+
+void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
+                             const char *field, bool is_per_thread) {
+    (void)owner, (void)is_per_thread;
+    heap_builder_add_root(builder, address, ROOT_STATIC, field);
 }
 
 uint32_t heap_builder_field(heap_builder *builder, const char *name) {
@@ -298,9 +340,10 @@ static char *name_static(const char *field) {
 
 static void resolve_roots(heap_builder *builder, address_index *index) {
     static const char *const names[ROOT_STATIC] = {
-        [ROOT_HANDLE] = "GC handle",    [ROOT_PINNED] = "pinned handle",
-        [ROOT_STACK] = "thread stack",  [ROOT_FINALIZER] = "finalizer queue",
-        [ROOT_RUNTIME] = "the runtime", [ROOT_UNKNOWN] = "no known root"};
+        [ROOT_HANDLE] = "GC handle",       [ROOT_PINNED] = "pinned handle",
+        [ROOT_STACK] = "thread stack",     [ROOT_FINALIZER] = "finalizer queue",
+        [ROOT_RUNTIME] = "the runtime",    [ROOT_UNKNOWN] = "no known root",
+        [ROOT_STACK_WORD] = "thread stack"};
     heap_summary *summary = builder->summary;
     heap_graph *graph = &builder->graph;
     summary->root_names = must_realloc(NULL, ROOT_STATIC + builder->roots.count, sizeof(char *));

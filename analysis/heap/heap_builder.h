@@ -18,7 +18,8 @@ typedef enum {
     ROOT_FINALIZER,
     ROOT_RUNTIME,
     ROOT_UNKNOWN,
-    ROOT_STATIC, /* last, because each of these has a name of its own */
+    ROOT_STACK_WORD, /* found by scanning a stack, so it may be stale */
+    ROOT_STATIC,     /* last, because each of these has a name of its own */
 } root_kind;
 
 typedef struct heap_builder heap_builder;
@@ -28,14 +29,26 @@ heap_builder *heap_builder_new(bool keeps_graph);
 /* Accepts NULL. */
 void heap_builder_free(heap_builder *builder);
 
+/* A hint, before the first object. */
+void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references);
+/* For a builder without the graph, whose source also gives dead objects and free space. */
+void heap_builder_count_all(heap_builder *builder);
+
 /* `type` is any number that identifies one, such as its method table, and `name` is in the
  * runtime's syntax. Past a limit, these two mark the heap incomplete and return false. */
 bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *name);
 bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
                              uint64_t reference_count);
 
+/* Without the graph: so many objects of one type, which take `bytes` together. */
+bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t count, uint64_t bytes);
+/* The object that was just added is a collection of so many items. */
+void heap_builder_set_items(heap_builder *builder, uint32_t count);
+
 /* The number that stands for a field's name in references; NO_FIELD past the limit. */
 uint32_t heap_builder_field(heap_builder *builder, const char *name);
+/* The same for a delegate's reference to its target. `owner` is in the runtime's syntax. */
+uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method);
 /* References come in the order of their objects: each object owns the next `reference_count`. */
 void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t field);
 /* For a source that lost some objects or references, so that the rest no longer line up. */
@@ -45,6 +58,9 @@ void heap_builder_add_dependent(heap_builder *builder, uint64_t key, uint64_t va
 /* `field` is the name of a ROOT_STATIC, and NULL for any other kind. */
 void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind kind,
                            const char *field);
+/* A static whose class, in the runtime's syntax, is known. A struct's address is its box's. */
+void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
+                             const char *field, bool is_per_thread);
 
 /* The summary gives the first cause that was marked. */
 void heap_builder_mark_incomplete(heap_builder *builder, heap_gap gap, const char *format, ...)

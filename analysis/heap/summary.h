@@ -47,6 +47,7 @@ typedef struct {
     heap_gap gap;
     char shortfall[200]; /* the gap in words; empty if complete */
     bool has_graph, has_deltas;
+    bool counts_all; /* dead objects and free space too */
     uint64_t objects, bytes;
     int64_t objects_delta, bytes_delta;
 
