@@ -140,7 +140,8 @@ static const heap_type *find_type(const heap_summary *summary, const char *name)
 static int deliver(const heap_command *self) {
     const options *chosen = self->chosen;
     heap_report content = {self->summary, (size_t)chosen->top,
-                           chosen->why ? find_type(self->summary, chosen->why) : NULL};
+                           chosen->why ? find_type(self->summary, chosen->why) : NULL,
+                           chosen->full_paths};
     buffer text = {0};
     int code = 0;
     /* A table of types must not pass for the paths that were asked for. */

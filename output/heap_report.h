@@ -11,6 +11,7 @@ typedef struct {
     const heap_summary *summary;
     size_t top;           /* of types, or with `why` of paths; 0 for the format's default */
     const heap_type *why; /* may be NULL */
+    bool full_paths;      /* text folds nothing, and leaves no plumbing out */
 } heap_report;
 
 void heap_add_text(buffer *out, const heap_report *content);

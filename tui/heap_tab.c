@@ -1,5 +1,5 @@
 /* The last snapshot by type, or the paths to the type under the cursor. */
-#include "analysis/heap/paths.h"
+#include "analysis/heap/path_lines.h"
 #include "tui/tabs.h"
 
 enum {
@@ -83,22 +83,26 @@ void draw_heap_paths(view *state, frame *screen, area part) {
     pen_name(&at, at.end - at.column, STYLE_BOLD, type->name);
     area list = {part.top + 1, part.left, part.height - 1, part.width};
     int lines = 0;
-    for (size_t i = 0; i < count; i++)
-        lines += (int)path_of(heap->summary, steps[i]).count + 2;
+    for (size_t i = 0; i < count; i++) {
+        path_lines path = path_lines_of(heap->summary, steps[i], true);
+        lines += (int)path_row_count(&path) + 1;
+    }
     scroll_fit(&heap->paths, lines, list.height);
     buffer text = {0};
     int line = -heap->paths.top;
     for (size_t i = 0; i < count; i++) {
-        heap_path path = path_of(heap->summary, steps[i]);
+        path_lines path = path_lines_of(heap->summary, steps[i], true);
+        path.is_mixed = false; /* styles say it here */
         line++;
-        for (size_t place = 0; place <= path.count; place++) {
+        for (size_t row = 0; row < path_row_count(&path); row++) {
             at = pen_at(screen, list, line++);
             buffer_truncate(&text, 0);
-            path_add_line(&text, heap->summary, &path, place);
+            bool is_own = path_add_row(&text, &path, row);
             pen_text(&at,
-                     place == 0   ? STYLE_BOLD
-                     : place == 1 ? STYLE_WARNING
-                                  : STYLE_PLAIN,
+                     row == 0   ? STYLE_BOLD
+                     : row == 1 ? STYLE_WARNING
+                     : is_own   ? STYLE_PLAIN
+                                : STYLE_FAINT,
                      text.data);
         }
     }

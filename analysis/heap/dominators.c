@@ -3,10 +3,6 @@
  * nodes an array also holds. */
 #include "analysis/heap/dominators.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
-
 /* All by number. A reference that the search went along is in `parents`, and not in `sources`. */
 typedef struct {
     uint32_t count; /* with number 0 */
@@ -17,7 +13,7 @@ typedef struct {
 /* Depth first. The way back is `parents`, and `next_edge` says how far each has come. */
 static void number_objects(const heap_graph *graph, uint32_t *objects, uint32_t *numbers,
                            uint32_t *parents) {
-    uint32_t *next_edge = graph_numbers(graph->count);
+    uint32_t *next_edge = graph_numbers(graph, graph->count);
     uint32_t count = 1;
     objects[0] = NO_OBJECT;
     parents[0] = 0;
@@ -34,7 +30,7 @@ static void number_objects(const heap_graph *graph, uint32_t *objects, uint32_t 
         next_edge[count] = graph->first_target[next];
         at = numbers[next] = count++;
     }
-    free(next_edge);
+    big_array_free(next_edge);
 }
 
 /* Counts while there is no `sources` yet, and then fills each list from its end. */
@@ -58,19 +54,20 @@ static void note_sources(numbered_graph *numbered, const heap_graph *graph,
 }
 
 static numbered_graph number_graph(heap_graph *graph, uint32_t *objects) {
-    numbered_graph numbered = {.count = graph->count + 1, .parents = graph_numbers(graph->count)};
-    uint32_t *numbers = graph_zeros(graph->count);
+    numbered_graph numbered = {.count = graph->count + 1,
+                               .parents = graph_numbers(graph, graph->count)};
+    uint32_t *numbers = graph_numbers(graph, graph->count);
     number_objects(graph, objects, numbers, numbered.parents);
-    numbered.first_source = graph_zeros((size_t)numbered.count + 1);
+    numbered.first_source = graph_numbers(graph, (size_t)numbered.count + 1);
     note_sources(&numbered, graph, numbers);
     for (uint32_t i = 1; i <= numbered.count; i++)
         numbered.first_source[i] += numbered.first_source[i - 1];
-    numbered.sources = graph_numbers(numbered.first_source[numbered.count]);
+    numbered.sources = graph_numbers(graph, numbered.first_source[numbered.count]);
     note_sources(&numbered, graph, numbers);
-    free(numbers);
-    free(graph->targets);
-    free(graph->first_target);
-    free(graph->fields);
+    big_array_free(numbers);
+    big_array_free(graph->targets);
+    big_array_free(graph->first_target);
+    big_array_free(graph->fields);
     graph->targets = graph->first_target = graph->fields = NULL;
     return numbered;
 }
@@ -117,10 +114,11 @@ static void settle_waiting(const forest *links, uint32_t *dominators, uint32_t n
 }
 
 dominator_tree dominators_find(heap_graph *graph) {
-    dominator_tree tree = {.objects = graph_numbers(graph->count)};
+    dominator_tree tree = {.objects = graph_numbers(graph, graph->count)};
     numbered_graph numbered = number_graph(graph, tree.objects);
-    uint32_t *dominators = tree.dominators = graph_numbers(graph->count);
-    forest links = {numbered.parents, graph_zeros(numbered.count), graph_numbers(graph->count), 0};
+    uint32_t *dominators = tree.dominators = graph_numbers(graph, graph->count);
+    forest links = {numbered.parents, graph_numbers(graph, numbered.count),
+                    graph_numbers(graph, graph->count), 0};
     for (uint32_t number = graph->count; number > 0; number--) {
         links.linked = number;
         settle_waiting(&links, dominators, number);
@@ -142,15 +140,15 @@ dominator_tree dominators_find(heap_graph *graph) {
     for (uint32_t number = 1; number < numbered.count; number++)
         if (dominators[number] != links.semis[number])
             dominators[number] = dominators[dominators[number]];
-    free(links.labels);
-    free(links.semis);
-    free(numbered.parents);
-    free(numbered.first_source);
-    free(numbered.sources);
+    big_array_free(links.labels);
+    big_array_free(links.semis);
+    big_array_free(numbered.parents);
+    big_array_free(numbered.first_source);
+    big_array_free(numbered.sources);
     return tree;
 }
 
 void dominators_free(dominator_tree *tree) {
-    free(tree->objects);
-    free(tree->dominators);
+    big_array_free(tree->objects);
+    big_array_free(tree->dominators);
 }

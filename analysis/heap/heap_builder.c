@@ -1,7 +1,9 @@
 #include "analysis/heap/heap_builder.h"
 
+#include "analysis/heap/holders.h"
 #include "analysis/heap/paths.h"
 #include "analysis/heap/retained.h"
+#include "analysis/heap/type_traits.h"
 #include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/memory.h"
@@ -17,16 +19,19 @@
 #define RECENT_TYPES 256
 
 typedef struct {
-    uint64_t handle;
+    uint64_t handle, module;
     char *name; /* NULL until the source gives it */
     uint64_t count, bytes;
 } source_type;
 
 typedef struct {
     uint64_t address;
-    root_kind kind;
-    char *field;
+    uint32_t name; /* a place in the summary's `roots` */
 } source_root;
+
+typedef struct {
+    uint32_t object, count;
+} item_count;
 
 typedef struct {
     uint64_t key, value;
@@ -43,7 +48,14 @@ struct heap_builder {
     uint64_t *targets;   /* by reference, as is `fields` */
     uint32_t *fields;    /* NULL until a reference has one */
     uint64_t references, references_declared;
-    size_t type_capacity, object_capacity, reference_capacity, field_capacity;
+    size_t type_capacity, object_capacity, reference_capacity, root_capacity;
+    interned thread_statics; /* by name, so that all threads share one root */
+    struct {
+        uint32_t *items;
+        size_t count, capacity;
+    } thread_static_roots;
+    item_count *item_counts;
+    size_t collections, collection_capacity;
     struct {
         source_root *items;
         size_t count, capacity;
@@ -54,10 +66,25 @@ struct heap_builder {
     } dependents;
 };
 
+static uint32_t name_root(heap_builder *builder, heap_root root) {
+    heap_summary *summary = builder->summary;
+    summary->roots = array_reserve(summary->roots, &builder->root_capacity, summary->root_count + 1,
+                                   sizeof root);
+    summary->roots[summary->root_count] = root;
+    return (uint32_t)summary->root_count++;
+}
+
 heap_builder *heap_builder_new(bool keeps_graph) {
+    static const char *const names[ROOT_STATIC] = {
+        [ROOT_HANDLE] = "GC handle",       [ROOT_PINNED] = "pinned handle",
+        [ROOT_STACK] = "thread stack",     [ROOT_FINALIZER] = "finalizer queue",
+        [ROOT_RUNTIME] = "the runtime",    [ROOT_UNKNOWN] = "no known root",
+        [ROOT_STACK_WORD] = "thread stack"};
     heap_builder *builder = must_alloc(sizeof *builder);
     builder->summary = must_alloc(sizeof(heap_summary));
     builder->keeps_graph = keeps_graph;
+    for (root_kind kind = 0; keeps_graph && kind < ROOT_STATIC; kind++)
+        name_root(builder, (heap_root){.kind = kind, .name = must_strdup(names[kind])});
     return builder;
 }
 
@@ -66,22 +93,49 @@ void heap_builder_free(heap_builder *builder) {
         return;
     for (size_t i = 0; i < builder->handles.count; i++)
         free(builder->types[i].name);
-    for (size_t i = 0; i < builder->roots.count; i++)
-        free(builder->roots.items[i].field);
+    interned_free(&builder->thread_statics);
+    free(builder->thread_static_roots.items);
     interned_free(&builder->handles);
     free(builder->types);
     free(builder->roots.items);
     free(builder->dependents.items);
-    free(builder->addresses);
-    free(builder->targets);
-    free(builder->fields);
+    big_array_free(builder->addresses);
+    big_array_free(builder->targets);
+    big_array_free(builder->fields);
+    big_array_free(builder->item_counts);
     graph_free(&builder->graph);
     heap_summary_free(builder->summary);
     free(builder);
 }
 
+void heap_builder_use_folder(heap_builder *builder, const char *folder) {
+    builder->graph.folder = folder;
+}
+
+#define RESIZE(builder, array, count)                                                              \
+    ((array) = big_array_resize((builder)->graph.folder, array, count, sizeof *(array)))
+
+static void make_room_for_objects(heap_builder *builder, size_t capacity) {
+    builder->object_capacity = capacity;
+    RESIZE(builder, builder->addresses, capacity);
+    RESIZE(builder, builder->graph.sizes, capacity);
+    RESIZE(builder, builder->graph.types, capacity);
+    RESIZE(builder, builder->graph.first_target, capacity);
+}
+
+static void make_room_for_references(heap_builder *builder, size_t capacity) {
+    builder->reference_capacity = capacity;
+    RESIZE(builder, builder->targets, capacity);
+    if (builder->fields)
+        RESIZE(builder, builder->fields, capacity);
+}
+
 void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references) {
-    (void)builder, (void)objects, (void)references;
+    assert(!builder->graph.count && !builder->references);
+    if (!builder->keeps_graph || objects > HEAP_MAX_OBJECTS || references > HEAP_MAX_REFERENCES)
+        return;
+    make_room_for_objects(builder, objects + 1);
+    make_room_for_references(builder, references);
 }
 
 void heap_builder_count_all(heap_builder *builder) {
@@ -130,8 +184,14 @@ bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *na
     return found != NULL;
 }
 
-static size_t grow(size_t *capacity) {
-    return *capacity += *capacity / 2 + 1024;
+void heap_builder_set_module(heap_builder *builder, uint64_t type, uint64_t module) {
+    source_type *found = find_type(builder, type);
+    if (found)
+        found->module = module;
+}
+
+static size_t grown(size_t capacity) {
+    return capacity + capacity / 2 + 1024;
 }
 
 bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
@@ -147,13 +207,8 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
         return false;
     }
     /* `first_target` needs one more item than there are objects. */
-    if (builder->keeps_graph && graph->count + 1 >= builder->object_capacity) {
-        size_t capacity = grow(&builder->object_capacity);
-        builder->addresses = graph_resize(builder->addresses, capacity, sizeof(uint64_t));
-        graph->sizes = graph_resize(graph->sizes, capacity, sizeof(uint64_t));
-        graph->types = graph_resize(graph->types, capacity, sizeof(uint32_t));
-        graph->first_target = graph_resize(graph->first_target, capacity, sizeof(uint32_t));
-    }
+    if (builder->keeps_graph && graph->count + 1 >= builder->object_capacity)
+        make_room_for_objects(builder, grown(builder->object_capacity));
     if (builder->keeps_graph) {
         builder->addresses[graph->count] = address;
         graph->sizes[graph->count] = size;
@@ -187,24 +242,49 @@ bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t cou
 }
 
 void heap_builder_set_items(heap_builder *builder, uint32_t count) {
-    (void)builder, (void)count;
+    if (!builder->graph.count)
+        return;
+    if (builder->collections == builder->collection_capacity) {
+        builder->collection_capacity = grown(builder->collection_capacity);
+        RESIZE(builder, builder->item_counts, builder->collection_capacity);
+    }
+    builder->item_counts[builder->collections++] = (item_count){builder->graph.count - 1, count};
 }
 
-uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method) {
-    (void)owner, (void)method;
-    return heap_builder_field(builder, "_target");
+/* The compiler calls a property's field <Name>k__BackingField, and so wraps the names of captured
+ * parameters and locals. A struct's field may follow another, after a dot. */
+static char *as_in_source(const char *field) {
+    buffer name = {0};
+    while (*field) {
+        const char *end = field[0] == '<' && field[1] != '>' ? strchr(field, '>') : NULL;
+        const char *next = strchrnul(end ? end : field, '.');
+        if (end)
+            buffer_add(&name, field + 1, (size_t)(end - field - 1));
+        else
+            buffer_add(&name, field, (size_t)(next - field));
+        buffer_add(&name, next, *next != 0);
+        field = next + (*next != 0);
+    }
+    return buffer_release(&name);
 }
 
-void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
-                             const char *field, bool is_per_thread) {
-    (void)owner, (void)is_per_thread;
-    heap_builder_add_root(builder, address, ROOT_STATIC, field);
+static uint32_t take_field(heap_builder *builder, char *name) {
+    interned *names = &builder->summary->field_names;
+    uint32_t number = interned_add_up_to(names, span_of_text(name), HEAP_MAX_FIELDS);
+    free(name);
+    return number == NOT_INTERNED ? NO_FIELD : number + 1;
 }
 
 uint32_t heap_builder_field(heap_builder *builder, const char *name) {
-    interned *names = &builder->summary->field_names;
-    uint32_t number = interned_add_up_to(names, span_of_text(name), HEAP_MAX_FIELDS);
-    return number == NOT_INTERNED ? NO_FIELD : number + 1;
+    return take_field(builder, as_in_source(name));
+}
+
+uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method) {
+    buffer name = {0};
+    buffer_add_text(&name, HEAP_CALLS);
+    type_name_add(&name, owner, false);
+    buffer_printf(&name, ".%s", method);
+    return take_field(builder, buffer_release(&name));
 }
 
 void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t field) {
@@ -212,13 +292,11 @@ void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t
     if (!builder->keeps_graph)
         return;
     if (builder->references == builder->reference_capacity)
-        builder->targets =
-            graph_resize(builder->targets, grow(&builder->reference_capacity), sizeof target);
-    if (field != NO_FIELD || builder->fields) {
-        builder->fields = array_reserve(builder->fields, &builder->field_capacity,
-                                        builder->references + 1, sizeof field);
+        make_room_for_references(builder, grown(builder->reference_capacity));
+    if (field != NO_FIELD && !builder->fields)
+        builder->fields = graph_numbers(&builder->graph, builder->reference_capacity);
+    if (builder->fields)
         builder->fields[builder->references] = field;
-    }
     builder->targets[builder->references++] = target;
 }
 
@@ -231,12 +309,49 @@ void heap_builder_add_dependent(heap_builder *builder, uint64_t key, uint64_t va
         *(dependent_handle *)ARRAY_PUSH(&builder->dependents) = (dependent_handle){key, value};
 }
 
+/* `owner` may be NULL. */
+static uint32_t name_static(heap_builder *builder, const char *owner, const char *field,
+                            bool is_per_thread) {
+    heap_root root = {.kind = ROOT_STATIC,
+                      .field = as_in_source(field),
+                      .is_per_thread = is_per_thread,
+                      .may_be_own = !owner || !type_is_of_framework(owner)};
+    buffer name = {0};
+    buffer_printf(&name, "static %s %s",
+                  text_ends_with(field, ">k__BackingField") ? "property" : "field", root.field);
+    root.name = buffer_release(&name);
+    if (owner) {
+        type_name_add(&name, owner, false);
+        root.owner = buffer_release(&name);
+    }
+    return name_root(builder, root);
+}
+
+static uint32_t name_thread_static(heap_builder *builder, const char *owner, const char *field) {
+    buffer key = {0};
+    buffer_printf(&key, "%s %s", owner, field);
+    uint32_t number = interned_add(&builder->thread_statics, buffer_span(&key));
+    buffer_free(&key);
+    if (number == builder->thread_static_roots.count)
+        *(uint32_t *)ARRAY_PUSH(&builder->thread_static_roots) =
+            name_static(builder, owner, field, true);
+    return builder->thread_static_roots.items[number];
+}
+
 void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind kind,
                            const char *field) {
     assert((kind == ROOT_STATIC) == (field != NULL));
     if (builder->keeps_graph)
         *(source_root *)ARRAY_PUSH(&builder->roots) =
-            (source_root){address, kind, field ? must_strdup(field) : NULL};
+            (source_root){address, field ? name_static(builder, NULL, field, false) : kind};
+}
+
+void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
+                             const char *field, bool is_per_thread) {
+    if (builder->keeps_graph)
+        *(source_root *)ARRAY_PUSH(&builder->roots) = (source_root){
+            address, is_per_thread && owner ? name_thread_static(builder, owner, field)
+                                            : name_static(builder, owner, field, is_per_thread)};
 }
 
 /* Sources go through each GC region in order of address, so objects fall into few sorted runs. */
@@ -307,8 +422,8 @@ static void resolve_references(heap_builder *builder, address_index *index) {
     uint64_t known = builder->references < builder->references_declared
                          ? builder->references
                          : builder->references_declared;
-    graph->targets = graph_numbers(known + pair_count);
-    graph->fields = builder->fields ? graph_zeros(known + pair_count) : NULL;
+    graph->targets = graph_numbers(graph, known + pair_count);
+    graph->fields = builder->fields ? graph_numbers(graph, known + pair_count) : NULL;
     uint32_t count = 0;
     size_t pair = 0;
     for (uint32_t object = 0, edge = 0; object < graph->count; object++) {
@@ -327,45 +442,38 @@ static void resolve_references(heap_builder *builder, address_index *index) {
     graph->first_target[graph->count] = count;
 }
 
-/* The compiler calls the field of a property <Name>k__BackingField. */
-static char *name_static(const char *field) {
-    buffer name = {0};
-    if (field[0] == '<' && text_ends_with(field, ">k__BackingField"))
-        buffer_printf(&name, "static property %.*s", (int)(strrchr(field, '>') - field - 1),
-                      field + 1);
-    else
-        buffer_printf(&name, "static field %s", field);
-    return buffer_release(&name);
+/* Static fields go first: the runtime also holds their objects through anonymous arrays. */
+static int rank_of_root(uint32_t name) {
+    return name >= ROOT_STATIC ? 0 : name == ROOT_STACK_WORD ? 2 : 1;
 }
 
 static void resolve_roots(heap_builder *builder, address_index *index) {
-    static const char *const names[ROOT_STATIC] = {
-        [ROOT_HANDLE] = "GC handle",       [ROOT_PINNED] = "pinned handle",
-        [ROOT_STACK] = "thread stack",     [ROOT_FINALIZER] = "finalizer queue",
-        [ROOT_RUNTIME] = "the runtime",    [ROOT_UNKNOWN] = "no known root",
-        [ROOT_STACK_WORD] = "thread stack"};
-    heap_summary *summary = builder->summary;
     heap_graph *graph = &builder->graph;
-    summary->root_names = must_realloc(NULL, ROOT_STATIC + builder->roots.count, sizeof(char *));
-    for (; summary->root_count < ROOT_STATIC; summary->root_count++)
-        summary->root_names[summary->root_count] = must_strdup(names[summary->root_count]);
-    summary->first_static = summary->root_count;
+    size_t *const ends[] = {&graph->named_roots, &graph->sure_roots, &graph->root_count};
     graph->roots = must_realloc(NULL, builder->roots.count + 1, sizeof(graph_root));
-    /* Static fields go first: the runtime also holds their objects through anonymous arrays. */
-    for (int wants_static = 1; wants_static >= 0; wants_static--) {
-        graph->named_roots = graph->root_count;
+    for (int rank = 0; rank < (int)ARRAY_LEN(ends); rank++) {
         for (size_t i = 0; i < builder->roots.count; i++) {
             const source_root *root = &builder->roots.items[i];
             uint32_t object =
-                (root->field != NULL) == wants_static ? find(index, root->address, 0) : NO_OBJECT;
-            if (object == NO_OBJECT)
-                continue;
-            graph->roots[graph->root_count++] =
-                (graph_root){object, root->field ? (uint32_t)summary->root_count : root->kind};
-            if (root->field)
-                summary->root_names[summary->root_count++] = name_static(root->field);
+                rank_of_root(root->name) == rank ? find(index, root->address, 0) : NO_OBJECT;
+            if (object != NO_OBJECT)
+                graph->roots[graph->root_count++] = (graph_root){object, root->name};
         }
+        *ends[rank] = graph->root_count;
     }
+}
+
+/* The addresses are freed before the analysis allocates, which lowers the peak. */
+static void resolve(heap_builder *builder) {
+    address_index index = index_addresses(builder->addresses, builder->graph.count);
+    resolve_references(builder, &index);
+    resolve_roots(builder, &index);
+    free(index.items);
+    big_array_free(builder->addresses);
+    big_array_free(builder->targets);
+    big_array_free(builder->fields);
+    builder->addresses = builder->targets = NULL;
+    builder->fields = NULL;
 }
 
 static char *name_of(const source_type *type, bool with_namespaces) {
@@ -380,7 +488,7 @@ static char *name_of(const source_type *type, bool with_namespaces) {
 /* Types whose short names are equal get their namespaces. */
 static void qualify_ambiguous_names(heap_summary *summary) {
     interned names = {0};
-    uint32_t *uses = graph_zeros(summary->type_count);
+    uint32_t *uses = must_alloc(summary->type_count * sizeof *uses);
     for (size_t i = 0; i < summary->type_count; i++)
         uses[interned_add(&names, span_of_text(summary->types[i].name))]++;
     for (heap_type *type = summary->types; type < summary->types + summary->type_count; type++) {
@@ -393,12 +501,47 @@ static void qualify_ambiguous_names(heap_summary *summary) {
     free(uses);
 }
 
+static char *bare_name_of(const source_type *type) {
+    buffer bare = {0};
+    buffer name = {0};
+    if (type->name && type_add_without_outer_types(&bare, type->name))
+        type_name_add(&name, buffer_text(&bare), true);
+    buffer_free(&bare);
+    return name.data;
+}
+
+/* A type without a namespace is the framework's if most of its module's other types are. */
+static unsigned *find_traits(const heap_builder *builder) {
+    size_t count = builder->handles.count;
+    unsigned *traits = must_alloc(count * sizeof *traits);
+    int *votes = must_alloc(count * sizeof *votes);
+    interned modules = {0};
+    for (int is_counted = 0; is_counted < 2; is_counted++) {
+        for (size_t i = 0; i < count; i++) {
+            const source_type *type = &builder->types[i];
+            if (!type->name)
+                continue;
+            int *vote = &votes[interned_add(
+                &modules, (span){(const uint8_t *)&type->module, sizeof type->module})];
+            bool has_namespace = type_has_namespace(type->name);
+            if (is_counted)
+                traits[i] = type_traits_of(type->name, !has_namespace && *vote > 0);
+            else if (has_namespace && type->module)
+                *vote += type_is_of_framework(type->name) ? 1 : -1;
+        }
+    }
+    interned_free(&modules);
+    free(votes);
+    return traits;
+}
+
 /* Types of one name, as from an assembly that is loaded again and again, become one. Returns the
  * summary's id for each type's index. */
 static uint32_t *list_types(heap_builder *builder) {
     heap_summary *summary = builder->summary;
     heap_type *types = summary->types = must_realloc(NULL, builder->handles.count, sizeof *types);
-    uint32_t *ids = graph_numbers(builder->handles.count);
+    uint32_t *ids = must_realloc(NULL, builder->handles.count, sizeof *ids);
+    unsigned *traits = find_traits(builder);
     interned full_names = {0};
     for (size_t i = 0; i < builder->handles.count; i++) {
         const source_type *type = &builder->types[i];
@@ -407,13 +550,15 @@ static uint32_t *list_types(heap_builder *builder) {
         char *full_name = name_of(type, true);
         uint32_t id = ids[i] = interned_add(&full_names, span_of_text(full_name));
         if (id == summary->type_count)
-            types[summary->type_count++] = (heap_type){name_of(type, false), full_name, .id = id};
+            types[summary->type_count++] = (heap_type){name_of(type, false), full_name,
+                                                       bare_name_of(type), traits[i], .id = id};
         else
             free(full_name);
         types[id].count += type->count;
         types[id].bytes += type->bytes;
     }
     interned_free(&full_names);
+    free(traits);
     qualify_ambiguous_names(summary);
     return ids;
 }
@@ -423,16 +568,25 @@ static void report(atomic_int *percent, int done) {
         *percent = done;
 }
 
-static void analyse_graph(heap_summary *summary, heap_graph *graph, atomic_int *percent) {
+static void analyse_graph(heap_builder *builder, const uint32_t *ids, atomic_int *percent) {
+    heap_summary *summary = builder->summary;
+    heap_graph *graph = &builder->graph;
+    resolve(builder);
+    for (uint32_t object = 0; object < graph->count; object++)
+        graph->types[object] = ids[graph->types[object]];
     report(percent, 25);
-    graph_adopt_orphans(graph, ROOT_UNKNOWN);
     uint32_t *steps = paths_find(summary, graph);
+    for (size_t i = 0; i < builder->collections; i++) {
+        heap_step *step = &summary->steps[steps[builder->item_counts[i].object]];
+        step->items += builder->item_counts[i].count;
+        step->has_items = true;
+    }
     report(percent, 50);
     dominator_tree tree = dominators_find(graph);
     report(percent, 85);
     retained_measure(summary, graph, &tree, steps);
     dominators_free(&tree);
-    free(steps);
+    big_array_free(steps);
     summary->has_graph = true;
 }
 
@@ -445,25 +599,14 @@ heap_summary *heap_builder_finish(heap_builder *builder, atomic_int *percent) {
                                      "the runtime did not name the types of %s objects",
                                      format_grouped((double)unnamed).text);
     uint32_t *ids = list_types(builder);
-    if (builder->graph.count) {
-        address_index index = index_addresses(builder->addresses, builder->graph.count);
-        resolve_references(builder, &index);
-        resolve_roots(builder, &index);
-        free(index.items);
-    }
-    /* The addresses are freed before the analysis allocates, which lowers the peak. */
-    heap_summary *summary = builder->summary;
-    heap_graph graph = builder->graph;
-    builder->summary = NULL;
-    builder->graph = (heap_graph){0};
-    heap_builder_free(builder);
-    for (uint32_t object = 0; object < graph.count; object++)
-        graph.types[object] = ids[graph.types[object]];
+    if (builder->graph.count)
+        analyse_graph(builder, ids, percent);
     free(ids);
-    if (graph.count)
-        analyse_graph(summary, &graph, percent);
-    graph_free(&graph);
+    heap_summary *summary = builder->summary;
+    builder->summary = NULL;
+    heap_builder_free(builder);
     summary->complete = summary->gap == HEAP_WHOLE;
     heap_summary_sort(summary);
+    holders_find(summary);
     return summary;
 }

@@ -11,17 +11,6 @@
 #define HEAP_MAX_TYPES 1000000U
 #define HEAP_MAX_FIELDS 1000000U
 
-typedef enum {
-    ROOT_HANDLE,
-    ROOT_PINNED,
-    ROOT_STACK,
-    ROOT_FINALIZER,
-    ROOT_RUNTIME,
-    ROOT_UNKNOWN,
-    ROOT_STACK_WORD, /* found by scanning a stack, so it may be stale */
-    ROOT_STATIC,     /* last, because each of these has a name of its own */
-} root_kind;
-
 typedef struct heap_builder heap_builder;
 
 /* Without the graph it only counts objects by type, in little memory: enough for a diff. */
@@ -29,6 +18,9 @@ heap_builder *heap_builder_new(bool keeps_graph);
 /* Accepts NULL. */
 void heap_builder_free(heap_builder *builder);
 
+/* Before the first object: keeps the graph in files with no name in that folder, which is borrowed.
+ */
+void heap_builder_use_folder(heap_builder *builder, const char *folder);
 /* A hint, before the first object. */
 void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references);
 /* For a builder without the graph, whose source also gives dead objects and free space. */
@@ -40,6 +32,8 @@ bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *na
 bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
                              uint64_t reference_count);
 
+/* For a source that gives nested types no namespace. `module` is any number that identifies one. */
+void heap_builder_set_module(heap_builder *builder, uint64_t type, uint64_t module);
 /* Without the graph: so many objects of one type, which take `bytes` together. */
 bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t count, uint64_t bytes);
 /* The object that was just added is a collection of so many items. */

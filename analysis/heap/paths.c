@@ -1,8 +1,6 @@
 #include "analysis/heap/paths.h"
 
-#include "base/format.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +10,7 @@ enum {
     /* The most types in a cycle that is folded, as in a tree whose nodes hold lists of nodes. */
     LONGEST_CYCLE = 4,
     RECENT_COUNT = 1024,
+    LOOK_AHEAD = 8,
 };
 
 typedef struct {
@@ -25,12 +24,17 @@ typedef struct {
 } known_step;
 
 typedef struct {
+    step_key key;
+    uint32_t step; /* 0 while unused */
+} recent_step;
+
+typedef struct {
     heap_summary *summary;
     size_t capacity;
     known_step *known;
-    const known_step *recent[RECENT_COUNT]; /* most lookups end here */
-    const heap_graph *graph;
-    uint32_t *steps; /* by object */
+    recent_step recent[RECENT_COUNT]; /* most lookups end here */
+    heap_graph *graph;
+    uint32_t *steps; /* by object; 0, which is a root's, until it is reached */
     uint32_t *queue, queued, done;
 } path_finder;
 
@@ -39,7 +43,7 @@ static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label, u
     summary->steps = array_reserve(summary->steps, &finder->capacity, summary->step_count + 1,
                                    sizeof(heap_step));
     summary->steps[summary->step_count] =
-        (heap_step){.parent = parent, .label = label, .field = field & 0x3fffffff};
+        (heap_step){.parent = parent, .label = label, .field = field & 0x1fffffff};
     return (uint32_t)summary->step_count++;
 }
 
@@ -71,11 +75,7 @@ static size_t depth_of(const heap_step *steps, uint32_t step) {
     return depth;
 }
 
-static uint32_t next_step(path_finder *finder, step_key key) {
-    const known_step **recent =
-        &finder->recent[(key.from * 31 + key.type + key.field * 61) % RECENT_COUNT];
-    if (*recent && memcmp(&(*recent)->key, &key, sizeof key) == 0)
-        return (*recent)->step;
+static const known_step *find_step(path_finder *finder, step_key key) {
     known_step *found = NULL;
     HASH_FIND(hh, finder->known, &key, sizeof key, found);
     if (!found) {
@@ -96,18 +96,37 @@ static uint32_t next_step(path_finder *finder, step_key key) {
         *found = (known_step){.key = key, .step = make_step(finder, key)};
         HASH_ADD(hh, finder->known, key, sizeof key, found);
     }
-    *recent = found;
-    return found->step;
+    return found;
 }
 
-static void visit(path_finder *finder, uint32_t object, uint32_t from, uint32_t field) {
-    if (finder->steps[object] != NO_OBJECT)
+static inline void visit(path_finder *finder, uint32_t object, uint32_t from, uint32_t field) {
+    if (finder->steps[object])
         return;
-    uint32_t step = finder->steps[object] =
-        next_step(finder, (step_key){from, finder->graph->types[object], field});
-    finder->summary->steps[step].count++;
-    finder->summary->steps[step].bytes += finder->graph->sizes[object];
+    step_key key = {from, finder->graph->types[object], field};
+    recent_step *recent = &finder->recent[(from * 31 + key.type + field * 61) % RECENT_COUNT];
+    if (!recent->step || recent->key.from != from || recent->key.type != key.type ||
+        recent->key.field != field)
+        *recent = (recent_step){key, find_step(finder, key)->step};
+    finder->steps[object] = recent->step;
     finder->queue[finder->queued++] = object;
+}
+
+/* The search goes along many lists in step, so each object lies far from the one before it. Each
+ * load here needs the one that was asked for LOOK_AHEAD objects ago. */
+static inline void look_ahead(const path_finder *finder) {
+    const heap_graph *graph = finder->graph;
+    const uint32_t *coming = finder->queue + finder->done;
+    if (finder->queued - finder->done <= 3 * LOOK_AHEAD)
+        return;
+    __builtin_prefetch(&graph->first_target[coming[3 * (size_t)LOOK_AHEAD]]);
+    uint32_t edge = graph->first_target[coming[2 * (size_t)LOOK_AHEAD]];
+    __builtin_prefetch(&graph->targets[edge]);
+    if (graph->fields)
+        __builtin_prefetch(&graph->fields[edge]);
+    uint32_t target = graph->targets[graph->first_target[coming[LOOK_AHEAD]]];
+    target = target < graph->count ? target : 0;
+    __builtin_prefetch(&finder->steps[target]);
+    __builtin_prefetch(&graph->types[target]);
 }
 
 static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
@@ -115,25 +134,68 @@ static void search_from(path_finder *finder, size_t first_root, size_t end_root)
     for (size_t i = first_root; i < end_root; i++)
         visit(finder, graph->roots[i].object, graph->roots[i].name, NO_FIELD);
     for (; finder->done < finder->queued; finder->done++) {
+        look_ahead(finder);
         uint32_t object = finder->queue[finder->done];
-        for (uint32_t edge = graph->first_target[object]; edge < graph->first_target[object + 1];
-             edge++)
-            visit(finder, graph->targets[edge], finder->steps[object],
+        uint32_t from = finder->steps[object];
+        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+             edge < end; edge++)
+            visit(finder, graph->targets[edge], from,
                   graph->fields ? graph->fields[edge] : NO_FIELD);
     }
 }
 
-uint32_t *paths_find(heap_summary *summary, const heap_graph *graph) {
+/* First those that nothing refers to. What is left then lies on cycles. */
+static void adopt_orphans(path_finder *finder) {
+    heap_graph *graph = finder->graph;
+    bool *is_referred_to = big_array_new(graph->folder, graph->count, sizeof(bool));
+    for (uint32_t object = 0; object < graph->count; object++)
+        for (uint32_t edge = graph->first_target[object];
+             !finder->steps[object] && edge < graph->first_target[object + 1]; edge++)
+            is_referred_to[graph->targets[edge]] = true;
+    size_t capacity = graph->root_count;
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t object = 0; object < graph->count && finder->queued < graph->count;
+             object++) {
+            if (finder->steps[object] || (!pass && is_referred_to[object]))
+                continue;
+            graph->roots =
+                array_reserve(graph->roots, &capacity, graph->root_count + 1, sizeof(graph_root));
+            graph->roots[graph->root_count++] = (graph_root){object, ROOT_UNKNOWN};
+            search_from(finder, graph->root_count - 1, graph->root_count);
+        }
+    }
+    big_array_free(is_referred_to);
+}
+
+static void measure_steps(heap_summary *summary, const heap_graph *graph, const uint32_t *step_of) {
+    heap_step *steps = summary->steps;
+    for (uint32_t object = 0; object < graph->count; object++) {
+        steps[step_of[object]].count++;
+        steps[step_of[object]].bytes += graph->sizes[object];
+    }
+    for (size_t step = summary->step_count; step-- > summary->root_count;) {
+        steps[step].bytes_beyond += steps[step].bytes;
+        steps[steps[step].parent].bytes_beyond += steps[step].bytes_beyond;
+    }
+    summary->stack_word_bytes = steps[ROOT_STACK_WORD].bytes_beyond;
+}
+
+uint32_t *paths_find(heap_summary *summary, heap_graph *graph) {
     path_finder finder = {.summary = summary,
                           .graph = graph,
-                          .steps = graph_numbers(graph->count),
-                          .queue = graph_numbers(graph->count)};
-    memset(finder.steps, 0xff, graph->count * sizeof *finder.steps);
+                          .steps = graph_numbers(graph, graph->count),
+                          .queue = graph_numbers(graph, graph->count)};
     for (uint32_t name = 0; name < summary->root_count; name++)
         add_step(&finder, name, name, NO_FIELD);
     search_from(&finder, 0, graph->named_roots);
-    search_from(&finder, graph->named_roots, graph->root_count);
-    free(finder.queue);
+    search_from(&finder, graph->named_roots, graph->sure_roots);
+    uint32_t surely_reached = finder.queued;
+    search_from(&finder, graph->sure_roots, graph->root_count);
+    summary->stack_word_objects = finder.queued - surely_reached;
+    if (finder.queued < graph->count)
+        adopt_orphans(&finder);
+    big_array_free(finder.queue);
+    measure_steps(summary, graph, finder.steps);
     known_step *next = finder.known;
     HASH_CLEAR(hh, finder.known);
     for (known_step *each = next; each; each = next) {
@@ -169,30 +231,11 @@ heap_path path_of(const heap_summary *summary, uint32_t step) {
 
 const char *path_step_name(const heap_summary *summary, const heap_step *step) {
     bool is_root = step < summary->steps + summary->root_count;
-    return is_root ? summary->root_names[step->label] : heap_type_of(summary, step->label)->name;
+    return is_root ? summary->roots[step->label].name : heap_type_of(summary, step->label)->name;
 }
 
 const char *path_step_field(const heap_summary *summary, const heap_step *step) {
     return step->field ? interned_text(&summary->field_names, step->field - 1U) : NULL;
-}
-
-void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line) {
-    const heap_step *step = path->steps[line ? line - 1 : path->count - 1];
-    if (!line) {
-        double share = step->count / (double)heap_type_of(summary, step->label)->count;
-        buffer_printf(out, "%s of them (%.0f%%), %s:", format_grouped(step->count).text,
-                      100 * share, format_size((double)step->bytes).text);
-        return;
-    }
-    buffer_add_text(out, line == 1 ? "  " : "    -> ");
-    text_add_printable(out, path_step_name(summary, step));
-    if (line == 2 && path->steps[0]->label < summary->first_static &&
-        strcmp(path_step_name(summary, step), "object[]") == 0)
-        buffer_add_text(out, "  (perhaps static fields of a generic class or a thread)");
-    if (step->repeats)
-        buffer_add_text(out, "  (repeats)");
-    if (step->is_cut && line < path->count)
-        buffer_add_text(out, "  (and perhaps more steps)");
 }
 
 bool path_is_abridged(const heap_path *path) {

@@ -8,9 +8,9 @@
 #define HEAP_MAX_STEPS 500000
 #define HEAP_MAX_PATH 64
 
-/* Fills the summary's steps, by the shortest way to each object. Returns each object's step, which
- * the caller frees. */
-uint32_t *paths_find(heap_summary *summary, const heap_graph *graph);
+/* Fills the summary's steps, by the shortest way to each object. An object that no root reaches
+ * becomes one. Returns each object's step, in a big_array. */
+uint32_t *paths_find(heap_summary *summary, heap_graph *graph);
 
 /* The steps that end in a type, the one with most objects first. Returns how many there are in
  * all, of which `most` are given. */
@@ -27,7 +27,5 @@ heap_path path_of(const heap_summary *summary, uint32_t step);
 const char *path_step_name(const heap_summary *summary, const heap_step *step);
 /* The field that leads to a step; NULL if the source did not name it. */
 const char *path_step_field(const heap_summary *summary, const heap_step *step);
-/* Printable. Line 0 says how many objects go this way, and there is one more for each step. */
-void path_add_line(buffer *out, const heap_summary *summary, const heap_path *path, size_t line);
 /* Whether some of its objects are more steps away than it has. */
 bool path_is_abridged(const heap_path *path);

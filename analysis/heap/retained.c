@@ -15,9 +15,11 @@ static void offer_dominator(heap_summary *summary, heap_dominator candidate) {
 }
 
 /* Lays the tree out so that what each number dominates follows it. */
-static uint32_t *lay_out(const dominator_tree *tree, const uint32_t *counts, uint32_t count) {
-    uint32_t *next_free = graph_numbers(count);
-    uint32_t *order = graph_numbers(count);
+static uint32_t *lay_out(const heap_graph *graph, const dominator_tree *tree,
+                         const uint32_t *counts) {
+    uint32_t count = graph->count;
+    uint32_t *next_free = graph_numbers(graph, count);
+    uint32_t *order = graph_numbers(graph, count);
     next_free[0] = 0;
     for (uint32_t number = 1; number <= count; number++) {
         uint32_t place = next_free[tree->dominators[number]];
@@ -25,14 +27,14 @@ static uint32_t *lay_out(const dominator_tree *tree, const uint32_t *counts, uin
         next_free[number] = place + 1;
         order[place] = number;
     }
-    free(next_free);
+    big_array_free(next_free);
     return order;
 }
 
 void retained_measure(heap_summary *summary, const heap_graph *graph, const dominator_tree *tree,
                       const uint32_t *steps) {
     uint64_t *retained = graph->sizes;
-    uint32_t *counts = graph_zeros((size_t)graph->count + 1);
+    uint32_t *counts = graph_numbers(graph, (size_t)graph->count + 1);
     for (uint32_t number = graph->count; number > 0; number--) {
         uint32_t object = tree->objects[number];
         uint32_t dominator = tree->dominators[number];
@@ -43,18 +45,25 @@ void retained_measure(heap_summary *summary, const heap_graph *graph, const domi
             offer_dominator(summary,
                             (heap_dominator){steps[object], retained[object], counts[number]});
     }
-    /* An instance under another of its type is in that one's figure already. */
-    uint32_t *order = lay_out(tree, counts, graph->count);
-    uint32_t *counted_until = must_alloc(summary->type_count * sizeof *counted_until);
+    /* An instance under another of its type, or of its step, is in that one's figure already. */
+    uint32_t *order = lay_out(graph, tree, counts);
+    uint32_t *type_ends = must_alloc(summary->type_count * sizeof *type_ends);
+    uint32_t *step_ends = must_alloc(summary->step_count * sizeof *step_ends);
     for (uint32_t place = 0; place < graph->count; place++) {
         uint32_t object = tree->objects[order[place]];
         uint32_t type = graph->types[object];
-        if (place < counted_until[type])
-            continue;
-        counted_until[type] = place + counts[order[place]];
-        summary->types[type].retained += retained[object];
+        uint32_t step = steps[object];
+        if (place >= type_ends[type]) {
+            type_ends[type] = place + counts[order[place]];
+            summary->types[type].retained += retained[object];
+        }
+        if (place >= step_ends[step]) {
+            step_ends[step] = place + counts[order[place]];
+            summary->steps[step].retained += retained[object];
+        }
     }
-    free(counted_until);
-    free(order);
-    free(counts);
+    free(type_ends);
+    free(step_ends);
+    big_array_free(order);
+    big_array_free(counts);
 }

@@ -4,7 +4,8 @@
 #include "analysis/heap/dominators.h"
 #include "analysis/heap/summary.h"
 
-/* Sets each type's `retained`, while types are still in order of id, and the summary's dominators.
- * `steps` gives each object's path. Each of the graph's sizes becomes a retained one. */
+/* Sets `retained` of each step and type, while types are still in order of id, and the summary's
+ * dominators. `steps` gives each object's path. Each of the graph's sizes becomes a retained one.
+ */
 void retained_measure(heap_summary *summary, const heap_graph *graph, const dominator_tree *tree,
                       const uint32_t *steps);

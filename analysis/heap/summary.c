@@ -10,13 +10,17 @@ void heap_summary_free(heap_summary *summary) {
     for (size_t i = 0; i < summary->type_count; i++) {
         free(summary->types[i].name);
         free(summary->types[i].full_name);
+        free(summary->types[i].bare_name);
     }
-    for (size_t i = 0; i < summary->root_count; i++)
-        free(summary->root_names[i]);
+    for (size_t i = 0; i < summary->root_count; i++) {
+        free(summary->roots[i].name);
+        free(summary->roots[i].owner);
+        free(summary->roots[i].field);
+    }
     free(summary->types);
     free(summary->type_places);
     free(summary->steps);
-    free(summary->root_names);
+    free(summary->roots);
     interned_free(&summary->field_names);
     free(summary);
 }
@@ -51,28 +55,50 @@ void heap_summary_sort(heap_summary *summary) {
         summary->type_places[summary->types[place].id] = place;
 }
 
+static bool names_outer_types(const heap_summary *summary) {
+    for (size_t i = 0; i < summary->type_count; i++)
+        if (summary->types[i].bare_name)
+            return true;
+    return false;
+}
+
+static uint32_t add_key(interned *keys, const heap_type *type, bool is_bare) {
+    return interned_add(
+        keys, span_of_text(is_bare && type->bare_name ? type->bare_name : type->full_name));
+}
+
 void heap_summary_diff(heap_summary *summary, const heap_summary *older) {
-    size_t own = summary->type_count;
-    summary->types = must_realloc(summary->types, own + older->type_count + 1, sizeof(heap_type));
-    qsort(summary->types, own, sizeof(heap_type), by_full_name);
-    for (heap_type *type = summary->types; type < summary->types + own; type++) {
-        type->count_delta = (int64_t)type->count;
-        type->bytes_delta = (int64_t)type->bytes;
+    size_t most = summary->type_count + older->type_count + 1;
+    heap_type *types = summary->types = must_realloc(summary->types, most, sizeof(heap_type));
+    bool is_bare = names_outer_types(summary) != names_outer_types(older);
+    interned keys = {0};
+    heap_type **by_key = must_alloc(most * sizeof(heap_type *));
+    for (heap_type *type = types; type < types + summary->type_count; type++) {
+        heap_type **biggest = &by_key[add_key(&keys, type, is_bare)];
+        *biggest = *biggest && (*biggest)->bytes >= type->bytes ? *biggest : type;
+        type->count_delta = type->bytes_delta = 0;
+    }
+    for (const heap_type *type = types; type < types + summary->type_count; type++) {
+        heap_type *biggest = by_key[add_key(&keys, type, is_bare)];
+        biggest->count_delta += (int64_t)type->count;
+        biggest->bytes_delta += (int64_t)type->bytes;
     }
     for (size_t i = 0; i < older->type_count; i++) {
         const heap_type *before = &older->types[i];
         if (!before->count)
             continue;
-        heap_type *type = bsearch(before, summary->types, own, sizeof(heap_type), by_full_name);
-        if (!type) {
-            type = &summary->types[summary->type_count];
-            *type = (heap_type){.name = must_strdup(before->name),
-                                .full_name = must_strdup(before->full_name),
-                                .id = (uint32_t)summary->type_count++};
+        heap_type **type = &by_key[add_key(&keys, before, is_bare)];
+        if (!*type) {
+            *type = &types[summary->type_count];
+            **type = (heap_type){.name = must_strdup(before->name),
+                                 .full_name = must_strdup(before->full_name),
+                                 .id = (uint32_t)summary->type_count++};
         }
-        type->count_delta -= (int64_t)before->count;
-        type->bytes_delta -= (int64_t)before->bytes;
+        (*type)->count_delta -= (int64_t)before->count;
+        (*type)->bytes_delta -= (int64_t)before->bytes;
     }
+    free((void *)by_key);
+    interned_free(&keys);
     summary->objects_delta = (int64_t)summary->objects - (int64_t)older->objects;
     summary->bytes_delta = (int64_t)summary->bytes - (int64_t)older->bytes;
     summary->has_deltas = true;

@@ -68,10 +68,14 @@ static void read_types(heap_walk *walk, cursor *in) {
     uint32_t count = cursor_u32(in);
     for (cursor_u16(in); count && !in->failed; count--) {
         uint64_t type = cursor_u64(in);
-        cursor_take(in, 17); /* module, token, flags, kind of element */
+        uint64_t module = cursor_u64(in);
+        cursor_take(in, 9); /* token, flags, kind of element */
         const char *name = read_name(walk, in);
         cursor_take(in, (size_t)cursor_u32(in) * 8);
-        if (!in->failed && name[0] && !heap_builder_name_type(walk->builder, type, name))
+        if (in->failed || !name[0])
+            continue;
+        heap_builder_set_module(walk->builder, type, module);
+        if (!heap_builder_name_type(walk->builder, type, name))
             walk->state = WALK_FAILED;
     }
 }

@@ -48,6 +48,10 @@ static void check_paths(const heap_summary *summary) {
         require(path.steps[path.count - 1] == step);
     }
     require(objects == summary->objects && bytes == summary->bytes);
+    for (size_t i = 0, held = 0; i < summary->holder_count; i++) {
+        held += summary->holders[i].bytes;
+        require(held <= bytes && summary->holders[i].biggest >= summary->root_count);
+    }
     for (size_t i = 0; i < summary->dominator_count; i++) {
         const heap_dominator *holder = &summary->dominators[i];
         require(holder->step < summary->step_count);
@@ -64,7 +68,7 @@ static void check_writer(const heap_summary *summary, uint8_t format, uint8_t ty
     } formats[] = {{heap_add_text, require_printable},
                    {heap_add_json, require_json},
                    {heap_add_csv, require_csv}};
-    heap_report content = {.summary = summary};
+    heap_report content = {.summary = summary, .full_paths = format & 0x20};
     if (type && summary->type_count)
         content.why = &summary->types[type % summary->type_count];
     buffer text = {0};

@@ -18,6 +18,17 @@ namespace Hoard
 
     sealed class Observed { }
 
+    sealed class Scratch { public readonly byte[] Data = new byte[500]; }
+
+    sealed class Job { public readonly byte[] Data = new byte[500]; }
+
+    sealed class Finalizable
+    {
+        public readonly byte[] Data = new byte[500];
+
+        ~Finalizable() => Thread.Sleep(Timeout.Infinite);
+    }
+
     /// <summary>Objects that are held by something other than a field.</summary>
     static class Holds
     {
@@ -26,6 +37,9 @@ namespace Hoard
         static readonly List<Owner> Owners = new List<Owner>();
         static readonly List<Observed> StillInUse = new List<Observed>();
         static readonly List<WeakReference> WeakReferences = new List<WeakReference>();
+        static readonly LinkedList<Job> Jobs = new LinkedList<Job>();
+
+        [ThreadStatic] static List<Scratch> threadScratch;
 
         public static void Attach(int count)
         {
@@ -64,6 +78,41 @@ namespace Hoard
                 WeakReferences.Add(new WeakReference(new WeaklyHeld()));
             }
         }
+
+        /// <summary>Two threads that live on have half each.</summary>
+        public static void InThreadStatic(int count)
+        {
+            var made = new SemaphoreSlim(0);
+            for (int i = 0; i < 2; i++)
+            {
+                new Thread(() =>
+                {
+                    FillThreadStatic(count / 2);
+                    made.Release();
+                    Thread.Sleep(Timeout.Infinite);
+                }) { IsBackground = true }.Start();
+                made.Wait();
+            }
+        }
+
+        /// <summary>The first finalizer never returns, so the others stay in the queue.</summary>
+        public static void BlockFinalizer(int count)
+        {
+            var maker = new Thread(() => Make<Finalizable>(count));
+            maker.Start();
+            maker.Join();
+            GC.Collect();
+        }
+
+        /// <summary>A handle holds one node too, so that no object dominates the others.</summary>
+        public static void InLinkedList(int count)
+        {
+            foreach (Job job in Make<Job>(count)) Jobs.AddLast(job);
+            GCHandle.Alloc(Jobs.Last.Previous);
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void FillThreadStatic(int count) => threadScratch = new List<Scratch>(Make<Scratch>(count));
 
         static T[] Make<T>(int count) where T : new()
         {

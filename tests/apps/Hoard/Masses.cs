@@ -14,6 +14,8 @@ namespace Hoard
         const int ItemsPerShelf = 500;
 
         static readonly List<Item[]> Shelves = new List<Item[]>();
+        static readonly List<Link> Chains = new List<Link>();
+        static readonly Dictionary<long, Item> ItemsByKey = new Dictionary<long, Item>();
         static Link ChainHead;
 
         /// <summary>Half of the objects are Items, in arrays; the others are their Parts.</summary>
@@ -29,6 +31,24 @@ namespace Hoard
         public static void ExtendChain(int count)
         {
             for (int i = 0; i < count; i++) ChainHead = new Link { Next = ChainHead };
+        }
+
+        /// <summary>Linked lists of 1,000.</summary>
+        public static void AddChains(int count)
+        {
+            for (int i = 0; i < count; i++)
+            {
+                if (i % 1000 == 0) Chains.Add(null);
+                Chains[Chains.Count - 1] = new Link { Next = Chains[Chains.Count - 1] };
+            }
+        }
+
+        /// <summary>As in a cache that has been in use, the order of the entries is not that of the objects.</summary>
+        public static void FillDictionary(int count)
+        {
+            var items = new Item[count / 2];
+            for (int i = 0; i < items.Length; i++) items[i] = new Item { Part = new Part() };
+            for (long i = 0; i < items.Length; i++) ItemsByKey.Add(ItemsByKey.Count, items[i * 15_485_863 % items.Length]);
         }
     }
 }

@@ -22,6 +22,12 @@ namespace Hoard
             ["weak"] = Holds.Weakly,
             ["bulk"] = Masses.AddBulk,
             ["chain"] = Masses.ExtendChain,
+            ["chains"] = Masses.AddChains,
+            ["dictionary"] = Masses.FillDictionary,
+            ["thread-static"] = Holds.InThreadStatic,
+            ["finalizers"] = Holds.BlockFinalizer,
+            ["linked"] = Holds.InLinkedList,
+            ["collections"] = Shelved.Fill,
             ["exit"] = code => (Environment.ExitCode, exiting) = (code, true),
         };
 

@@ -1,15 +1,27 @@
 using System;
+using System.Collections.Concurrent;
 using System.Linq;
 using System.Net.Http;
 using Microsoft.AspNetCore.Builder;
+using Microsoft.Extensions.Caching.Memory;
+using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Logging;
 
-// An ASP.NET Core app on loopback. `get N` has it send itself N requests.
+// An ASP.NET Core app on loopback. `get N` has it send itself N requests, and `leak N` as many
+// that each leave something in a singleton, in the memory cache and in the root scope.
 var builder = WebApplication.CreateSlimBuilder();
 builder.Logging.ClearProviders();
+builder.Services.AddSingleton<CartStore>().AddTransient<Lease>().AddMemoryCache();
 var app = builder.Build();
 app.Urls.Add("http://127.0.0.1:0");
 app.MapGet("/orders/{id}", (int id) => $"order {id}");
+app.MapGet("/carts/{id}", (int id, CartStore store, IMemoryCache cache) =>
+{
+    store.Open(id);
+    cache.Set(id, new Quote());
+    app.Services.GetRequiredService<Lease>();
+    return "ok";
+});
 await app.StartAsync();
 
 using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
@@ -21,6 +33,24 @@ while (Console.ReadLine() is string line)
 {
     int count = int.Parse(line.Split(' ')[1]);
     for (int i = 0; i < count; i++)
-        await client.GetStringAsync($"/orders/{i}");
+        await client.GetStringAsync(line.StartsWith("leak") ? $"/carts/{i}" : $"/orders/{i}");
     Console.WriteLine("ok");
+}
+
+sealed class Cart { public readonly byte[] Lines = new byte[4000]; }
+
+sealed class Quote { public readonly byte[] Prices = new byte[2000]; }
+
+sealed class Lease : IDisposable
+{
+    public readonly byte[] Terms = new byte[1000];
+
+    public void Dispose() { }
+}
+
+sealed class CartStore
+{
+    readonly ConcurrentDictionary<int, Cart> _carts = new();
+
+    public void Open(int id) => _carts[id] = new Cart();
 }

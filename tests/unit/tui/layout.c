@@ -291,7 +291,7 @@ Test(layout, a_second_snapshot_shows_growth_and_enter_what_holds_it) {
     expect_part(line(4), "Order");
     type("\n");
     draw(80, 24);
-    expect_shown("static field Cache\n    -> List<Order>\n    -> Order\n");
+    expect_shown("static field Cache\n    -> List<Order>, 532 B\n    -> Order\n");
 }
 
 Test(layout, a_profile_lists_methods_in_either_order_and_enter_gives_their_stacks) {

@@ -74,8 +74,8 @@ Test(heap_walk, damaged_events_give_a_summary_in_every_format) {
         heap_emit(&heap, feed_faultily, &feed);
         heap_summary *summary =
             heap_walk_finish(feed.walk, (heap_ending){.saw_end_mark = true}, NULL);
-        heap_report content = {summary, 0,
-                               round % 2 && summary->type_count ? summary->types : NULL};
+        heap_report content = {summary, 0, round % 2 && summary->type_count ? summary->types : NULL,
+                               round % 4 == 1};
         buffer_truncate(&text, 0);
         heap_add_text(&text, &content);
         heap_add_json(&text, &content);

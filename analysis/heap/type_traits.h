@@ -1,0 +1,24 @@
+/* What a type's name says of its part in a path. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Those of an array are TRAIT_ARRAY and those of its element. */
+enum {
+    TRAIT_OWN = 1, /* the app's or a library's, and not the framework's */
+    TRAIT_ARRAY = 2,
+    TRAIT_COLLECTION = 4,
+    TRAIT_PART = 8,          /* of a collection, such as a table or a segment */
+    TRAIT_NODE = 16,         /* a part that holds one item */
+    TRAIT_INJECTOR = 32,     /* of dependency injection */
+    TRAIT_SERVICE_SLOT = 64, /* in which that keeps a singleton */
+};
+
+/* Names are in the runtime's syntax. */
+bool type_has_namespace(const char *name);
+bool type_is_of_framework(const char *name);
+/* A snapshot gives a nested type no namespace, so only its module can say `is_of_framework`. */
+unsigned type_traits_of(const char *name, bool is_of_framework);
+
+/* Appends the name as a snapshot has it, with each nested type bare. Returns whether it differs. */
+bool type_add_without_outer_types(buffer *out, const char *name);
