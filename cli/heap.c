@@ -3,10 +3,13 @@
 #include "base/text.h"
 #include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
+#include "cli/dump_input.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
+#include "cli/progress.h"
 #include "cli/result_file.h"
 #include "cli/trace_file.h"
+#include "memory/heap_source.h"
 #include "output/heap_report.h"
 
 #include <stdio.h>
@@ -29,6 +32,7 @@ typedef struct {
     const options *chosen;
     heap_format format;
     heap_summary *summary, *older;
+    bool is_of_dump, was_in_gc;
     buffer raw; /* of a file that is to be copied */
 } heap_command;
 
@@ -50,6 +54,42 @@ static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *r
     }
     say_progress("analysing %s objects", format_grouped((double)heap_walk_objects(walk)).text);
     return heap_walk_finish(walk, (heap_ending){ending.lost_events, ending.saw_end_mark}, NULL);
+}
+
+typedef struct {
+    dump_input input;
+    heap_extent extent;
+    heap_summary *summary;
+} dump_reading;
+
+static void analyse_dump(void *context, atomic_int *percent) {
+    dump_reading *reading = context;
+    reading->summary = heap_from_memory(reading->input.clr, reading->extent, percent);
+}
+
+/* Closes the dump. */
+static heap_summary *read_dump(const heap_command *self, dump_input input, heap_extent extent) {
+    dump_reading reading = {input, self->chosen->all_objects ? HEAP_COUNT_ALL : extent, NULL};
+    run_with_progress("analysing the heap", analyse_dump, &reading);
+    dump_input_close(&reading.input);
+    return reading.summary;
+}
+
+static bool refuse_snapshot(const char *path, error *err) {
+    return fail(err, ERROR_USAGE,
+                "--all needs a dump, and %s is none: a snapshot has only live objects", path) ||
+           with_remedy(err, "'clrwatch dump -n NAME' takes one");
+}
+
+static bool read_older(heap_command *self, error *err) {
+    const char *path = self->chosen->older;
+    dump_input input;
+    if (!dump_input_is_dump(path))
+        self->older = read_snapshot(path, false, NULL, err);
+    else if (dump_input_open_file(&input, path, err))
+        self->older = read_dump(self, input, HEAP_COUNT_REACHABLE);
+    return self->older &&
+           (!self->chosen->all_objects || dump_input_is_dump(path) || refuse_snapshot(path, err));
 }
 
 static void on_captured(oneshot *shot, const capture_result *result) {
@@ -163,10 +203,14 @@ static int deliver(const heap_command *self) {
 }
 
 static void advise_on_newer(const heap_command *self) {
-    say("the snapshot is incomplete: %s", self->summary->shortfall);
-    if (self->summary->gap == HEAP_OVERFLOWED)
+    say("the %s is incomplete: %s", self->is_of_dump ? "result" : "snapshot",
+        self->summary->shortfall);
+    if (self->was_in_gc)
+        say("take another dump%s",
+            self->chosen->all_objects ? "" : "; of this one, --all may count more");
+    else if (self->summary->gap == HEAP_OVERFLOWED)
         say("take another with a larger --buffer-size, if the target has the memory");
-    else if (!self->chosen->input)
+    else if (!self->chosen->input && !self->is_of_dump)
         say("another snapshot may have been under way; take it again");
 }
 
@@ -186,16 +230,48 @@ static void compare(heap_summary *summary, const heap_summary *older) {
              older->shortfall);
 }
 
+static int read_newer(heap_command *self) {
+    const options *chosen = self->chosen;
+    error failure;
+    if (self->is_of_dump) {
+        dump_input input;
+        int code = dump_input_open(&input, chosen);
+        if (code)
+            return code;
+        self->was_in_gc = input.clr->is_in_gc;
+        self->summary = read_dump(self, input, HEAP_WITH_GRAPH);
+        return 0;
+    }
+    if (!chosen->input)
+        return take_snapshot(self);
+    self->summary = read_snapshot(chosen->input, !chosen->all_objects,
+                                  self->format == AS_NETTRACE ? &self->raw : NULL, &failure);
+    return self->summary && (!chosen->all_objects || refuse_snapshot(chosen->input, &failure))
+               ? 0
+               : say_error(&failure);
+}
+
+static bool check_options(const heap_command *self, error *err) {
+    const options *chosen = self->chosen;
+    if (chosen->all_objects && (chosen->why || chosen->strings))
+        return fail(err, ERROR_USAGE, "--all only counts, so it cannot go with --%s",
+                    chosen->why ? "why" : "strings");
+    if (chosen->strings && (chosen->why || chosen->older))
+        return fail(err, ERROR_USAGE, "--strings cannot go with --%s",
+                    chosen->why ? "why" : "diff");
+    if (self->format == AS_NETTRACE && (self->is_of_dump || chosen->strings))
+        return fail(err, ERROR_USAGE, "a dump cannot be written as a nettrace") ||
+               with_remedy(err, "its formats are text, json and csv");
+    return result_check(chosen, self->format == AS_NETTRACE, err);
+}
+
 static int run(heap_command *self) {
     const options *chosen = self->chosen;
     error failure;
-    if (!result_check(chosen, self->format == AS_NETTRACE, &failure) ||
-        (chosen->older && !(self->older = read_snapshot(chosen->older, false, NULL, &failure))) ||
-        (chosen->input &&
-         !(self->summary = read_snapshot(
-               chosen->input, true, self->format == AS_NETTRACE ? &self->raw : NULL, &failure))))
+    self->is_of_dump = chosen->input ? dump_input_is_dump(chosen->input) : chosen->all_objects;
+    if (!check_options(self, &failure) || (chosen->older && !read_older(self, &failure)))
         return say_error(&failure);
-    int code = chosen->input ? 0 : take_snapshot(self);
+    int code = read_newer(self);
     if (code)
         return code;
     if (self->older)

@@ -11,8 +11,8 @@ typedef struct {
     bool lacks_regions;     /* the GC's lists could not be followed, so `bytes` is too low */
 } clr_walk_result;
 
-/* `bytes` are the whole object's. False ends the walk. */
-typedef bool (*clr_object_visitor)(void *context, clr_object object, span bytes);
+/* `size` is as clr_object_size gives it. False ends the walk. */
+typedef bool (*clr_object_visitor)(void *context, clr_object object, uint64_t size);
 
 /* In order of address. */
 clr_walk_result clr_walk_heap(clr_runtime *clr, clr_object_visitor visit, void *context);

@@ -25,4 +25,12 @@ const clr_module *clr_module_at(clr_runtime *clr, uint64_t address);
 /* Where that RVA of its image is; 0 if nowhere. */
 uint64_t clr_module_address(clr_runtime *clr, const clr_module *module, uint32_t rva);
 
+/* The handle of the type in that row of its TypeDef table; 0 if it is not loaded. */
+uint64_t clr_module_type(clr_runtime *clr, const clr_module *module, uint32_t row);
+/* Its loaded types, and the instantiations that it is the loader module of. Each step takes one
+ * from `budget`, and at 0 it stops. */
+void clr_module_each_type(clr_runtime *clr, const clr_module *module,
+                          void (*visit)(void *context, uint64_t handle), void *context,
+                          uint64_t *budget);
+
 void clr_modules_free(clr_runtime *clr);

@@ -11,7 +11,15 @@ typedef struct {
 } clr_object;
 
 clr_object clr_object_at(clr_runtime *clr, uint64_t address);
+
+#define CLR_LEAST_OBJECT_BYTES 24
+
 /* As SOS gives it: not rounded up. */
+static inline uint64_t clr_size_of(const clr_type *type, uint32_t length) {
+    uint64_t size = type->base_size + (uint64_t)length * type->item_size;
+    return size < CLR_LEAST_OBJECT_BYTES ? CLR_LEAST_OBJECT_BYTES : size;
+}
+
 uint64_t clr_object_size(clr_runtime *clr, clr_object object);
 /* Of an array, in all its dimensions, or of a string. */
 uint32_t clr_object_length(clr_runtime *clr, clr_object object);

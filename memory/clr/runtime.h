@@ -12,10 +12,11 @@ typedef struct {
     clr_layout layout;
     uint64_t base; /* of libcoreclr.so, or of a single-file app */
     bool is_server_gc, has_regions;
-    bool is_in_gc;      /* the GC has declared its structures invalid */
-    uint64_t variables; /* the address of the entry of g_dacTable that leads to the GC */
+    bool has_used_files; /* of this machine, for metadata that the dump lacks */
+    bool is_in_gc;       /* the GC has declared its structures invalid */
     uint64_t gc_variables, code_range_map, thread_store, finalizer_thread, app_domain;
 
+    struct clr_descriptor *descriptor; /* NULL without one */
     struct clr_module_cache *modules;
     struct clr_type_cache *types;
     struct clr_type_index *type_index;
@@ -23,5 +24,21 @@ typedef struct {
 
 /* Borrows the image. A runtime whose layout is not known is refused, with ERROR_UNSUPPORTED. */
 clr_runtime *clr_open(image *space, error *err);
+/* For a process that has not been dumped yet. Accepts 0, for a release that is not known. */
+bool clr_check_release(int major, error *err);
 /* Accepts NULL. */
 void clr_close(clr_runtime *clr);
+
+/* Notices a linked list that runs in a circle, within three times its length. Start it zeroed. */
+typedef struct {
+    uint64_t remembered, steps;
+} cycle_guard;
+
+static inline bool cycle_guard_passes(cycle_guard *guard, uint64_t node) {
+    if (node == guard->remembered)
+        return false;
+    guard->steps++;
+    if (!(guard->steps & (guard->steps - 1)))
+        guard->remembered = node;
+    return true;
+}

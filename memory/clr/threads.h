@@ -10,7 +10,8 @@ typedef struct {
     int os_id;                   /* in the target's pid namespace; 0 if unstarted or dead */
     const image_thread *state;   /* its registers; NULL if the image lacks them */
     uint64_t next_object, limit; /* its allocation context */
-    uint64_t last_thrown;        /* an object, or 0 */
+    uint64_t stack_low, stack_high;
+    uint64_t last_thrown; /* an object, or 0 */
 } clr_thread;
 
 typedef struct {

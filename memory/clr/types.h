@@ -17,10 +17,12 @@ typedef struct {
     uint64_t handle; /* its MethodTable */
     clr_type_kind kind;
     uint32_t flags, base_size, item_size;
-    bool has_references;
+    bool has_references, has_pattern;
+    span gc_description;      /* where those references are; empty if it is missing */
     uint32_t number;          /* counts the types in the order in which they were first read */
     const clr_module *module; /* that defines it; may be NULL */
     uint32_t row;             /* of its TypeDef */
+    uint64_t loader_module;   /* the address of the Module that it lives and dies with */
     uint64_t parent, element; /* handles, or 0 */
 } clr_type;
 
@@ -67,6 +69,13 @@ const clr_type *clr_type_argument(clr_runtime *clr, const clr_type *type, size_t
 clr_fields clr_type_fields(clr_runtime *clr, const clr_type *type);
 /* Also among the inherited ones. NULL if there is none, or `type` is NULL. */
 const clr_field *clr_find_field(clr_runtime *clr, const clr_type *type, const char *name);
+/* The instance field at that offset, or the struct field that the offset lies in; else NULL. */
+const clr_field *clr_field_at(clr_runtime *clr, const clr_type *type, uint64_t offset);
+
+/* False for an open generic type, and for one over System.__Canon. */
+bool clr_type_has_own_statics(const clr_type *type);
+/* Before .NET 9, the number that its loader module has for the statics of a generic type. */
+uint64_t clr_type_statics_id(clr_runtime *clr, const clr_type *type);
 
 /* Every loaded class and struct, instantiations too. A type may come twice. */
 void clr_each_type(clr_runtime *clr, void (*visit)(void *context, const clr_type *type),

@@ -29,12 +29,11 @@ typedef struct {
 typedef struct {
     image_machine machine;
     int pid;
-    const image_thread *threads;
+    image_thread *threads;
     size_t thread_count;
-    const image_mapping *mappings; /* by address */
+    image_mapping *mappings; /* by address */
     size_t mapping_count;
     uint64_t size, missing_bytes; /* of the dump's file, and what was cut from its end */
-    size_t files_used;            /* files of this machine that have stood in for missing pages */
 } image_facts;
 
 typedef struct image image;
@@ -49,6 +48,8 @@ span image_at(image *space, uint64_t address);
 bool image_read(image *space, uint64_t address, void *out, size_t size);
 /* `size` bytes in one piece, copied if need be and valid as long as the image; else empty. */
 span image_view(image *space, uint64_t address, size_t size);
+/* The first address from there on that the dump itself holds; UINT64_MAX if there is none. */
+uint64_t image_next_present(const image *space, uint64_t address);
 /* NULL if no file is mapped there. */
 const image_mapping *image_mapping_at(const image *space, uint64_t address);
 
@@ -76,9 +77,9 @@ typedef struct {
     image_segment *segments;
     size_t segment_count;
     void *context;
-    /* The whole file of a mapping, to stand in for pages that the segments lack; empty to refuse.
-     * It is asked once for each path. Either function may be NULL. */
-    span (*open_file)(void *context, image *space, const image_mapping *mapping);
+    /* A mapping's bytes from its file, for pages that the segments lack; empty to refuse. It is
+     * asked once for each mapping. Either function may be NULL. */
+    span (*read_mapping)(void *context, image *space, const image_mapping *mapping);
     void (*close)(void *context);
 } image_source;
 

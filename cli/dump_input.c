@@ -1,0 +1,101 @@
+#include "cli/dump_input.h"
+
+#include "base/file.h"
+#include "base/random.h"
+#include "cli/messages.h"
+#include "cli/oneshot.h"
+#include "memory/image/core.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int open_plain_file(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}
+
+bool dump_input_is_dump(const char *path) {
+    struct stat status;
+    uint8_t start[8];
+    /* Opening a FIFO and closing it again would end its writer. */
+    int fd = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+                 ? open_plain_file(path)
+                 : -1;
+    ssize_t count = fd < 0 ? -1 : read(fd, start, sizeof start);
+    file_close(&fd);
+    return count > 0 && core_is_elf((span){start, (size_t)count});
+}
+
+static bool open_fd(dump_input *input, int fd, error *err) {
+    *input = (dump_input){.space = core_open(fd, err)};
+    if (input->space && (input->clr = clr_open(input->space, err)))
+        return true;
+    image_free(input->space);
+    *input = (dump_input){0};
+    return false;
+}
+
+bool dump_input_open_file(dump_input *input, const char *path, error *err) {
+    int fd = open_plain_file(path);
+    bool ok = fd < 0 ? fail(err, ERROR_IO, "%s", strerror(errno)) : open_fd(input, fd, err);
+    if (!ok)
+        error_add_context(err, "cannot read %s", path);
+    if (fd < 0 && !strpbrk(path, "./"))
+        error_set_remedy(err, "a process is chosen with -n NAME or -p PID");
+    file_close(&fd);
+    return ok;
+}
+
+static void on_captured(oneshot *shot, const capture_result *result) {
+    *(int *)shot->context = open_plain_file(result->path);
+    unlink(result->path);
+    say("the target paused for %.0f ms", result->pause_ms);
+}
+
+/* In /var/tmp, since /tmp is often in memory, and the target's limit may count that. */
+static void take_dump(oneshot *shot, target *found) {
+    error failure;
+    if (!clr_check_release((int)found->runtime.major, &failure)) {
+        oneshot_finish(shot, &failure);
+        return;
+    }
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    buffer path = {0};
+    buffer_printf(&path, "%s/clrwatch-%s.dmp", folder, random_token_new().text);
+    say("this needs a dump of %s (pid %d), which pauses it; the file in %s is not kept",
+        found->who.name, found->process.pid, folder);
+    oneshot_capture(
+        shot, (capture_request){.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE, .path = path.data});
+    buffer_free(&path);
+}
+
+int dump_input_open(dump_input *input, const options *chosen) {
+    error failure;
+    if (chosen->input)
+        return dump_input_open_file(input, chosen->input, &failure) ? 0 : say_error(&failure);
+    int fd = -1;
+    int code = oneshot_run(&(oneshot){.chosen = chosen,
+                                      .purpose = "dump",
+                                      .context = &fd,
+                                      .begin = take_dump,
+                                      .on_captured = on_captured,
+                                      .gives_signals_back = true});
+    if (!code && !open_fd(input, fd, &failure)) {
+        error_add_context(&failure, "cannot read the dump");
+        code = say_error(&failure);
+    }
+    file_close(&fd);
+    return code;
+}
+
+void dump_input_close(dump_input *input) {
+    if (input->clr && input->clr->has_used_files)
+        say("the dump lacks some assemblies, so names came from the files at their paths on this "
+            "machine");
+    clr_close(input->clr);
+    image_free(input->space);
+    *input = (dump_input){0};
+}

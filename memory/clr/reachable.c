@@ -1,0 +1,343 @@
+#include "memory/clr/reachable.h"
+
+#include "base/format.h"
+#include "base/memory.h"
+#include "base/sorted.h"
+#include "memory/clr/references.h"
+
+#include <stdlib.h>
+
+#define NO_PLACE UINT64_MAX
+
+enum {
+    LONGEST_GAP = 64 << 10,
+    MOST_STACKED = 1 << 20,
+    /* How far into a Module its LoaderAllocator is looked for. */
+    MODULE_WORDS = 64,
+    /* Each word of the heap has a place in two bitmaps. An object has at least three words, so the
+     * second bitmap has three marks for it. */
+    MARK_REACHED = 0,
+    MARK_HAS_LINKS = 1,
+    MARK_UNSCANNED = 2,
+};
+
+typedef struct {
+    uint64_t starts, marks;
+} map_word;
+
+/* Objects that begin close together. Large arrays and gaps then take no room in the bitmaps. */
+typedef struct {
+    uint64_t first, last; /* addresses of objects */
+    uint64_t place;       /* of the first */
+} object_run;
+
+typedef struct {
+    uint64_t native, object;
+} loader_allocator;
+
+typedef struct {
+    bool was_seen, is_allocator, has_keeper;
+    uint64_t keeper;
+} type_notes;
+
+typedef struct clr_object_map {
+    clr_runtime *clr;
+    struct {
+        object_run *items;
+        size_t count, capacity;
+    } runs;
+    object_run recent;
+    map_word *words;
+    size_t word_count, word_capacity;
+    type_notes *notes; /* by the type's number */
+    size_t note_capacity;
+    struct {
+        loader_allocator *items;
+        size_t count, capacity;
+    } allocators;
+
+    uint64_t *stack;
+    size_t stacked;
+    bool has_overflowed;
+    uint64_t all_objects;
+    atomic_int *percent;
+    int most_percent;
+} object_map;
+
+static type_notes *notes_of(object_map *map, const clr_type *type) {
+    if (type->number >= map->note_capacity)
+        map->notes =
+            array_reserve(map->notes, &map->note_capacity, type->number + 1, sizeof(type_notes));
+    return &map->notes[type->number];
+}
+
+static void note_allocator(object_map *map, clr_object object) {
+    type_notes *notes = notes_of(map, object.type);
+    if (!notes->was_seen) {
+        const char *name = clr_type_name(map->clr, object.type);
+        notes->was_seen = true;
+        notes->is_allocator = name && strcmp(name, "System.Reflection.LoaderAllocator") == 0;
+    }
+    if (!notes->is_allocator)
+        return;
+    clr_object scout = clr_field_object(map->clr, object, "m_scout");
+    uint64_t native = (uint64_t)clr_field_integer(map->clr, scout, "m_nativeLoaderAllocator", 0);
+    if (native)
+        *(loader_allocator *)ARRAY_PUSH(&map->allocators) =
+            (loader_allocator){native, object.address};
+}
+
+static bool note_start(void *context, clr_object object, uint64_t size) {
+    (void)size;
+    object_map *map = context;
+    if (object.type->kind == TYPE_FREE)
+        return true;
+    if (!map->runs.count ||
+        object.address - map->runs.items[map->runs.count - 1].last > LONGEST_GAP)
+        *(object_run *)ARRAY_PUSH(&map->runs) =
+            (object_run){.first = object.address, .place = 64 * map->word_count};
+    object_run *run = &map->runs.items[map->runs.count - 1];
+    uint64_t place = run->place + (object.address - run->first) / 8;
+    run->last = object.address;
+    map->word_count = (place + MARK_UNSCANNED) / 64 + 1;
+    if (map->word_count > map->word_capacity)
+        map->words =
+            array_reserve(map->words, &map->word_capacity, map->word_count, sizeof(map_word));
+    map->words[place / 64].starts |= 1ULL << place % 64;
+    map->all_objects++;
+    note_allocator(map, object);
+    return true;
+}
+
+/* NO_PLACE unless an object begins there. */
+static inline uint64_t place_of(object_map *map, uint64_t address) {
+    if (address < map->recent.first || address > map->recent.last) {
+        size_t below = SORTED_COUNT_UP_TO(&map->runs, address);
+        if (!below || address > map->runs.items[below - 1].last)
+            return NO_PLACE;
+        map->recent = map->runs.items[below - 1];
+    }
+    uint64_t place = map->recent.place + (address - map->recent.first) / 8;
+    return !(address & 7) && map->words[place / 64].starts >> place % 64 & 1 ? place : NO_PLACE;
+}
+
+static inline bool has_mark(const object_map *map, uint64_t place) {
+    return map->words[place / 64].marks >> place % 64 & 1;
+}
+
+static inline void flip_mark(object_map *map, uint64_t place) {
+    map->words[place / 64].marks ^= 1ULL << place % 64;
+}
+
+/* 0 if the address lies in none. */
+static uint64_t object_around(object_map *map, uint64_t address) {
+    size_t below = SORTED_COUNT_UP_TO(&map->runs, address);
+    if (!below)
+        return 0;
+    const object_run *run = &map->runs.items[below - 1];
+    uint64_t place = run->place + ((address < run->last ? address : run->last) - run->first) / 8;
+    uint64_t word = place / 64;
+    uint64_t starts = map->words[word].starts & (UINT64_MAX >> (63 - place % 64));
+    while (!starts)
+        starts = map->words[--word].starts;
+    uint64_t start =
+        run->first + 8 * (64 * word + 63 - (uint64_t)__builtin_clzll(starts) - run->place);
+    /* An object's size counts the header of the next one. */
+    return address - start + 8 < clr_object_size(map->clr, clr_object_at(map->clr, start)) ? start
+                                                                                           : 0;
+}
+
+/* Where a Module has its LoaderAllocator is not known for every release, so it is looked for. */
+uint64_t clr_keeper_of(const clr_reachable *reachable, const clr_type *type) {
+    object_map *map = reachable->map;
+    if (!map->allocators.count)
+        return 0;
+    type_notes *notes = notes_of(map, type);
+    for (uint64_t i = 0; !notes->has_keeper && !notes->keeper && i < MODULE_WORDS; i++) {
+        uint64_t word = image_u64(map->clr->space, type->loader_module + 8 * i);
+        size_t below = SORTED_COUNT_UP_TO(&map->allocators, word);
+        if (below && map->allocators.items[below - 1].native == word)
+            notes->keeper = map->allocators.items[below - 1].object;
+    }
+    notes->has_keeper = true;
+    return notes->keeper;
+}
+
+static void add_link(clr_reachable *reachable, clr_link link) {
+    object_map *map = reachable->map;
+    uint64_t place = place_of(map, link.from);
+    if (place == NO_PLACE || place_of(map, link.to) == NO_PLACE)
+        return;
+    if (!has_mark(map, place + MARK_HAS_LINKS))
+        flip_mark(map, place + MARK_HAS_LINKS);
+    *(clr_link *)ARRAY_PUSH(&reachable->links) = link;
+}
+
+static void add_dependent(void *context, uint64_t key, uint64_t value) {
+    add_link(context, (clr_link){key, value, NULL});
+}
+
+/* The statics of an assembly that can be unloaded are no roots: they go with it. */
+static void add_root(void *context, clr_root root) {
+    clr_reachable *reachable = context;
+    uint64_t keeper = root.field ? clr_keeper_of(reachable, root.field->owner) : 0;
+    if (root.kind == CLR_ROOT_STACK_WORD)
+        root.address = object_around(reachable->map, root.address);
+    if (keeper)
+        add_link(reachable, (clr_link){keeper, root.address, root.field});
+    else if (root.address && place_of(reachable->map, root.address) != NO_PLACE)
+        *(clr_root *)ARRAY_PUSH(&reachable->roots) = root;
+}
+
+static void reach(clr_reachable *reachable, uint64_t address) {
+    object_map *map = reachable->map;
+    uint64_t place = place_of(map, address);
+    reachable->lost_references += place == NO_PLACE;
+    if (place == NO_PLACE || has_mark(map, place + MARK_REACHED))
+        return;
+    flip_mark(map, place + MARK_REACHED);
+    if (map->stacked < MOST_STACKED) {
+        map->stack[map->stacked++] = address;
+        return;
+    }
+    flip_mark(map, place + MARK_UNSCANNED);
+    map->has_overflowed = true;
+}
+
+static void follow_reference(void *context, uint64_t target, uint64_t offset) {
+    (void)offset;
+    ((clr_reachable *)context)->references++;
+    reach(context, target);
+}
+
+static void scan(clr_reachable *reachable, uint64_t address) {
+    object_map *map = reachable->map;
+    clr_object object = clr_object_at(map->clr, address);
+    if (!object.type)
+        return;
+    if (!(++reachable->objects & 0xffff) && map->percent)
+        *map->percent = (int)((uint64_t)map->most_percent *
+                              (map->all_objects + 2 * reachable->objects) / (3 * map->all_objects));
+    if (object.type->has_references)
+        reachable->unread_objects += !clr_each_reference(
+            map->clr, object, clr_object_size(map->clr, object), follow_reference, reachable);
+    uint64_t keeper = clr_keeper_of(reachable, object.type);
+    if (keeper)
+        follow_reference(reachable, keeper, 0);
+    if (reachable->links.count && has_mark(map, place_of(map, address) + MARK_HAS_LINKS))
+        for (size_t i = SORTED_COUNT_UP_TO(&reachable->links, address);
+             i && reachable->links.items[i - 1].from == address; i--)
+            follow_reference(reachable, reachable->links.items[i - 1].to, 0);
+}
+
+static void drain(clr_reachable *reachable) {
+    while (reachable->map->stacked)
+        scan(reachable, reachable->map->stack[--reachable->map->stacked]);
+}
+
+/* Each reached object, in order of address, until `visit` gives false. */
+static inline void each_reached(const object_map *map,
+                                bool (*visit)(void *context, uint64_t address, uint64_t place),
+                                void *context) {
+    for (size_t i = 0; i < map->runs.count; i++) {
+        object_run run = map->runs.items[i];
+        for (uint64_t word = run.place / 64; word <= (run.place + (run.last - run.first) / 8) / 64;
+             word++) {
+            for (uint64_t bits = map->words[word].starts & map->words[word].marks; bits;
+                 bits &= bits - 1) {
+                uint64_t place = 64 * word + (uint64_t)__builtin_ctzll(bits);
+                if (!visit(context, run.first + 8 * (place - run.place), place))
+                    return;
+            }
+        }
+    }
+}
+
+static bool scan_if_unscanned(void *context, uint64_t address, uint64_t place) {
+    clr_reachable *reachable = context;
+    if (has_mark(reachable->map, place + MARK_UNSCANNED)) {
+        flip_mark(reachable->map, place + MARK_UNSCANNED);
+        scan(reachable, address);
+        drain(reachable);
+    }
+    return true;
+}
+
+/* The stack has a fixed size. What does not fit on it is marked, and found again by a sweep. */
+static void mark(clr_reachable *reachable) {
+    object_map *map = reachable->map;
+    map->stack = must_realloc(NULL, MOST_STACKED, sizeof *map->stack);
+    for (size_t i = 0; i < reachable->roots.count; i++) {
+        reach(reachable, reachable->roots.items[i].address);
+        drain(reachable);
+    }
+    while (map->has_overflowed) {
+        map->has_overflowed = false;
+        each_reached(map, scan_if_unscanned, reachable);
+    }
+    free(map->stack);
+}
+
+clr_reachable *clr_find_reachable(clr_runtime *clr, atomic_int *percent, int most_percent) {
+    clr_reachable *reachable = must_alloc(sizeof *reachable);
+    object_map *map = reachable->map = must_alloc(sizeof *map);
+    *map = (object_map){
+        .clr = clr, .recent.first = UINT64_MAX, .percent = percent, .most_percent = most_percent};
+    reachable->walk = clr_walk_heap(clr, note_start, map);
+    SORTED_SORT(&map->allocators);
+    reachable->lacks_roots =
+        !clr_each_root(clr, &(clr_root_visitor){reachable, add_root, add_dependent});
+    SORTED_SORT(&reachable->links);
+    mark(reachable);
+    return reachable;
+}
+
+void clr_reachable_free(clr_reachable *reachable) {
+    free(reachable->map->runs.items);
+    free(reachable->map->words);
+    free(reachable->map->notes);
+    free(reachable->map->allocators.items);
+    free(reachable->map);
+    free(reachable->roots.items);
+    free(reachable->links.items);
+    free(reachable);
+}
+
+bool clr_is_reachable(const clr_reachable *reachable, uint64_t address) {
+    uint64_t place = place_of(reachable->map, address);
+    return place != NO_PLACE && has_mark(reachable->map, place + MARK_REACHED);
+}
+
+typedef struct {
+    clr_runtime *clr;
+    clr_object_visitor visit;
+    void *context;
+} object_lister;
+
+static bool list_object(void *context, uint64_t address, uint64_t place) {
+    (void)place;
+    const object_lister *lister = context;
+    clr_object object = clr_object_at(lister->clr, address);
+    return !object.type ||
+           lister->visit(lister->context, object, clr_object_size(lister->clr, object));
+}
+
+void clr_each_reachable(const clr_reachable *reachable, clr_object_visitor visit, void *context) {
+    each_reached(reachable->map, list_object,
+                 &(object_lister){reachable->map->clr, visit, context});
+}
+
+bool clr_add_reachable_shortfall(buffer *out, const clr_reachable *reachable) {
+    if (clr_add_walk_shortfall(out, reachable->map->clr, &reachable->walk))
+        return true;
+    if (reachable->lacks_roots)
+        buffer_add_text(out,
+                        "some of the GC's handles or of the threads' stacks could not be read");
+    else if (reachable->unread_objects)
+        buffer_printf(out, "the references of %s objects could not be read",
+                      format_grouped((double)reachable->unread_objects).text);
+    else if (reachable->lost_references)
+        buffer_printf(out, "%s references lead to no object",
+                      format_grouped((double)reachable->lost_references).text);
+    return reachable->lacks_roots || reachable->unread_objects || reachable->lost_references;
+}

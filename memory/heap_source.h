@@ -1,0 +1,14 @@
+/* A runtime's memory as a source for the heap builder. */
+#pragma once
+
+#include "analysis/heap/heap_builder.h"
+#include "memory/clr/runtime.h"
+
+typedef enum {
+    HEAP_COUNT_ALL,       /* dead objects and free space too, as SOS's dumpheap -stat does */
+    HEAP_COUNT_REACHABLE, /* enough for a diff */
+    HEAP_WITH_GRAPH,
+} heap_extent;
+
+/* What could not be read marks the summary incomplete. `percent` may be NULL. */
+heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int *percent);
