@@ -39,7 +39,7 @@ static void drop_fields(event_metadata *metadata) {
     metadata->fields.count = 0;
 }
 
-event_metadata *metadata_parse(span record) {
+event_metadata *event_metadata_parse(span record) {
     if (record.size > METADATA_MAX_BYTES)
         return NULL;
     cursor in = cursor_over(record);
@@ -52,7 +52,7 @@ event_metadata *metadata_parse(span record) {
     metadata->version = cursor_u32(&in);
     cursor_u32(&in); /* level */
     if (in.failed) {
-        metadata_free(metadata);
+        event_metadata_free(metadata);
         return NULL;
     }
     /* One exotic event of the app's must not cost us the stream: it just has no named fields. */
@@ -61,7 +61,7 @@ event_metadata *metadata_parse(span record) {
     return metadata;
 }
 
-void metadata_free(event_metadata *metadata) {
+void event_metadata_free(event_metadata *metadata) {
     if (!metadata)
         return;
     drop_fields(metadata);

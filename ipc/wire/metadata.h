@@ -49,8 +49,8 @@ typedef struct {
 } event_metadata;
 
 /* NULL if the record is malformed or too long. Past the other limits, it has no fields. */
-event_metadata *metadata_parse(span record);
-void metadata_free(event_metadata *metadata);
+event_metadata *event_metadata_parse(span record);
+void event_metadata_free(event_metadata *metadata);
 
 /* Sets values[i] to the bytes of the field called names[i] (text without its NUL), and its
  * `type` to 0 if there is none. Fails if the payload is shorter than its metadata says. */

@@ -59,7 +59,7 @@ void nettrace_free(nettrace *reader) {
     if (!reader)
         return;
     for (size_t i = 0; i < reader->kinds_capacity; i++)
-        metadata_free(reader->kinds[i]);
+        event_metadata_free(reader->kinds[i]);
     free(reader->kinds);
     stacks_free(&reader->stacks);
     sequence_free(&reader->sequences);
@@ -166,15 +166,15 @@ static step read_metadata_block(nettrace *reader, span body) {
         reader->metadata_bytes += record.payload.size;
         if (reader->metadata_bytes > NETTRACE_MAX_METADATA_BYTES)
             return damaged(reader, "too much metadata");
-        event_metadata *kind = metadata_parse(record.payload);
+        event_metadata *kind = event_metadata_parse(record.payload);
         if (!kind || kind->id >= NETTRACE_MAX_EVENT_KINDS) {
-            metadata_free(kind);
+            event_metadata_free(kind);
             return damaged(reader, "bad metadata");
         }
         reader->kinds = array_reserve(reader->kinds, &reader->kinds_capacity, (size_t)kind->id + 1,
                                       sizeof(event_metadata *));
         if (reader->kinds[kind->id])
-            metadata_free(kind); /* callers may hold the first one */
+            event_metadata_free(kind); /* callers may hold the first one */
         else
             reader->kinds[kind->id] = kind;
     }
