@@ -31,7 +31,7 @@ namespace Oddities
         static readonly ConditionalWeakTable<object, object> Attached = new ConditionalWeakTable<object, object>();
         static readonly ManualResetEventSlim Finalizing = new ManualResetEventSlim();
         static object Plain;
-        static (long Number, object Items) Pair;
+        public static (long Number, object Items) Pair;
         [ThreadStatic] static object PerThread;
 
         static T[] Hundred<T>() where T : new() => Enumerable.Range(0, 100).Select(_ => new T()).ToArray();
