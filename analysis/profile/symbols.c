@@ -43,15 +43,19 @@ static void add_without_canon(buffer *out, const char *text) {
     buffer_add_text(out, text);
 }
 
-void symbols_add_name(buffer *out, const symbol_table *table, uint32_t name) {
-    const char *type = interned_text(&table->names, name);
+void symbols_add_method_name(buffer *out, const char *type, const char *method) {
     buffer spelled = {0};
     /* Else System.String would become a keyword, and lose its namespace. */
     if (strpbrk(type, "`+"))
         type_name_add(&spelled, type, true);
     add_without_canon(out, spelled.size ? spelled.data : type);
-    buffer_printf(out, "%s%s", type[0] ? "." : "", type + strlen(type) + 1);
+    buffer_printf(out, "%s%s", type[0] ? "." : "", method);
     buffer_free(&spelled);
+}
+
+void symbols_add_name(buffer *out, const symbol_table *table, uint32_t name) {
+    const char *type = interned_text(&table->names, name);
+    symbols_add_method_name(out, type, type + strlen(type) + 1);
 }
 
 void symbols_free(symbol_table *table) {

@@ -27,4 +27,6 @@ void symbols_sort(symbol_table *table);
 uint32_t symbols_find(const symbol_table *table, uint64_t address);
 /* Namespace.Type.Method */
 void symbols_add_name(buffer *out, const symbol_table *table, uint32_t name);
+/* The same, of a type in the runtime's syntax and its method. */
+void symbols_add_method_name(buffer *out, const char *type, const char *method);
 void symbols_free(symbol_table *table);

@@ -1,0 +1,138 @@
+#include "memory/clr/unwind.h"
+
+enum {
+    PUSH_REGISTER = 0,
+    ALLOCATE_LARGE = 1,
+    ALLOCATE_SMALL = 2,
+    SET_FRAME = 3,
+    SAVE_REGISTER = 4,
+    SAVE_REGISTER_FAR = 5,
+    SAVE_VECTOR = 8,
+    SAVE_VECTOR_FAR = 9,
+    SET_FRAME_FAR = 11, /* the runtime's own addition */
+
+    RBP = 5,
+    IS_CHAINED = 4 << 3,
+    MOST_POPS = 16,
+};
+
+typedef struct {
+    uint8_t version_and_flags, prologue_bytes, slot_count, frame;
+} record_head;
+
+typedef struct {
+    uint8_t end; /* of its instruction, from the function's start */
+    uint8_t operation, detail;
+    uint64_t bytes;
+} unwind_step;
+
+static unwind_step read_step(cursor *in, const record_head *head) {
+    unwind_step step = {.end = cursor_u8(in)};
+    uint8_t packed = cursor_u8(in);
+    step.operation = packed & 15;
+    step.detail = packed >> 4;
+    switch (step.operation) {
+    case PUSH_REGISTER:
+        break;
+    case ALLOCATE_SMALL:
+        step.bytes = 8ULL * step.detail + 8;
+        break;
+    case ALLOCATE_LARGE:
+        step.bytes = step.detail ? cursor_u32(in) : 8ULL * cursor_u16(in);
+        break;
+    case SET_FRAME:
+        step.bytes = 16ULL * (head->frame >> 4);
+        break;
+    case SET_FRAME_FAR:
+        step.bytes = 16ULL * cursor_u32(in);
+        break;
+    case SAVE_REGISTER:
+    case SAVE_VECTOR:
+        step.bytes = 8ULL * cursor_u16(in);
+        break;
+    case SAVE_REGISTER_FAR:
+    case SAVE_VECTOR_FAR:
+        step.bytes = cursor_u32(in);
+        break;
+    default:
+        cursor_fail(in);
+    }
+    return step;
+}
+
+static bool pop(image *space, frame_registers *at, uint64_t *value) {
+    at->sp += sizeof *value;
+    return image_read(space, at->sp - sizeof *value, value, sizeof *value);
+}
+
+static bool undo_step(image *space, const record_head *head, unwind_step step,
+                      frame_registers *at) {
+    uint64_t other = 0;
+    if (step.operation == PUSH_REGISTER)
+        return pop(space, at, step.detail == RBP ? &at->fp : &other);
+    if (step.operation == SET_FRAME || step.operation == SET_FRAME_FAR) {
+        at->sp = at->fp - step.bytes;
+        return (head->frame & 15) == RBP;
+    }
+    if (step.operation == ALLOCATE_SMALL || step.operation == ALLOCATE_LARGE)
+        at->sp += step.bytes;
+    else if (step.operation < SAVE_VECTOR && step.detail == RBP)
+        return image_read(space, at->sp + step.bytes, &at->fp, sizeof at->fp);
+    return true;
+}
+
+/* The record lists the prologue's steps from the last to the first. */
+static bool undo_prologue(image *space, const clr_code *code, frame_registers *at) {
+    record_head head;
+    uint8_t slots[2 * UINT8_MAX];
+    if (!image_read(space, code->unwind_record, &head, sizeof head) ||
+        (head.version_and_flags & (IS_CHAINED | 7)) != 1 ||
+        !image_read(space, code->unwind_record + sizeof head, slots, 2UL * head.slot_count))
+        return false;
+    cursor in = cursor_over((span){slots, 2UL * head.slot_count});
+    while (in.left) {
+        unwind_step step = read_step(&in, &head);
+        if (in.failed || (step.end <= at->ip - code->start && !undo_step(space, &head, step, at)))
+            return false;
+    }
+    return true;
+}
+
+/* A return, or a jump that is a tail call. */
+static bool leaves_function(image *space, const clr_code *code, uint64_t ip) {
+    uint8_t bytes[3];
+    image_read(space, ip, bytes, sizeof bytes);
+    if (bytes[0] == 0xe9) {
+        uint64_t target = ip + 5 + (uint64_t)(int64_t)(int32_t)image_u32(space, ip + 1);
+        return target <= code->start || target >= code->end;
+    }
+    return bytes[0] == 0xc3 || (bytes[0] == 0xff && bytes[1] == 0x25) ||
+           ((bytes[0] & 0xf8) == 0x48 && bytes[1] == 0xff && (bytes[2] & 0x38) == 0x20);
+}
+
+/* Epilogues have no record. Until one has begun to pop, the frame is as the prologue left it. */
+static bool finish_epilogue(image *space, const clr_code *code, frame_registers *at) {
+    frame_registers after = *at;
+    for (int i = 0; i < MOST_POPS; i++) {
+        bool is_high_register = image_u8(space, after.ip) == 0x41;
+        uint8_t opcode = image_u8(space, after.ip + is_high_register);
+        if ((opcode & 0xf8) != 0x58)
+            break;
+        if (!is_high_register && (opcode & 7) == RBP)
+            after.fp = image_u64(space, after.sp);
+        after.sp += 8;
+        after.ip += 1U + is_high_register;
+    }
+    if (!leaves_function(space, code, after.ip))
+        return false;
+    *at = after;
+    return true;
+}
+
+bool clr_unwind(image *space, const clr_code *code, frame_registers *at) {
+    uint64_t callee_sp = at->sp;
+    bool is_undone =
+        (at->is_interrupted && finish_epilogue(space, code, at)) || undo_prologue(space, code, at);
+    at->is_interrupted = false;
+    return is_undone && pop(space, at, &at->ip) && at->sp > callee_sp;
+}

@@ -1,0 +1,14 @@
+/* Undoes one frame of managed x86-64 code. On every system the runtime describes prologues in
+ * Windows' UNWIND_INFO records, and rbp is the only register that a frame may be based on. */
+#pragma once
+
+#include "memory/clr/code.h"
+
+typedef struct {
+    uint64_t ip, sp, fp;
+    bool is_interrupted; /* `ip` is the next instruction, rather than a return address */
+} frame_registers;
+
+/* Turns `at`, which is in `code`, into its caller. False if the record is damaged, or it or the
+ * stack is missing. The stack pointer always rises. */
+bool clr_unwind(image *space, const clr_code *code, frame_registers *at);
