@@ -94,8 +94,7 @@ static void read_gc_description(image *space, clr_type *type) {
     type->gc_description = image_view(space, type->handle - 8 - size, size);
 }
 
-/* What makes it a MethodTable is that its EEClass points back at it, or at the one that it shares
- * that with. */
+/* What makes it a MethodTable is that its EEClass leads to one with the same EEClass. */
 static bool read_type(clr_runtime *clr, uint64_t handle, known_type *out) {
     method_table table;
     if (handle & 7 || !image_read(clr->space, handle, &table, sizeof table) ||
@@ -116,7 +115,9 @@ static bool read_type(clr_runtime *clr, uint64_t handle, known_type *out) {
     uint64_t canonical_handle =
         table.class_or_canonical & 3 ? table.class_or_canonical & ~3ULL : handle;
     if (!image_read(clr->space, canonical_handle, &canonical, sizeof canonical) ||
-        image_u64(clr->space, canonical.class_or_canonical + 16) != canonical_handle)
+        !canonical.class_or_canonical ||
+        image_u64(clr->space, image_u64(clr->space, canonical.class_or_canonical + 16) + 40) !=
+            canonical.class_or_canonical)
         return false;
     if (type->has_references)
         read_gc_description(clr->space, type);
@@ -189,7 +190,10 @@ static bool add_handle_name(buffer *out, clr_runtime *clr, uint64_t handle, int 
         return true;
     }
     bool ok = depth < MAX_NESTING &&
-              add_handle_name(out, clr, image_u64(clr->space, handle - 2 + 16), depth + 1);
+              add_handle_name(
+                  out, clr,
+                  image_u64(clr->space, handle - 2 + (clr->major == 7 || clr->major == 8 ? 8 : 16)),
+                  depth + 1);
     buffer_add_char(out, '*');
     return ok;
 }
@@ -204,11 +208,30 @@ static bool add_array_name(buffer *out, clr_runtime *clr, const clr_type *type, 
     return true;
 }
 
+/* .NET 11 makes a type with no metadata for each shape of a suspended async method. SOS names it by
+ * the size of its data, and the offset and length of each run of references in that. */
+static void add_continuation_name(buffer *out, const clr_type *type) {
+    enum {
+        DATA_OFFSET = 32
+    };
+    buffer_printf(out, "Continuation_%d", (int)type->base_size - 8 - DATA_OFFSET);
+    for (size_t at = type->has_pattern ? 0 : type->gc_description.size;
+         at >= 16 && out->size < MAX_NAME_BYTES; at -= 16) {
+        cursor run = cursor_over((span){type->gc_description.data + at - 16, 16});
+        uint32_t length = (uint32_t)cursor_u64(&run) + type->base_size;
+        uint32_t offset = (uint32_t)cursor_u64(&run);
+        if (offset >= DATA_OFFSET)
+            buffer_printf(out, "_%u_%u", offset - DATA_OFFSET, length / 8);
+    }
+}
+
 static bool add_name(buffer *out, clr_runtime *clr, const clr_type *type, int depth) {
     if (type->kind == TYPE_ARRAY)
         return add_array_name(out, clr, type, depth);
     if (type->kind == TYPE_FREE)
         buffer_add_text(out, "Free");
+    else if (clr->major >= 11 && !type->row)
+        add_continuation_name(out, type);
     else if (type->module && type->module->tables)
         metadata_add_type_name(out, type->module->tables, type->row);
     size_t count = clr_type_argument_count(clr, type);
