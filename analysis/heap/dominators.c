@@ -1,32 +1,55 @@
 /* Lengauer and Tarjan's algorithm, in its simple form. Finding the dominators from the
  * semidominators by walking up the tree would be shorter, but is quadratic on a long list whose
- * nodes an array also holds. */
+ * nodes an array also holds.
+ *
+ * It runs only on the tangled objects and those above them. Any other object has one way in, so its
+ * parent dominates it, and nothing beneath it leads anywhere else. */
 #include "analysis/heap/dominators.h"
 
-/* All by number. A reference that the search went along is in `parents`, and not in `sources`. */
+#include <string.h>
+
+/* All by number: 0 stands for the roots, and an object's number is above its dominator's. A
+ * reference that the search went along is in `parents`, and not in `sources`. */
 typedef struct {
     uint32_t count; /* with number 0 */
-    uint32_t *parents;
+    uint32_t *objects, *parents;
     uint32_t *first_source, *sources;
 } numbered_graph;
 
+/* Also tangles the objects above each tangled one. Returns how many there are then. */
+static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) {
+    bool *is_tangled = tree->is_tangled;
+    const bool *end = is_tangled + graph->count;
+    uint32_t count = 0;
+    is_tangled[graph->count] = true;
+    for (bool *at = is_tangled; (at = memchr(at, true, (size_t)(end - at) + 1)) != end; at++) {
+        count++;
+        for (uint32_t above = tree->parents[at - is_tangled]; !is_tangled[above];
+             above = tree->parents[above]) {
+            is_tangled[above] = true;
+            count += is_tangled + above < at;
+        }
+    }
+    return count;
+}
+
 /* Depth first. The way back is `parents`, and `next_edge` says how far each has come. */
-static void number_objects(const heap_graph *graph, uint32_t *objects, uint32_t *numbers,
-                           uint32_t *parents) {
-    uint32_t *next_edge = graph_numbers(graph, graph->count);
+static void number_objects(numbered_graph *numbered, const heap_graph *graph,
+                           const bool *is_tangled, uint32_t *numbers) {
+    uint32_t *objects = numbered->objects;
+    uint32_t *next_edge = graph_numbers(graph, numbered->count);
     uint32_t count = 1;
-    objects[0] = NO_OBJECT;
-    parents[0] = 0;
+    objects[0] = graph->count;
     for (size_t root = 0, at = 0; at || root < graph->root_count;) {
         if (at && next_edge[at] == graph->first_target[objects[at] + 1]) {
-            at = parents[at];
+            at = numbered->parents[at];
             continue;
         }
         uint32_t next = at ? graph->targets[next_edge[at]++] : graph->roots[root++].object;
-        if (numbers[next])
+        if (!is_tangled[next] || numbers[next])
             continue;
         objects[count] = next;
-        parents[count] = (uint32_t)at;
+        numbered->parents[count] = (uint32_t)at;
         next_edge[count] = graph->first_target[next];
         at = numbers[next] = count++;
     }
@@ -43,31 +66,34 @@ static void note_source(numbered_graph *numbered, uint32_t from, uint32_t to) {
         numbered->first_source[to]++;
 }
 
-static void note_sources(numbered_graph *numbered, const heap_graph *graph,
+static void note_sources(numbered_graph *numbered, const heap_graph *graph, const bool *is_tangled,
                          const uint32_t *numbers) {
     for (size_t i = 0; i < graph->root_count; i++)
         note_source(numbered, 0, numbers[graph->roots[i].object]);
-    for (uint32_t object = 0; object < graph->count; object++)
-        for (uint32_t edge = graph->first_target[object]; edge < graph->first_target[object + 1];
-             edge++)
-            note_source(numbered, numbers[object], numbers[graph->targets[edge]]);
+    for (uint32_t number = 1; number < numbered->count; number++) {
+        uint32_t object = numbered->objects[number];
+        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+             edge < end; edge++)
+            if (is_tangled[graph->targets[edge]])
+                note_source(numbered, number, numbers[graph->targets[edge]]);
+    }
 }
 
-static numbered_graph number_graph(heap_graph *graph, uint32_t *objects) {
-    numbered_graph numbered = {.count = graph->count + 1,
-                               .parents = graph_numbers(graph, graph->count)};
+static numbered_graph number_graph(heap_graph *graph, const graph_tree *tree) {
+    uint32_t count = spread_tangles(graph, tree) + 1;
+    numbered_graph numbered = {count, graph_numbers(graph, count), graph_numbers(graph, count),
+                               graph_numbers(graph, count), NULL};
+    big_array_free(graph->fields);
     uint32_t *numbers = graph_numbers(graph, graph->count);
-    number_objects(graph, objects, numbers, numbered.parents);
-    numbered.first_source = graph_numbers(graph, (size_t)numbered.count + 1);
-    note_sources(&numbered, graph, numbers);
-    for (uint32_t i = 1; i <= numbered.count; i++)
+    number_objects(&numbered, graph, tree->is_tangled, numbers);
+    note_sources(&numbered, graph, tree->is_tangled, numbers);
+    for (uint32_t i = 1; i <= count; i++)
         numbered.first_source[i] += numbered.first_source[i - 1];
-    numbered.sources = graph_numbers(graph, numbered.first_source[numbered.count]);
-    note_sources(&numbered, graph, numbers);
+    numbered.sources = graph_numbers(graph, numbered.first_source[count]);
+    note_sources(&numbered, graph, tree->is_tangled, numbers);
     big_array_free(numbers);
     big_array_free(graph->targets);
     big_array_free(graph->first_target);
-    big_array_free(graph->fields);
     graph->targets = graph->first_target = graph->fields = NULL;
     return numbered;
 }
@@ -113,13 +139,12 @@ static void settle_waiting(const forest *links, uint32_t *dominators, uint32_t n
     }
 }
 
-dominator_tree dominators_find(heap_graph *graph) {
-    dominator_tree tree = {.objects = graph_numbers(graph, graph->count)};
-    numbered_graph numbered = number_graph(graph, tree.objects);
-    uint32_t *dominators = tree.dominators = graph_numbers(graph, graph->count);
+void dominators_find(heap_graph *graph, graph_tree *tree) {
+    numbered_graph numbered = number_graph(graph, tree);
+    uint32_t *dominators = graph_numbers(graph, numbered.count);
     forest links = {numbered.parents, graph_numbers(graph, numbered.count),
-                    graph_numbers(graph, graph->count), 0};
-    for (uint32_t number = graph->count; number > 0; number--) {
+                    graph_numbers(graph, numbered.count), 0};
+    for (uint32_t number = numbered.count - 1; number > 0; number--) {
         links.linked = number;
         settle_waiting(&links, dominators, number);
         uint32_t semi = numbered.parents[number];
@@ -137,18 +162,16 @@ dominator_tree dominators_find(heap_graph *graph) {
     links.linked = 0;
     settle_waiting(&links, dominators, 0);
     dominators[0] = 0;
-    for (uint32_t number = 1; number < numbered.count; number++)
+    for (uint32_t number = 1; number < numbered.count; number++) {
         if (dominators[number] != links.semis[number])
             dominators[number] = dominators[dominators[number]];
+        tree->parents[numbered.objects[number]] = numbered.objects[dominators[number]];
+    }
+    big_array_free(dominators);
+    big_array_free(numbered.objects);
     big_array_free(links.labels);
     big_array_free(links.semis);
     big_array_free(numbered.parents);
     big_array_free(numbered.first_source);
     big_array_free(numbered.sources);
-    return tree;
-}
-
-void dominators_free(dominator_tree *tree) {
-    big_array_free(tree->objects);
-    big_array_free(tree->dominators);
 }

@@ -4,13 +4,6 @@
 
 #include "analysis/heap/graph.h"
 
-/* By number: 0 stands for all the roots together, and an object's number is above its dominator's.
- */
-typedef struct {
-    uint32_t *objects;
-    uint32_t *dominators; /* the nearest one's number */
-} dominator_tree;
-
-/* Without recursion, in time near to linear. It frees the graph's references as soon as it can. */
-dominator_tree dominators_find(heap_graph *graph);
-void dominators_free(dominator_tree *tree);
+/* Replaces each object's parent with its nearest dominator. Without recursion, in time near to
+ * linear. It frees the graph's references as soon as it can. */
+void dominators_find(heap_graph *graph, graph_tree *tree);

@@ -6,12 +6,19 @@ uint32_t *graph_numbers(const heap_graph *graph, size_t count) {
     return big_array_new(graph->folder, count + 2, sizeof(uint32_t));
 }
 
+void graph_tree_free(graph_tree *tree) {
+    big_array_free(tree->parents);
+    big_array_free(tree->steps);
+    big_array_free(tree->is_tangled);
+}
+
 void graph_free(heap_graph *graph) {
     big_array_free(graph->types);
     big_array_free(graph->sizes);
     big_array_free(graph->first_target);
     big_array_free(graph->targets);
     big_array_free(graph->fields);
+    free(graph->huge_sizes.items);
     free(graph->roots);
     *graph = (heap_graph){0};
 }

@@ -3,10 +3,12 @@
 
 #include "base/big_array.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define NO_OBJECT UINT32_MAX
+#define HUGE_SIZE (1U << 31)
 
 typedef struct {
     uint32_t object;
@@ -15,10 +17,14 @@ typedef struct {
 
 /* Object i refers to targets[first_target[i]] up to, but not with, targets[first_target[i + 1]]. */
 typedef struct {
-    const char *folder; /* as big_array.h takes it. `roots` is not such an array */
+    const char *folder; /* as big_array.h takes it. `roots` and `huge_sizes` are not such arrays */
     uint32_t count;
     uint32_t *types;
-    uint64_t *sizes;
+    uint32_t *sizes; /* from HUGE_SIZE on, that plus a place in `huge_sizes` */
+    struct {
+        uint64_t *items;
+        size_t count, capacity;
+    } huge_sizes;
     uint32_t *first_target, *targets;
     uint32_t *fields; /* beside `targets`, as in heap_step; NULL if the source gave none */
     /* Static fields come first, and words of stacks last: paths prefer roots in that order. Once
@@ -27,6 +33,18 @@ typedef struct {
     size_t root_count, named_roots, sure_roots;
 } heap_graph;
 
+/* By object. The number after the last object's stands for all the roots together. */
+typedef struct {
+    uint32_t *parents, *steps; /* on its shortest path */
+    bool *is_tangled;          /* it is at either end of a reference that the tree lacks */
+} graph_tree;
+
+static inline uint64_t graph_size_of(const heap_graph *graph, uint32_t object) {
+    uint32_t size = graph->sizes[object];
+    return size < HUGE_SIZE ? size : graph->huge_sizes.items[size - HUGE_SIZE];
+}
+
+void graph_tree_free(graph_tree *tree);
 void graph_free(heap_graph *graph);
 
 /* A big_array of zeros, with room for two more than `count`. */

@@ -1,5 +1,7 @@
 #include "analysis/heap/heap_builder.h"
 
+#include "analysis/heap/address_index.h"
+#include "analysis/heap/dominators.h"
 #include "analysis/heap/holders.h"
 #include "analysis/heap/paths.h"
 #include "analysis/heap/retained.h"
@@ -7,6 +9,7 @@
 #include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/memory.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #include <assert.h>
@@ -16,7 +19,7 @@
 
 /* Sums of sizes then cannot overflow, whatever a source claims. */
 #define MAX_HEAP_BYTES (UINT64_C(1) << 60)
-#define RECENT_TYPES 256
+#define RECENT_TYPES 1024
 
 typedef struct {
     uint64_t handle, module;
@@ -39,14 +42,13 @@ typedef struct {
 
 struct heap_builder {
     heap_summary *summary;
-    bool keeps_graph;
+    bool keeps_graph, uses_numbers;
     interned handles;              /* gives each type an index, in order of arrival */
     source_type *types;            /* by index */
     uint32_t recent[RECENT_TYPES]; /* indexes, by a hash of the handle */
-    heap_graph graph;    /* until it is resolved, its types are indexes and it has no targets */
-    uint64_t *addresses; /* by object */
-    uint64_t *targets;   /* by reference, as is `fields` */
-    uint32_t *fields;    /* NULL until a reference has one */
+    heap_graph graph;    /* until it is resolved, its types are indexes and its targets unchecked */
+    uint64_t *addresses; /* by object; NULL with `uses_numbers` */
+    uint64_t *targets;   /* by reference; with `uses_numbers` the graph has them at once */
     uint64_t references, references_declared;
     size_t type_capacity, object_capacity, reference_capacity, root_capacity;
     interned thread_statics; /* by name, so that all threads share one root */
@@ -101,7 +103,6 @@ void heap_builder_free(heap_builder *builder) {
     free(builder->dependents.items);
     big_array_free(builder->addresses);
     big_array_free(builder->targets);
-    big_array_free(builder->fields);
     big_array_free(builder->item_counts);
     graph_free(&builder->graph);
     heap_summary_free(builder->summary);
@@ -112,12 +113,17 @@ void heap_builder_use_folder(heap_builder *builder, const char *folder) {
     builder->graph.folder = folder;
 }
 
+void heap_builder_use_numbers(heap_builder *builder) {
+    builder->uses_numbers = true;
+}
+
 #define RESIZE(builder, array, count)                                                              \
     ((array) = big_array_resize((builder)->graph.folder, array, count, sizeof *(array)))
 
 static void make_room_for_objects(heap_builder *builder, size_t capacity) {
     builder->object_capacity = capacity;
-    RESIZE(builder, builder->addresses, capacity);
+    if (!builder->uses_numbers)
+        RESIZE(builder, builder->addresses, capacity);
     RESIZE(builder, builder->graph.sizes, capacity);
     RESIZE(builder, builder->graph.types, capacity);
     RESIZE(builder, builder->graph.first_target, capacity);
@@ -125,9 +131,12 @@ static void make_room_for_objects(heap_builder *builder, size_t capacity) {
 
 static void make_room_for_references(heap_builder *builder, size_t capacity) {
     builder->reference_capacity = capacity;
-    RESIZE(builder, builder->targets, capacity);
-    if (builder->fields)
-        RESIZE(builder, builder->fields, capacity);
+    if (builder->uses_numbers)
+        RESIZE(builder, builder->graph.targets, capacity);
+    else
+        RESIZE(builder, builder->targets, capacity);
+    if (builder->graph.fields)
+        RESIZE(builder, builder->graph.fields, capacity);
 }
 
 void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references) {
@@ -159,11 +168,7 @@ static void mark_over_limit(heap_builder *builder, const char *limit) {
                                  limit);
 }
 
-/* NULL past the limit. */
-static source_type *find_type(heap_builder *builder, uint64_t handle) {
-    uint32_t *recent = &builder->recent[(handle >> 3) % RECENT_TYPES];
-    if (builder->types && builder->types[*recent].handle == handle)
-        return &builder->types[*recent];
+static source_type *add_type(heap_builder *builder, uint64_t handle, uint32_t *recent) {
     span key = {(const uint8_t *)&handle, sizeof handle};
     uint32_t index = interned_add_up_to(&builder->handles, key, HEAP_MAX_TYPES);
     if (index == NOT_INTERNED) {
@@ -175,6 +180,14 @@ static source_type *find_type(heap_builder *builder, uint64_t handle) {
     builder->types[index].handle = handle;
     *recent = index;
     return &builder->types[index];
+}
+
+/* NULL past the limit. */
+static inline source_type *find_type(heap_builder *builder, uint64_t handle) {
+    uint32_t *recent = &builder->recent[(handle >> 3) % RECENT_TYPES];
+    return builder->types && builder->types[*recent].handle == handle
+               ? &builder->types[*recent]
+               : add_type(builder, handle, recent);
 }
 
 bool heap_builder_name_type(heap_builder *builder, uint64_t type, const char *name) {
@@ -194,6 +207,11 @@ static size_t grown(size_t capacity) {
     return capacity + capacity / 2 + 1024;
 }
 
+static uint32_t add_huge_size(heap_graph *graph, uint64_t size) {
+    *(uint64_t *)ARRAY_PUSH(&graph->huge_sizes) = size;
+    return HUGE_SIZE + (uint32_t)graph->huge_sizes.count - 1;
+}
+
 bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
                              uint64_t reference_count) {
     heap_graph *graph = &builder->graph;
@@ -210,8 +228,9 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
     if (builder->keeps_graph && graph->count + 1 >= builder->object_capacity)
         make_room_for_objects(builder, grown(builder->object_capacity));
     if (builder->keeps_graph) {
-        builder->addresses[graph->count] = address;
-        graph->sizes[graph->count] = size;
+        if (builder->addresses)
+            builder->addresses[graph->count] = address;
+        graph->sizes[graph->count] = size < HUGE_SIZE ? (uint32_t)size : add_huge_size(graph, size);
         graph->types[graph->count] = (uint32_t)(found - builder->types);
         graph->first_target[graph->count++] = (uint32_t)builder->references_declared;
     }
@@ -293,11 +312,15 @@ void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t
         return;
     if (builder->references == builder->reference_capacity)
         make_room_for_references(builder, grown(builder->reference_capacity));
-    if (field != NO_FIELD && !builder->fields)
-        builder->fields = graph_numbers(&builder->graph, builder->reference_capacity);
-    if (builder->fields)
-        builder->fields[builder->references] = field;
-    builder->targets[builder->references++] = target;
+    heap_graph *graph = &builder->graph;
+    if (field != NO_FIELD && !graph->fields)
+        graph->fields = graph_numbers(graph, builder->reference_capacity);
+    if (graph->fields)
+        graph->fields[builder->references] = field;
+    if (builder->uses_numbers)
+        graph->targets[builder->references++] = target < NO_OBJECT ? (uint32_t)target : NO_OBJECT;
+    else
+        builder->targets[builder->references++] = target;
 }
 
 void heap_builder_drop_references(heap_builder *builder) {
@@ -354,92 +377,69 @@ void heap_builder_add_static(heap_builder *builder, uint64_t address, const char
                                             : name_static(builder, owner, field, is_per_thread)};
 }
 
-/* Sources go through each GC region in order of address, so objects fall into few sorted runs. */
-typedef struct {
-    uint64_t least;
-    uint32_t first, end;
-} address_run;
-
-typedef struct {
-    const uint64_t *addresses;
-    uint32_t objects;
-    address_run *items;
-    size_t count, capacity;
-    uint32_t last_found;
-} address_index;
-
-/* A longer gap between two objects starts a new run, since another region may lie inside it. */
-#define LONGEST_GAP (1U << 20)
-
-/* For address_run and dependent_handle. */
-static int by_first_member(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+static uint32_t find(const heap_builder *builder, const address_index *index, uint64_t address) {
+    return !builder->uses_numbers           ? address_index_find(index, address)
+           : address < builder->graph.count ? (uint32_t)address
+                                            : NO_OBJECT;
 }
 
-static address_index index_addresses(const uint64_t *addresses, uint32_t objects) {
-    address_index index = {.addresses = addresses, .objects = objects};
-    for (uint32_t i = 0; i < objects; i++) {
-        if (!i || addresses[i] - addresses[i - 1] - 1 > LONGEST_GAP)
-            *(address_run *)ARRAY_PUSH(&index) = (address_run){addresses[i], i, i};
-        index.items[index.count - 1].end++;
-    }
-    if (index.count)
-        qsort(index.items, index.count, sizeof *index.items, by_first_member);
-    return index;
-}
-
-static uint32_t search(const address_index *index, uint64_t address) {
-    size_t run = 0;
-    for (size_t width = index->count; width > 1; width -= width / 2)
-        run += index->items[run + width / 2].least <= address ? width / 2 : 0;
-    uint32_t object = index->items[run].first;
-    for (uint32_t width = index->items[run].end - object; width > 1; width -= width / 2)
-        object += index->addresses[object + width / 2] <= address ? width / 2 : 0;
-    return index->addresses[object] == address ? object : NO_OBJECT;
-}
-
-/* Most references go to a neighbour of their source, or of the last target. */
-static uint32_t find(address_index *index, uint64_t address, uint32_t near) {
-    const uint32_t guesses[] = {near + 1, near - 1, index->last_found + 1, index->last_found + 2,
-                                near + 2};
-    for (size_t i = 0; i < ARRAY_LEN(guesses); i++)
-        if (guesses[i] < index->objects && index->addresses[guesses[i]] == address)
-            return index->last_found = guesses[i];
-    return index->last_found = index->count ? search(index, address) : NO_OBJECT;
-}
-
-/* Turns addresses into object numbers. A reference that leads to no object is left out. */
-static void resolve_references(heap_builder *builder, address_index *index) {
+/* Drops the references that lead to no object, and puts the dependent handles in. The known ones
+ * lie `ahead` places further on, so that it can work in place. */
+static void tidy_references(heap_builder *builder, uint64_t known, size_t ahead) {
     heap_graph *graph = &builder->graph;
-    dependent_handle *pairs = builder->dependents.items;
-    size_t pair_count = builder->dependents.count;
-    for (size_t i = 0; i < pair_count; i++)
-        pairs[i] = (dependent_handle){find(index, pairs[i].key, 0), find(index, pairs[i].value, 0)};
-    if (pair_count)
-        qsort(pairs, pair_count, sizeof *pairs, by_first_member);
+    const dependent_handle *pairs = builder->dependents.items;
+    uint32_t *targets = graph->targets;
+    uint32_t *fields = graph->fields;
+    uint32_t objects = graph->count;
+    uint32_t count = 0;
+    size_t pair = 0;
+    for (uint32_t object = 0, edge = 0; object < objects; object++) {
+        uint64_t end = object + 1 < objects ? graph->first_target[object + 1] : known;
+        graph->first_target[object] = count;
+        for (; edge < end && edge < known; edge++) {
+            uint32_t target = targets[count] = targets[ahead + edge];
+            if (fields)
+                fields[count] = fields[ahead + edge];
+            count += target < objects;
+        }
+        for (; pair < ahead && pairs[pair].key == object; pair++) {
+            if (fields)
+                fields[count] = NO_FIELD;
+            targets[count] = (uint32_t)pairs[pair].value;
+            count += pairs[pair].value < objects;
+        }
+    }
+    graph->first_target[objects] = count;
+}
+
+static uint32_t *move_ahead(const heap_graph *graph, uint32_t *items, size_t count, size_t ahead) {
+    items = big_array_resize(graph->folder, items, count + ahead + 2, sizeof *items);
+    memmove(items + ahead, items, count * sizeof *items);
+    items[count + ahead] = 0;
+    return items;
+}
+
+static void resolve_references(heap_builder *builder, const address_index *index) {
+    heap_graph *graph = &builder->graph;
     uint64_t known = builder->references < builder->references_declared
                          ? builder->references
                          : builder->references_declared;
-    graph->targets = graph_numbers(graph, known + pair_count);
-    graph->fields = builder->fields ? graph_numbers(graph, known + pair_count) : NULL;
-    uint32_t count = 0;
-    size_t pair = 0;
-    for (uint32_t object = 0, edge = 0; object < graph->count; object++) {
-        uint64_t end = object + 1 < graph->count ? graph->first_target[object + 1] : known;
-        graph->first_target[object] = count;
-        for (; edge < end && edge < known; edge++) {
-            uint32_t target = graph->targets[count] = find(index, builder->targets[edge], object);
-            if (builder->fields && target != NO_OBJECT)
-                graph->fields[count] = builder->fields[edge];
-            count += target != NO_OBJECT;
-        }
-        for (; pair < pair_count && pairs[pair].key == object && count < UINT32_MAX; pair++)
-            if (pairs[pair].value != NO_OBJECT)
-                graph->targets[count++] = (uint32_t)pairs[pair].value;
+    if (builder->dependents.count > UINT32_MAX - HEAP_MAX_REFERENCES - 2)
+        builder->dependents.count = UINT32_MAX - HEAP_MAX_REFERENCES - 2;
+    size_t pair_count = builder->dependents.count;
+    dependent_handle *pairs = builder->dependents.items;
+    for (size_t i = 0; i < pair_count; i++)
+        pairs[i] = (dependent_handle){find(builder, index, pairs[i].key),
+                                      find(builder, index, pairs[i].value)};
+    SORTED_SORT(&builder->dependents);
+    if (!builder->uses_numbers) {
+        graph->targets = address_index_find_all(index, builder->targets, known);
+        builder->targets = NULL;
     }
-    graph->first_target[graph->count] = count;
+    graph->targets = move_ahead(graph, graph->targets, known, pair_count);
+    if (graph->fields)
+        graph->fields = move_ahead(graph, graph->fields, known, pair_count);
+    tidy_references(builder, known, pair_count);
 }
 
 /* Static fields go first: the runtime also holds their objects through anonymous arrays. */
@@ -447,7 +447,7 @@ static int rank_of_root(uint32_t name) {
     return name >= ROOT_STATIC ? 0 : name == ROOT_STACK_WORD ? 2 : 1;
 }
 
-static void resolve_roots(heap_builder *builder, address_index *index) {
+static void resolve_roots(heap_builder *builder, const address_index *index) {
     heap_graph *graph = &builder->graph;
     size_t *const ends[] = {&graph->named_roots, &graph->sure_roots, &graph->root_count};
     graph->roots = must_realloc(NULL, builder->roots.count + 1, sizeof(graph_root));
@@ -455,7 +455,7 @@ static void resolve_roots(heap_builder *builder, address_index *index) {
         for (size_t i = 0; i < builder->roots.count; i++) {
             const source_root *root = &builder->roots.items[i];
             uint32_t object =
-                rank_of_root(root->name) == rank ? find(index, root->address, 0) : NO_OBJECT;
+                rank_of_root(root->name) == rank ? find(builder, index, root->address) : NO_OBJECT;
             if (object != NO_OBJECT)
                 graph->roots[graph->root_count++] = (graph_root){object, root->name};
         }
@@ -465,15 +465,14 @@ static void resolve_roots(heap_builder *builder, address_index *index) {
 
 /* The addresses are freed before the analysis allocates, which lowers the peak. */
 static void resolve(heap_builder *builder) {
-    address_index index = index_addresses(builder->addresses, builder->graph.count);
+    address_index index = {0};
+    if (!builder->uses_numbers)
+        index = address_index_new(builder->graph.folder, builder->addresses, builder->graph.count);
     resolve_references(builder, &index);
     resolve_roots(builder, &index);
-    free(index.items);
+    address_index_free(&index);
     big_array_free(builder->addresses);
-    big_array_free(builder->targets);
-    big_array_free(builder->fields);
-    builder->addresses = builder->targets = NULL;
-    builder->fields = NULL;
+    builder->addresses = NULL;
 }
 
 static char *name_of(const source_type *type, bool with_namespaces) {
@@ -574,19 +573,18 @@ static void analyse_graph(heap_builder *builder, const uint32_t *ids, atomic_int
     resolve(builder);
     for (uint32_t object = 0; object < graph->count; object++)
         graph->types[object] = ids[graph->types[object]];
-    report(percent, 25);
-    uint32_t *steps = paths_find(summary, graph);
+    report(percent, 55);
+    graph_tree tree = paths_find(summary, graph);
     for (size_t i = 0; i < builder->collections; i++) {
-        heap_step *step = &summary->steps[steps[builder->item_counts[i].object]];
+        heap_step *step = &summary->steps[tree.steps[builder->item_counts[i].object]];
         step->items += builder->item_counts[i].count;
         step->has_items = true;
     }
-    report(percent, 50);
-    dominator_tree tree = dominators_find(graph);
+    report(percent, 70);
+    dominators_find(graph, &tree);
     report(percent, 85);
-    retained_measure(summary, graph, &tree, steps);
-    dominators_free(&tree);
-    big_array_free(steps);
+    retained_measure(summary, graph, &tree);
+    graph_tree_free(&tree);
     summary->has_graph = true;
 }
 

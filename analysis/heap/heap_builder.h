@@ -21,6 +21,9 @@ void heap_builder_free(heap_builder *builder);
 /* Before the first object: keeps the graph in files with no name in that folder, which is borrowed.
  */
 void heap_builder_use_folder(heap_builder *builder, const char *folder);
+/* Before the first object. From then on an object's address, wherever one is asked for, is its
+ * number in the order in which objects are added. That saves half of the memory and much time. */
+void heap_builder_use_numbers(heap_builder *builder);
 /* A hint, before the first object. */
 void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references);
 /* For a builder without the graph, whose source also gives dead objects and free space. */

@@ -34,7 +34,7 @@ typedef struct {
     known_step *known;
     recent_step recent[RECENT_COUNT]; /* most lookups end here */
     heap_graph *graph;
-    uint32_t *steps; /* by object; 0, which is a root's, until it is reached */
+    graph_tree tree; /* an object's step is 0, which is a root's, until it is reached */
     uint32_t *queue, queued, done;
 } path_finder;
 
@@ -99,15 +99,20 @@ static const known_step *find_step(path_finder *finder, step_key key) {
     return found;
 }
 
-static inline void visit(path_finder *finder, uint32_t object, uint32_t from, uint32_t field) {
-    if (finder->steps[object])
+static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, uint32_t from,
+                         uint32_t field) {
+    if (finder->tree.steps[object]) {
+        if (finder->tree.parents[object] != parent && object != parent)
+            finder->tree.is_tangled[object] = finder->tree.is_tangled[parent] = true;
         return;
+    }
     step_key key = {from, finder->graph->types[object], field};
     recent_step *recent = &finder->recent[(from * 31 + key.type + field * 61) % RECENT_COUNT];
     if (!recent->step || recent->key.from != from || recent->key.type != key.type ||
         recent->key.field != field)
         *recent = (recent_step){key, find_step(finder, key)->step};
-    finder->steps[object] = recent->step;
+    finder->tree.steps[object] = recent->step;
+    finder->tree.parents[object] = parent;
     finder->queue[finder->queued++] = object;
 }
 
@@ -125,21 +130,22 @@ static inline void look_ahead(const path_finder *finder) {
         __builtin_prefetch(&graph->fields[edge]);
     uint32_t target = graph->targets[graph->first_target[coming[LOOK_AHEAD]]];
     target = target < graph->count ? target : 0;
-    __builtin_prefetch(&finder->steps[target]);
+    __builtin_prefetch(&finder->tree.steps[target]);
+    __builtin_prefetch(&finder->tree.parents[target]);
     __builtin_prefetch(&graph->types[target]);
 }
 
 static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
     const heap_graph *graph = finder->graph;
     for (size_t i = first_root; i < end_root; i++)
-        visit(finder, graph->roots[i].object, graph->roots[i].name, NO_FIELD);
+        visit(finder, graph->roots[i].object, graph->count, graph->roots[i].name, NO_FIELD);
     for (; finder->done < finder->queued; finder->done++) {
         look_ahead(finder);
         uint32_t object = finder->queue[finder->done];
-        uint32_t from = finder->steps[object];
+        uint32_t from = finder->tree.steps[object];
         for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
              edge < end; edge++)
-            visit(finder, graph->targets[edge], from,
+            visit(finder, graph->targets[edge], object, from,
                   graph->fields ? graph->fields[edge] : NO_FIELD);
     }
 }
@@ -150,13 +156,13 @@ static void adopt_orphans(path_finder *finder) {
     bool *is_referred_to = big_array_new(graph->folder, graph->count, sizeof(bool));
     for (uint32_t object = 0; object < graph->count; object++)
         for (uint32_t edge = graph->first_target[object];
-             !finder->steps[object] && edge < graph->first_target[object + 1]; edge++)
+             !finder->tree.steps[object] && edge < graph->first_target[object + 1]; edge++)
             is_referred_to[graph->targets[edge]] = true;
     size_t capacity = graph->root_count;
     for (int pass = 0; pass < 2; pass++) {
         for (uint32_t object = 0; object < graph->count && finder->queued < graph->count;
              object++) {
-            if (finder->steps[object] || (!pass && is_referred_to[object]))
+            if (finder->tree.steps[object] || (!pass && is_referred_to[object]))
                 continue;
             graph->roots =
                 array_reserve(graph->roots, &capacity, graph->root_count + 1, sizeof(graph_root));
@@ -167,24 +173,13 @@ static void adopt_orphans(path_finder *finder) {
     big_array_free(is_referred_to);
 }
 
-static void measure_steps(heap_summary *summary, const heap_graph *graph, const uint32_t *step_of) {
-    heap_step *steps = summary->steps;
-    for (uint32_t object = 0; object < graph->count; object++) {
-        steps[step_of[object]].count++;
-        steps[step_of[object]].bytes += graph->sizes[object];
-    }
-    for (size_t step = summary->step_count; step-- > summary->root_count;) {
-        steps[step].bytes_beyond += steps[step].bytes;
-        steps[steps[step].parent].bytes_beyond += steps[step].bytes_beyond;
-    }
-    summary->stack_word_bytes = steps[ROOT_STACK_WORD].bytes_beyond;
-}
-
-uint32_t *paths_find(heap_summary *summary, heap_graph *graph) {
-    path_finder finder = {.summary = summary,
-                          .graph = graph,
-                          .steps = graph_numbers(graph, graph->count),
-                          .queue = graph_numbers(graph, graph->count)};
+graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
+    path_finder finder = {
+        .summary = summary,
+        .graph = graph,
+        .tree = {graph_numbers(graph, graph->count), graph_numbers(graph, graph->count),
+                 big_array_new(graph->folder, (size_t)graph->count + 1, sizeof(bool))},
+        .queue = graph_numbers(graph, graph->count)};
     for (uint32_t name = 0; name < summary->root_count; name++)
         add_step(&finder, name, name, NO_FIELD);
     search_from(&finder, 0, graph->named_roots);
@@ -195,14 +190,13 @@ uint32_t *paths_find(heap_summary *summary, heap_graph *graph) {
     if (finder.queued < graph->count)
         adopt_orphans(&finder);
     big_array_free(finder.queue);
-    measure_steps(summary, graph, finder.steps);
     known_step *next = finder.known;
     HASH_CLEAR(hh, finder.known);
     for (known_step *each = next; each; each = next) {
         next = each->hh.next;
         free(each);
     }
-    return finder.steps;
+    return finder.tree;
 }
 
 size_t paths_to_type(const heap_summary *summary, uint32_t type_id, uint32_t *steps, size_t most) {

@@ -9,8 +9,8 @@
 #define HEAP_MAX_PATH 64
 
 /* Fills the summary's steps, by the shortest way to each object. An object that no root reaches
- * becomes one. Returns each object's step, in a big_array. */
-uint32_t *paths_find(heap_summary *summary, heap_graph *graph);
+ * becomes one. */
+graph_tree paths_find(heap_summary *summary, heap_graph *graph);
 
 /* The steps that end in a type, the one with most objects first. Returns how many there are in
  * all, of which `most` are given. */

@@ -14,56 +14,93 @@ static void offer_dominator(heap_summary *summary, heap_dominator candidate) {
     summary->dominator_count += summary->dominator_count < HEAP_DOMINATORS;
 }
 
-/* Lays the tree out so that what each number dominates follows it. */
-static uint32_t *lay_out(const heap_graph *graph, const dominator_tree *tree,
-                         const uint32_t *counts) {
-    uint32_t count = graph->count;
-    uint32_t *next_free = graph_numbers(graph, count);
-    uint32_t *order = graph_numbers(graph, count);
-    next_free[0] = 0;
-    for (uint32_t number = 1; number <= count; number++) {
-        uint32_t place = next_free[tree->dominators[number]];
-        next_free[tree->dominators[number]] += counts[number];
-        next_free[number] = place + 1;
-        order[place] = number;
-    }
-    big_array_free(next_free);
-    return order;
+/* Goes through the tree depth first. What an object retains is then the rise of `bytes` between
+ * entering and leaving it. */
+typedef struct {
+    heap_summary *summary;
+    const heap_graph *graph;
+    const uint32_t *steps;
+    /* How many instances are entered and not left. One beneath another is in that one's figure. */
+    uint32_t *open_of_type, *open_of_step;
+    uint64_t bytes, objects;
+} tree_walk;
+
+static inline void enter(tree_walk *walk, uint32_t object) {
+    uint32_t type = walk->graph->types[object];
+    uint32_t place = walk->steps[object];
+    heap_step *step = &walk->summary->steps[place];
+    uint64_t size = graph_size_of(walk->graph, object);
+    if (!walk->open_of_type[type]++)
+        walk->summary->types[type].retained -= walk->bytes;
+    if (!walk->open_of_step[place]++)
+        step->retained -= walk->bytes;
+    step->count++;
+    step->bytes += size;
+    walk->bytes += size;
+    walk->objects++;
 }
 
-void retained_measure(heap_summary *summary, const heap_graph *graph, const dominator_tree *tree,
-                      const uint32_t *steps) {
-    uint64_t *retained = graph->sizes;
-    uint32_t *counts = graph_numbers(graph, (size_t)graph->count + 1);
-    for (uint32_t number = graph->count; number > 0; number--) {
-        uint32_t object = tree->objects[number];
-        uint32_t dominator = tree->dominators[number];
-        counts[dominator] += ++counts[number];
-        if (dominator)
-            retained[tree->objects[dominator]] += retained[object];
-        else
-            offer_dominator(summary,
-                            (heap_dominator){steps[object], retained[object], counts[number]});
+static inline void leave(tree_walk *walk, uint32_t object) {
+    uint32_t type = walk->graph->types[object];
+    uint32_t place = walk->steps[object];
+    if (!--walk->open_of_type[type])
+        walk->summary->types[type].retained += walk->bytes;
+    if (!--walk->open_of_step[place])
+        walk->summary->steps[place].retained += walk->bytes;
+}
+
+/* In `next`, the last child has this bit and its parent in place of a sibling. */
+#define UPWARD (1U << 31)
+
+/* Returns each object's first child plus 1, and turns `parents` into `next`. Siblings come in the
+ * order of their numbers, which keeps the walk near to where it has just been. */
+static uint32_t *link_children(const heap_graph *graph, uint32_t *parents) {
+    uint32_t *children = graph_numbers(graph, graph->count);
+    for (uint32_t object = graph->count; object-- > 0;) {
+        uint32_t parent = parents[object];
+        parents[object] = children[parent] ? children[parent] - 1 : parent | UPWARD;
+        children[parent] = object + 1;
     }
-    /* An instance under another of its type, or of its step, is in that one's figure already. */
-    uint32_t *order = lay_out(graph, tree, counts);
-    uint32_t *type_ends = must_alloc(summary->type_count * sizeof *type_ends);
-    uint32_t *step_ends = must_alloc(summary->step_count * sizeof *step_ends);
-    for (uint32_t place = 0; place < graph->count; place++) {
-        uint32_t object = tree->objects[order[place]];
-        uint32_t type = graph->types[object];
-        uint32_t step = steps[object];
-        if (place >= type_ends[type]) {
-            type_ends[type] = place + counts[order[place]];
-            summary->types[type].retained += retained[object];
-        }
-        if (place >= step_ends[step]) {
-            step_ends[step] = place + counts[order[place]];
-            summary->steps[step].retained += retained[object];
-        }
+    return children;
+}
+
+static void walk_beneath(tree_walk *walk, uint32_t top, const uint32_t *children,
+                         const uint32_t *next) {
+    for (uint32_t at = top;;) {
+        for (enter(walk, at); children[at]; enter(walk, at))
+            at = children[at] - 1;
+        for (leave(walk, at); at != top && (next[at] & UPWARD); leave(walk, at))
+            at = next[at] & ~UPWARD;
+        if (at == top)
+            return;
+        at = next[at];
     }
-    free(type_ends);
-    free(step_ends);
-    big_array_free(order);
-    big_array_free(counts);
+}
+
+static void add_up_steps(heap_summary *summary) {
+    heap_step *steps = summary->steps;
+    for (size_t step = summary->step_count; step-- > summary->root_count;) {
+        steps[step].bytes_beyond += steps[step].bytes;
+        steps[steps[step].parent].bytes_beyond += steps[step].bytes_beyond;
+    }
+    summary->stack_word_bytes = steps[ROOT_STACK_WORD].bytes_beyond;
+}
+
+void retained_measure(heap_summary *summary, const heap_graph *graph, graph_tree *tree) {
+    uint32_t *children = link_children(graph, tree->parents);
+    tree_walk walk = {.summary = summary,
+                      .graph = graph,
+                      .steps = tree->steps,
+                      .open_of_type = must_alloc(summary->type_count * sizeof(uint32_t)),
+                      .open_of_step = must_alloc(summary->step_count * sizeof(uint32_t))};
+    for (uint32_t top = children[graph->count] - 1; !(top & UPWARD); top = tree->parents[top]) {
+        heap_dominator before = {.retained = walk.bytes, .objects = walk.objects};
+        walk_beneath(&walk, top, children, tree->parents);
+        offer_dominator(summary, (heap_dominator){tree->steps[top], walk.bytes - before.retained,
+                                                  walk.objects - before.objects});
+    }
+    free(walk.open_of_type);
+    free(walk.open_of_step);
+    big_array_free(children);
+    add_up_steps(summary);
 }
