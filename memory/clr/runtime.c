@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "memory/clr/threads.h"
-#include "memory/clr/types.h"
+#include "memory/clr/type_index.h"
 #include "memory/image/symbols.h"
 
 #include <stdlib.h>
@@ -226,6 +226,7 @@ clr_runtime *clr_open(image *space, error *err) {
 void clr_close(clr_runtime *clr) {
     if (!clr)
         return;
+    clr_type_index_free(clr);
     clr_types_free(clr);
     clr_modules_free(clr);
     clr_descriptor_free(clr->descriptor);

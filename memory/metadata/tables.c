@@ -7,6 +7,7 @@
 #define SIGNATURE 0x424a5342
 #define MAX_COLUMNS 9
 #define MAX_ROWS 0xfffffeU
+#define MAX_ATTRIBUTES 64
 #define HAS_EXTRA_WORD 0x40
 
 /* A column is the number of the table that it points into, or one of these. */
@@ -66,19 +67,19 @@ static const uint8_t schema[TABLE_COUNT][MAX_COLUMNS] = {
     [0x09] = {TABLE_TYPE_DEF, TYPE_DEF_OR_REF}, /* InterfaceImpl */
     [TABLE_MEMBER_REF] = {MEMBER_PARENT, TEXT, BLOB},
     [TABLE_CONSTANT] = {U16, HAS_CONSTANT, BLOB},
-    [0x0c] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB}, /* CustomAttribute */
-    [0x0d] = {HAS_MARSHAL, BLOB},                   /* FieldMarshal */
-    [0x0e] = {U16, HAS_SECURITY, BLOB},             /* DeclSecurity */
-    [0x0f] = {U16, U32, TABLE_TYPE_DEF},            /* ClassLayout */
-    [0x10] = {U32, TABLE_FIELD},                    /* FieldLayout */
-    [0x11] = {BLOB},                                /* StandAloneSig */
-    [0x12] = {TABLE_TYPE_DEF, 0x14},                /* EventMap */
-    [0x13] = {0x14},                                /* EventPtr */
-    [0x14] = {U16, TEXT, TYPE_DEF_OR_REF},          /* Event */
-    [0x15] = {TABLE_TYPE_DEF, 0x17},                /* PropertyMap */
-    [0x16] = {0x17},                                /* PropertyPtr */
-    [0x17] = {U16, TEXT, BLOB},                     /* Property */
-    [TABLE_METHOD_SEMANTICS] = {U16, TABLE_METHOD, HAS_SEMANTICS},
+    [TABLE_ATTRIBUTE] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB},
+    [0x0d] = {HAS_MARSHAL, BLOB},                                    /* FieldMarshal */
+    [0x0e] = {U16, HAS_SECURITY, BLOB},                              /* DeclSecurity */
+    [0x0f] = {U16, U32, TABLE_TYPE_DEF},                             /* ClassLayout */
+    [0x10] = {U32, TABLE_FIELD},                                     /* FieldLayout */
+    [0x11] = {BLOB},                                                 /* StandAloneSig */
+    [0x12] = {TABLE_TYPE_DEF, 0x14},                                 /* EventMap */
+    [0x13] = {0x14},                                                 /* EventPtr */
+    [0x14] = {U16, TEXT, TYPE_DEF_OR_REF},                           /* Event */
+    [0x15] = {TABLE_TYPE_DEF, 0x17},                                 /* PropertyMap */
+    [0x16] = {0x17},                                                 /* PropertyPtr */
+    [0x17] = {U16, TEXT, BLOB},                                      /* Property */
+    [0x18] = {U16, TABLE_METHOD, HAS_SEMANTICS},                     /* MethodSemantics */
     [0x19] = {TABLE_TYPE_DEF, METHOD_DEF_OR_REF, METHOD_DEF_OR_REF}, /* MethodImpl */
     [0x1a] = {TEXT},                                                 /* ModuleRef */
     [TABLE_TYPE_SPEC] = {BLOB},
@@ -227,15 +228,21 @@ static uint32_t to_token(unsigned kind, uint32_t value) {
     return TOKEN(coded_indexes[kind].tables[tag], value >> bits);
 }
 
-uint32_t metadata_cell(const metadata *tables, metadata_table table, uint32_t row,
-                       unsigned column) {
-    if (row - 1 >= metadata_row_count(tables, table) || column >= MAX_COLUMNS)
-        return 0;
+static uint32_t raw_cell(const metadata *tables, metadata_table table, uint32_t row,
+                         unsigned column) {
     const table_place *place = &tables->places[table];
     const uint8_t *at = place->start + (size_t)(row - 1) * place->offsets[MAX_COLUMNS];
     uint32_t value = 0;
     for (unsigned i = place->offsets[column + 1]; i > place->offsets[column]; i--)
         value = value << 8 | at[i - 1];
+    return value;
+}
+
+uint32_t metadata_cell(const metadata *tables, metadata_table table, uint32_t row,
+                       unsigned column) {
+    if (row - 1 >= metadata_row_count(tables, table) || column >= MAX_COLUMNS)
+        return 0;
+    uint32_t value = raw_cell(tables, table, row, column);
     unsigned kind = schema[table][column];
     return kind >= TYPE_DEF_OR_REF && kind < TEXT ? to_token(kind - TYPE_DEF_OR_REF, value) : value;
 }
@@ -327,22 +334,65 @@ uint32_t metadata_method_row(const metadata *tables, uint32_t place) {
     return member_row(tables, TABLE_METHOD_PTR, place);
 }
 
+/* In a table that is sorted by that column: the first row with `value` or more in it. */
+static uint32_t search(const metadata *tables, metadata_table table, unsigned column,
+                       uint32_t value) {
+    uint32_t low = 1;
+    for (uint32_t high = metadata_row_count(tables, table) + 1; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (raw_cell(tables, table, middle, column) < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The first row that has just that value, or 0. */
+static uint32_t find_row(const metadata *tables, metadata_table table, unsigned column,
+                         uint32_t value) {
+    uint32_t row = search(tables, table, column, value);
+    return row <= metadata_row_count(tables, table) && raw_cell(tables, table, row, column) == value
+               ? row
+               : 0;
+}
+
 uint32_t metadata_outer_type(const metadata *tables, uint32_t row) {
     if (row - 1 >= metadata_type_count(tables))
         return 0;
     if (tables->outer_types)
         return tables->outer_types[row];
-    for (uint32_t low = 1, high = tables->places[TABLE_NESTED_CLASS].rows + 1; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        uint32_t inner = metadata_cell(tables, TABLE_NESTED_CLASS, middle, 0);
-        if (inner == row)
-            return metadata_cell(tables, TABLE_NESTED_CLASS, middle, 1);
-        if (inner < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 0;
+    return metadata_cell(tables, TABLE_NESTED_CLASS, find_row(tables, TABLE_NESTED_CLASS, 0, row),
+                         1);
+}
+
+/* An emitted module's constants are in order too, unless its fields were defined out of order. */
+field_constant metadata_constant(const metadata *tables, uint32_t field_row) {
+    uint32_t row = find_row(tables, TABLE_CONSTANT, 1, field_row << 2);
+    return (field_constant){(uint8_t)metadata_cell(tables, TABLE_CONSTANT, row, 0),
+                            metadata_blob(tables, TABLE_CONSTANT, row, 2)};
+}
+
+static const char *attribute_name(const metadata *tables, uint32_t constructor) {
+    if (TOKEN_TABLE(constructor) == TABLE_METHOD)
+        return metadata_type(tables,
+                             search(tables, TABLE_TYPE_DEF, 5, TOKEN_ROW(constructor) + 1) - 1)
+            .name;
+    uint32_t type = metadata_cell(tables, TABLE_MEMBER_REF, TOKEN_ROW(constructor), 0);
+    return metadata_text(tables, TABLE_TYPE_REF,
+                         TOKEN_TABLE(type) == TABLE_TYPE_REF ? TOKEN_ROW(type) : 0, 1);
+}
+
+bool metadata_has_attribute(const metadata *tables, uint32_t type_row, const char *name) {
+    uint32_t first = search(tables, TABLE_ATTRIBUTE, 0, type_row << 5 | 3);
+    for (uint32_t row = first;
+         row < first + MAX_ATTRIBUTES &&
+         metadata_cell(tables, TABLE_ATTRIBUTE, row, 0) == TOKEN(TABLE_TYPE_DEF, type_row);
+         row++)
+        if (strcmp(attribute_name(tables, metadata_cell(tables, TABLE_ATTRIBUTE, row, 1)), name) ==
+            0)
+            return true;
+    return false;
 }
 
 /* Names. */
@@ -389,4 +439,14 @@ void metadata_add_reference_name(buffer *out, const metadata *tables, uint32_t r
 
 const char *metadata_assembly_name(const metadata *tables) {
     return metadata_text(tables, TABLE_ASSEMBLY, 1, 7);
+}
+
+const char *metadata_reference_assembly(const metadata *tables, uint32_t row) {
+    for (int depth = 1; depth < METADATA_MAX_NESTING && outer_row(tables, TABLE_TYPE_REF, row);
+         depth++)
+        row = outer_row(tables, TABLE_TYPE_REF, row);
+    uint32_t scope = metadata_cell(tables, TABLE_TYPE_REF, row, 0);
+    return TOKEN_TABLE(scope) == TABLE_ASSEMBLY_REF
+               ? metadata_text(tables, TABLE_ASSEMBLY_REF, TOKEN_ROW(scope), 6)
+               : "";
 }

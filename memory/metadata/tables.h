@@ -46,6 +46,15 @@ uint32_t metadata_method_row(const metadata *tables, uint32_t place);
 /* The type that it is nested in, or 0. */
 uint32_t metadata_outer_type(const metadata *tables, uint32_t row);
 
+typedef struct {
+    uint8_t element; /* its type, as in a signature; 0 if the field has no constant */
+    span bytes;
+} field_constant;
+
+field_constant metadata_constant(const metadata *tables, uint32_t field_row);
+/* Whether a TypeDef has an attribute of that name, given without its namespace. */
+bool metadata_has_attribute(const metadata *tables, uint32_t type_row, const char *name);
+
 /* In the runtime's syntax: System.Collections.Generic.Dictionary`2+Entry. */
 void metadata_add_type_name(buffer *out, const metadata *tables, uint32_t row);
 /* Empty for a module that is no assembly. */
@@ -63,7 +72,7 @@ typedef enum {
     TABLE_METHOD = 0x06,
     TABLE_MEMBER_REF = 0x0a,
     TABLE_CONSTANT = 0x0b,
-    TABLE_METHOD_SEMANTICS = 0x18,
+    TABLE_ATTRIBUTE = 0x0c,
     TABLE_TYPE_SPEC = 0x1b,
     TABLE_ASSEMBLY = 0x20,
     TABLE_ASSEMBLY_REF = 0x23,
@@ -86,5 +95,7 @@ span metadata_blob(const metadata *tables, metadata_table table, uint32_t row, u
 
 /* As metadata_add_type_name, for a row of TypeRef. */
 void metadata_add_reference_name(buffer *out, const metadata *tables, uint32_t row);
+/* The assembly in which that row of TypeRef looks for its type; empty for the module's own. */
+const char *metadata_reference_assembly(const metadata *tables, uint32_t row);
 /* The compressed number that blobs and signatures use. */
 uint32_t metadata_read_number(cursor *in);
