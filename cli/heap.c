@@ -4,6 +4,7 @@
 #include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
+#include "cli/heap_strings.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
 #include "cli/progress.h"
@@ -271,6 +272,8 @@ static int run(heap_command *self) {
     self->is_of_dump = chosen->input ? dump_input_is_dump(chosen->input) : chosen->all_objects;
     if (!check_options(self, &failure) || (chosen->older && !read_older(self, &failure)))
         return say_error(&failure);
+    if (chosen->strings)
+        return heap_list_strings(chosen);
     int code = read_newer(self);
     if (code)
         return code;
