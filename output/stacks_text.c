@@ -97,7 +97,7 @@ static void add_deadlock(page to, const thread_set *cycle) {
 static void add_finalizer(page to) {
     static const char *const states[] = {[FINALIZER_UNKNOWN] = "cannot be read",
                                          [FINALIZER_IDLE] = "is idle",
-                                         [FINALIZER_RUNNING] = "is running",
+                                         [FINALIZER_RUNNING] = "is busy",
                                          [FINALIZER_WAITING] = "is blocked"};
     const stack_summary *summary = to.summary;
     if (summary->finalizer.thread == STACKS_NONE)

@@ -24,8 +24,8 @@ namespace Stuck
             for (int i = 0; i < 5; i++) Threads.StartAndBlock($"customer {i}", Pay);
         }
 
-        /// <summary>A lock that nobody waits for stays in its object's header.</summary>
-        public static void HoldAlone() => Threads.StartAndBlock("loner", () => Hold(Diary));
+        /// <summary>A lock that nobody waits for stays in its object's header, with its depth.</summary>
+        public static void HoldAlone() => Threads.StartAndBlock("loner", () => { lock (Diary) Hold(Diary); });
 
         public static void HoldForWriting()
         {
