@@ -51,7 +51,7 @@ typedef struct {
     clr_stack_walker walker;
     clr_lock_reader lock_reader;
     stack_summary *summary;
-    bool shows_values;
+    bool shows_values, lacks_objects;
 
     clr_thread_list threads; /* in the order of the summary's */
     index_list by_os_id, by_managed_id;
@@ -249,22 +249,27 @@ static void note_lock(source *self, clr_object object, clr_lock_kind kind) {
         stacks_set_shortfall(self->summary, "it has too many held locks to list them all");
 }
 
+static type_role role_of(source *self, const clr_type *type) {
+    if (type->number >= self->role_capacity)
+        self->roles = array_reserve(self->roles, &self->role_capacity, (size_t)type->number + 1,
+                                    sizeof(type_role));
+    type_role *role = &self->roles[type->number];
+    if (!role->is_known)
+        *role = (type_role){true, clr_is_async_type(self->clr, type),
+                            clr_lock_kind_of(&self->lock_reader, type)};
+    return *role;
+}
+
 static bool visit_object(void *context, clr_object object, uint64_t size) {
     source *self = context;
     (void)size;
     if (object.type->kind == TYPE_FREE)
         return true;
-    if (object.type->number >= self->role_capacity)
-        self->roles = array_reserve(self->roles, &self->role_capacity,
-                                    (size_t)object.type->number + 1, sizeof(type_role));
-    type_role *role = &self->roles[object.type->number];
-    if (!role->is_known)
-        *role = (type_role){true, clr_is_async_type(self->clr, object.type),
-                            clr_lock_kind_of(&self->lock_reader, object.type)};
+    type_role role = role_of(self, object.type);
     note_lock(self, object, LOCK_MONITOR);
-    if (role->lock_kind)
-        note_lock(self, object, role->lock_kind);
-    if (!role->is_async || !clr_async_is_waiting(self->clr, object))
+    if (role.lock_kind)
+        note_lock(self, object, role.lock_kind);
+    if (!role.is_async || !clr_async_is_waiting(self->clr, object))
         return true;
     if (self->calls.count < MOST_ASYNC_CALLS)
         ((clr_async_call *)ARRAY_PUSH(&self->calls))->address = object.address;
@@ -277,7 +282,8 @@ static void walk_heap(source *self) {
     clr_walk_result walk = clr_walk_heap(self->clr, visit_object, self);
     buffer why = {0};
     buffer_add_text(&why, "locks and async methods may be missing: ");
-    if (clr_add_walk_shortfall(&why, self->clr, &walk))
+    self->lacks_objects = clr_add_walk_shortfall(&why, self->clr, &walk);
+    if (self->lacks_objects)
         stacks_set_shortfall(self->summary, why.data);
     buffer_free(&why);
     if (self->lock_reader.failed_searches)
@@ -289,7 +295,6 @@ static void keep_lock(source *self, const clr_lock *lock, index_list *by_key) {
     static const char *const kinds[] = {[LOCK_MONITOR] = "Monitor",
                                         [LOCK_OBJECT] = "Lock",
                                         [LOCK_READER_WRITER] = "ReaderWriterLockSlim"};
-    add_to_index(by_key, lock->key, self->summary->locks.count);
     held_lock kept = {.kind = kinds[lock->kind],
                       .type = stacks_keep_text(self->summary, name_type(self, lock->object.type)),
                       .address = lock->object.address,
@@ -298,6 +303,10 @@ static void keep_lock(source *self, const clr_lock *lock, index_list *by_key) {
                                    : look_up(&self->by_managed_id, lock->owner_managed_id),
                       .readers = lock->readers,
                       .waiter_count = lock->waiters};
+    /* Where a walk has lost its way, any word may pass for a lock. */
+    if (kept.owner == STACKS_NONE && !kept.readers && self->lacks_objects)
+        return;
+    add_to_index(by_key, lock->key, self->summary->locks.count);
     *(held_lock *)ARRAY_PUSH(&self->summary->locks) = kept;
 }
 
@@ -331,13 +340,25 @@ static void keep_chain(void *context, const clr_async_chain *chain) {
         return;
     for (size_t i = 0; i < chain->count; i++)
         frames[i] = find_frame(self, chain->steps[i], false);
-    stacks_add_chain(self->summary, stacks_add_stack(self->summary, frames, chain->count),
-                     chain->awaited ? name_type(self, chain->awaited) : NULL);
+    /* Had an awaited async method been waiting too, the chain would start there. */
+    const char *awaited = !chain->awaited ? NULL
+                          : role_of(self, chain->awaited).is_async
+                              ? "(an async method that runs, or has just ended)"
+                              : name_type(self, chain->awaited);
+    stacks_add_chain(self->summary, stacks_add_stack(self->summary, frames, chain->count), awaited);
 }
 
 static void count_object(void *context, uint64_t object) {
     (void)object;
     ++*(double *)context;
+}
+
+/* In a dump that lacks parts, a queue that reads as empty may be one of them. */
+static void count_finalizable(source *self) {
+    double count = 0;
+    clr_each_finalizable(self->clr, count_object, &count);
+    if (count > 0 || !self->lacks_objects)
+        self->summary->finalizer.queued = count;
 }
 
 static void source_free(source *self) {
@@ -366,8 +387,7 @@ stack_summary *stacks_source_read(clr_runtime *clr, bool shows_values, error *er
     walk_heap(&self);
     keep_locks(&self);
     clr_each_async_chain(clr, self.walker.code, &self.calls, keep_chain, &self);
-    summary->finalizer.queued = 0;
-    clr_each_finalizable(clr, count_object, &summary->finalizer.queued);
+    count_finalizable(&self);
     source_free(&self);
     stack_summary_finish(summary);
     return summary;

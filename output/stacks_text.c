@@ -231,7 +231,7 @@ static void add_headline(page to, const char *subject) {
     text_add_printable(to.out, subject);
     buffer_add_text(to.out, ": ");
     add_count(to, (double)to.summary->threads.count, "thread", "threads");
-    if (to.summary->has_objects) {
+    if (to.summary->has_objects && !to.summary->shortfall[0]) {
         buffer_add_text(to.out, ", ");
         add_count(to, (double)to.summary->locks.count, "held lock, ", "held locks, ");
         add_count(to, calls, "waiting async call", "waiting async calls");

@@ -106,14 +106,16 @@ static void add_steps(clr_runtime *clr, clr_code_map *code, clr_object call,
         return;
     }
     clr_object step = first_continuation(clr, call);
+    if (!chain->count && !(chain->awaited = clr_field_object(clr, step, "Source").type))
+        chain->awaited = clr_field_object(clr, step, "Task").type;
     for (int i = 0; step.type && i < CLR_MAX_ASYNC_DEPTH && chain->count < CLR_MAX_ASYNC_DEPTH;
          i++, step = clr_field_object(clr, step, "Next")) {
         uint64_t info = (uint64_t)clr_field_integer(clr, step, "ResumeInfo", 0);
-        uint64_t address = image_u64(clr->space, info + RESUME_ADDRESS);
+        uint64_t address = 0;
         /* The runtime's own continuations, between those of methods, have no address. */
-        if (address)
-            chain->steps[chain->count++] =
-                (clr_async_step){.method_desc = clr_code_at(code, address).method_desc};
+        if (!image_read(clr->space, info + RESUME_ADDRESS, &address, sizeof address) || address)
+            chain->steps[chain->count++] = (clr_async_step){
+                .method_desc = clr_code_pointed_at(code, info + RESUME_ADDRESS).method_desc};
     }
 }
 

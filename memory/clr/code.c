@@ -32,6 +32,9 @@ enum {
     MOST_MODULES = 4096,
     MOST_FUNCLETS = 4096,
 
+    PE_HEADER_OFFSET = 60,
+    PE_PREFERRED_BASE = 48,
+
     INTERNAL_CALL_BUCKETS = 127,
     MOST_COLLISIONS = 32,
     RECENT_COUNT = 4096,
@@ -216,6 +219,19 @@ clr_code clr_code_at(clr_code_map *map, uint64_t address) {
         map->recent[slot].code = find_code(map, address);
     }
     return map->recent[slot].code;
+}
+
+/* A page that the dump lacks comes from the assembly's file, where it is not relocated. */
+clr_code clr_code_pointed_at(clr_code_map *map, uint64_t pointer) {
+    image *space = map->clr->space;
+    uint64_t address = image_u64(space, pointer);
+    clr_code code = clr_code_at(map, address);
+    uint64_t section = code.start ? 0 : find_section(map->clr, pointer);
+    if (!section || !image_u64(space, section + SECTION_MODULE))
+        return code;
+    uint64_t base = image_u64(space, section);
+    uint64_t header = base + image_u32(space, base + PE_HEADER_OFFSET);
+    return clr_code_at(map, address - image_u64(space, header + PE_PREFERRED_BASE) + base);
 }
 
 /* If the variable is the runtime's hash table of such functions. */

@@ -17,5 +17,7 @@ clr_code_map *clr_code_map_new(clr_runtime *clr, const clr_stack_layout *layout)
 void clr_code_map_free(clr_code_map *map);
 
 clr_code clr_code_at(clr_code_map *map, uint64_t address);
+/* Of the address that lies at `pointer`, which may be among a ReadyToRun image's constants. */
+clr_code clr_code_pointed_at(clr_code_map *map, uint64_t pointer);
 /* Before .NET 10: the MethodDesc that this native function of the runtime implements, or 0. */
 uint64_t clr_code_internal_call(clr_code_map *map, uint64_t entry);

@@ -6,17 +6,21 @@
 #define FIRST_RELEASE 8
 #define MOST_VARIABLES 160
 
+#define FROM_NET_9                                                                                 \
+    .managed_id = 16, .is_cooperative = 4, .top_frame = 8, .hijack = 152, .call_site = 24
+
+/* By release, from the first. */
 // clang-format off
 static const clr_stack_layout layouts[] = {
-    {.managed_id = 32, .is_cooperative = 12, .top_frame = 16, .managed_object = 432,
-     .exception_in_flight = 480, .blocking_info = 1192, .call_site = 32, .ready_to_run = 1152,
-     .methods_by_address = 432},
-    {.managed_id = 16, .is_cooperative = 4, .top_frame = 8, .managed_object = 304,
-     .exception_in_flight = 352, .call_site = 24, .ready_to_run = 1168, .methods_by_address = 432},
-    {.managed_id = 16, .is_cooperative = 4, .top_frame = 8, .managed_object = 304,
-     .exception_in_flight = 352, .call_site = 24, .ready_to_run = 704, .methods_by_address = 360},
-    {.managed_id = 16, .is_cooperative = 4, .top_frame = 8, .managed_object = 232,
-     .exception_in_flight = 280, .call_site = 24, .ready_to_run = 704, .methods_by_address = 376},
+    {.state = 8, .managed_id = 32, .is_cooperative = 12, .top_frame = 16, .hijack = 280,
+     .call_site = 32, .managed_object = 432, .exception_in_flight = 480, .blocking_info = 1192,
+     .ready_to_run = 1152, .methods_by_address = 432},
+    {FROM_NET_9, .managed_object = 304, .exception_in_flight = 352,
+     .ready_to_run = 1168, .methods_by_address = 432},
+    {FROM_NET_9, .managed_object = 304, .exception_in_flight = 352,
+     .ready_to_run = 704, .methods_by_address = 360},
+    {FROM_NET_9, .managed_object = 232, .exception_in_flight = 280,
+     .ready_to_run = 704, .methods_by_address = 376},
 };
 // clang-format on
 
@@ -25,6 +29,7 @@ static void take_described(clr_stack_layout *layout, const clr_descriptor *descr
         uint32_t *offset;
         const char *type, *field;
     } described[] = {
+        {&layout->state, "Thread", "State"},
         {&layout->managed_id, "Thread", "Id"},
         {&layout->is_cooperative, "Thread", "PreemptiveGCDisabled"},
         {&layout->top_frame, "Thread", "Frame"},

@@ -5,7 +5,8 @@
 
 typedef struct {
     /* In a Thread. */
-    uint32_t managed_id, is_cooperative, top_frame, managed_object, exception_in_flight;
+    uint32_t state, managed_id, is_cooperative, top_frame, managed_object, exception_in_flight;
+    uint32_t hijack;        /* a return address, and then the place that it was taken from */
     uint32_t blocking_info; /* 0 if it is among the thread's statics */
 
     uint32_t call_site;          /* in an InlinedCallFrame: rsp, then rip and rbp */

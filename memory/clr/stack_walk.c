@@ -27,6 +27,7 @@ enum {
     CONTEXT_RBP = 160,
     CONTEXT_RIP = 248,
 
+    IS_HIJACKED = 0x80, /* in a Thread's state */
     MOST_NATIVE_FRAMES = 32,
     MOST_FRAME_BYTES = 1 << 20,
 };
@@ -118,7 +119,7 @@ static call_site read_frame(walk *self, uint64_t frame, frame_kind kind) {
     case FRAME_INLINED_CALL:
         return (call_site){
             {image_u64(space, saved + 8), image_u64(space, saved), image_u64(space, saved + 16), 0},
-            first};
+            first & ~7ULL};
     case FRAME_TRANSITION:
         return (call_site){{image_u64(space, first + BLOCK_BYTES - 8), first + BLOCK_BYTES,
                             image_u64(space, first + BLOCK_RBP), false},
@@ -213,6 +214,14 @@ static void start_from_registers(walk *self) {
         guess_caller(self, state);
 }
 
+/* To stop a thread for a GC, the runtime may have swapped one return address for its own. */
+static void undo_hijack(const walk *self, frame_registers *caller) {
+    uint64_t hijack = self->thread->address + self->walker->layout->hijack;
+    if (image_u64(self->space, hijack + 8) == caller->sp - 8 && !code_of(self, *caller).start &&
+        image_u32(self->space, self->thread->address + self->walker->layout->state) & IS_HIJACKED)
+        caller->ip = image_u64(self->space, hijack);
+}
+
 void clr_walk_stack(clr_stack_walker *walker, const clr_thread *thread, clr_stack *stack) {
     walk self = {walker, walker->clr->space, thread, stack,
                  .frame =
@@ -230,6 +239,7 @@ void clr_walk_stack(clr_stack_walker *walker, const clr_thread *thread, clr_stac
         frame_registers caller = self.at;
         bool is_unwound = clr_unwind(self.space, &code, &caller);
         stack->is_unreadable |= !is_unwound;
+        undo_hijack(&self, &caller);
         self.at = is_unwound ? caller : (frame_registers){.sp = self.at.sp + 8};
     }
 }

@@ -100,8 +100,8 @@ static bool undo_prologue(image *space, const clr_code *code, frame_registers *a
 
 /* A return, or a jump that is a tail call. */
 static bool leaves_function(image *space, const clr_code *code, uint64_t ip) {
-    uint8_t bytes[3];
-    image_read(space, ip, bytes, sizeof bytes);
+    /* One by one, since a return may be the last byte that the dump has. */
+    const uint8_t bytes[] = {image_u8(space, ip), image_u8(space, ip + 1), image_u8(space, ip + 2)};
     if (bytes[0] == 0xe9) {
         uint64_t target = ip + 5 + (uint64_t)(int64_t)(int32_t)image_u32(space, ip + 1);
         return target <= code->start || target >= code->end;

@@ -123,6 +123,19 @@ LIVE_TEST(stacks, text_leads_with_the_deadlock_and_gives_messages_only_when_aske
     CHECK(contains(read_file("stacks.txt"), "Exception: the password is \\x1bswordfish\n"));
 }
 
+LIVE_TEST(stacks, of_a_crash_dump_show_the_unhandled_exception) {
+    const char *dump = scratch_path("work/crash.dmp");
+    app stuck =
+        app_start((app_options){.name = "Stuck",
+                                .environment = WORDS("DOTNET_DbgEnableMiniDump=1",
+                                                     format("DOTNET_DbgMiniDumpName=%s", dump))});
+    CHECK(write(stuck.command_fd, "crash\n", 6) == 6);
+    CHECK(child_wait(stuck.process) == -SIGABRT);
+    CHECK(matches(child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE)),
+                  "\"crashing\" is throwing or handling System.InvalidOperationException\n"
+                  "  > Stuck.Failures.Load$"));
+}
+
 LIVE_TEST(stacks, of_a_mini_dump_say_what_is_missing) {
     app stuck = stuck_start(8, false, WORDS("crowd"));
     child *run = EXPECT_EXIT_SAYING(RUN_STACKS(save_dump(stuck.pid, "mini")), NO_CAPTURE, "locks");
@@ -130,6 +143,7 @@ LIVE_TEST(stacks, of_a_mini_dump_say_what_is_missing) {
     const json_t *crowd = item_with_frames(report, "groups", "Stuck.Locks.Pay ");
     CHECK(json_array_size(json_object_get(crowd, "threads")) == 5);
     CHECK(json_is_false(json_object_get(report, "complete")));
+    CHECK(json_is_null(json_object_get(json_object_get(report, "finalizer"), "queued")));
 }
 
 LIVE_TEST(stacks, of_a_dump_of_dotnet_6_are_refused_by_name) {

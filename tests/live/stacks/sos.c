@@ -61,7 +61,13 @@ static const char *run_clrstack(const char *dump) {
                                              format("HOME=%s", scratch_path("tmp")),
                                              "DOTNET_ROLL_FORWARD=Major")});
     CHECK(child_wait(analyzer) == 0);
-    return child_stdout(analyzer);
+    // A warning about an emitted method splits its line.
+    char *text = format("%s", child_stdout(analyzer));
+    for (char *at = text; (at = strstr(at, "SOS Warning: "));) {
+        const char *rest = at + strcspn(at, "\n") + 1;
+        memmove(at, rest, strlen(rest) + 1);
+    }
+    return text;
 }
 
 size_t check_against_sos(const json_t *report, const char *dump) {
@@ -87,7 +93,10 @@ size_t check_against_sos(const json_t *report, const char *dump) {
 
 static size_t compare_process(const char *pid, const char *type) {
     const char *dump = save_dump(pid, type);
-    size_t compared = check_against_sos(stacks_report(RUN_STACKS(dump)), dump);
+    child *run = RUN_STACKS(dump);
+    // A busy process may be caught in a GC.
+    CHECK(child_wait(run) == DONE || said(run, "locks and async methods may be missing"));
+    size_t compared = check_against_sos(json_parse(child_stdout(run)), dump);
     unlink(dump);
     return compared;
 }
