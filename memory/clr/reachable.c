@@ -12,8 +12,7 @@
 enum {
     LONGEST_GAP = 64 << 10,
     MOST_STACKED = 1 << 20,
-    /* How far into a Module its LoaderAllocator is looked for. */
-    MODULE_WORDS = 64,
+    SEARCHED_WORDS = 64,
     /* Each word of the heap has a place in two bitmaps. An object has at least three words, so the
      * second bitmap has three marks for it. */
     MARK_REACHED = 0,
@@ -147,19 +146,30 @@ static uint64_t object_around(object_map *map, uint64_t address) {
                                                                                            : 0;
 }
 
-/* Where a Module has its LoaderAllocator is not known for every release, so it is looked for. */
-uint64_t clr_keeper_of(const clr_reachable *reachable, const clr_type *type) {
-    object_map *map = reachable->map;
-    if (!map->allocators.count)
-        return 0;
-    type_notes *notes = notes_of(map, type);
-    for (uint64_t i = 0; !notes->has_keeper && !notes->keeper && i < MODULE_WORDS; i++) {
-        uint64_t word = image_u64(map->clr->space, type->loader_module + 8 * i);
+static uint64_t find_allocator_in(const object_map *map, uint64_t structure) {
+    for (uint64_t i = 0; i < SEARCHED_WORDS; i++) {
+        uint64_t word = image_u64(map->clr->space, structure + 8 * i);
         size_t below = SORTED_COUNT_UP_TO(&map->allocators, word);
         if (below && map->allocators.items[below - 1].native == word)
-            notes->keeper = map->allocators.items[below - 1].object;
+            return map->allocators.items[below - 1].object;
     }
+    return 0;
+}
+
+/* Where a Module has its LoaderAllocator is not known for every release, so it is looked for. On
+ * .NET 6 only the module's Assembly has it. */
+uint64_t clr_keeper_of(const clr_reachable *reachable, const clr_type *type) {
+    object_map *map = reachable->map;
+    if (!type->is_collectible)
+        return 0;
+    type_notes *notes = notes_of(map, type);
+    if (notes->has_keeper)
+        return notes->keeper;
     notes->has_keeper = true;
+    notes->keeper = find_allocator_in(map, type->loader_module);
+    for (uint64_t i = 0; !notes->keeper && map->clr->major == 6 && i < SEARCHED_WORDS; i++)
+        notes->keeper =
+            find_allocator_in(map, image_u64(map->clr->space, type->loader_module + 8 * i));
     return notes->keeper;
 }
 

@@ -4,7 +4,6 @@ enum {
     /* Up to .NET 8, in a MethodTable's flags. */
     STATICS_KIND = 6,
     STATICS_OF_GENERIC = 4,
-    WAS_COLLECTIBLE = 0x10000000,
     /* From .NET 9, in its second word of flags. */
     HAS_STATICS = 2,
     /* From .NET 9, the top byte of the index of a type's thread statics. */
@@ -26,7 +25,7 @@ static uint64_t find_old_storage(clr_runtime *clr, const clr_type *type, uint64_
     if (!kind || !of_module)
         return of_module;
     uint64_t id = clr_type_statics_id(clr, type);
-    if (!(kind & STATICS_OF_GENERIC) || (type->flags & WAS_COLLECTIBLE) ||
+    if (!(kind & STATICS_OF_GENERIC) || type->is_collectible ||
         id >= image_u64(clr->space, table + 8))
         return 0;
     return image_u64(clr->space, image_u64(clr->space, table) + 16 * id);

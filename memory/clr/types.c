@@ -8,6 +8,8 @@
 
 #define HAS_ITEM_SIZE 0x80000000U
 #define HAS_REFERENCES 0x01000000U
+#define IS_COLLECTIBLE 0x00200000U
+#define WAS_COLLECTIBLE 0x10000000U
 #define CATEGORY_MASK 0x000c0000U
 #define CATEGORY_ARRAY 0x00080000U
 #define CATEGORY_STRUCT 0x00040000U
@@ -106,6 +108,8 @@ static bool read_type(clr_runtime *clr, uint64_t handle, known_type *out) {
                        .flags = table.flags,
                        .base_size = table.base_size,
                        .item_size = table.flags & HAS_ITEM_SIZE ? (uint16_t)table.flags : 0,
+                       .is_collectible =
+                           table.flags & (clr->major >= 9 ? IS_COLLECTIBLE : WAS_COLLECTIBLE),
                        .has_references = table.flags & HAS_REFERENCES,
                        .parent = table.parent};
     if (type->kind == TYPE_FREE)

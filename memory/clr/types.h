@@ -17,6 +17,7 @@ typedef struct {
     uint64_t handle; /* its MethodTable */
     clr_type_kind kind;
     uint32_t flags, base_size, item_size;
+    bool is_collectible; /* it can be unloaded */
     bool has_references, has_pattern;
     span gc_description;      /* where those references are; empty if it is missing */
     uint32_t number;          /* counts the types in the order in which they were first read */

@@ -156,10 +156,10 @@ provide_packed_runtime() {
     return "$status"
 }
 
-# provide_tool NAME: makes tools/NAME.
+# provide_tool NAME [PACKAGE [OPTION...]]: makes tools/NAME.
 provide_tool() {
     if [[ -x $CLRWATCH_DEPS/tools/$1 ]]; then return 0; fi
     say "Installing $1"
     # Away from the caller's folder, whose project or global.json would have a say.
-    (cd "$CLRWATCH_DEPS" && quietly sdk_dotnet tool install --tool-path tools "$1")
+    (cd "$CLRWATCH_DEPS" && quietly sdk_dotnet tool install --tool-path tools "${2-$1}" "${@:3}")
 }

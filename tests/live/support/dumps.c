@@ -3,11 +3,13 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "support/app.h"
 #include "support/check.h"
+#include "support/clrwatch.h"
 #include "support/files.h"
 #include "support/scratch.h"
 
@@ -40,22 +42,66 @@ void check_dumps_in(const char *folder, unsigned count) {
     CHECK(count_files(scratch_path("target/*")) == 0);
 }
 
-long count_objects_in_dump(const char *path, const char *type) {
+const char *dump_process(const char *pid, const char *type) {
+    const char *path = format("%s-%s", pid, type);
+    EXPECT_EXIT(CLRWATCH("dump", "-p", pid, "--type", type, "-o", path, "--overwrite"), DONE);
+    return path;
+}
+
+static child *start_tool(const char *const *argv) {
     const char *home = scratch_path("analyzer");
     if (!exists(home))
         make_folder(home, 0700);
+    return child_start(
+        argv, (child_options){.environment = WORDS(
+                                  format("DOTNET_ROOT=%s", dependency("sdk")),
+                                  format("PATH=%s:/usr/bin:/bin", dependency("sdk")),
+                                  format("HOME=%s", home), "DOTNET_ROLL_FORWARD=Major",
+                                  "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+                                  "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")});
+}
+
+static const char *output_of(child *tool) {
+    CHECK(child_wait(tool) == 0);
+    return child_stdout(tool);
+}
+
+const char *run_sos(const char *path, const char *command) {
     // With no symbol server, the analyzer stays off the network.
-    child *analyzer =
-        child_start(WORDS(dependency("tools/dotnet-dump"), "analyze", path, "-c",
-                          "setsymbolserver -disable", "-c", "dumpheap -stat", "-c", "exit"),
-                    (child_options){.environment = WORDS(
-                                        format("DOTNET_ROOT=%s", dependency("sdk")),
-                                        format("HOME=%s", home), "DOTNET_ROLL_FORWARD=Major")});
-    CHECK(child_wait(analyzer) == 0);
-    CHECK(contains(child_stdout(analyzer), "System.String"));
+    return output_of(start_tool(WORDS(dependency("tools/dotnet-dump"), "analyze", path, "-c",
+                                      "setsymbolserver -disable", "-c", command, "-c", "exit")));
+}
+
+const char *run_oracle(const char *const *arguments) {
+    return output_of(start_tool(concat_words(
+        WORDS(dependency("sdk/dotnet"), dependency("apps/Oracle/Oracle.dll")), arguments)));
+}
+
+const char *powershell_start(void) {
+    child *shell = start_tool(WORDS(dependency("tools/pwsh"), "-NoProfile", "-Command",
+                                    "class Emitted { [int]$Size }; $kept = [Emitted]::new(), "
+                                    "(Get-Process); $PID; Start-Sleep 1000"));
+    WAIT_FOR(shell, matches(whole_lines(child_stdout(shell)), "^[0-9]+$"));
+    const char *pid = line_matching(child_stdout(shell), "^[0-9]+$");
+    kill_at_teardown((pid_t)strtol(pid, NULL, 10));
+    WAIT_FOR(shell, contains(PEEK("stacks", "-p", pid), "StartSleepCommand"));
+    return pid;
+}
+
+const char *web_start_under_load(int runtime) {
+    static const char without_end[] = "get 100000000\n";
+    app web = app_start((app_options){.name = "Web", .runtime = runtime});
+    app_do(&web, "get 200");
+    CHECK(write(web.command_fd, without_end, strlen(without_end)) == (ssize_t)strlen(without_end));
+    return web.pid;
+}
+
+long count_objects_in_dump(const char *path, const char *type) {
+    const char *table = run_sos(path, "dumpheap -stat");
+    CHECK(contains(table, "System.String"));
 
     // The columns are: method table, count, total size, type. Numbers have thousands separators.
-    const char *row = line_matching(child_stdout(analyzer), format("^[0-9a-f]+ .* %s *$", type));
+    const char *row = line_matching(table, format("^[0-9a-f]+ .* %s *$", type));
     const char *at = row + strcspn(row, " ");
     long count = 0;
     for (at += strspn(at, " "); *at && *at != ' '; at++) {

@@ -116,3 +116,9 @@ LIVE_TEST(full_native_aot, one_that_a_port_holds_has_not_started) {
     EXPECT_EXIT_SAYING(CLRWATCH("trace", "-p", native.pid, "--profile", "gc"), NO_CAPTURE,
                        "has not started");
 }
+
+LIVE_TEST(full_native_aot, its_dump_is_refused_by_name) {
+    add_createdump();
+    app native = start("Native", WITH_DUMPS);
+    EXPECT_EXIT_SAYING(CLRWATCH("heap", dump_process(native.pid, "full")), FAILED, "NativeAOT");
+}
