@@ -8,6 +8,8 @@ target_compile_definitions(fuzz_targets PRIVATE FUZZ_FOLDER="${fuzz_folder}")
 target_link_libraries(fuzz_targets PUBLIC clrwatch_core PkgConfig::JANSSON)
 # The readers of files warn as they go. targets.c takes those lines.
 target_link_options(fuzz_targets INTERFACE -Wl,--wrap=say,--wrap=say_progress)
+# dump.c notes what is read of a dump.
+target_link_options(fuzz_targets INTERFACE -Wl,--wrap=image_at,--wrap=image_view,--wrap=image_read)
 
 add_executable(fuzz_replay ${fuzz_folder}/drivers/replay.c)
 target_link_libraries(fuzz_replay PRIVATE fuzz_targets)

@@ -22,5 +22,7 @@ target_compile_definitions(live_tests PRIVATE STRETCH_BINARY="$<TARGET_FILE:stre
                                               MOCK_BINARY="$<TARGET_FILE:mock_runtime>")
 
 include(${PROJECT_SOURCE_DIR}/packaging/fuzz.cmake)
-add_dependencies(unit_tests fuzz_replay)
-target_compile_definitions(unit_tests PRIVATE FUZZ_REPLAY_BINARY="$<TARGET_FILE:fuzz_replay>")
+foreach(suite unit_tests live_tests)
+  add_dependencies(${suite} fuzz_replay)
+  target_compile_definitions(${suite} PRIVATE FUZZ_REPLAY_BINARY="$<TARGET_FILE:fuzz_replay>")
+endforeach()

@@ -22,6 +22,8 @@ void fuzz_nettrace(span input);
 void fuzz_heap(span input);
 void fuzz_recording(span input);
 void fuzz_rules(span input);
+void fuzz_core(span input);
+void fuzz_dump(span input);
 
 /* Parts of those. */
 void fuzz_kernel_text(uint8_t kind, span input);

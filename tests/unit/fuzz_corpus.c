@@ -36,3 +36,7 @@ Test(fuzz_corpus, recording) {
 Test(fuzz_corpus, rules) {
     replay("rules");
 }
+
+Test(fuzz_corpus, core) {
+    replay("core");
+}

@@ -90,3 +90,13 @@ LIVE_TEST(dump_damage, a_program_is_not_taken_for_a_dump) {
                "no dump at all, but it is long enough to hold the header of an ELF file\n");
     EXPECT_EXIT_SAYING(CLRWATCH("stacks", "notes"), FAILED, "no ELF core");
 }
+
+LIVE_TEST(dump_damage, every_command_bears_the_fuzz_corpus) {
+    const char *dump = dump_process(oddities_start(10, NULL).pid, "heap");
+    child *replayer =
+        child_start(WORDS("/bin/sh", "-c", "exec \"$0\" dump \"$1\"/*", FUZZ_REPLAY_BINARY,
+                          CLRWATCH_SOURCE_DIR "/tests/fuzz/corpus/dump"),
+                    (child_options){.environment = WORDS(format("CLRWATCH_FUZZ_DUMP=%s", dump))});
+    CHECK(child_wait(replayer) == 0);
+    CHECK(contains(child_stdout(replayer), "/uses\n"));
+}
