@@ -291,20 +291,21 @@ static void read_fields(clr_runtime *clr, known_type *known) {
     type_definition definition = metadata_type(tables, known->type.row);
     uint64_t next = image_u64(clr->space, known->ee_class + 24);
     size_t capacity = 0;
-    for (uint32_t row = definition.first_field;
-         row < definition.end_field && clr->types->field_count++ < MAX_ALL_FIELDS; row++) {
+    for (uint32_t at = definition.first_field;
+         at < definition.end_field && clr->types->field_count++ < MAX_ALL_FIELDS; at++) {
         struct {
             uint64_t owner;
             uint32_t row_and_kind, offset_and_element;
         } desc;
-        if (metadata_field(tables, row).flags & FIELD_IS_LITERAL)
+        if (metadata_field(tables, metadata_field_row(tables, at)).flags & FIELD_IS_LITERAL)
             continue;
         if (!image_read(clr->space, next, &desc, sizeof desc))
             return;
         next += sizeof desc;
         bool is_packed = clr->major < 8 && !(desc.row_and_kind & 1U << 30);
         uint32_t own_row = desc.row_and_kind & (is_packed ? 0x1ffff : 0xffffff);
-        if (own_row < definition.first_field || own_row >= definition.end_field)
+        if ((own_row < definition.first_field || own_row >= definition.end_field) &&
+            !metadata_row_count(tables, TABLE_FIELD_PTR))
             return;
         known->fields =
             array_reserve(known->fields, &capacity, known->field_count + 1, sizeof(clr_field));
