@@ -9,7 +9,7 @@
 
 #define COUNT(number) format_grouped((double)(number)).text
 #define SIZE(bytes) format_size((double)(bytes)).text
-#define SHOWN_CHARACTERS 40
+#define SHOWN_CHARACTERS 60
 #define WIDEST_HOLDER 44
 
 static void add_start(buffer *out, const duplicate_string *item) {

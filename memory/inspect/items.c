@@ -51,6 +51,7 @@ static const struct collection_shape shapes[] = {
     {"System.Collections.ArrayList", RING, "_items", .count = "_size"},
     {"System.Collections.Hashtable", BUCKETS, "_buckets", "_count", NULL, "key", "val"},
     {"System.MulticastDelegate", RING, "_invocationList", .count = "_invocationCount"},
+    {"System.Delegate", RING, "_helperObject", "_extraData", .item = "Value"}, /* from .NET 11 */
 };
 
 /* Counting. */
@@ -89,17 +90,6 @@ static uint64_t count_items(clr_runtime *clr, const struct collection_shape *sha
     return count;
 }
 
-/* Makes `value` one of the framework's class, whose fields a derived class could hide. */
-static const struct collection_shape *find_shape(clr_runtime *clr, clr_value *value) {
-    for (int depth = 0; value->type && depth < MAX_BASES; depth++) {
-        for (size_t i = 0; i < ARRAY_LEN(shapes); i++)
-            if (clr_value_is(clr, *value, shapes[i].name))
-                return &shapes[i];
-        value->type = clr_type_at(clr, value->type->parent);
-    }
-    return NULL;
-}
-
 static bool has_known_fields(clr_runtime *clr, const struct collection_shape *shape,
                              clr_value owner) {
     clr_value store = clr_value_named(clr, owner, shape->store);
@@ -108,6 +98,18 @@ static bool has_known_fields(clr_runtime *clr, const struct collection_shape *sh
     if (shape->form == RING)
         return clr_value_is_object(store) && store.type->kind == TYPE_ARRAY;
     return store.element == SIG_CLASS && (store.type || (shape->count && !store.address));
+}
+
+/* Makes `value` one of the framework's class, whose fields a derived class could hide. */
+static const struct collection_shape *find_shape(clr_runtime *clr, clr_value *value) {
+    for (int depth = 0; value->type && depth < MAX_BASES; depth++) {
+        for (size_t i = 0; i < ARRAY_LEN(shapes); i++)
+            if (clr_value_is(clr, *value, shapes[i].name) &&
+                has_known_fields(clr, &shapes[i], *value))
+                return &shapes[i];
+        value->type = clr_type_at(clr, value->type->parent);
+    }
+    return NULL;
 }
 
 bool items_open(clr_runtime *clr, clr_value value, item_source *found) {
@@ -119,7 +121,7 @@ bool items_open(clr_runtime *clr, clr_value value, item_source *found) {
             return true;
         }
         const struct collection_shape *shape = find_shape(clr, &value);
-        if (!shape || !has_known_fields(clr, shape, value))
+        if (!shape)
             return false;
         found->base = depth ? found->base : value.type;
         if (shape->form != WRAPPER) {
@@ -175,7 +177,9 @@ static void walk_array(walker *self, clr_value owner, clr_value array) {
     self->walk.skipped = 0;
     for (uint64_t i = first; i < count && count <= length && step(self); i++) {
         uint64_t at = self->shape->form == REVERSED ? count - 1 - i : (head + i) % length;
-        give(self, clr_value_item(self->clr, keys, at), clr_value_item(self->clr, array, at));
+        clr_value item = clr_value_item(self->clr, array, at);
+        give(self, clr_value_item(self->clr, keys, at),
+             self->shape->item ? field(self, item, self->shape->item) : item);
     }
 }
 

@@ -28,12 +28,11 @@ static const char *read_index(const char *at, what_step *step) {
     return *step->name ? end : NULL;
 }
 
-/* The compiler's own names begin with angle brackets. */
+/* The compiler's own names have angle brackets too, but not at their end. */
 static const char *read_name(const char *at, what_step *step) {
-    const char *end = *at == '<' ? skip_brackets(at, '>') : at;
-    if (!end)
-        return NULL;
-    end += strcspn(end, ".+`<>[]");
+    const char *end = at + strcspn(at, ".+`<>[]"), *closed = NULL;
+    while (*end == '<' && (closed = skip_brackets(end, '>')) && !strchr(".+[", *closed))
+        end = closed + strcspn(closed, ".+`<>[]");
     step->name = text_trimmed(at, (size_t)(end - at));
     if (*end == '`')
         end += 1 + strspn(end + 1, "0123456789");
