@@ -1,5 +1,6 @@
 #include "memory/heap_source.h"
 
+#include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/memory.h"
 #include "memory/clr/collections.h"
@@ -10,14 +11,18 @@
 #include <stdlib.h>
 
 enum {
-    MARKING_PERCENT = 15,
+    MARKING_PERCENT = 30,
+    ADDING_PERCENT = 25,
     /* References further into an object or an item are named afresh each time. */
     CACHED_WORDS = 64,
+    BATCH = 1024,
 };
 
 typedef struct {
     const clr_type *type; /* NULL until an instance is met */
     uint64_t count, bytes;
+    uint32_t label;
+    uint64_t reference_words, keeper;
     const clr_collection *collection;
     const clr_field *delegate_target;
     uint32_t *fields; /* by word: the builder's number plus 1, or 0 if it was not looked up */
@@ -29,11 +34,17 @@ typedef struct {
     const clr_reachable *reachable;
     type_tally *tallies; /* by the type's number */
     size_t tally_capacity;
-    clr_object object; /* whose references are being added */
+    atomic_int *percent;
+
+    heap_graph *graph;
+    clr_object object;    /* whose references are being added */
+    image_segment nearby; /* the bytes from an earlier object on */
+    size_t next_link;
     uint64_t references;
+    uint64_t targets[BATCH]; /* of the last references, which are not numbered yet */
 } heap_reader;
 
-static type_tally *tally_of(heap_reader *reader, const clr_type *type) {
+static inline type_tally *tally_of(heap_reader *reader, const clr_type *type) {
     if (type->number >= reader->tally_capacity)
         reader->tallies = array_reserve(reader->tallies, &reader->tally_capacity, type->number + 1,
                                         sizeof(type_tally));
@@ -61,33 +72,106 @@ static uint32_t number_delegate_target(heap_reader *reader, uint64_t offset) {
                  : number_field(reader, offset);
 }
 
+static uint32_t number_link(heap_reader *reader, const clr_link *link) {
+    const char *owner = link->field ? clr_type_name(reader->clr, link->field->owner) : NULL;
+    if (!owner)
+        return heap_builder_field(reader->builder, link->field ? "(static)" : "(dependent handle)");
+    buffer name = {0};
+    buffer_add_text(&name, "(static ");
+    type_name_add(&name, owner, false);
+    buffer_printf(&name, ".%s)", link->field->name);
+    uint32_t field = heap_builder_field(reader->builder, name.data);
+    buffer_free(&name);
+    return field;
+}
+
+/* A reference that leads to no object becomes one to its own source, which means nothing. */
+static void number_targets(heap_reader *reader, size_t count) {
+    heap_graph *graph = reader->graph;
+    uint32_t first = (uint32_t)(reader->references - count);
+    clr_number_objects(reader->reachable, reader->targets, count, graph->targets + first);
+    for (uint32_t edge = first + (uint32_t)count, object = graph->count; edge-- > first;) {
+        if (graph->targets[edge] < reader->reachable->objects)
+            continue;
+        while (graph->first_target[object] > edge)
+            object--;
+        graph->targets[edge] = object;
+    }
+}
+
+static inline void refer_to(heap_reader *reader, uint64_t target, uint32_t field) {
+    /* Marking counted them, so there are more only if the file has changed since. */
+    if (reader->references == reader->reachable->references)
+        return;
+    reader->graph->fields[reader->references] = field;
+    reader->targets[reader->references++ % BATCH] = target;
+    if (reader->references % BATCH == 0)
+        number_targets(reader, BATCH);
+}
+
+static inline uint32_t field_at_word(heap_reader *reader, type_tally *tally, uint64_t word,
+                                     uint64_t offset) {
+    if (!tally->fields[word])
+        tally->fields[word] = number_field(reader, offset) + 1;
+    return tally->fields[word] - 1;
+}
+
 static void add_reference(void *context, uint64_t target, uint64_t offset) {
     heap_reader *reader = context;
     const clr_type *type = reader->object.type;
     type_tally *tally = &reader->tallies[type->number];
     uint64_t word =
         (type->item_size ? type->item_size == 8 ? 0 : offset % type->item_size : offset) / 8;
-    uint32_t field;
     if (tally->delegate_target && offset == 8 + tally->delegate_target->offset)
-        field = number_delegate_target(reader, offset);
-    else if (word >= CACHED_WORDS)
-        field = number_field(reader, offset);
+        refer_to(reader, target, number_delegate_target(reader, offset));
     else
-        field = (tally->fields[word] ? tally->fields[word]
-                                     : (tally->fields[word] = number_field(reader, offset) + 1)) -
-                1;
-    heap_builder_add_reference(reader->builder, target, field);
-    reader->references++;
+        refer_to(reader, target,
+                 word < CACHED_WORDS ? field_at_word(reader, tally, word, offset)
+                                     : number_field(reader, offset));
+}
+
+static inline void add_references(heap_reader *reader, type_tally *tally, uint64_t size) {
+    uint64_t address = reader->object.address;
+    image_segment *nearby = &reader->nearby;
+    if (address - nearby->address + size > nearby->bytes.size)
+        *nearby = (image_segment){address, image_at(reader->clr->space, address)};
+    if (!tally->reference_words || size > nearby->bytes.size) {
+        clr_each_reference(reader->clr, reader->object, size, add_reference, reader);
+        return;
+    }
+    const uint8_t *bytes = nearby->bytes.data + (address - nearby->address);
+    for (uint64_t words = tally->reference_words; words; words &= words - 1) {
+        uint64_t word = (uint64_t)__builtin_ctzll(words);
+        uint64_t target = clr_word_at(bytes + 8 * word);
+        if (target)
+            refer_to(reader, target, field_at_word(reader, tally, word, 8 * word));
+    }
+}
+
+/* Dependent handles, and the statics of an assembly that can be unloaded. */
+static inline void add_links(heap_reader *reader) {
+    const clr_reachable *reachable = reader->reachable;
+    for (; reader->next_link < reachable->links.count; reader->next_link++) {
+        const clr_link *link = &reachable->links.items[reader->next_link];
+        if (link->from > reader->object.address)
+            return;
+        if (link->from == reader->object.address)
+            refer_to(reader, link->to, number_link(reader, link));
+    }
 }
 
 static void meet_type(heap_reader *reader, type_tally *tally, const clr_type *type) {
     tally->type = type;
+    tally->label = heap_builder_label(reader->builder, type->handle);
+    tally->keeper = clr_keeper_of(reader->reachable, type);
     if (!type->has_references)
         return;
     tally->fields = must_alloc(CACHED_WORDS * sizeof *tally->fields);
     tally->collection = clr_collection_of(reader->clr, type);
     if (clr_type_is(reader->clr, type, "System.Delegate"))
         tally->delegate_target = clr_find_field(reader->clr, type, "_target");
+    else
+        tally->reference_words = clr_reference_words(type);
 }
 
 static bool add_object(void *context, clr_object object, uint64_t size) {
@@ -95,18 +179,24 @@ static bool add_object(void *context, clr_object object, uint64_t size) {
     type_tally *tally = tally_of(reader, object.type);
     if (!tally->type)
         meet_type(reader, tally, object.type);
-    tally->count++;
-    reader->object = object;
-    reader->references = 0;
-    if (object.type->has_references)
-        clr_each_reference(reader->clr, object, size, add_reference, reader);
-    uint64_t keeper = clr_keeper_of(reader->reachable, object.type);
-    if (keeper)
-        heap_builder_add_reference(reader->builder, keeper,
-                                   heap_builder_field(reader->builder, "(its type)"));
-    if (!heap_builder_add_object(reader->builder, object.address, size, object.type->handle,
-                                 reader->references + (keeper != 0)))
+    heap_graph *graph = reader->graph;
+    uint32_t number = graph->count;
+    if (tally->label == NO_OBJECT || number == reader->reachable->objects)
         return false;
+    tally->count++;
+    tally->bytes += size;
+    graph->labels[number] = tally->label;
+    graph->sizes[number] = graph_pack_size(graph, size);
+    reader->object = object;
+    if (object.type->has_references)
+        add_references(reader, tally, size);
+    if (tally->keeper)
+        refer_to(reader, tally->keeper, heap_builder_field(reader->builder, "(its type)"));
+    add_links(reader);
+    graph->first_target[++graph->count] = (uint32_t)reader->references;
+    if (!(number & 0xffff) && reader->percent)
+        *reader->percent =
+            MARKING_PERCENT + (int)((uint64_t)ADDING_PERCENT * number / reader->reachable->objects);
     int64_t items =
         tally->collection ? clr_collection_count(reader->clr, tally->collection, object) : -1;
     if (items >= 0 && items <= UINT32_MAX)
@@ -122,16 +212,31 @@ static void add_roots(heap_reader *reader) {
     const clr_reachable *reachable = reader->reachable;
     for (size_t i = 0; i < reachable->roots.count; i++) {
         const clr_root *root = &reachable->roots.items[i];
+        uint32_t number = 0;
+        clr_number_objects(reachable, &root->address, 1, &number);
         const char *owner = root->field ? clr_type_name(reader->clr, root->field->owner) : NULL;
         if (owner)
-            heap_builder_add_static(reader->builder, root->address, owner, root->field->name,
+            heap_builder_add_static(reader->builder, number, owner, root->field->name,
                                     root->field->kind == FIELD_THREAD_STATIC);
         else
-            heap_builder_add_root(reader->builder, root->address, kinds[root->kind], NULL);
+            heap_builder_add_root(reader->builder, number, kinds[root->kind], NULL);
     }
-    for (size_t i = 0; i < reachable->links.count; i++)
-        heap_builder_add_dependent(reader->builder, reachable->links.items[i].from,
-                                   reachable->links.items[i].to);
+}
+
+static void fill_graph(heap_reader *reader) {
+    const clr_reachable *reachable = reader->reachable;
+    heap_graph *graph = reader->graph =
+        heap_builder_lend_graph(reader->builder, reachable->objects, reachable->references);
+    if (!graph)
+        return;
+    add_roots(reader);
+    clr_each_reachable(reachable, add_object, reader);
+    number_targets(reader, reader->references % BATCH);
+    if (graph->count == reachable->objects)
+        return;
+    memset(graph->first_target, 0, (graph->count + 1ULL) * sizeof *graph->first_target);
+    heap_builder_mark_incomplete(reader->builder, HEAP_INCONSISTENT,
+                                 "some of its objects could not be read a second time");
 }
 
 static void read_reachable(heap_reader *reader, bool with_graph, buffer *shortfall,
@@ -140,15 +245,15 @@ static void read_reachable(heap_reader *reader, bool with_graph, buffer *shortfa
         clr_find_reachable(reader->clr, percent, with_graph ? MARKING_PERCENT : 100);
     reader->reachable = reachable;
     clr_add_reachable_shortfall(shortfall, reachable);
-    if (with_graph) {
-        heap_builder_expect(reader->builder, reachable->objects, reachable->references);
-        add_roots(reader);
-    }
-    clr_each_reachable(reachable, with_graph ? add_object : count_object, reader);
+    reader->percent = percent;
+    if (with_graph)
+        fill_graph(reader);
+    else
+        clr_each_reachable(reachable, count_object, reader);
     clr_reachable_free(reachable);
 }
 
-static void add_types(heap_reader *reader, bool with_counts) {
+static void add_types(heap_reader *reader) {
     uint64_t unnamed = 0;
     for (size_t i = 0; i < reader->tally_capacity; i++) {
         const type_tally *tally = &reader->tallies[i];
@@ -157,7 +262,7 @@ static void add_types(heap_reader *reader, bool with_counts) {
             heap_builder_name_type(reader->builder, tally->type->handle, name);
         else
             unnamed += tally->count;
-        if (tally->type && with_counts)
+        if (tally->count)
             heap_builder_add_objects(reader->builder, tally->type->handle, tally->count,
                                      tally->bytes);
         free(tally->fields);
@@ -183,6 +288,6 @@ heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int 
     if (shortfall.size)
         heap_builder_mark_incomplete(reader.builder, HEAP_CUT_SHORT, "%s", shortfall.data);
     buffer_free(&shortfall);
-    add_types(&reader, extent != HEAP_WITH_GRAPH);
+    add_types(&reader);
     return heap_builder_finish(reader.builder, percent);
 }

@@ -9,6 +9,7 @@
 
 #define NO_OBJECT UINT32_MAX
 #define HUGE_SIZE (1U << 31)
+#define REACHED (1U << 31)
 
 typedef struct {
     uint32_t object;
@@ -19,8 +20,8 @@ typedef struct {
 typedef struct {
     const char *folder; /* as big_array.h takes it. `roots` and `huge_sizes` are not such arrays */
     uint32_t count;
-    uint32_t *types;
-    uint32_t *sizes; /* from HUGE_SIZE on, that plus a place in `huge_sizes` */
+    uint32_t *labels; /* its type; once its path is found, REACHED plus its step, which has that */
+    uint32_t *sizes;  /* from HUGE_SIZE on, that plus a place in `huge_sizes` */
     struct {
         uint64_t *items;
         size_t count, capacity;
@@ -35,13 +36,24 @@ typedef struct {
 
 /* By object. The number after the last object's stands for all the roots together. */
 typedef struct {
-    uint32_t *parents, *steps; /* on its shortest path */
-    bool *is_tangled;          /* it is at either end of a reference that the tree lacks */
+    uint32_t *parents; /* on its shortest path */
+    bool *is_tangled;  /* it is at either end of a reference that the tree lacks */
 } graph_tree;
+
+static inline uint32_t graph_step_of(const heap_graph *graph, uint32_t object) {
+    return graph->labels[object] & ~REACHED;
+}
 
 static inline uint64_t graph_size_of(const heap_graph *graph, uint32_t object) {
     uint32_t size = graph->sizes[object];
     return size < HUGE_SIZE ? size : graph->huge_sizes.items[size - HUGE_SIZE];
+}
+
+uint32_t graph_add_huge_size(heap_graph *graph, uint64_t size);
+
+/* What `sizes` has for an object of that size. */
+static inline uint32_t graph_pack_size(heap_graph *graph, uint64_t size) {
+    return size < HUGE_SIZE ? (uint32_t)size : graph_add_huge_size(graph, size);
 }
 
 void graph_tree_free(graph_tree *tree);

@@ -42,13 +42,13 @@ typedef struct {
 
 struct heap_builder {
     heap_summary *summary;
-    bool keeps_graph, uses_numbers;
+    bool keeps_graph, has_lent_graph;
     interned handles;              /* gives each type an index, in order of arrival */
     source_type *types;            /* by index */
     uint32_t recent[RECENT_TYPES]; /* indexes, by a hash of the handle */
-    heap_graph graph;    /* until it is resolved, its types are indexes and its targets unchecked */
-    uint64_t *addresses; /* by object; NULL with `uses_numbers` */
-    uint64_t *targets;   /* by reference; with `uses_numbers` the graph has them at once */
+    heap_graph graph;    /* until it is resolved, its labels are indexes and it has no targets */
+    uint64_t *addresses; /* by object */
+    uint64_t *targets;   /* by reference */
     uint64_t references, references_declared;
     size_t type_capacity, object_capacity, reference_capacity, root_capacity;
     interned thread_statics; /* by name, so that all threads share one root */
@@ -113,38 +113,22 @@ void heap_builder_use_folder(heap_builder *builder, const char *folder) {
     builder->graph.folder = folder;
 }
 
-void heap_builder_use_numbers(heap_builder *builder) {
-    builder->uses_numbers = true;
-}
-
 #define RESIZE(builder, array, count)                                                              \
     ((array) = big_array_resize((builder)->graph.folder, array, count, sizeof *(array)))
 
 static void make_room_for_objects(heap_builder *builder, size_t capacity) {
     builder->object_capacity = capacity;
-    if (!builder->uses_numbers)
-        RESIZE(builder, builder->addresses, capacity);
+    RESIZE(builder, builder->addresses, capacity);
     RESIZE(builder, builder->graph.sizes, capacity);
-    RESIZE(builder, builder->graph.types, capacity);
+    RESIZE(builder, builder->graph.labels, capacity);
     RESIZE(builder, builder->graph.first_target, capacity);
 }
 
 static void make_room_for_references(heap_builder *builder, size_t capacity) {
     builder->reference_capacity = capacity;
-    if (builder->uses_numbers)
-        RESIZE(builder, builder->graph.targets, capacity);
-    else
-        RESIZE(builder, builder->targets, capacity);
+    RESIZE(builder, builder->targets, capacity);
     if (builder->graph.fields)
         RESIZE(builder, builder->graph.fields, capacity);
-}
-
-void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references) {
-    assert(!builder->graph.count && !builder->references);
-    if (!builder->keeps_graph || objects > HEAP_MAX_OBJECTS || references > HEAP_MAX_REFERENCES)
-        return;
-    make_room_for_objects(builder, objects + 1);
-    make_room_for_references(builder, references);
 }
 
 void heap_builder_count_all(heap_builder *builder) {
@@ -207,11 +191,6 @@ static size_t grown(size_t capacity) {
     return capacity + capacity / 2 + 1024;
 }
 
-static uint32_t add_huge_size(heap_graph *graph, uint64_t size) {
-    *(uint64_t *)ARRAY_PUSH(&graph->huge_sizes) = size;
-    return HUGE_SIZE + (uint32_t)graph->huge_sizes.count - 1;
-}
-
 bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t size, uint64_t type,
                              uint64_t reference_count) {
     heap_graph *graph = &builder->graph;
@@ -228,10 +207,9 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
     if (builder->keeps_graph && graph->count + 1 >= builder->object_capacity)
         make_room_for_objects(builder, grown(builder->object_capacity));
     if (builder->keeps_graph) {
-        if (builder->addresses)
-            builder->addresses[graph->count] = address;
-        graph->sizes[graph->count] = size < HUGE_SIZE ? (uint32_t)size : add_huge_size(graph, size);
-        graph->types[graph->count] = (uint32_t)(found - builder->types);
+        builder->addresses[graph->count] = address;
+        graph->sizes[graph->count] = graph_pack_size(graph, size);
+        graph->labels[graph->count] = (uint32_t)(found - builder->types);
         graph->first_target[graph->count++] = (uint32_t)builder->references_declared;
     }
     found->count++;
@@ -244,7 +222,7 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
 
 bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t count,
                               uint64_t bytes) {
-    assert(!builder->keeps_graph);
+    assert(!builder->keeps_graph || builder->has_lent_graph);
     source_type *found = find_type(builder, type);
     if (!found)
         return false;
@@ -258,6 +236,27 @@ bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t cou
     builder->summary->objects += count;
     builder->summary->bytes += bytes;
     return true;
+}
+
+heap_graph *heap_builder_lend_graph(heap_builder *builder, uint64_t objects, uint64_t references) {
+    heap_graph *graph = &builder->graph;
+    assert(builder->keeps_graph && !graph->labels);
+    builder->has_lent_graph = true;
+    if (objects > HEAP_MAX_OBJECTS || references > HEAP_MAX_REFERENCES) {
+        mark_over_limit(builder, "a billion objects or four billion references");
+        return NULL;
+    }
+    graph->labels = graph_numbers(graph, objects);
+    graph->sizes = graph_numbers(graph, objects);
+    graph->first_target = graph_numbers(graph, objects);
+    graph->targets = graph_numbers(graph, references);
+    graph->fields = graph_numbers(graph, references);
+    return graph;
+}
+
+uint32_t heap_builder_label(heap_builder *builder, uint64_t type) {
+    const source_type *found = find_type(builder, type);
+    return found ? (uint32_t)(found - builder->types) : NO_OBJECT;
 }
 
 void heap_builder_set_items(heap_builder *builder, uint32_t count) {
@@ -317,10 +316,7 @@ void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t
         graph->fields = graph_numbers(graph, builder->reference_capacity);
     if (graph->fields)
         graph->fields[builder->references] = field;
-    if (builder->uses_numbers)
-        graph->targets[builder->references++] = target < NO_OBJECT ? (uint32_t)target : NO_OBJECT;
-    else
-        builder->targets[builder->references++] = target;
+    builder->targets[builder->references++] = target;
 }
 
 void heap_builder_drop_references(heap_builder *builder) {
@@ -378,7 +374,7 @@ void heap_builder_add_static(heap_builder *builder, uint64_t address, const char
 }
 
 static uint32_t find(const heap_builder *builder, const address_index *index, uint64_t address) {
-    return !builder->uses_numbers           ? address_index_find(index, address)
+    return !builder->has_lent_graph         ? address_index_find(index, address)
            : address < builder->graph.count ? (uint32_t)address
                                             : NO_OBJECT;
 }
@@ -410,12 +406,13 @@ static void tidy_references(heap_builder *builder, uint64_t known, size_t ahead)
         }
     }
     graph->first_target[objects] = count;
+    targets[count] = 0; /* it is read ahead */
 }
 
 static uint32_t *move_ahead(const heap_graph *graph, uint32_t *items, size_t count, size_t ahead) {
     items = big_array_resize(graph->folder, items, count + ahead + 2, sizeof *items);
-    memmove(items + ahead, items, count * sizeof *items);
-    items[count + ahead] = 0;
+    if (ahead)
+        memmove(items + ahead, items, count * sizeof *items);
     return items;
 }
 
@@ -429,13 +426,11 @@ static void resolve_references(heap_builder *builder, const address_index *index
     size_t pair_count = builder->dependents.count;
     dependent_handle *pairs = builder->dependents.items;
     for (size_t i = 0; i < pair_count; i++)
-        pairs[i] = (dependent_handle){find(builder, index, pairs[i].key),
-                                      find(builder, index, pairs[i].value)};
+        pairs[i] = (dependent_handle){address_index_find(index, pairs[i].key),
+                                      address_index_find(index, pairs[i].value)};
     SORTED_SORT(&builder->dependents);
-    if (!builder->uses_numbers) {
-        graph->targets = address_index_find_all(index, builder->targets, known);
-        builder->targets = NULL;
-    }
+    graph->targets = address_index_find_all(index, builder->targets, known);
+    builder->targets = NULL;
     graph->targets = move_ahead(graph, graph->targets, known, pair_count);
     if (graph->fields)
         graph->fields = move_ahead(graph, graph->fields, known, pair_count);
@@ -466,9 +461,10 @@ static void resolve_roots(heap_builder *builder, const address_index *index) {
 /* The addresses are freed before the analysis allocates, which lowers the peak. */
 static void resolve(heap_builder *builder) {
     address_index index = {0};
-    if (!builder->uses_numbers)
+    if (!builder->has_lent_graph) {
         index = address_index_new(builder->graph.folder, builder->addresses, builder->graph.count);
-    resolve_references(builder, &index);
+        resolve_references(builder, &index);
+    }
     resolve_roots(builder, &index);
     address_index_free(&index);
     big_array_free(builder->addresses);
@@ -572,11 +568,11 @@ static void analyse_graph(heap_builder *builder, const uint32_t *ids, atomic_int
     heap_graph *graph = &builder->graph;
     resolve(builder);
     for (uint32_t object = 0; object < graph->count; object++)
-        graph->types[object] = ids[graph->types[object]];
+        graph->labels[object] = ids[graph->labels[object]];
     report(percent, 55);
     graph_tree tree = paths_find(summary, graph);
     for (size_t i = 0; i < builder->collections; i++) {
-        heap_step *step = &summary->steps[tree.steps[builder->item_counts[i].object]];
+        heap_step *step = &summary->steps[graph_step_of(graph, builder->item_counts[i].object)];
         step->items += builder->item_counts[i].count;
         step->has_items = true;
     }

@@ -2,6 +2,7 @@
  * may come in any order, since addresses are resolved at the end. Names are copied. */
 #pragma once
 
+#include "analysis/heap/graph.h"
 #include "analysis/heap/summary.h"
 
 #include <stdatomic.h>
@@ -21,11 +22,6 @@ void heap_builder_free(heap_builder *builder);
 /* Before the first object: keeps the graph in files with no name in that folder, which is borrowed.
  */
 void heap_builder_use_folder(heap_builder *builder, const char *folder);
-/* Before the first object. From then on an object's address, wherever one is asked for, is its
- * number in the order in which objects are added. That saves half of the memory and much time. */
-void heap_builder_use_numbers(heap_builder *builder);
-/* A hint, before the first object. */
-void heap_builder_expect(heap_builder *builder, uint64_t objects, uint64_t references);
 /* For a builder without the graph, whose source also gives dead objects and free space. */
 void heap_builder_count_all(heap_builder *builder);
 
@@ -37,12 +33,14 @@ bool heap_builder_add_object(heap_builder *builder, uint64_t address, uint64_t s
 
 /* For a source that gives nested types no namespace. `module` is any number that identifies one. */
 void heap_builder_set_module(heap_builder *builder, uint64_t type, uint64_t module);
-/* Without the graph: so many objects of one type, which take `bytes` together. */
+/* Without the graph, or with a lent one: so many objects of one type, which take `bytes` together.
+ */
 bool heap_builder_add_objects(heap_builder *builder, uint64_t type, uint64_t count, uint64_t bytes);
 /* The object that was just added is a collection of so many items. */
 void heap_builder_set_items(heap_builder *builder, uint32_t count);
 
-/* The number that stands for a field's name in references; NO_FIELD past the limit. */
+/* The number that stands for a field's name in references; NO_FIELD past the limit. A reference
+ * that lies in no field may have a remark in parentheses for a name. */
 uint32_t heap_builder_field(heap_builder *builder, const char *name);
 /* The same for a delegate's reference to its target. `owner` is in the runtime's syntax. */
 uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method);
@@ -58,6 +56,14 @@ void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind ki
 /* A static whose class, in the runtime's syntax, is known. A struct's address is its box's. */
 void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
                              const char *field, bool is_per_thread);
+
+/* For a source that can number its objects and knows how many there are, which saves half of the
+ * memory and much time. In place of adding objects and references it fills the graph's arrays and
+ * `count`, with no target past that, and gives the types' counts with heap_builder_add_objects. An
+ * object's number then stands for its address. NULL past a limit. */
+heap_graph *heap_builder_lend_graph(heap_builder *builder, uint64_t objects, uint64_t references);
+/* For that graph's `labels`. NO_OBJECT past the limit. */
+uint32_t heap_builder_label(heap_builder *builder, uint64_t type);
 
 /* The summary gives the first cause that was marked. */
 void heap_builder_mark_incomplete(heap_builder *builder, heap_gap gap, const char *format, ...)

@@ -19,6 +19,10 @@ static const char *name_at(const path_lines *path, size_t at) {
     return path_step_name(path->summary, path->list.hops[at].step);
 }
 
+static const char *field_at(const path_lines *path, size_t at) {
+    return path_step_field(path->summary, path->list.hops[at].step);
+}
+
 static bool has_fields(const path_lines *path) {
     return path->summary->field_names.count > 0;
 }
@@ -38,7 +42,7 @@ static void add_line(path_lines *path, size_t first, size_t last) {
 static bool goes_with_next(const path_lines *path, size_t at) {
     const path_hop *hop = &path->list.hops[at];
     return has_fields(path) && hop->kind == HOP_ITEM && at + 1 < path->list.count &&
-           hop[1].kind == HOP_FIELD && !hop->step->repeats &&
+           hop[1].kind == HOP_FIELD && field_at(path, at + 1) && !hop->step->repeats &&
            step_names_item(path->summary, hop[-1].step, hop->step);
 }
 
@@ -74,12 +78,9 @@ path_lines path_lines_of(const heap_summary *summary, uint32_t step, bool folds)
     return path;
 }
 
-static const char *field_at(const path_lines *path, size_t at) {
-    return path_step_field(path->summary, path->list.hops[at].step);
-}
-
-static bool is_call(const char *field) {
-    return field && text_starts_with(field, HEAP_CALLS);
+/* Such as "calls Page.Reload" or "(dependent handle)", in place of a field's name. */
+static bool is_remark(const char *field) {
+    return field && (field[0] == '(' || text_starts_with(field, HEAP_CALLS));
 }
 
 const char *path_owner(const path_lines *path) {
@@ -90,7 +91,7 @@ const char *path_owner(const path_lines *path) {
 const char *path_holder_field(const path_lines *path) {
     size_t holder = path->list.holder;
     const char *field = path->list.has_owner ? field_at(path, holder) : NULL;
-    return !holder ? root_of(path)->field : is_call(field) ? NULL : field;
+    return !holder ? root_of(path)->field : is_remark(field) ? NULL : field;
 }
 
 int64_t hop_items(const path_hop *hop) {
@@ -119,14 +120,14 @@ static void add_origin(buffer *out, const path_lines *path) {
             start--;
         const char *field = field_at(path, start);
         buffer_printf(out, "via %s", name_at(path, start - 1));
-        if (field && !is_call(field))
+        if (field && !is_remark(field))
             buffer_printf(out, ".%s", field);
     }
 }
 
 /* What is left of a node's or an entry's field, once the word for its item is taken off. */
 static const char *after_item_word(const char *field) {
-    static const char *const words[] = {"value", "item", "element", NULL};
+    static const char *const words[] = {"value", "val", "item", "element", NULL};
     const char *word = field + (field[0] == '_');
     size_t length = strcspn(word, ".");
     for (const char *const *each = words; *each; each++)
@@ -144,7 +145,7 @@ static void add_hop_way(buffer *out, const path_lines *path, size_t at) {
         buffer_add_text(out, path->list.hops[at].kind == HOP_INSIDE ? "(inside)" : "->");
         return;
     }
-    const char *joint = !is_call(field) ? "." : out->size ? " " : "";
+    const char *joint = !is_remark(field) ? "." : out->size ? " " : "";
     buffer_printf(out, "%s%s", field[0] ? joint : "", field);
 }
 

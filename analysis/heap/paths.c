@@ -1,5 +1,6 @@
 #include "analysis/heap/paths.h"
 
+#include "analysis/heap/type_traits.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ enum {
     LONGEST_CYCLE = 4,
     RECENT_COUNT = 1024,
     LOOK_AHEAD = 8,
+    LEAST_TO_SORT = 1 << 14,
 };
 
 typedef struct {
@@ -34,8 +36,9 @@ typedef struct {
     known_step *known;
     recent_step recent[RECENT_COUNT]; /* most lookups end here */
     heap_graph *graph;
-    graph_tree tree; /* an object's step is 0, which is a root's, until it is reached */
+    graph_tree tree;
     uint32_t *queue, queued, done;
+    uint32_t dequeued; /* in earlier levels */
 } path_finder;
 
 static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label, uint32_t field) {
@@ -75,7 +78,16 @@ static size_t depth_of(const heap_step *steps, uint32_t step) {
     return depth;
 }
 
+/* Whether it makes no difference which field leads there, as with a queue's _head and _tail. */
+static bool is_within_collection(const heap_summary *summary, step_key key) {
+    unsigned parts = TRAIT_PART | TRAIT_NODE;
+    return key.from >= summary->root_count && (summary->types[key.type].traits & parts) &&
+           (summary->types[summary->steps[key.from].label].traits & (parts | TRAIT_COLLECTION));
+}
+
 static const known_step *find_step(path_finder *finder, step_key key) {
+    uint32_t field = key.field;
+    key.field = is_within_collection(finder->summary, key) ? NO_FIELD : field;
     known_step *found = NULL;
     HASH_FIND(hh, finder->known, &key, sizeof key, found);
     if (!found) {
@@ -93,7 +105,8 @@ static const known_step *find_step(path_finder *finder, step_key key) {
     }
     if (!found) {
         found = must_alloc(sizeof *found);
-        *found = (known_step){.key = key, .step = make_step(finder, key)};
+        *found = (known_step){.key = key,
+                              .step = make_step(finder, (step_key){key.from, key.type, field})};
         HASH_ADD(hh, finder->known, key, sizeof key, found);
     }
     return found;
@@ -101,19 +114,25 @@ static const known_step *find_step(path_finder *finder, step_key key) {
 
 static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, uint32_t from,
                          uint32_t field) {
-    if (finder->tree.steps[object]) {
+    uint32_t *label = &finder->graph->labels[object];
+    if (*label & REACHED) {
         if (finder->tree.parents[object] != parent && object != parent)
             finder->tree.is_tangled[object] = finder->tree.is_tangled[parent] = true;
         return;
     }
-    step_key key = {from, finder->graph->types[object], field};
+    step_key key = {from, *label, field};
     recent_step *recent = &finder->recent[(from * 31 + key.type + field * 61) % RECENT_COUNT];
     if (!recent->step || recent->key.from != from || recent->key.type != key.type ||
         recent->key.field != field)
         *recent = (recent_step){key, find_step(finder, key)->step};
-    finder->tree.steps[object] = recent->step;
+    *label = REACHED | recent->step;
     finder->tree.parents[object] = parent;
     finder->queue[finder->queued++] = object;
+}
+
+static inline void prefetch_object(const path_finder *finder, uint32_t object) {
+    __builtin_prefetch(&finder->graph->labels[object], 1);
+    __builtin_prefetch(&finder->tree.parents[object], 1);
 }
 
 /* The search goes along many lists in step, so each object lies far from the one before it. Each
@@ -124,29 +143,65 @@ static inline void look_ahead(const path_finder *finder) {
     if (finder->queued - finder->done <= 3 * LOOK_AHEAD)
         return;
     __builtin_prefetch(&graph->first_target[coming[3 * (size_t)LOOK_AHEAD]]);
+    __builtin_prefetch(&graph->labels[coming[3 * (size_t)LOOK_AHEAD]]);
     uint32_t edge = graph->first_target[coming[2 * (size_t)LOOK_AHEAD]];
     __builtin_prefetch(&graph->targets[edge]);
     if (graph->fields)
         __builtin_prefetch(&graph->fields[edge]);
-    uint32_t target = graph->targets[graph->first_target[coming[LOOK_AHEAD]]];
-    target = target < graph->count ? target : 0;
-    __builtin_prefetch(&finder->tree.steps[target]);
-    __builtin_prefetch(&finder->tree.parents[target]);
-    __builtin_prefetch(&graph->types[target]);
+    prefetch_object(finder, graph->targets[graph->first_target[coming[LOOK_AHEAD]]]);
+}
+
+/* Through a bitmap of all objects. The items of a large collection may lie in any order, and in
+ * that of their numbers each is near to the one before. */
+static void sort_queue(path_finder *finder) {
+    size_t words = finder->graph->count / 64 + 1;
+    uint64_t *bits = must_alloc(words * sizeof *bits);
+    for (uint32_t i = 0; i < finder->queued; i++)
+        bits[finder->queue[i] / 64] |= 1ULL << finder->queue[i] % 64;
+    uint32_t *next = finder->queue;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t left = bits[word]; left; left &= left - 1)
+            *next++ = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(left);
+    free(bits);
+}
+
+/* The queue holds the objects at one distance from the roots, and then those at the next. */
+static void begin_level(path_finder *finder) {
+    finder->queued -= finder->done;
+    for (uint32_t i = 0; i < finder->queued; i++)
+        finder->queue[i] = finder->queue[finder->done + i];
+    finder->dequeued += finder->done;
+    finder->done = 0;
+    if (finder->queued > LEAST_TO_SORT + finder->graph->count / 64)
+        sort_queue(finder);
+}
+
+static uint32_t count_reached(const path_finder *finder) {
+    return finder->dequeued + finder->queued;
+}
+
+static inline void visit_targets(path_finder *finder, uint32_t object) {
+    const heap_graph *graph = finder->graph;
+    uint32_t from = graph_step_of(graph, object);
+    for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+         edge < end; edge++) {
+        if (end - edge > 2 * LOOK_AHEAD)
+            prefetch_object(finder, graph->targets[edge + 2 * LOOK_AHEAD]);
+        visit(finder, graph->targets[edge], object, from,
+              graph->fields ? graph->fields[edge] : NO_FIELD);
+    }
 }
 
 static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
     const heap_graph *graph = finder->graph;
     for (size_t i = first_root; i < end_root; i++)
         visit(finder, graph->roots[i].object, graph->count, graph->roots[i].name, NO_FIELD);
-    for (; finder->done < finder->queued; finder->done++) {
-        look_ahead(finder);
-        uint32_t object = finder->queue[finder->done];
-        uint32_t from = finder->tree.steps[object];
-        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
-             edge < end; edge++)
-            visit(finder, graph->targets[edge], object, from,
-                  graph->fields ? graph->fields[edge] : NO_FIELD);
+    while (finder->done < finder->queued) {
+        begin_level(finder);
+        for (uint32_t end = finder->queued; finder->done < end; finder->done++) {
+            look_ahead(finder);
+            visit_targets(finder, finder->queue[finder->done]);
+        }
     }
 }
 
@@ -156,13 +211,13 @@ static void adopt_orphans(path_finder *finder) {
     bool *is_referred_to = big_array_new(graph->folder, graph->count, sizeof(bool));
     for (uint32_t object = 0; object < graph->count; object++)
         for (uint32_t edge = graph->first_target[object];
-             !finder->tree.steps[object] && edge < graph->first_target[object + 1]; edge++)
+             !(graph->labels[object] & REACHED) && edge < graph->first_target[object + 1]; edge++)
             is_referred_to[graph->targets[edge]] = true;
     size_t capacity = graph->root_count;
     for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t object = 0; object < graph->count && finder->queued < graph->count;
+        for (uint32_t object = 0; object < graph->count && count_reached(finder) < graph->count;
              object++) {
-            if (finder->tree.steps[object] || (!pass && is_referred_to[object]))
+            if ((graph->labels[object] & REACHED) || (!pass && is_referred_to[object]))
                 continue;
             graph->roots =
                 array_reserve(graph->roots, &capacity, graph->root_count + 1, sizeof(graph_root));
@@ -177,17 +232,17 @@ graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
     path_finder finder = {
         .summary = summary,
         .graph = graph,
-        .tree = {graph_numbers(graph, graph->count), graph_numbers(graph, graph->count),
+        .tree = {graph_numbers(graph, graph->count),
                  big_array_new(graph->folder, (size_t)graph->count + 1, sizeof(bool))},
         .queue = graph_numbers(graph, graph->count)};
     for (uint32_t name = 0; name < summary->root_count; name++)
         add_step(&finder, name, name, NO_FIELD);
     search_from(&finder, 0, graph->named_roots);
     search_from(&finder, graph->named_roots, graph->sure_roots);
-    uint32_t surely_reached = finder.queued;
+    uint32_t surely_reached = count_reached(&finder);
     search_from(&finder, graph->sure_roots, graph->root_count);
-    summary->stack_word_objects = finder.queued - surely_reached;
-    if (finder.queued < graph->count)
+    summary->stack_word_objects = count_reached(&finder) - surely_reached;
+    if (count_reached(&finder) < graph->count)
         adopt_orphans(&finder);
     big_array_free(finder.queue);
     known_step *next = finder.known;

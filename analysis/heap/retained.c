@@ -19,15 +19,14 @@ static void offer_dominator(heap_summary *summary, heap_dominator candidate) {
 typedef struct {
     heap_summary *summary;
     const heap_graph *graph;
-    const uint32_t *steps;
     /* How many instances are entered and not left. One beneath another is in that one's figure. */
     uint32_t *open_of_type, *open_of_step;
     uint64_t bytes, objects;
 } tree_walk;
 
 static inline void enter(tree_walk *walk, uint32_t object) {
-    uint32_t type = walk->graph->types[object];
-    uint32_t place = walk->steps[object];
+    uint32_t place = graph_step_of(walk->graph, object);
+    uint32_t type = walk->summary->steps[place].label;
     heap_step *step = &walk->summary->steps[place];
     uint64_t size = graph_size_of(walk->graph, object);
     if (!walk->open_of_type[type]++)
@@ -41,8 +40,8 @@ static inline void enter(tree_walk *walk, uint32_t object) {
 }
 
 static inline void leave(tree_walk *walk, uint32_t object) {
-    uint32_t type = walk->graph->types[object];
-    uint32_t place = walk->steps[object];
+    uint32_t place = graph_step_of(walk->graph, object);
+    uint32_t type = walk->summary->steps[place].label;
     if (!--walk->open_of_type[type])
         walk->summary->types[type].retained += walk->bytes;
     if (!--walk->open_of_step[place])
@@ -90,14 +89,14 @@ void retained_measure(heap_summary *summary, const heap_graph *graph, graph_tree
     uint32_t *children = link_children(graph, tree->parents);
     tree_walk walk = {.summary = summary,
                       .graph = graph,
-                      .steps = tree->steps,
                       .open_of_type = must_alloc(summary->type_count * sizeof(uint32_t)),
                       .open_of_step = must_alloc(summary->step_count * sizeof(uint32_t))};
     for (uint32_t top = children[graph->count] - 1; !(top & UPWARD); top = tree->parents[top]) {
         heap_dominator before = {.retained = walk.bytes, .objects = walk.objects};
         walk_beneath(&walk, top, children, tree->parents);
-        offer_dominator(summary, (heap_dominator){tree->steps[top], walk.bytes - before.retained,
-                                                  walk.objects - before.objects});
+        offer_dominator(summary,
+                        (heap_dominator){graph_step_of(graph, top), walk.bytes - before.retained,
+                                         walk.objects - before.objects});
     }
     free(walk.open_of_type);
     free(walk.open_of_step);

@@ -1,5 +1,6 @@
 #include "memory/clr/reachable.h"
 
+#include "base/big_array.h"
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/sorted.h"
@@ -13,6 +14,14 @@ enum {
     LONGEST_GAP = 64 << 10,
     MOST_STACKED = 1 << 20,
     SEARCHED_WORDS = 64,
+    LEAST_WORDS = 1 << 15,
+    MOST_WAITING = 32,
+    RECENT_TYPES = 256,
+    RECENT_RUNS = 8192,
+    READ_AHEAD_BYTES = 2048,
+    /* The items of a large array may lie anywhere, so the first few sweeps take them in order. */
+    LARGE_ARRAY_BYTES = 1 << 20,
+    MOST_SWEEPS_FOR_ORDER = 8,
     /* Each word of the heap has a place in two bitmaps. An object has at least three words, so the
      * second bitmap has three marks for it. */
     MARK_REACHED = 0,
@@ -22,12 +31,14 @@ enum {
 
 typedef struct {
     uint64_t starts, marks;
+    uint32_t reached_before;
 } map_word;
 
 /* Objects that begin close together. Large arrays and gaps then take no room in the bitmaps. */
 typedef struct {
     uint64_t first, last; /* addresses of objects */
     uint64_t place;       /* of the first */
+    span bytes;           /* from the first on, as far as they lie together */
 } object_run;
 
 typedef struct {
@@ -39,15 +50,22 @@ typedef struct {
     uint64_t keeper;
 } type_notes;
 
+typedef struct {
+    uint64_t handle;
+    const clr_type *type;
+    uint64_t reference_words;
+} recent_type;
+
 typedef struct clr_object_map {
     clr_runtime *clr;
     struct {
         object_run *items;
         size_t count, capacity;
     } runs;
-    object_run recent;
+    const object_run *recent_runs[RECENT_RUNS]; /* by megabyte of address */
     map_word *words;
     size_t word_count, word_capacity;
+    recent_type recent_types[RECENT_TYPES];
     type_notes *notes; /* by the type's number */
     size_t note_capacity;
     struct {
@@ -57,6 +75,8 @@ typedef struct clr_object_map {
 
     uint64_t *stack;
     size_t stacked;
+    size_t room, sweeps;            /* `room` is the stack's, or 0 to leave objects to a sweep */
+    uint64_t waiting[MOST_WAITING]; /* targets whose words are being fetched; 0 for none */
     bool has_overflowed;
     uint64_t all_objects;
     atomic_int *percent;
@@ -86,6 +106,15 @@ static void note_allocator(object_map *map, clr_object object) {
             (loader_allocator){native, object.address};
 }
 
+static void add_words(object_map *map, size_t count) {
+    if (count > map->word_capacity) {
+        map->word_capacity = 2 * count + LEAST_WORDS;
+        map->words = big_array_resize(NULL, map->words, map->word_capacity, sizeof(map_word));
+    }
+    while (map->word_count < count)
+        map->words[map->word_count++] = (map_word){0};
+}
+
 static bool note_start(void *context, clr_object object, uint64_t size) {
     (void)size;
     object_map *map = context;
@@ -98,25 +127,65 @@ static bool note_start(void *context, clr_object object, uint64_t size) {
     object_run *run = &map->runs.items[map->runs.count - 1];
     uint64_t place = run->place + (object.address - run->first) / 8;
     run->last = object.address;
-    map->word_count = (place + MARK_UNSCANNED) / 64 + 1;
-    if (map->word_count > map->word_capacity)
-        map->words =
-            array_reserve(map->words, &map->word_capacity, map->word_count, sizeof(map_word));
+    if (place + MARK_UNSCANNED >= 64 * map->word_count)
+        add_words(map, (place + MARK_UNSCANNED) / 64 + 1);
     map->words[place / 64].starts |= 1ULL << place % 64;
     map->all_objects++;
     note_allocator(map, object);
     return true;
 }
 
+static const object_run *find_run(const object_map *map, uint64_t address) {
+    size_t below = SORTED_COUNT_UP_TO(&map->runs, address);
+    return below && address <= map->runs.items[below - 1].last ? &map->runs.items[below - 1] : NULL;
+}
+
+/* NULL if the address lies in none. */
+static inline const object_run *run_at(object_map *map, uint64_t address) {
+    const object_run **recent = &map->recent_runs[(address >> 20) % RECENT_RUNS];
+    if (!*recent || address < (*recent)->first || address > (*recent)->last)
+        *recent = find_run(map, address);
+    return *recent;
+}
+
+typedef struct {
+    clr_object object;
+    uint64_t size;
+    uint64_t reference_words; /* 0 unless its run's bytes hold all of it */
+} object_view;
+
+/* For an address at which the walk found an object. */
+static inline __attribute__((always_inline)) object_view
+view_object(object_map *map, const object_run *run, uint64_t address) {
+    uint64_t offset = address - run->first;
+    /* Objects are mostly visited in or against the order of their addresses, and the processor's
+     * own reading ahead stops at each page. */
+    if (offset >= READ_AHEAD_BYTES && offset + READ_AHEAD_BYTES < run->bytes.size) {
+        __builtin_prefetch(run->bytes.data + offset - READ_AHEAD_BYTES);
+        __builtin_prefetch(run->bytes.data + offset + READ_AHEAD_BYTES);
+    }
+    bool is_there = offset + 16 <= run->bytes.size;
+    uint64_t handle = ~7ULL & (is_there ? clr_word_at(run->bytes.data + offset)
+                                        : image_u64(map->clr->space, address));
+    uint32_t length = is_there ? (uint32_t)clr_word_at(run->bytes.data + offset + 8)
+                               : image_u32(map->clr->space, address + 8);
+    recent_type *recent = &map->recent_types[handle / 8 % RECENT_TYPES];
+    if (recent->handle != handle) {
+        const clr_type *type = clr_type_at(map->clr, handle);
+        *recent = (recent_type){handle, type, type ? clr_reference_words(type) : 0};
+    }
+    uint64_t size = recent->type ? clr_size_of(recent->type, length) : 0;
+    return (object_view){{address, recent->type},
+                         size,
+                         offset + size <= run->bytes.size ? recent->reference_words : 0};
+}
+
 /* NO_PLACE unless an object begins there. */
 static inline uint64_t place_of(object_map *map, uint64_t address) {
-    if (address < map->recent.first || address > map->recent.last) {
-        size_t below = SORTED_COUNT_UP_TO(&map->runs, address);
-        if (!below || address > map->runs.items[below - 1].last)
-            return NO_PLACE;
-        map->recent = map->runs.items[below - 1];
-    }
-    uint64_t place = map->recent.place + (address - map->recent.first) / 8;
+    const object_run *run = run_at(map, address);
+    if (!run)
+        return NO_PLACE;
+    uint64_t place = run->place + (address - run->first) / 8;
     return !(address & 7) && map->words[place / 64].starts >> place % 64 & 1 ? place : NO_PLACE;
 }
 
@@ -199,14 +268,15 @@ static void add_root(void *context, clr_root root) {
         *(clr_root *)ARRAY_PUSH(&reachable->roots) = root;
 }
 
-static void reach(clr_reachable *reachable, uint64_t address) {
+static inline __attribute__((always_inline)) void reach(clr_reachable *reachable,
+                                                        uint64_t address) {
     object_map *map = reachable->map;
     uint64_t place = place_of(map, address);
     reachable->lost_references += place == NO_PLACE;
     if (place == NO_PLACE || has_mark(map, place + MARK_REACHED))
         return;
     flip_mark(map, place + MARK_REACHED);
-    if (map->stacked < MOST_STACKED) {
+    if (map->stacked < map->room) {
         map->stack[map->stacked++] = address;
         return;
     }
@@ -220,18 +290,64 @@ static void follow_reference(void *context, uint64_t target, uint64_t offset) {
     reach(context, target);
 }
 
+static inline void scan_words(clr_reachable *reachable, const uint8_t *bytes, uint64_t words) {
+    for (; words; words &= words - 1) {
+        uint64_t target = clr_word_at(bytes + 8 * (size_t)__builtin_ctzll(words));
+        reachable->references += target != 0;
+        if (target)
+            reach(reachable, target);
+    }
+}
+
+static inline void prefetch_word(object_map *map, uint64_t address) {
+    const object_run *run = run_at(map, address);
+    if (run)
+        __builtin_prefetch(&map->words[(run->place + (address - run->first) / 8) / 64]);
+}
+
+/* Follows an earlier reference in its place, while this one's word of the bitmap is fetched. */
+static void follow_later(void *context, uint64_t target, uint64_t offset) {
+    (void)offset;
+    clr_reachable *reachable = context;
+    object_map *map = reachable->map;
+    prefetch_word(map, target);
+    uint64_t *waiting = &map->waiting[reachable->references++ % MOST_WAITING];
+    if (*waiting)
+        reach(reachable, *waiting);
+    *waiting = target;
+}
+
+static void scan_large(clr_reachable *reachable, clr_object object, uint64_t size) {
+    object_map *map = reachable->map;
+    map->room = map->sweeps < MOST_SWEEPS_FOR_ORDER ? 0 : MOST_STACKED;
+    reachable->unread_objects +=
+        !clr_each_reference(map->clr, object, size, follow_later, reachable);
+    for (size_t i = 0; i < MOST_WAITING; i++) {
+        if (map->waiting[i])
+            reach(reachable, map->waiting[i]);
+        map->waiting[i] = 0;
+    }
+    map->room = MOST_STACKED;
+}
+
 static void scan(clr_reachable *reachable, uint64_t address) {
     object_map *map = reachable->map;
-    clr_object object = clr_object_at(map->clr, address);
+    const object_run *run = run_at(map, address);
+    object_view view = view_object(map, run, address);
+    clr_object object = view.object;
     if (!object.type)
         return;
     if (!(++reachable->objects & 0xffff) && map->percent)
         *map->percent = (int)((uint64_t)map->most_percent *
                               (map->all_objects + 2 * reachable->objects) / (3 * map->all_objects));
-    if (object.type->has_references)
-        reachable->unread_objects += !clr_each_reference(
-            map->clr, object, clr_object_size(map->clr, object), follow_reference, reachable);
-    uint64_t keeper = clr_keeper_of(reachable, object.type);
+    if (view.reference_words)
+        scan_words(reachable, run->bytes.data + (address - run->first), view.reference_words);
+    else if (view.size >= LARGE_ARRAY_BYTES)
+        scan_large(reachable, object, view.size);
+    else if (object.type->has_references)
+        reachable->unread_objects +=
+            !clr_each_reference(map->clr, object, view.size, follow_reference, reachable);
+    uint64_t keeper = object.type->is_collectible ? clr_keeper_of(reachable, object.type) : 0;
     if (keeper)
         follow_reference(reachable, keeper, 0);
     if (reachable->links.count && has_mark(map, place_of(map, address) + MARK_HAS_LINKS))
@@ -245,10 +361,14 @@ static void drain(clr_reachable *reachable) {
         scan(reachable, reachable->map->stack[--reachable->map->stacked]);
 }
 
+static inline uint64_t address_at(const object_run *run, uint64_t place) {
+    return run->first + 8 * (place - run->place);
+}
+
 /* Each reached object, in order of address, until `visit` gives false. */
-static inline void each_reached(const object_map *map,
-                                bool (*visit)(void *context, uint64_t address, uint64_t place),
-                                void *context) {
+static inline __attribute__((always_inline)) void
+each_reached(const object_map *map,
+             bool (*visit)(void *context, const object_run *run, uint64_t place), void *context) {
     for (size_t i = 0; i < map->runs.count; i++) {
         object_run run = map->runs.items[i];
         for (uint64_t word = run.place / 64; word <= (run.place + (run.last - run.first) / 8) / 64;
@@ -256,18 +376,18 @@ static inline void each_reached(const object_map *map,
             for (uint64_t bits = map->words[word].starts & map->words[word].marks; bits;
                  bits &= bits - 1) {
                 uint64_t place = 64 * word + (uint64_t)__builtin_ctzll(bits);
-                if (!visit(context, run.first + 8 * (place - run.place), place))
+                if (!visit(context, &run, place))
                     return;
             }
         }
     }
 }
 
-static bool scan_if_unscanned(void *context, uint64_t address, uint64_t place) {
+static bool scan_if_unscanned(void *context, const object_run *run, uint64_t place) {
     clr_reachable *reachable = context;
     if (has_mark(reachable->map, place + MARK_UNSCANNED)) {
         flip_mark(reachable->map, place + MARK_UNSCANNED);
-        scan(reachable, address);
+        scan(reachable, address_at(run, place));
         drain(reachable);
     }
     return true;
@@ -276,6 +396,7 @@ static bool scan_if_unscanned(void *context, uint64_t address, uint64_t place) {
 /* The stack has a fixed size. What does not fit on it is marked, and found again by a sweep. */
 static void mark(clr_reachable *reachable) {
     object_map *map = reachable->map;
+    map->room = MOST_STACKED;
     map->stack = must_realloc(NULL, MOST_STACKED, sizeof *map->stack);
     for (size_t i = 0; i < reachable->roots.count; i++) {
         reach(reachable, reachable->roots.items[i].address);
@@ -283,28 +404,46 @@ static void mark(clr_reachable *reachable) {
     }
     while (map->has_overflowed) {
         map->has_overflowed = false;
+        map->sweeps++;
         each_reached(map, scan_if_unscanned, reachable);
     }
     free(map->stack);
 }
 
+/* Without the instruction, which the oldest x64 lacks, the compiler's own would be a call. */
+static inline uint32_t count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (uint32_t)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
+static void count_reached(object_map *map) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < map->word_count; i++) {
+        map->words[i].reached_before = count;
+        count += count_bits(map->words[i].starts & map->words[i].marks);
+    }
+}
+
 clr_reachable *clr_find_reachable(clr_runtime *clr, atomic_int *percent, int most_percent) {
     clr_reachable *reachable = must_alloc(sizeof *reachable);
     object_map *map = reachable->map = must_alloc(sizeof *map);
-    *map = (object_map){
-        .clr = clr, .recent.first = UINT64_MAX, .percent = percent, .most_percent = most_percent};
+    *map = (object_map){.clr = clr, .percent = percent, .most_percent = most_percent};
     reachable->walk = clr_walk_heap(clr, note_start, map);
+    for (size_t i = 0; i < map->runs.count; i++)
+        map->runs.items[i].bytes = image_at(clr->space, map->runs.items[i].first);
     SORTED_SORT(&map->allocators);
     reachable->lacks_roots =
         !clr_each_root(clr, &(clr_root_visitor){reachable, add_root, add_dependent});
     SORTED_SORT(&reachable->links);
     mark(reachable);
+    count_reached(map);
     return reachable;
 }
 
 void clr_reachable_free(clr_reachable *reachable) {
     free(reachable->map->runs.items);
-    free(reachable->map->words);
+    big_array_free(reachable->map->words);
     free(reachable->map->notes);
     free(reachable->map->allocators.items);
     free(reachable->map);
@@ -318,23 +457,38 @@ bool clr_is_reachable(const clr_reachable *reachable, uint64_t address) {
     return place != NO_PLACE && has_mark(reachable->map, place + MARK_REACHED);
 }
 
+void clr_number_objects(const clr_reachable *reachable, const uint64_t *addresses, size_t count,
+                        uint32_t *numbers) {
+    object_map *map = reachable->map;
+    for (size_t i = 0; i < count; i++) {
+        if (i + MOST_WAITING < count)
+            prefetch_word(map, addresses[i + MOST_WAITING]);
+        numbers[i] = UINT32_MAX;
+        const object_run *run = run_at(map, addresses[i]);
+        if (addresses[i] & 7 || !run)
+            continue;
+        uint64_t place = run->place + (addresses[i] - run->first) / 8;
+        const map_word *word = &map->words[place / 64];
+        uint64_t reached = (word->starts & word->marks) << (63 - place % 64);
+        numbers[i] =
+            (word->reached_before + count_bits(reached) - 1) | ((uint32_t)(reached >> 63) - 1);
+    }
+}
+
 typedef struct {
-    clr_runtime *clr;
+    object_map *map;
     clr_object_visitor visit;
     void *context;
 } object_lister;
 
-static bool list_object(void *context, uint64_t address, uint64_t place) {
-    (void)place;
+static inline bool list_object(void *context, const object_run *run, uint64_t place) {
     const object_lister *lister = context;
-    clr_object object = clr_object_at(lister->clr, address);
-    return !object.type ||
-           lister->visit(lister->context, object, clr_object_size(lister->clr, object));
+    object_view view = view_object(lister->map, run, address_at(run, place));
+    return !view.object.type || lister->visit(lister->context, view.object, view.size);
 }
 
 void clr_each_reachable(const clr_reachable *reachable, clr_object_visitor visit, void *context) {
-    each_reached(reachable->map, list_object,
-                 &(object_lister){reachable->map->clr, visit, context});
+    each_reached(reachable->map, list_object, &(object_lister){reachable->map, visit, context});
 }
 
 bool clr_add_reachable_shortfall(buffer *out, const clr_reachable *reachable) {

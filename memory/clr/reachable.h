@@ -1,5 +1,5 @@
 /* The objects that the roots reach: what a GC would keep, and what stale words on a stack seem to
- * hold. It takes 1/32 of the heap's size. */
+ * hold. It takes 1/21 of the heap's size. */
 #pragma once
 
 #include "memory/clr/gc_heap.h"
@@ -36,6 +36,10 @@ clr_reachable *clr_find_reachable(clr_runtime *clr, atomic_int *percent, int mos
 void clr_reachable_free(clr_reachable *reachable);
 
 bool clr_is_reachable(const clr_reachable *reachable, uint64_t address);
+/* Gives each object's place among the reachable ones, in order of address, or else UINT32_MAX. It
+ * is quickest for hundreds at once. */
+void clr_number_objects(const clr_reachable *reachable, const uint64_t *addresses, size_t count,
+                        uint32_t *numbers);
 /* In order of address. */
 void clr_each_reachable(const clr_reachable *reachable, clr_object_visitor visit, void *context);
 /* The LoaderAllocator object that each instance of the type keeps alive; 0 for a type that cannot

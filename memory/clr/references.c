@@ -10,19 +10,13 @@ typedef struct {
     void *context;
 } object_scan;
 
-static inline uint64_t word_at(const uint8_t *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 static inline bool scan_run(const object_scan *scan, uint64_t offset, uint64_t length) {
     if (offset > scan->size || length > scan->size - offset)
         return false;
     for (uint64_t end = offset + length; offset + 8 <= end; offset += 8) {
         uint64_t target = 0;
         if (offset + 8 <= scan->bytes.size)
-            target = word_at(scan->bytes.data + offset);
+            target = clr_word_at(scan->bytes.data + offset);
         else if (!image_read(scan->space, scan->address + offset, &target, sizeof target))
             return false;
         if (target)
@@ -35,8 +29,8 @@ static inline bool scan_run(const object_scan *scan, uint64_t offset, uint64_t l
 static bool scan_runs(const object_scan *scan, span runs) {
     uint64_t left = scan->size;
     for (size_t at = runs.size; at >= 16; at -= 16) {
-        uint64_t length = word_at(runs.data + at - 16) + scan->size;
-        if (length > left || !scan_run(scan, word_at(runs.data + at - 8), length))
+        uint64_t length = clr_word_at(runs.data + at - 16) + scan->size;
+        if (length > left || !scan_run(scan, clr_word_at(runs.data + at - 8), length))
             return false;
         left -= length;
     }
@@ -46,10 +40,10 @@ static bool scan_runs(const object_scan *scan, span runs) {
 /* For an array of structs: the first offset, and before it pairs of a count of references and the
  * bytes to skip, which repeat for each item. */
 static bool scan_pattern(const object_scan *scan, span pattern) {
-    uint64_t offset = word_at(pattern.data + pattern.size - 8);
+    uint64_t offset = clr_word_at(pattern.data + pattern.size - 8);
     while (offset < scan->size - 8) {
         for (size_t at = pattern.size - 8; at >= 8; at -= 8) {
-            uint64_t pair = word_at(pattern.data + at - 8);
+            uint64_t pair = clr_word_at(pattern.data + at - 8);
             uint64_t length = 8ULL * (uint32_t)pair;
             if (!length || !scan_run(scan, offset, length))
                 return false;
@@ -70,6 +64,22 @@ bool clr_each_reference(clr_runtime *clr, clr_object object, uint64_t size,
                         visit,      context};
     return type->has_pattern ? scan_pattern(&scan, type->gc_description)
                              : scan_runs(&scan, type->gc_description);
+}
+
+uint64_t clr_reference_words(const clr_type *type) {
+    span runs = type->gc_description;
+    uint64_t size = type->base_size;
+    uint64_t words = 0;
+    if (!type->has_references || type->has_pattern || type->item_size || size >= 64 * sizeof words)
+        return 0;
+    for (size_t at = runs.size; at >= 16; at -= 16) {
+        uint64_t length = clr_word_at(runs.data + at - 16) + size;
+        uint64_t offset = clr_word_at(runs.data + at - 8);
+        if (offset > size || length > size - offset || (offset | length) & 7)
+            return 0;
+        words |= ((1ULL << length / 8) - 1) << offset / 8;
+    }
+    return words;
 }
 
 const clr_field *clr_reference_field(clr_runtime *clr, const clr_type *type, uint64_t offset) {

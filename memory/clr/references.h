@@ -10,6 +10,16 @@ typedef void (*clr_reference_visitor)(void *context, uint64_t target, uint64_t o
 bool clr_each_reference(clr_runtime *clr, clr_object object, uint64_t size,
                         clr_reference_visitor visit, void *context);
 
+/* A quicker way for most classes: bit N says that an instance has a reference at 8 N, within its
+ * size. 0 for a type that needs clr_each_reference. */
+uint64_t clr_reference_words(const clr_type *type);
+
+static inline uint64_t clr_word_at(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
 /* The field that holds the reference at that offset; in an array of structs, the item's field. NULL
  * for an item that is itself a reference, and if it is unknown. */
 const clr_field *clr_reference_field(clr_runtime *clr, const clr_type *type, uint64_t offset);

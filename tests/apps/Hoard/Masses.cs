@@ -43,8 +43,13 @@ namespace Hoard
             }
         }
 
-        /// <summary>As in a cache that has been in use, the order of the entries is not that of the objects.</summary>
         public static void FillDictionary(int count)
+        {
+            for (int i = 0; i < count / 2; i++) ItemsByKey.Add(ItemsByKey.Count, new Item { Part = new Part() });
+        }
+
+        /// <summary>As in a cache that has been in use, the order of the entries is not that of the objects.</summary>
+        public static void FillShuffledDictionary(int count)
         {
             var items = new Item[count / 2];
             for (int i = 0; i < items.Length; i++) items[i] = new Item { Part = new Part() };

@@ -24,6 +24,7 @@ namespace Hoard
             ["chain"] = Masses.ExtendChain,
             ["chains"] = Masses.AddChains,
             ["dictionary"] = Masses.FillDictionary,
+            ["shuffled"] = Masses.FillShuffledDictionary,
             ["thread-static"] = Holds.InThreadStatic,
             ["finalizers"] = Holds.BlockFinalizer,
             ["linked"] = Holds.InLinkedList,
