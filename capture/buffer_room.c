@@ -1,12 +1,15 @@
 #include "capture/buffer_room.h"
 
+#include "base/file.h"
 #include "base/format.h"
 #include "base/memory.h"
+#include "capture/dump_checks.h"
 #include "proc/cgroup.h"
 #include "proc/map_reader.h"
 
 #include <fcntl.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define MOST_BUFFER_MB 65536
@@ -21,6 +24,9 @@
 #define UNSEEN_HEAP_BUFFER_BYTES 1e9
 /* 40 bytes for an object whose events take 44, and more where references are many. */
 #define GRAPH_PER_EVENT_BYTE 1.25
+/* Bitmaps, and then the stack for marking and the types. */
+#define COUNT_PER_DUMP_BYTE 0.05
+#define COUNT_EXTRA_BYTES 24e6
 #define LEAST_SPARE_BYTES 16e6
 #define SPARE_SHARE_OF_LIMIT 0.05
 /* The target goes on allocating during a trace, so most of what is left stays its own. */
@@ -40,18 +46,13 @@ static double measure_heap(const target *watched) {
            1024;
 }
 
-buffer_room buffer_room_measure_memory(const target *watched) {
+/* `theirs` may be NULL. */
+static buffer_room measure_own_memory(const cgroup *theirs) {
     char memory[512];
     fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
     buffer_room room = {.target_headroom = INFINITY,
                         .own_headroom = INFINITY,
                         .free_memory = fields_number(memory, "MemAvailable:") * 1024};
-    if (!watched->visible)
-        return room;
-    cgroup theirs;
-    cgroup_open(&theirs, &watched->process);
-    room.target_headroom = cgroup_headroom(&theirs);
-    room.target_limit = cgroup_read(&theirs).limit;
     process self;
     error unseen;
     if (process_open(&self, getpid(), &unseen)) {
@@ -59,17 +60,31 @@ buffer_room buffer_room_measure_memory(const target *watched) {
         cgroup_open(&ours, &self);
         room.own_headroom = cgroup_headroom(&ours);
         room.own_limit = cgroup_read(&ours).limit;
-        room.shares_limit = cgroup_shares_limit(&theirs, &ours);
+        room.shares_limit = theirs && cgroup_shares_limit(theirs, &ours);
         cgroup_close(&ours);
         process_close(&self);
     }
+    return room;
+}
+
+buffer_room buffer_room_measure_memory(const target *watched) {
+    if (!watched->visible)
+        return measure_own_memory(NULL);
+    cgroup theirs;
+    cgroup_open(&theirs, &watched->process);
+    buffer_room room = measure_own_memory(&theirs);
+    room.target_headroom = cgroup_headroom(&theirs);
+    room.target_limit = cgroup_read(&theirs).limit;
     cgroup_close(&theirs);
     return room;
 }
 
 buffer_room buffer_room_measure(const target *watched) {
     buffer_room room = buffer_room_measure_memory(watched);
-    room.heap = watched->visible ? measure_heap(watched) : 0;
+    if (watched->visible)
+        room.heap = measure_heap(watched);
+    else
+        room.own_headroom = INFINITY; /* it cannot be held against a heap of unknown size */
     return room;
 }
 
@@ -146,6 +161,39 @@ bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error 
                with_remedy(err, "give the target more memory; --no-safety-checks tries anyway");
     *buffer_bytes = fmin(*buffer_bytes, fits);
     return true;
+}
+
+static double own_bytes_left(const buffer_room *room) {
+    return fmin(room->own_headroom - spare_under(room->own_limit),
+                room->free_memory - 4 * LEAST_SPARE_BYTES);
+}
+
+/* Under a shared limit the file's pages must fit too, or they would push the target's own out. */
+bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err) {
+    double needed =
+        COUNT_EXTRA_BYTES + dump_bytes * (COUNT_PER_DUMP_BYTE + (room->shares_limit ? 1 : 0));
+    double left = own_bytes_left(room);
+    return !(needed > left) ||
+           fail(err, ERROR_NO_ROOM, "reading it takes about %s of memory, and %s can be spared%s",
+                format_size(needed).text, format_size(fmax(left, 0)).text,
+                room->shares_limit ? " under the limit that we share with the target" : "");
+}
+
+static bool is_on_disk(const char *folder) {
+    int fd = folder && access(folder, W_OK) == 0 ? open(folder, O_PATH | O_CLOEXEC) : -1;
+    bool is_usable = fd >= 0 && !dump_folder_is_in_memory(fd);
+    file_close(&fd);
+    return is_usable;
+}
+
+/* Half, since a service may run beside us, and the dump's pages need room too. */
+graph_room buffer_room_for_graph(void) {
+    buffer_room room = measure_own_memory(NULL);
+    const char *const folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", "."};
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        if (is_on_disk(folders[i]))
+            return (graph_room){own_bytes_left(&room) / 2, folders[i]};
+    return (graph_room){0};
 }
 
 uint32_t buffer_room_mb(double buffer_bytes) {

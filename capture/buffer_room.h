@@ -2,6 +2,7 @@
  * one. */
 #pragma once
 
+#include "analysis/heap/graph.h"
 #include "target/target.h"
 
 /* In bytes. A headroom is infinite without a limit. */
@@ -30,6 +31,12 @@ bool buffer_room_fit_snapshot(const buffer_room *room, double *buffer_bytes, err
 
 /* The same for a trace, which is read as it comes and so can do with little. */
 bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err);
+
+/* Whether we can count the reachable objects in a dump of that size, at no cost to the target. */
+bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err);
+
+/* What we may use for a heap's graph before it has to go into files. Blocks. */
+graph_room buffer_room_for_graph(void);
 
 #define MEBIBYTE 1048576.0
 

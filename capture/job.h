@@ -41,6 +41,7 @@ typedef struct {
     double pause_ms;       /* NaN for a kind that does not stop the target */
     const char *shortfall; /* why it is incomplete; else NULL */
     bool target_ended;     /* by exiting, the target ended it before its time */
+    bool is_readable_dump; /* one whose heap we can read */
     heap_summary *heap;    /* these are the callee's, and may be NULL */
     profile *profile;
 } capture_result;

@@ -66,28 +66,32 @@ static void write_notes(void *context) {
                            &self->rotation);
 }
 
-static void announce(publisher *self) {
+static stream_event conclude(const publisher *self) {
     const capture_notes *notes = &self->notes;
-    const char *cause = capture_cause_text(&notes->cause);
     for (size_t i = 0; i < ARRAY_LEN(self->failures); i++)
         if (self->failures[i].code)
             notice_error(self->out, (stream_event){.kind = EVENT_WARNING}, &self->failures[i]);
     rotation_report(self->out, &self->rotation);
-    notice_event(self->out, (stream_event){.kind = EVENT_CAPTURED,
-                                           .rule = cause,
-                                           .path = notes->path,
-                                           .bytes = notes->bytes,
-                                           .pause_ms = notes->pause_ms,
-                                           .reason = notes->shortfall,
-                                           .capture = notes->kind,
-                                           .growth = notes->growth});
-    hooks_run(&self->hooks, notes->path, notes->target.pid, cause);
+    return (stream_event){.kind = EVENT_CAPTURED,
+                          .target = notes->target,
+                          .rule = capture_cause_text(&notes->cause),
+                          .path = notes->path,
+                          .bytes = notes->bytes,
+                          .pause_ms = notes->pause_ms,
+                          .reason = notes->shortfall,
+                          .capture = notes->kind,
+                          .growth = notes->growth};
+}
+
+void publisher_announce(publisher *self, const stream_event *captured) {
+    notice_event(self->out, *captured);
+    hooks_run(&self->hooks, captured->path, captured->target.pid, captured->rule);
 }
 
 static void on_notes_written(void *context) {
     publisher *self = context;
-    announce(self);
-    self->on_published(self->context);
+    stream_event captured = conclude(self);
+    self->on_published(self->context, &captured);
 }
 
 static void note_result(publisher *self, const capture_result *result) {
@@ -102,7 +106,7 @@ static void note_result(publisher *self, const capture_result *result) {
 }
 
 void publisher_publish(publisher *self, const capture_result *result, const heap_growth *growth,
-                       callback on_published, void *context) {
+                       published_callback on_published, void *context) {
     note_result(self, result);
     self->notes.growth = growth;
     self->on_published = on_published;
@@ -130,7 +134,8 @@ static error_code collect_crash(publisher *self, const staging_dir *crashes, con
         result.path = place.path.data;
         note_result(self, &result);
         write_notes(self);
-        announce(self);
+        stream_event captured = conclude(self);
+        publisher_announce(self, &captured);
     } else {
         if (result.failure.code == ERROR_IO)
             error_set_remedy(&result.failure, "the dump is left as %s/%s/%s", self->folder,

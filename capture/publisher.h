@@ -9,6 +9,8 @@
 #include "counters/recording/recent.h"
 #include "proc/staging_dir.h"
 
+typedef void (*published_callback)(void *context, const stream_event *captured);
+
 /* Set the first four fields, clear `vitals`, and zero the rest. */
 typedef struct {
     const stream *out;
@@ -25,7 +27,7 @@ typedef struct {
     char shortfall[200];
     error failures[2];
     rotation_result rotation;
-    callback on_published;
+    published_callback on_published;
     void *context;
 } publisher;
 
@@ -35,9 +37,11 @@ void publisher_free(publisher *self);
  * is 0 for a cause that comes once. */
 const char *publisher_begin(publisher *self, capture_kind kind, capture_cause cause, int number);
 
-/* Borrows `growth` until `on_published`. */
+/* Borrows `growth` until `on_published`, which must announce the capture, then or later. */
 void publisher_publish(publisher *self, const capture_result *result, const heap_growth *growth,
-                       callback on_published, void *context);
+                       published_callback on_published, void *context);
+/* Sends the event, and runs the hook. */
+void publisher_announce(publisher *self, const stream_event *captured);
 void publisher_report_miss(const publisher *self, capture_status status, const error *failure);
 
 /* Publishes what a launched command's crashes left in `crashes`, which is forgotten and so kept if

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "capture/buffer_room.h"
 #include "capture/dump_checks.h"
+#include "capture/dump_growth.h"
 #include "capture/rule_advice.h"
 #include "proc/cgroup.h"
 #include "target/notice.h"
@@ -62,7 +63,8 @@ struct capture_scheduler {
     capture_cause cause; /* CAUSE_NONE between captures */
     capture_request request;
     capture_job *job;
-    bool lacks_room; /* as the checks before a rotation found */
+    bool lacks_room;       /* as the checks before a rotation found */
+    bool is_readable_dump; /* as its result says */
     rotation_result rotation;
     capture_progress last_progress;
     result_callback on_result;
@@ -70,6 +72,7 @@ struct capture_scheduler {
 
     heap_summary *baseline, *latest; /* of the process that is watched */
     heap_growth growth;              /* borrows from `latest` */
+    dump_growth dumps;
 
     capture_turns own_turns, *turns;
     turn_ticket ticket;
@@ -161,8 +164,27 @@ static void end_capture(capture_scheduler *self, capture_outcome outcome) {
     self->on_change(self->context);
 }
 
-static void on_published(void *context) {
-    end_capture(context, CAPTURE_TAKEN);
+static void on_counted(void *context, const stream_event *captured) {
+    capture_scheduler *self = context;
+    publisher_announce(&self->publisher, captured);
+    self->on_change(self->context);
+}
+
+/* The hook may move the file away, so it waits with the event until a dump has been read. */
+static void on_published(void *context, const stream_event *captured) {
+    capture_scheduler *self = context;
+    stream_event event = *captured;
+    bool is_baseline = self->cause.tag == CAUSE_BASELINE;
+    buffer advice = {0};
+    if (self->is_readable_dump && !is_baseline)
+        buffer_printf(&advice, "'clrwatch heap %s' shows what holds its memory", event.path);
+    event.remedy = advice.data;
+    if (self->is_readable_dump && self->config.baseline)
+        dump_growth_add(&self->dumps, self->watched, &event, is_baseline);
+    else
+        publisher_announce(&self->publisher, &event);
+    buffer_free(&advice);
+    end_capture(self, CAPTURE_TAKEN);
 }
 
 /* Returns its growth since the baseline, if that can be told. A diff with an incomplete snapshot on
@@ -174,18 +196,8 @@ static const heap_growth *keep_summary(capture_scheduler *self, heap_summary *su
     *place = summary;
     if (is_baseline || !summary->complete || !self->baseline)
         return NULL;
-    heap_growth *growth = &self->growth;
-    heap_summary_diff(summary, self->baseline);
-    for (growth->count = 0;
-         growth->count < summary->type_count && growth->count < GROWTH_MAX_TYPES &&
-         summary->types[growth->count].bytes_delta > 0;
-         growth->count++) {
-        const heap_type *type = &summary->types[growth->count];
-        growth->types[growth->count].name = type->name;
-        growth->types[growth->count].count_delta = type->count_delta;
-        growth->types[growth->count].bytes_delta = type->bytes_delta;
-    }
-    return growth;
+    self->growth = growth_since(summary, self->baseline);
+    return &self->growth;
 }
 
 static void count_file(capture_scheduler *self, const capture_result *result) {
@@ -205,6 +217,7 @@ static void on_done(void *context, const capture_result *result) {
     bool has_file = result->status == CAPTURE_DONE && result->path;
     self->last_progress = capture_get_progress(self->job);
     self->job = NULL;
+    self->is_readable_dump = result->is_readable_dump;
     if (has_file)
         count_file(self, result);
     const heap_growth *growth =
@@ -532,6 +545,7 @@ void scheduler_disarm(capture_scheduler *self) {
     drop_baselines(self);
     heap_summary_free(self->baseline);
     self->baseline = NULL;
+    dump_growth_forget_baseline(&self->dumps);
 }
 
 void scheduler_observe(capture_scheduler *self, const sample *taken) {
@@ -544,6 +558,7 @@ void scheduler_observe(capture_scheduler *self, const sample *taken) {
 void scheduler_stop(capture_scheduler *self, bool is_urgent) {
     if (self->state != SCHEDULER_LEAVING)
         self->state = is_urgent ? SCHEDULER_LEAVING : SCHEDULER_STOPPED;
+    self->dumps.is_leaving = self->state == SCHEDULER_LEAVING;
     triggers_stop_capturing(self->rules);
     if (is_urgent)
         give_up_waiting(self, "the run ended before its turn came");
@@ -566,6 +581,7 @@ capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, 
                       .folder = config->folder,
                       .options = &self->config.options,
                       .hooks = {loop, config->hook, out, on_change, context, NULL}},
+        .dumps = {.loop = loop, .out = out, .on_counted = on_counted, .context = self},
         .baseline_delay = timer_new(loop, on_baseline_time, self),
         .turns = config->turns ? config->turns : &self->own_turns,
         .ticket = {.on_turn = on_turn, .context = self},
@@ -577,6 +593,7 @@ capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, 
 void scheduler_free(capture_scheduler *self) {
     heap_summary_free(self->baseline);
     heap_summary_free(self->latest);
+    dump_growth_forget_baseline(&self->dumps);
     publisher_free(&self->publisher);
     triggers_free(self->rules);
     while (self->added) {
@@ -610,6 +627,10 @@ capture_progress scheduler_progress(const capture_scheduler *self) {
 
 bool scheduler_is_busy(const capture_scheduler *self) {
     return is_capturing(self) || self->preflight;
+}
+
+bool scheduler_reads_dumps(const capture_scheduler *self) {
+    return self->dumps.queue != NULL;
 }
 
 bool scheduler_awaits_turn(const capture_scheduler *self) {

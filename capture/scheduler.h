@@ -57,6 +57,8 @@ capture_progress scheduler_progress(const capture_scheduler *self);
 void scheduler_stop(capture_scheduler *self, bool is_urgent);
 
 bool scheduler_is_busy(const capture_scheduler *self);
+/* To tell what grew. That holds up no capture, but the scheduler cannot be disarmed meanwhile. */
+bool scheduler_reads_dumps(const capture_scheduler *self);
 bool scheduler_awaits_turn(const capture_scheduler *self);
 bool scheduler_is_spent(const capture_scheduler *self);
 

@@ -1,6 +1,7 @@
 #include "analysis/type_name.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "capture/buffer_room.h"
 #include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
@@ -43,6 +44,7 @@ static void add_to_walk(void *context, const nettrace *reader, const nettrace_ev
 
 static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *raw, error *err) {
     heap_walk *walk = heap_walk_new(keeps_graph);
+    heap_walk_set_room(walk, buffer_room_for_graph());
     trace_ending ending;
     bool ok = trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false, false}, &ending,
                               err) &&
@@ -65,7 +67,8 @@ typedef struct {
 
 static void analyse_dump(void *context, atomic_int *percent) {
     dump_reading *reading = context;
-    reading->summary = heap_from_memory(reading->input.clr, reading->extent, percent);
+    reading->summary = heap_from_memory_within(reading->input.clr, reading->extent,
+                                               buffer_room_for_graph(), percent);
 }
 
 /* Closes the dump. */

@@ -276,8 +276,14 @@ static void add_types(heap_reader *reader) {
 }
 
 heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int *percent) {
+    return heap_from_memory_within(clr, extent, (graph_room){0}, percent);
+}
+
+heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, graph_room room,
+                                      atomic_int *percent) {
     heap_reader reader = {.clr = clr, .builder = heap_builder_new(extent == HEAP_WITH_GRAPH)};
     buffer shortfall = {0};
+    heap_builder_set_room(reader.builder, room);
     if (extent == HEAP_COUNT_ALL) {
         heap_builder_count_all(reader.builder);
         clr_walk_result walk = clr_walk_heap(clr, count_object, &reader);

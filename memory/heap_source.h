@@ -12,3 +12,6 @@ typedef enum {
 
 /* What could not be read marks the summary incomplete. `percent` may be NULL. */
 heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int *percent);
+/* The same, with a graph that goes into files if it needs more than that room. */
+heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, graph_room room,
+                                      atomic_int *percent);

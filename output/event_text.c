@@ -149,8 +149,10 @@ void event_add_json_line(buffer *out, const stream_event *event) {
         json_text_member(out, "path", event->path);
         json_number_member(out, "bytes", event->bytes);
         json_number_member(out, "pause_ms", event->pause_ms);
-        if (event->capture != CAPTURE_OF_DUMP)
+        if (event->capture != CAPTURE_OF_DUMP || event->growth)
             growth_add_json_members(out, event->reason, event->growth);
+        if (event->remedy)
+            json_text_member(out, "remedy", event->remedy);
     } else if (event->kind == EVENT_EXITED) {
         add_ending_members(out, event->ending);
     } else if (event->reason) {

@@ -149,6 +149,7 @@ static void begin_first_attach(watcher *watch) {
 static bool may_detach(const watcher *watch) {
     attachment_state state = attachment_get_state(watch->attached);
     return state > ATTACHMENT_CLOSING && !scheduler_is_busy(watch->scheduler) &&
+           !scheduler_reads_dumps(watch->scheduler) &&
            (state == ATTACHMENT_EXITED || !scheduler_awaits_turn(watch->scheduler));
 }
 

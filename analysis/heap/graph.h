@@ -16,6 +16,13 @@ typedef struct {
     uint32_t name; /* a place in the summary's `roots` */
 } graph_root;
 
+/* A graph that may take more than `bytes` is kept in files with no name in `folder`. With zero, it
+ * is always in memory. */
+typedef struct {
+    double bytes;
+    const char *folder; /* borrowed */
+} graph_room;
+
 /* Object i refers to targets[first_target[i]] up to, but not with, targets[first_target[i + 1]]. */
 typedef struct {
     const char *folder; /* as big_array.h takes it. `roots` and `huge_sizes` are not such arrays */

@@ -19,6 +19,9 @@
 
 /* Sums of sizes then cannot overflow, whatever a source claims. */
 #define MAX_HEAP_BYTES (UINT64_C(1) << 60)
+/* At the peak of the analysis, if the graph is nothing like a tree. */
+#define MOST_BYTES_FOR_OBJECT 40
+#define MOST_BYTES_FOR_REFERENCE 8
 #define RECENT_TYPES 1024
 
 typedef struct {
@@ -43,6 +46,7 @@ typedef struct {
 struct heap_builder {
     heap_summary *summary;
     bool keeps_graph, has_lent_graph;
+    graph_room room;
     interned handles;              /* gives each type an index, in order of arrival */
     source_type *types;            /* by index */
     uint32_t recent[RECENT_TYPES]; /* indexes, by a hash of the handle */
@@ -109,8 +113,14 @@ void heap_builder_free(heap_builder *builder) {
     free(builder);
 }
 
-void heap_builder_use_folder(heap_builder *builder, const char *folder) {
-    builder->graph.folder = folder;
+void heap_builder_set_room(heap_builder *builder, graph_room room) {
+    builder->room = room;
+}
+
+static void choose_storage(heap_builder *builder, uint64_t objects, uint64_t references) {
+    if ((double)(objects * MOST_BYTES_FOR_OBJECT + references * MOST_BYTES_FOR_REFERENCE) >
+        builder->room.bytes)
+        builder->graph.folder = builder->room.folder;
 }
 
 #define RESIZE(builder, array, count)                                                              \
@@ -118,6 +128,7 @@ void heap_builder_use_folder(heap_builder *builder, const char *folder) {
 
 static void make_room_for_objects(heap_builder *builder, size_t capacity) {
     builder->object_capacity = capacity;
+    choose_storage(builder, capacity, builder->reference_capacity);
     RESIZE(builder, builder->addresses, capacity);
     RESIZE(builder, builder->graph.sizes, capacity);
     RESIZE(builder, builder->graph.labels, capacity);
@@ -126,6 +137,7 @@ static void make_room_for_objects(heap_builder *builder, size_t capacity) {
 
 static void make_room_for_references(heap_builder *builder, size_t capacity) {
     builder->reference_capacity = capacity;
+    choose_storage(builder, builder->object_capacity, capacity);
     RESIZE(builder, builder->targets, capacity);
     if (builder->graph.fields)
         RESIZE(builder, builder->graph.fields, capacity);
@@ -246,6 +258,7 @@ heap_graph *heap_builder_lend_graph(heap_builder *builder, uint64_t objects, uin
         mark_over_limit(builder, "a billion objects or four billion references");
         return NULL;
     }
+    choose_storage(builder, objects, references);
     graph->labels = graph_numbers(graph, objects);
     graph->sizes = graph_numbers(graph, objects);
     graph->first_target = graph_numbers(graph, objects);

@@ -19,9 +19,8 @@ heap_builder *heap_builder_new(bool keeps_graph);
 /* Accepts NULL. */
 void heap_builder_free(heap_builder *builder);
 
-/* Before the first object: keeps the graph in files with no name in that folder, which is borrowed.
- */
-void heap_builder_use_folder(heap_builder *builder, const char *folder);
+/* Before the first object. */
+void heap_builder_set_room(heap_builder *builder, graph_room room);
 /* For a builder without the graph, whose source also gives dead objects and free space. */
 void heap_builder_count_all(heap_builder *builder);
 

@@ -41,9 +41,13 @@ static bool is_multicast(const heap_summary *summary, const heap_path *path, siz
     if (at + 2 >= path->count || path->steps[at + 2]->label != path->steps[at]->label)
         return false;
     const char *field = path_step_field(summary, path->steps[at + 1]);
-    return !(step_traits(summary, path->steps[at]) & CONTAINERS) &&
-           (field ? strcmp(field, "_invocationList") == 0
-                  : strcmp(path_step_name(summary, path->steps[at + 1]), "object[]") == 0);
+    const char *array = heap_type_of(summary, path->steps[at + 1]->label)->full_name;
+    if (step_traits(summary, path->steps[at]) & CONTAINERS)
+        return false;
+    /* Later releases wrap each one in a struct, whose name a snapshot gives bare. */
+    if (strcmp(array, "System.Delegate.Wrapper[]") == 0 || strcmp(array, "Wrapper[]") == 0)
+        return !(step_traits(summary, path->steps[at + 1]) & TRAIT_OWN);
+    return field ? strcmp(field, "_invocationList") == 0 : strcmp(array, "object[]") == 0;
 }
 
 /* The place of the first step after the internals of the one at `at`. */

@@ -6,6 +6,8 @@
 #include "capture/dump_plan.h"
 #include "capture/method.h"
 #include "ipc/commands.h"
+#include "memory/clr/runtime.h"
+#include "target/abilities.h"
 #include "target/lookup.h"
 #include "target/stray_copy.h"
 
@@ -149,6 +151,14 @@ static void start(capture_job *job) {
     timer_start(self->poll, self->request ? POLL_MS : 0);
 }
 
+static bool has_readable_heap(const capture_job *job) {
+    dump_type type = job->request.options.dump_type;
+    error ignored;
+    return (type == DUMP_HEAP || type == DUMP_FULL) &&
+           clr_check_release((int)job->watched->runtime.major, &ignored) &&
+           !runtime_is_native_aot(job->watched);
+}
+
 /* A whole file outweighs whatever went wrong while it was written. */
 static void conclude(capture_job *job) {
     dump *self = job->state;
@@ -161,6 +171,7 @@ static void conclude(capture_job *job) {
         dump_plan_finish(&plan->place, &plan->staging, TEMP_FILE_NAME, job->watched->process.uid,
                          job->request.options.most_bytes, &result->bytes, &failure)) {
         result->failure = (error){0};
+        result->is_readable_dump = has_readable_heap(job);
         buffer_truncate(&job->path, 0);
         buffer_add_text(&job->path, plan->place.path.data);
         if (self->target_died)

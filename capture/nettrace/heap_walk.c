@@ -43,6 +43,10 @@ heap_walk *heap_walk_new(bool keeps_graph) {
     return walk;
 }
 
+void heap_walk_set_room(heap_walk *walk, graph_room room) {
+    heap_builder_set_room(walk->builder, room);
+}
+
 void heap_walk_free(heap_walk *walk) {
     if (!walk)
         return;

@@ -1,6 +1,7 @@
 /* Decodes the events of the runtime's heap walk, and feeds a heap_builder. Does no I/O. */
 #pragma once
 
+#include "analysis/heap/graph.h"
 #include "analysis/heap/summary.h"
 #include "ipc/wire/nettrace.h"
 
@@ -14,6 +15,8 @@ typedef struct heap_walk heap_walk;
 
 /* Without the graph it only counts by type, in little memory: enough for a diff. */
 heap_walk *heap_walk_new(bool keeps_graph);
+/* Before the first event. */
+void heap_walk_set_room(heap_walk *walk, graph_room room);
 /* Accepts NULL. */
 void heap_walk_free(heap_walk *walk);
 

@@ -1,8 +1,13 @@
 # shellcheck shell=bash
-# What a heap snapshot with its analysis costs, beside dotnet-gcdump, and as the heap grows.
+# What the analysis of a heap costs: of a snapshot beside dotnet-gcdump, of a dump beside
+# dotnet-dump, and as the heap grows.
 
 : "${root:?source common.sh first}"
 declare scratch target_pid
+
+# Hoard's commands: arrays of pairs, one linked list, linked lists of 1,000, a dictionary of pairs,
+# and the same with its entries in another order than their objects.
+readonly heap_shapes=(bulk chain chains dictionary shuffled)
 
 # measure_snapshot clrwatch|dotnet-gcdump SHAPE OBJECTS: on a fresh target; adds to $scratch/runs.
 measure_snapshot() {
@@ -24,21 +29,90 @@ heap_case() {
     : >"$scratch/runs"
     for _ in 1 2 3; do measure_snapshot "$@"; done
     read -r cpu peak wall < <(awk '{ print $1 + $2, $3 * 1024 / 1e6, $4 }' "$scratch/runs" | sort -n | sed -n 2p)
-    printf '%-14s %-6s %9d %8.2f %8.2f %8.0f\n' "$@" "$wall" "$cpu" "$peak"
+    printf '%-14s %-10s %9d %8.2f %8.2f %8.0f\n' "$@" "$wall" "$cpu" "$peak"
+}
+
+compare_snapshots() {
+    local cpu peak objects ours shape
+    echo "'clrwatch heap -o FILE.nettrace' and 'dotnet-gcdump collect'"
+    printf '%-14s %-10s %9s %8s %8s %8s\n' tool heap objects 'wall s' 'CPU s' 'peak MB'
+    for objects in 1000000 2500000 10000000; do heap_case clrwatch bulk "$objects"; done
+    for shape in "${heap_shapes[@]}"; do
+        heap_case clrwatch "$shape" 5000000
+        ours="$cpu $peak"
+        heap_case dotnet-gcdump "$shape" 5000000
+        awk '{ printf "  %.2f of the CPU time (limit 0.33), %.2f of the peak RSS (limit 0.50)\n",
+            $1 / $3, $2 / $4 }' <<<"$ours $cpu $peak"
+    done
+}
+
+# take_hoard_dump COMMAND...: into $scratch/heap.dmp.
+take_hoard_dump() {
+    local order
+    start_target Hoard
+    for order; do ask_target "$order"; done
+    TMPDIR=$scratch "$root/dist/clrwatch" dump -p "$target_pid" --type heap --overwrite \
+        -o "$scratch/heap.dmp" >"$scratch/dump.log" 2>&1 || die "the dump failed." "$(tail "$scratch/dump.log")"
+    stop_processes
+}
+
+# peak_anonymous_kb COMMAND...: the kernel keeps no peak that leaves mapped files out, so this polls.
+peak_anonymous_kb() {
+    local status most=0 pattern=$'RssAnon:[ \t]*([0-9]+)'
+    "$@" </dev/null >/dev/null 2>&1 &
+    while status='' && { read -rd '' status <"/proc/$!/status" || [[ $status =~ $pattern ]]; }; do
+        if ((BASH_REMATCH[1] > most)); then most=${BASH_REMATCH[1]}; fi
+    done 2>/dev/null
+    wait $!
+    echo "$most"
+}
+
+# dump_case LABEL SHAPE COMMAND...: prints the run of median CPU time among five, and sets $cpu and
+# $peak, which is that of anonymous memory.
+dump_case() {
+    local wall TIMEFORMAT='%3U %3S %3R'
+    local -x DOTNET_ROOT=$CLRWATCH_DEPS/sdk
+    : >"$scratch/runs"
+    for _ in 1 2 3 4 5; do
+        { time "${@:3}" </dev/null >"$scratch/dump.log" 2>&1; } 2>>"$scratch/runs" ||
+            die "$1 failed." "$(tail "$scratch/dump.log")"
+    done
+    read -r cpu wall < <(awk '{ print $1 + $2, $3 }' "$scratch/runs" | sort -n | sed -n 3p)
+    peak=$(peak_anonymous_kb "${@:3}" | awk '{ print $1 * 1024 / 1e6 }')
+    printf '%-14s %-20s %8.2f %8.3f %8.1f\n' "$1" "$2" "$wall" "$cpu" "$peak"
+}
+
+compare_dumps() {
+    local cpu peak theirs shape millions
+    echo "'clrwatch heap DUMP' and dotnet-dump's 'dumpheap -stat' on 5 million objects; memory without mapped files"
+    printf '%-14s %-20s %8s %8s %8s\n' tool heap 'wall s' 'CPU s' 'peak MB'
+    for shape in "${heap_shapes[@]}"; do
+        take_hoard_dump "$shape 5000000"
+        dump_case dotnet-dump "$shape" "$CLRWATCH_DEPS/tools/dotnet-dump" analyze "$scratch/heap.dmp" \
+            -c 'dumpheap -stat' -c exit
+        theirs="$cpu $peak"
+        dump_case 'clrwatch --all' "$shape" "$root/dist/clrwatch" heap "$scratch/heap.dmp" --all
+        awk '{ printf "  %.3f of the CPU time (limit 0.05), %.3f of the memory (limit 0.10)\n",
+            $1 / $3, $2 / $4 }' <<<"$cpu $peak $theirs"
+        dump_case clrwatch "$shape" "$root/dist/clrwatch" heap "$scratch/heap.dmp"
+        awk '{ printf "  %.3f of the CPU time (limit 0.25)\n", $1 / $2 }' <<<"$cpu $theirs"
+    done
+    # Each session is two objects of 548 bytes together, which brings the mean to 80.
+    for millions in 5 20 50; do
+        take_hoard_dump "bulk $((millions * 790000))" "sessions $((millions * 105000))"
+        dump_case clrwatch "$millions million, $(($(stat --format %s "$scratch/heap.dmp") / 1000000)) MB" \
+            "$root/dist/clrwatch" heap "$scratch/heap.dmp"
+    done
+    rm "$scratch/heap.dmp"
 }
 
 bench_heap() {
-    local cpu peak objects ours
+    local tool
     need_packages time
-    [[ -x $CLRWATCH_DEPS/tools/dotnet-gcdump ]] || die "there is no dotnet-gcdump." "Run scripts/setup."
-    echo "'clrwatch heap -o FILE.nettrace' and 'dotnet-gcdump collect'; bulk is arrays of pairs, chain a linked list"
-    printf '%-14s %-6s %9s %8s %8s %8s\n' tool heap objects 'wall s' 'CPU s' 'peak MB'
-    for objects in 1000000 2500000 5000000 10000000; do
-        heap_case clrwatch bulk "$objects"
-        if ((objects == 5000000)); then ours="$cpu $peak"; fi
+    for tool in dotnet-gcdump dotnet-dump; do
+        [[ -x $CLRWATCH_DEPS/tools/$tool ]] || die "there is no $tool." "Run scripts/setup."
     done
-    heap_case clrwatch chain 5000000
-    heap_case dotnet-gcdump bulk 5000000
-    awk '{ printf "At 5 million: %.2f of the CPU time (limit 0.33), %.2f of the peak RSS (limit 0.50)\n",
-        $1 / $3, $2 / $4 }' <<<"$ours $cpu $peak"
+    compare_snapshots
+    echo
+    compare_dumps
 }

@@ -39,3 +39,13 @@ Test(buffer_room, counts_a_shared_limit_a_file_in_memory_and_the_machine) {
     full.free_memory = 500e6;
     cr_assert(fitted(full) == 0);
 }
+
+Test(buffer_room, counting_a_dump_needs_room_for_its_pages_only_under_a_shared_limit) {
+    buffer_room room = {.own_headroom = 300e6, .own_limit = 1e9, .free_memory = 64e9};
+    error err;
+    cr_expect(buffer_room_fit_count(&room, 600e6, &err));
+    cr_expect(!buffer_room_fit_count(&room, 6e9, &err));
+    room.shares_limit = true;
+    cr_expect(buffer_room_fit_count(&room, 150e6, &err));
+    cr_expect(!buffer_room_fit_count(&room, 600e6, &err) && strstr(err.cause, "that we share"));
+}

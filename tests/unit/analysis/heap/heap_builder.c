@@ -75,3 +75,28 @@ Test(heap_builder, an_object_past_a_limit_is_refused_and_the_first_cause_stays) 
                 "it has over a billion objects or four billion references, which is the limit");
     heap_summary_free(summary);
 }
+
+/* Enough objects for the arrays to go into files, and for a level of the search to be sorted. */
+Test(heap_builder, a_graph_in_files_gives_the_same_figures) {
+    enum {
+        PAIRS = 150000
+    };
+    for (int in_files = 0; in_files < 2; in_files++) {
+        heap_builder *builder = begin_shop(PAIRS);
+        heap_builder_set_room(builder, (graph_room){1e6, in_files ? "/tmp" : NULL});
+        for (uint64_t i = 0; i < PAIRS; i++)
+            heap_builder_add_reference(builder, 2000 + 2 * (i * 7919 % PAIRS), NO_FIELD);
+        /* Two neighbours share the second object of the first one's pair. */
+        for (uint64_t i = 0; i < PAIRS; i++) {
+            heap_builder_add_object(builder, 2000 + 2 * i, 10, ORDER, 1);
+            heap_builder_add_reference(builder, 2001 + 2 * (i & ~1ULL), NO_FIELD);
+            heap_builder_add_object(builder, 2001 + 2 * i, i ? 1 : 1ULL << 33, SHOP, 0);
+        }
+        heap_summary *summary = heap_builder_finish(builder, NULL);
+        expect_text(summary->types[1].name, "Order");
+        cr_expect_eq(summary->types[1].retained, 10ULL * PAIRS);
+        cr_expect_eq(summary->dominators[0].objects, 1 + PAIRS + PAIRS / 2);
+        cr_expect_eq(summary->dominators[0].retained, (1ULL << 33) + 39 + 21 * PAIRS / 2);
+        heap_summary_free(summary);
+    }
+}
