@@ -206,9 +206,10 @@ static bool add_object(void *context, clr_object object, uint64_t size) {
 
 static void add_roots(heap_reader *reader) {
     static const root_kind kinds[] = {
-        [CLR_ROOT_STATIC] = ROOT_RUNTIME,  [CLR_ROOT_HANDLE] = ROOT_HANDLE,
-        [CLR_ROOT_PINNED] = ROOT_PINNED,   [CLR_ROOT_FINALIZER] = ROOT_FINALIZER,
-        [CLR_ROOT_RUNTIME] = ROOT_RUNTIME, [CLR_ROOT_STACK_WORD] = ROOT_STACK_WORD};
+        [CLR_ROOT_STATIC] = ROOT_RUNTIME,       [CLR_ROOT_HANDLE] = ROOT_HANDLE,
+        [CLR_ROOT_PINNED] = ROOT_PINNED,        [CLR_ROOT_FINALIZER] = ROOT_FINALIZER,
+        [CLR_ROOT_RUNTIME] = ROOT_RUNTIME,      [CLR_ROOT_STACK] = ROOT_STACK,
+        [CLR_ROOT_STACK_WORD] = ROOT_STACK_WORD};
     const clr_reachable *reachable = reader->reachable;
     for (size_t i = 0; i < reachable->roots.count; i++) {
         const clr_root *root = &reachable->roots.items[i];

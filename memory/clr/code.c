@@ -20,6 +20,7 @@ enum {
     LAST_START_NIBBLE = 8,
     MOST_METHOD_BYTES = 4 << 20,
     LAST_STUB_KIND = 15,
+    HEADER_GC_INFO = 16,
     HEADER_METHOD = 24,
     HEADER_FUNCTION_COUNT = 32,
     HEADER_FUNCTIONS = 36,
@@ -114,7 +115,9 @@ static clr_code find_function(image *space, uint64_t base, uint64_t table, uint3
     runtime_function found = function_at(space, table, *index);
     if (!count || address < base + found.start || address >= base + found.end)
         return (clr_code){0};
-    return (clr_code){base + found.start, base + found.end, base + found.unwind_record, 0};
+    return (clr_code){.start = base + found.start,
+                      .end = base + found.end,
+                      .unwind_record = base + found.unwind_record};
 }
 
 /* From .NET 10 a word that lies wholly inside a method holds that method's start. */
@@ -148,6 +151,8 @@ static clr_code find_jitted(image *space, uint64_t base, uint64_t heap, uint64_t
         find_function(space, base, header + HEADER_FUNCTIONS,
                       image_u32(space, header + HEADER_FUNCTION_COUNT), address, &index);
     code.method_desc = code.start ? image_u64(space, header + HEADER_METHOD) : 0;
+    code.method_start = start;
+    code.gc_info = image_u64(space, header + HEADER_GC_INFO);
     return code;
 }
 
@@ -182,6 +187,11 @@ static const entry_points *entry_points_of(clr_code_map *map, uint64_t info) {
     return points;
 }
 
+/* It follows the unwind record of the method's body, and the address of a personality routine. */
+static uint64_t find_gc_info(image *space, uint64_t record) {
+    return record + 4 + (2ULL * image_u8(space, record + 2) + 3) / 4 * 4 + 4;
+}
+
 /* A funclet follows its method, which is therefore the last entry point before it. */
 static clr_code find_precompiled(clr_code_map *map, uint64_t base, uint64_t module,
                                  uint64_t address) {
@@ -194,8 +204,12 @@ static clr_code find_precompiled(clr_code_map *map, uint64_t base, uint64_t modu
     const entry_points *points = code.start ? entry_points_of(map, info) : NULL;
     size_t below = points ? SORTED_COUNT_UP_TO(points, code.start) : 0;
     uint32_t earliest = index > MOST_FUNCLETS ? index - MOST_FUNCLETS : 0;
-    if (below && points->items[below - 1].entry >= base + function_at(space, table, earliest).start)
-        code.method_desc = points->items[below - 1].method_desc;
+    if (!below || points->items[below - 1].entry < base + function_at(space, table, earliest).start)
+        return code;
+    code.method_desc = points->items[below - 1].method_desc;
+    code.method_start = points->items[below - 1].entry;
+    clr_code body = find_function(space, base, table, index + 1, code.method_start, &index);
+    code.gc_info = body.start ? find_gc_info(space, body.unwind_record) : 0;
     return code;
 }
 

@@ -260,7 +260,7 @@ static void add_dependent(void *context, uint64_t key, uint64_t value) {
 static void add_root(void *context, clr_root root) {
     clr_reachable *reachable = context;
     uint64_t keeper = root.field ? clr_keeper_of(reachable, root.field->owner) : 0;
-    if (root.kind == CLR_ROOT_STACK_WORD)
+    if (root.kind >= CLR_ROOT_STACK)
         root.address = object_around(reachable->map, root.address);
     if (keeper)
         add_link(reachable, (clr_link){keeper, root.address, root.field});

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "memory/clr/gc_heap.h"
+#include "memory/clr/stack_roots.h"
 #include "memory/clr/statics.h"
 
 #include <stdlib.h>
@@ -135,24 +136,6 @@ static void offer_finalizable(void *context, uint64_t object) {
     offer(context, object, CLR_ROOT_FINALIZER, NULL);
 }
 
-static void scan_stack(root_finder *finder, const clr_thread *thread) {
-    image *space = finder->clr->space;
-    const image_thread *state = thread->state;
-    for (size_t i = 0; i < IMAGE_REGISTER_COUNT; i++)
-        offer(finder, state->registers[i], CLR_ROOT_STACK_WORD, NULL);
-    /* A thread that is handling a signal may be on another stack, and then all of its own counts.
-     */
-    bool is_on_it = state->sp >= thread->stack_low && state->sp < thread->stack_high;
-    uint64_t at = is_on_it ? state->sp & ~7ULL : image_next_present(space, thread->stack_low);
-    for (uint64_t word; at < thread->stack_high && spend(finder, 1); at += 8) {
-        if (!image_read(space, at, &word, sizeof word)) {
-            finder->is_whole &= !is_on_it;
-            return;
-        }
-        offer(finder, word, CLR_ROOT_STACK_WORD, NULL);
-    }
-}
-
 bool clr_each_root(clr_runtime *clr, const clr_root_visitor *visitor) {
     root_finder finder = {clr, visitor, clr_threads(clr), image_get_facts(clr->space)->size, true};
     clr_each_type(clr, find_statics, &finder);
@@ -161,9 +144,7 @@ bool clr_each_root(clr_runtime *clr, const clr_root_visitor *visitor) {
     for (size_t i = 0; i < finder.threads.count; i++)
         offer(&finder, clr_thread_statics_holder(clr, &finder.threads.items[i]), CLR_ROOT_RUNTIME,
               NULL);
-    for (size_t i = 0; i < finder.threads.count; i++)
-        if (finder.threads.items[i].state)
-            scan_stack(&finder, &finder.threads.items[i]);
+    finder.is_whole &= clr_each_stack_root(clr, &finder.threads, visitor);
     free(finder.threads.items);
-    return finder.is_whole && image_get_facts(clr->space)->thread_count > 0;
+    return finder.is_whole;
 }

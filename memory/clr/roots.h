@@ -9,7 +9,8 @@ typedef enum {
     CLR_ROOT_PINNED,
     CLR_ROOT_FINALIZER,
     CLR_ROOT_RUNTIME,
-    CLR_ROOT_STACK_WORD, /* it may point into an object, or be stale, or be no pointer at all */
+    CLR_ROOT_STACK,      /* it may point into an object */
+    CLR_ROOT_STACK_WORD, /* the same, or it may be stale, or be no pointer at all */
 } clr_root_kind;
 
 typedef struct {
@@ -25,5 +26,5 @@ typedef struct {
     void (*on_dependent)(void *context, uint64_t key, uint64_t value);
 } clr_root_visitor;
 
-/* In the order of the kinds. False if the image lacks the handles or a thread's stack. */
+/* Statics come first, and stacks last. False if the image lacks the handles or a thread's stack. */
 bool clr_each_root(clr_runtime *clr, const clr_root_visitor *visitor);

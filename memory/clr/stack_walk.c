@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "memory/clr/methods.h"
-#include "memory/clr/unwind.h"
 
 #define END_OF_CHAIN UINT64_MAX
 
@@ -57,7 +56,7 @@ typedef struct {
     clr_stack *stack;
     uint64_t frame; /* the next on the chain */
     frame_registers at;
-    bool is_guessing;
+    bool is_guessing, is_in_pinvoke;
 } walk;
 
 /* Where managed code goes on, and what it has called. */
@@ -76,11 +75,12 @@ static bool spend_step(walk *self) {
     return self->walker->budget && self->walker->budget--;
 }
 
-static void add_frame(walk *self, uint64_t method_desc) {
+static void add_frame(walk *self, uint64_t method_desc, frame_registers at) {
     clr_stack *stack = self->stack;
     stack->is_too_deep = stack->count == ARRAY_LEN(stack->frames);
     if (!stack->is_too_deep)
-        stack->frames[stack->count++] = (clr_frame){method_desc, self->is_guessing};
+        stack->frames[stack->count++] =
+            (clr_frame){method_desc, self->is_guessing, self->is_in_pinvoke, at};
 }
 
 /* The runtime's own functions keep a chain of rbp. Gives the first managed caller on it. */
@@ -180,8 +180,9 @@ static bool resume_at_next_frame(walk *self) {
         }
         self->at = site.at;
         self->is_guessing = false;
+        self->is_in_pinvoke = kind == FRAME_INLINED_CALL;
         if (site.callee && clr_method_at(self->walker->clr, site.callee).row)
-            add_frame(self, site.callee);
+            add_frame(self, site.callee, (frame_registers){0});
         return true;
     }
     return false;
@@ -235,9 +236,10 @@ void clr_walk_stack(clr_stack_walker *walker, const clr_thread *thread, clr_stac
             return;
         if (!code.start)
             continue;
-        add_frame(&self, code.method_desc);
+        add_frame(&self, code.method_desc, self.at);
+        self.is_in_pinvoke = false;
         frame_registers caller = self.at;
-        bool is_unwound = clr_unwind(self.space, &code, &caller);
+        bool is_unwound = clr_unwind(self.space, &code, &caller, &(saved_registers){0});
         stack->is_unreadable |= !is_unwound;
         undo_hijack(&self, &caller);
         self.at = is_unwound ? caller : (frame_registers){.sp = self.at.sp + 8};

@@ -1,14 +1,16 @@
 /* The managed frames of one thread. */
 #pragma once
 
-#include "memory/clr/code.h"
 #include "memory/clr/threads.h"
+#include "memory/clr/unwind.h"
 
 #define CLR_MAX_STACK_DEPTH 1024
 
 typedef struct {
     uint64_t method_desc; /* 0 if unknown */
     bool is_guess;
+    bool is_in_pinvoke;
+    frame_registers at; /* zero for a method that is native code */
 } clr_frame;
 
 typedef struct {

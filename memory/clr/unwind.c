@@ -11,7 +11,6 @@ enum {
     SAVE_VECTOR_FAR = 9,
     SET_FRAME_FAR = 11, /* the runtime's own addition */
 
-    RBP = 5,
     IS_CHAINED = 4 << 3,
     MOST_POPS = 16,
 };
@@ -60,29 +59,33 @@ static unwind_step read_step(cursor *in, const record_head *head) {
     return step;
 }
 
-static bool pop(image *space, frame_registers *at, uint64_t *value) {
-    at->sp += sizeof *value;
-    return image_read(space, at->sp - sizeof *value, value, sizeof *value);
+static bool restore(image *space, uint64_t address, uint8_t number, frame_registers *at,
+                    saved_registers *saved) {
+    saved->known |= (uint16_t)(1U << number);
+    return image_read(space, address, number == UNWIND_RBP ? &at->fp : &saved->values[number],
+                      sizeof at->fp);
 }
 
-static bool undo_step(image *space, const record_head *head, unwind_step step,
-                      frame_registers *at) {
-    uint64_t other = 0;
-    if (step.operation == PUSH_REGISTER)
-        return pop(space, at, step.detail == RBP ? &at->fp : &other);
+static bool undo_step(image *space, const record_head *head, unwind_step step, frame_registers *at,
+                      saved_registers *saved) {
+    if (step.operation == PUSH_REGISTER) {
+        at->sp += 8;
+        return restore(space, at->sp - 8, step.detail, at, saved);
+    }
     if (step.operation == SET_FRAME || step.operation == SET_FRAME_FAR) {
         at->sp = at->fp - step.bytes;
-        return (head->frame & 15) == RBP;
+        return (head->frame & 15) == UNWIND_RBP;
     }
     if (step.operation == ALLOCATE_SMALL || step.operation == ALLOCATE_LARGE)
         at->sp += step.bytes;
-    else if (step.operation < SAVE_VECTOR && step.detail == RBP)
-        return image_read(space, at->sp + step.bytes, &at->fp, sizeof at->fp);
+    else if (step.operation < SAVE_VECTOR)
+        return restore(space, at->sp + step.bytes, step.detail, at, saved);
     return true;
 }
 
 /* The record lists the prologue's steps from the last to the first. */
-static bool undo_prologue(image *space, const clr_code *code, frame_registers *at) {
+static bool undo_prologue(image *space, const clr_code *code, frame_registers *at,
+                          saved_registers *saved) {
     record_head head;
     uint8_t slots[2 * UINT8_MAX];
     if (!image_read(space, code->unwind_record, &head, sizeof head) ||
@@ -92,7 +95,8 @@ static bool undo_prologue(image *space, const clr_code *code, frame_registers *a
     cursor in = cursor_over((span){slots, 2UL * head.slot_count});
     while (in.left) {
         unwind_step step = read_step(&in, &head);
-        if (in.failed || (step.end <= at->ip - code->start && !undo_step(space, &head, step, at)))
+        if (in.failed ||
+            (step.end <= at->ip - code->start && !undo_step(space, &head, step, at, saved)))
             return false;
     }
     return true;
@@ -111,28 +115,32 @@ static bool leaves_function(image *space, const clr_code *code, uint64_t ip) {
 }
 
 /* Epilogues have no record. Until one has begun to pop, the frame is as the prologue left it. */
-static bool finish_epilogue(image *space, const clr_code *code, frame_registers *at) {
+static bool finish_epilogue(image *space, const clr_code *code, frame_registers *at,
+                            saved_registers *saved) {
     frame_registers after = *at;
+    saved_registers popped = *saved;
     for (int i = 0; i < MOST_POPS; i++) {
         bool is_high_register = image_u8(space, after.ip) == 0x41;
         uint8_t opcode = image_u8(space, after.ip + is_high_register);
         if ((opcode & 0xf8) != 0x58)
             break;
-        if (!is_high_register && (opcode & 7) == RBP)
-            after.fp = image_u64(space, after.sp);
+        restore(space, after.sp, (uint8_t)(8 * is_high_register + (opcode & 7)), &after, &popped);
         after.sp += 8;
         after.ip += 1U + is_high_register;
     }
     if (!leaves_function(space, code, after.ip))
         return false;
     *at = after;
+    *saved = popped;
     return true;
 }
 
-bool clr_unwind(image *space, const clr_code *code, frame_registers *at) {
+bool clr_unwind(image *space, const clr_code *code, frame_registers *at, saved_registers *saved) {
     uint64_t callee_sp = at->sp;
-    bool is_undone =
-        (at->is_interrupted && finish_epilogue(space, code, at)) || undo_prologue(space, code, at);
+    bool is_undone = (at->is_interrupted && finish_epilogue(space, code, at, saved)) ||
+                     undo_prologue(space, code, at, saved);
     at->is_interrupted = false;
-    return is_undone && pop(space, at, &at->ip) && at->sp > callee_sp;
+    at->sp += sizeof at->ip;
+    return is_undone && image_read(space, at->sp - sizeof at->ip, &at->ip, sizeof at->ip) &&
+           at->sp > callee_sp;
 }

@@ -9,6 +9,15 @@ typedef struct {
     bool is_interrupted; /* `ip` is the next instruction, rather than a return address */
 } frame_registers;
 
+#define UNWIND_RBP 5
+#define UNWIND_KEPT_BY_CALLS 0xf008 /* rbx, and r12 to r15 */
+
+/* The other registers, by number. */
+typedef struct {
+    uint16_t known;
+    uint64_t values[16];
+} saved_registers;
+
 /* Turns `at`, which is in `code`, into its caller. False if the record is damaged, or it or the
- * stack is missing. The stack pointer always rises. */
-bool clr_unwind(image *space, const clr_code *code, frame_registers *at);
+ * stack is missing. The stack pointer always rises. `saved` gains what the frame had saved. */
+bool clr_unwind(image *space, const clr_code *code, frame_registers *at, saved_registers *saved);
