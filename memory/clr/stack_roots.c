@@ -13,6 +13,7 @@ typedef struct {
     clr_stack_walker walker; /* its `code` is NULL where stacks cannot be unwound */
     clr_stack stack;
     gc_slot_list live;
+    uint8_t joined_info[16 << 10];
     uint64_t word_budget;
     bool is_whole;
 
@@ -67,6 +68,21 @@ static void offer_register(stack_scanner *self, uint32_t number, const frame_reg
     }
 }
 
+/* A GCInfo does not give its size, and may run on from one part of the image into another. */
+static bool find_live_slots(stack_scanner *self, const clr_code *code, const frame_registers *at) {
+    image *space = self->clr->space;
+    gc_point point = {self->clr->major, (uint32_t)(at->ip - code->method_start),
+                      at->is_interrupted};
+    span first = image_at(space, code->gc_info);
+    if (gc_info_find_live(first, point, &self->live))
+        return true;
+    size_t size =
+        first.size < sizeof self->joined_info
+            ? image_read_some(space, code->gc_info, self->joined_info, sizeof self->joined_info)
+            : 0;
+    return gc_info_find_live((span){self->joined_info, size}, point, &self->live);
+}
+
 /* Returns where the frame ends. */
 static uint64_t read_frame(stack_scanner *self, frame_registers at) {
     image *space = self->clr->space;
@@ -74,12 +90,10 @@ static uint64_t read_frame(stack_scanner *self, frame_registers at) {
     frame_registers caller = at;
     saved_registers of_caller = self->registers;
     clr_unwind(space, &code, &caller, &of_caller);
-    gc_point point = {self->clr->major, (uint32_t)(at.ip - code.method_start), at.is_interrupted};
-    if (!code.gc_info || !gc_info_find_live(image_at(space, code.gc_info), point, &self->live)) {
+    if (!find_live_slots(self, &code, &at)) {
         scan_known_registers(self);
         offer(self, at.fp, CLR_ROOT_STACK_WORD);
         self->is_whole &= scan_words(self, at.sp, caller.sp);
-        self->live.count = 0;
     }
     const uint64_t bases[] = {
         [SLOT_FROM_CALLER_SP] = caller.sp, [SLOT_FROM_SP] = at.sp, [SLOT_FROM_FP] = at.fp};
@@ -111,13 +125,6 @@ static void start_at(stack_scanner *self, const clr_frame *frame) {
     }
 }
 
-static bool can_be_trusted(const clr_stack *stack) {
-    for (size_t i = 0; i < stack->count; i++)
-        if (stack->frames[i].is_guess)
-            return false;
-    return !stack->is_unreadable;
-}
-
 static void read_thread(stack_scanner *self, const clr_thread *thread) {
     uint64_t done = 0;
     self->thread = thread;
@@ -125,10 +132,9 @@ static void read_thread(stack_scanner *self, const clr_thread *thread) {
     self->skipped_until = 0;
     if (self->walker.code)
         clr_walk_stack(&self->walker, thread, &self->stack);
-    for (size_t i = 0, count = can_be_trusted(&self->stack) ? self->stack.count : 0; i < count;
-         i++) {
+    for (size_t i = 0, count = self->stack.is_unreadable ? 0 : self->stack.count; i < count; i++) {
         const clr_frame *frame = &self->stack.frames[i];
-        if (!frame->at.ip)
+        if (!frame->at.ip || frame->is_guess)
             continue;
         if (!done) {
             start_at(self, frame);

@@ -120,18 +120,21 @@ span image_at(image *space, uint64_t address) {
     return bytes.size ? bytes : read_from_file(space, address);
 }
 
-bool image_read(image *space, uint64_t address, void *out, size_t size) {
-    for (size_t done = 0; done < size;) {
-        span piece = image_at(space, address + done);
+size_t image_read_some(image *space, uint64_t address, void *out, size_t size) {
+    size_t done = 0;
+    for (span piece; done < size && (piece = image_at(space, address + done)).size;) {
         size_t count = piece.size < size - done ? piece.size : size - done;
-        if (!count) {
-            memset(out, 0, size);
-            return false;
-        }
         memcpy((uint8_t *)out + done, piece.data, count);
         done += count;
     }
-    return true;
+    return done;
+}
+
+bool image_read(image *space, uint64_t address, void *out, size_t size) {
+    if (image_read_some(space, address, out, size) == size)
+        return true;
+    memset(out, 0, size);
+    return false;
 }
 
 static bool holds(image *space, uint64_t address, size_t size) {

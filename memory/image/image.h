@@ -44,6 +44,8 @@ void image_free(image *space);
 
 /* The bytes from `address` on that lie together, valid as long as the image; empty if missing. */
 span image_at(image *space, uint64_t address);
+/* Copies up to the first byte that is missing, and returns how many it has copied. */
+size_t image_read_some(image *space, uint64_t address, void *out, size_t size);
 /* False, with `out` zeroed, unless all of it is there. */
 bool image_read(image *space, uint64_t address, void *out, size_t size);
 /* `size` bytes in one piece, copied if need be and valid as long as the image; else empty. */

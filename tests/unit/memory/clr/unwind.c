@@ -127,7 +127,10 @@ static void check_functions(bool damages) {
         image *space = load(&made, &record);
         for (size_t i = 0; i < made.point_count; i++) {
             frame_registers at = made.points[i];
-            bool ok = clr_unwind(space, &(clr_code){CODE, CODE + made.code.size, RECORD, 0}, &at);
+            bool ok = clr_unwind(
+                space,
+                &(clr_code){.start = CODE, .end = CODE + made.code.size, .unwind_record = RECORD},
+                &at, &(saved_registers){0});
             bool is_right =
                 at.ip == CALLER_IP && at.fp == CALLER_FP && at.sp == STACK + STACK_BYTES;
             refused += !ok;
