@@ -78,7 +78,7 @@ typedef struct clr_object_map {
     size_t room, sweeps;            /* `room` is the stack's, or 0 to leave objects to a sweep */
     uint64_t waiting[MOST_WAITING]; /* targets whose words are being fetched; 0 for none */
     bool has_overflowed;
-    uint64_t all_objects;
+    uint64_t all_objects, walked_bytes;
     atomic_int *percent;
     int most_percent;
 } object_map;
@@ -115,9 +115,16 @@ static void add_words(object_map *map, size_t count) {
         map->words[map->word_count++] = (map_word){0};
 }
 
+/* The walk is the first third of the work, and a large dump is nearly all heap. */
+static void report_walk(const object_map *map) {
+    uint64_t size = image_get_facts(map->clr->space)->size;
+    if (map->walked_bytes < size)
+        *map->percent = (int)((uint64_t)map->most_percent * map->walked_bytes / (3 * size));
+}
+
 static bool note_start(void *context, clr_object object, uint64_t size) {
-    (void)size;
     object_map *map = context;
+    map->walked_bytes += size;
     if (object.type->kind == TYPE_FREE)
         return true;
     if (!map->runs.count ||
@@ -130,7 +137,8 @@ static bool note_start(void *context, clr_object object, uint64_t size) {
     if (place + MARK_UNSCANNED >= 64 * map->word_count)
         add_words(map, (place + MARK_UNSCANNED) / 64 + 1);
     map->words[place / 64].starts |= 1ULL << place % 64;
-    map->all_objects++;
+    if (!(++map->all_objects & 0xffff) && map->percent)
+        report_walk(map);
     note_allocator(map, object);
     return true;
 }

@@ -1,4 +1,5 @@
 /* A rule's dump: its event says how to read it, and what grew since the baseline's. */
+#include "rules/mounts.h"
 #include "rules/watching.h"
 
 LIVE_TEST(rule_dump_growth, the_event_names_what_grew_before_the_hook_takes_the_file_away) {
@@ -25,4 +26,14 @@ LIVE_TEST(rule_dump_growth, a_dump_of_a_runtime_that_cannot_be_read_has_no_advic
     child *watcher = WATCH(shop, "--dump-when", "rss > 1MB", "--dump-type", "heap");
     CHECK(!json_object_get(await_event(watcher, "captured", 0), "remedy"));
     EXPECT_EXIT(watcher, DONE);
+}
+
+LIVE_TEST(rule_dump_growth, is_not_worked_out_near_a_limit_that_the_target_shares) {
+    pretend_cgroup(1e9, 0.9e9);
+    app shop = app_start((app_options){0});
+    child *watcher = WATCH(shop, "--baseline", "--dump-when", "rss.anon > 200MB", "--dump-type",
+                           "heap", "--no-safety-checks");
+    await_event(watcher, "captured", 0);
+    WAIT_FOR(watcher, said(watcher, "under the limit that we share with the target"));
+    EXPECT_CLEAN_STOP(watcher);
 }
