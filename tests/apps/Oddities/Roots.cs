@@ -16,6 +16,7 @@ namespace Oddities
     class ByDeadDependent { }
     class ByWeakHandle { }
     class ByStack { }
+    class ByDeadLocal { }
     class ByInteriorPointer { public long Inside; }
     class AwaitsFinalizer { ~AwaitsFinalizer() { } }
 
@@ -54,8 +55,19 @@ namespace Oddities
         public static void PlantOnThreads()
         {
             using var planted = new CountdownEvent(1);
-            new Thread(() => Hold(planted, Hundred<ByStack>(), ref new ByInteriorPointer().Inside)) { IsBackground = true }.Start();
+            new Thread(() => Forget(planted)) { IsBackground = true }.Start();
             planted.Wait();
+        }
+
+        // Optimized code leaves the address in a register or on the stack, where the GC ignores it.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Forget(CountdownEvent planted)
+        {
+            object dead = Hundred<ByDeadLocal>();
+            object local = Hundred<ByStack>();
+            GC.KeepAlive(dead);
+            Hold(planted, local, ref new ByInteriorPointer().Inside);
+            GC.KeepAlive(planted);
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]

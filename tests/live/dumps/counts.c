@@ -99,18 +99,17 @@ static void check_against_sos(const char *dump) {
     CHECK(check_none_is_less(ours.bytes, theirs.bytes) == 0);
 }
 
-/* The two guess differently at what the runtime's native frames hold. */
+/* ClrMD loses the stack of a thread that is in a stub, and the arrays that hold thread statics. */
 static void check_against_clrmd(const char *dump, const json_t *report) {
     census theirs = census_of_table(run_oracle(WORDS("Reachable", dump)));
     double excess = check_none_is_less(census_of_report(report).counts, theirs.counts);
-    CHECK_MSG(excess <= number_member(report, "objects") / 50,
+    CHECK_MSG(excess <= number_member(report, "stack_word_objects") + number_member(report, "objects") / 100,
               "%.0f objects more than ClrMD, of %.0f", excess, number_member(report, "objects"));
 }
 
 static void compare_oddities(int runtime, bool is_server_gc, const char *type) {
-    // With fewer heaps than processors, .NET 10's DAC leaves out the other processors' handles.
     app target = oddities_start(runtime, WORDS(format("DOTNET_gcServer=%d", is_server_gc),
-                                               "DOTNET_GCDynamicAdaptationMode=0"));
+                                               FIXED_HEAP_COUNT));
     const char *dump = dump_process(target.pid, type);
     json_t *report = HEAP_JSON(dump);
     check_oddities(report);

@@ -22,6 +22,9 @@ const char *run_sos(const char *path, const char *command);
 /* What tests/apps/Oracle, which uses ClrMD, prints. */
 const char *run_oracle(const char *const *arguments);
 
+/* With fewer heaps than processors, .NET 10's DAC leaves out the other processors' handles. */
+#define FIXED_HEAP_COUNT "DOTNET_GCDynamicAdaptationMode=0"
+
 /* Returns its pid, once it sleeps. */
 const char *powershell_start(void);
 /* The Web app, which has begun to send itself requests without end. Returns its pid. */
