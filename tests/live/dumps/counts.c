@@ -103,13 +103,14 @@ static void check_against_sos(const char *dump) {
 static void check_against_clrmd(const char *dump, const json_t *report) {
     census theirs = census_of_table(run_oracle(WORDS("Reachable", dump)));
     double excess = check_none_is_less(census_of_report(report).counts, theirs.counts);
-    CHECK_MSG(excess <= number_member(report, "stack_word_objects") + number_member(report, "objects") / 100,
+    CHECK_MSG(excess <= number_member(report, "stack_word_objects") +
+                            number_member(report, "objects") / 100,
               "%.0f objects more than ClrMD, of %.0f", excess, number_member(report, "objects"));
 }
 
 static void compare_oddities(int runtime, bool is_server_gc, const char *type) {
-    app target = oddities_start(runtime, WORDS(format("DOTNET_gcServer=%d", is_server_gc),
-                                               FIXED_HEAP_COUNT));
+    app target = oddities_start(
+        runtime, WORDS(format("DOTNET_gcServer=%d", is_server_gc), FIXED_HEAP_COUNT));
     const char *dump = dump_process(target.pid, type);
     json_t *report = HEAP_JSON(dump);
     check_oddities(report);

@@ -119,7 +119,8 @@ static void check_dead_locals_hold_nothing(int runtime) {
     app target = oddities_start(runtime, WORDS("DOTNET_TieredCompilation=0"));
     const char *dump = dump_process(target.pid, "heap");
     json_t *report = HEAP_JSON(dump, "--why", "ByStack");
-    CHECK(json_is_false(json_object_get(json_array_get(json_object_get(report, "paths"), 0), "root_may_be_stale")));
+    CHECK(json_is_false(
+        json_object_get(json_array_get(json_object_get(report, "paths"), 0), "root_may_be_stale")));
     CHECK(count_named(HEAP_JSON(dump, "--all"), "ByDeadLocal") == 100);
     CHECK(!json_array_size(json_where(json_object_get(report, "types"), "name", "ByDeadLocal")));
 }

@@ -90,7 +90,8 @@ const char *powershell_start(void) {
 
 const char *web_start_under_load(int runtime) {
     static const char without_end[] = "get 100000000\n";
-    app web = app_start((app_options){.name = "Web", .runtime = runtime, .environment = WORDS(FIXED_HEAP_COUNT)});
+    app web = app_start(
+        (app_options){.name = "Web", .runtime = runtime, .environment = WORDS(FIXED_HEAP_COUNT)});
     app_do(&web, "get 200");
     CHECK(write(web.command_fd, without_end, strlen(without_end)) == (ssize_t)strlen(without_end));
     return web.pid;
