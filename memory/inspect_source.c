@@ -26,6 +26,7 @@ typedef struct {
     what_path path;
     found_classes classes;
     clr_thread_list threads;
+    bool has_checked_dump, is_whole;
     /* A path may be followed from several starts, and fails if it can be followed from none. */
     size_t followed;
     error dead_end;
@@ -156,11 +157,30 @@ static void push_static(inspector *self, value_node node) {
     *(value_node *)ARRAY_PUSH(&self->found->statics) = node;
 }
 
+/* In a dump that is cut short or leaves the heap out, what was not found may exist all the same. */
+static bool is_absence_certain(inspector *self) {
+    if (!self->has_checked_dump) {
+        clr_region_list regions = clr_regions(self->clr);
+        self->is_whole = regions.is_whole && !image_get_facts(self->clr->space)->missing_bytes;
+        for (size_t i = 0; i < regions.count; i++) {
+            clr_region region = regions.items[i];
+            self->is_whole &=
+                region.end <= region.start || image_at(self->clr->space, region.end - 1).size > 0;
+        }
+        self->has_checked_dump = true;
+        free(regions.items);
+    }
+    if (!self->is_whole)
+        inspection_add_shortfall(self->found, "the dump lacks some of the runtime's memory");
+    return self->is_whole;
+}
+
 static void add_unset(inspector *self, const char *class_name, const char *field) {
     buffer name = name_static(class_name, field);
     self->followed++;
     self->reader.bytes += 2 * sizeof(value_node) + name.size;
-    push_static(self, (value_node){.kind = VALUE_UNSET, .name = buffer_release(&name)});
+    push_static(self, (value_node){.kind = is_absence_certain(self) ? VALUE_UNSET : VALUE_MISSING,
+                                   .name = buffer_release(&name)});
 }
 
 /* A thread static has a value for each thread that has used its class. */
@@ -228,14 +248,15 @@ static void add_static_without_storage(inspector *self, class_member member) {
     field_definition field = metadata_field(tables, TOKEN_ROW(member.token));
     buffer class_name = {0};
     metadata_add_type_name(&class_name, tables, member.owner.row);
-    add_unset(self, buffer_text(&class_name), field.name);
+    if (field.flags & FIELD_IS_LITERAL) {
+        buffer name = name_static(buffer_text(&class_name), field.name);
+        value_node node = value_read_constant(tables, TOKEN_ROW(member.token));
+        node.name = buffer_release(&name);
+        push_static(self, node);
+    } else {
+        add_unset(self, buffer_text(&class_name), field.name);
+    }
     buffer_free(&class_name);
-    if (!(field.flags & FIELD_IS_LITERAL))
-        return;
-    value_node *node = &self->found->statics.items[self->found->statics.count - 1];
-    char *name = node->name;
-    *node = value_read_constant(tables, TOKEN_ROW(member.token));
-    node->name = name;
 }
 
 /* Type arguments that fit nothing are likelier a slip than a type that was never used. */
@@ -363,7 +384,7 @@ static bool inspect_class(inspector *self, error *err) {
     uint32_t flags = metadata_type(first.module->tables, first.row).flags;
     if ((flags & IS_STATIC_CLASS) != IS_STATIC_CLASS && !(flags & IS_INTERFACE))
         add_instances(self, NULL);
-    self->found->is_unloaded = !loaded && !self->found->instances;
+    self->found->is_unloaded = !loaded && !self->found->instances && is_absence_certain(self);
     return true;
 }
 

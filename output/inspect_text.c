@@ -141,7 +141,8 @@ static void add_values(buffer *out, const inspection *found) {
     if (found->is_unloaded)
         buffer_add_text(out, "The process has not used this class yet.\n");
     else if (found->has_instances && !found->instances)
-        buffer_add_text(out, "No instances.\n");
+        buffer_add_text(out,
+                        found->shortfall.size ? "No instance was found.\n" : "No instances.\n");
     else if (found->has_instances)
         buffer_printf(out, "%s %s instance%s%s%s\n", COUNT(found->instances),
                       found->are_reachable ? "reachable" : "unreachable", PLURAL(found->instances),

@@ -212,8 +212,9 @@ static bool search_method(use_search *self, const module_tokens *tokens, class_r
         kinds[target_of(self, tokens, use.token)] |= use.access;
     free(bytes);
     self->found->has_used_files |= image_next_present(self->clr->space, address) != address;
-    for (size_t i = 0; i < self->targets.count; i++)
-        if (kinds[i + 1])
+    /* Overloads that were asked for by one name count as one member. */
+    for (size_t i = 0, listed = 0; i < self->targets.count; i++)
+        if (kinds[i + 1] && (self->targets.items[i].through || !listed++))
             add_use(self, class, row, kinds[i + 1], &self->targets.items[i]);
     return is_there && !in.failed;
 }

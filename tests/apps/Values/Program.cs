@@ -5,7 +5,7 @@ using SqlDriver;
 
 namespace Values
 {
-    /// <summary>Plants known values, and then waits for `exit`.</summary>
+    /// <summary>Plants known values, and then waits for `exit CODE`.</summary>
     static class Program
     {
         static void Main()
@@ -24,7 +24,9 @@ namespace Values
             worker.Start();
             worker.Join();
             Console.WriteLine($"ready pid={Process.GetCurrentProcess().Id} runtime={Environment.Version}");
-            if (Console.ReadLine() == null) Thread.Sleep(Timeout.Infinite);
+            string command = Console.ReadLine();
+            if (command == null) Thread.Sleep(Timeout.Infinite);
+            Environment.ExitCode = int.Parse(command.Split(' ')[1]);
             Console.WriteLine("ok");
         }
     }
