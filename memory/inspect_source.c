@@ -15,7 +15,6 @@
 
 #define MAX_BASES 64
 #define MOST_LISTED 8
-#define IS_INTERFACE 0x20
 #define IS_STATIC_CLASS 0x180 /* abstract and sealed */
 
 typedef struct {
@@ -318,6 +317,10 @@ static bool counts(const instance_search *search, const clr_type *type) {
     const inspector *self = search->owner;
     if (search->bare_name.size)
         return has_bare_name(self->clr, type, search->bare_name.data);
+    const clr_type *implemented = NULL;
+    for (size_t i = 0; (implemented = clr_type_interface(self->clr, type, i)); i++)
+        if (names_is_type(self->clr, implemented, &self->classes, &self->path))
+            return true;
     for (int i = 0; type && i < MAX_BASES; i++, type = clr_type_at(self->clr, type->parent))
         if (names_is_type(self->clr, type, &self->classes, &self->path))
             return true;
@@ -382,7 +385,7 @@ static bool inspect_class(inspector *self, error *err) {
         return false;
     size_t loaded = add_statics(self, NULL);
     uint32_t flags = metadata_type(first.module->tables, first.row).flags;
-    if ((flags & IS_STATIC_CLASS) != IS_STATIC_CLASS && !(flags & IS_INTERFACE))
+    if ((flags & IS_STATIC_CLASS) != IS_STATIC_CLASS)
         add_instances(self, NULL);
     self->found->is_unloaded = !loaded && !self->found->instances && is_absence_certain(self);
     return true;

@@ -136,10 +136,13 @@ static void add_values(buffer *out, const inspection *found) {
         text_add_printable(out, node->name);
         add_value(out, node, 0, true);
     }
-    if (found->has_instances || found->is_unloaded)
+    bool is_empty = !found->has_instances && !found->statics.count && !found->objects.count;
+    if (found->has_instances || is_empty)
         begin_part(out);
     if (found->is_unloaded)
         buffer_add_text(out, "The process has not used this class yet.\n");
+    else if (is_empty)
+        buffer_add_text(out, "No static field was found.\n");
     else if (found->has_instances && !found->instances)
         buffer_add_text(out,
                         found->shortfall.size ? "No instance was found.\n" : "No instances.\n");

@@ -7,6 +7,9 @@
 #include <uthash.h>
 
 #define MAX_COMPARISONS 200000 /* for one field */
+#define MAX_INTERFACES 256
+#define INTERFACE_COUNT 14 /* in a MethodTable */
+#define INTERFACE_MAP 56
 #define VISIBILITY 7
 #define NESTED_PUBLIC 2
 
@@ -88,6 +91,13 @@ const clr_type *clr_find_type(clr_runtime *clr, const char *name) {
         if (is_called(clr, named.items[i], name))
             return named.items[i];
     return NULL;
+}
+
+const clr_type *clr_type_interface(clr_runtime *clr, const clr_type *type, size_t index) {
+    if (index >= MAX_INTERFACES || index >= image_u16(clr->space, type->handle + INTERFACE_COUNT))
+        return NULL;
+    uint64_t map = image_u64(clr->space, type->handle + INTERFACE_MAP);
+    return clr_type_at(clr, image_u64(clr->space, map + 8 * index));
 }
 
 /* Matching a loaded type against a field's signature. */

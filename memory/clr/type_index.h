@@ -18,4 +18,8 @@ const clr_type *clr_find_type(clr_runtime *clr, const char *name);
  * loaded, it is the one over System.__Canon, which has the same layout. NULL if unknown. */
 const clr_type *clr_field_type(clr_runtime *clr, const clr_field *field);
 
+/* The interfaces that it implements, inherited ones too; NULL past the last. One whose type
+ * argument is the type itself may come as the open generic one. */
+const clr_type *clr_type_interface(clr_runtime *clr, const clr_type *type, size_t index);
+
 void clr_type_index_free(clr_runtime *clr);

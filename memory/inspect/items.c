@@ -5,8 +5,7 @@
 #define MAX_BASES 32
 #define MAX_WRAPPERS 4
 #define MAX_TREE_HEIGHT 64
-#define MAX_LOCKS 65536
-#define MAX_SEGMENTS 4096
+#define MAX_PARTS 65536
 #define GENERIC "System.Collections.Generic."
 #define CONCURRENT "System.Collections.Concurrent."
 
@@ -70,24 +69,26 @@ static uint32_t segment_count(clr_runtime *clr, clr_value segment) {
     return count <= length ? count : 0;
 }
 
-static uint64_t count_items(clr_runtime *clr, const struct collection_shape *shape,
-                            clr_value owner) {
-    clr_value store = clr_value_named(clr, owner, shape->store);
-    uint64_t count = 0;
+static void count_items(clr_runtime *clr, item_source *items) {
+    const struct collection_shape *shape = items->shape;
+    clr_value part = clr_value_named(clr, items->store, shape->store);
     if (shape->form == CHAINS) {
-        clr_value counts = clr_value_named(clr, store, "_countPerLock");
-        for (uint32_t i = 0; i < clr_value_length(clr, counts) && i < MAX_LOCKS; i++)
-            count += (uint32_t)clr_value_bits(clr, clr_value_item(clr, counts, i));
+        clr_value counts = clr_value_named(clr, part, "_countPerLock");
+        for (; items->parts < clr_value_length(clr, counts) && items->parts < MAX_PARTS;
+             items->parts++)
+            items->count +=
+                (uint32_t)clr_value_bits(clr, clr_value_item(clr, counts, items->parts));
     } else if (shape->form == SEGMENTS) {
-        for (int i = 0; i < MAX_SEGMENTS && store.type; i++) {
-            count += segment_count(clr, store);
-            store = clr_value_named(clr, store, "_nextSegment");
+        for (; part.type && items->parts < MAX_PARTS; items->parts++) {
+            items->count += segment_count(clr, part);
+            part = clr_value_named(clr, part, "_nextSegment");
         }
     } else {
-        int64_t freed = shape->form == ENTRIES ? clr_value_integer(clr, owner, "_freeCount") : 0;
-        count = (uint32_t)((uint64_t)clr_value_integer(clr, owner, shape->count) - (uint64_t)freed);
+        int64_t freed =
+            shape->form == ENTRIES ? clr_value_integer(clr, items->store, "_freeCount") : 0;
+        items->count = (uint32_t)((uint64_t)clr_value_integer(clr, items->store, shape->count) -
+                                  (uint64_t)freed);
     }
-    return count;
 }
 
 static bool has_known_fields(clr_runtime *clr, const struct collection_shape *shape,
@@ -117,7 +118,7 @@ bool items_open(clr_runtime *clr, clr_value value, item_source *found) {
     for (int depth = 0; depth < MAX_WRAPPERS && value.element && value.type; depth++) {
         if (value.type->kind == TYPE_ARRAY) {
             *found = (item_source){&array_shape, value, depth ? found->base : value.type,
-                                   clr_value_length(clr, value)};
+                                   clr_value_length(clr, value), 0};
             return true;
         }
         const struct collection_shape *shape = find_shape(clr, &value);
@@ -125,7 +126,8 @@ bool items_open(clr_runtime *clr, clr_value value, item_source *found) {
             return false;
         found->base = depth ? found->base : value.type;
         if (shape->form != WRAPPER) {
-            *found = (item_source){shape, value, found->base, count_items(clr, shape, value)};
+            *found = (item_source){.shape = shape, .store = value, .base = found->base};
+            count_items(clr, found);
             return true;
         }
         value = clr_value_named(clr, value, shape->store);

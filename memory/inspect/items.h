@@ -8,6 +8,7 @@ typedef struct {
     clr_value store;
     const clr_type *base; /* the framework's class, from which the value's own may derive */
     uint64_t count;
+    uint32_t parts; /* how many counts that is the sum of, as a measure of the work */
 } item_source;
 
 /* False for anything else, and for one whose fields are not the known ones. A delegate with several

@@ -295,7 +295,7 @@ static void offer_class_spelling(class_search *self, class_row class) {
             continue;
         self->rows += 20;
         spelling_offer(&search, plain);
-        if (2 * search.distance > length)
+        if (3 * search.distance > length + 1)
             continue;
         unsigned rank = 4 * (unsigned)(100 - 100 * search.distance / length);
         const char *next = i + 1 < self->path->count ? self->path->steps[i + 1].name : NULL;

@@ -241,7 +241,7 @@ static void read_content(node_filler *self, clr_value value, buffer *text) {
     if (items_open(clr, value, &collection)) {
         node->kind = VALUE_COLLECTION;
         node->count = collection.count;
-        self->reader->bytes += 200; /* counting is work too */
+        self->reader->bytes += 16 * (size_t)collection.parts;
     } else if (clr_type_is(clr, value.type, "System.Delegate")) {
         node->kind = VALUE_DELEGATE;
         add_delegate_method(text, clr, value);

@@ -14,6 +14,7 @@ namespace Oracle;
 public static class Fields
 {
     const int LongestText = 200;
+    const uint OpenGeneric = 0x30; // in a MethodTable's flags
 
     public static void Run(ClrRuntime runtime, string[] arguments)
     {
@@ -58,6 +59,8 @@ public static class Fields
     {
         // `inspect` unwraps a Nullable, and of two fields with one name it takes the derived class's.
         if (type?.Name == null || type.Name.StartsWith("System.Nullable<")) return;
+        // For some generic structs ClrMD gives the open type, whose fields have other types and offsets.
+        if (interior && (runtime.DataTarget.DataReader.Read<uint>(type.MethodTable) & OpenGeneric) == OpenGeneric) return;
         foreach (ClrInstanceField field in type.Fields.GroupBy(each => each.Name).Where(same => same.Count() == 1).Select(same => same.First()))
         {
             if (field.ElementType == ClrElementType.Struct)

@@ -28,7 +28,12 @@ namespace Values
         protected long Id = ++Made;
     }
 
-    class Order : Entity
+    interface IShips
+    {
+        void Ship();
+    }
+
+    class Order : Entity, IShips
     {
         public string Customer { get; set; }
         public Order Next;
@@ -142,6 +147,16 @@ namespace Values
                 planted.Wait();
             }
         }
+    }
+
+    /// <summary>Its thread static is used only while its constructor runs.</summary>
+    static class Early
+    {
+        [ThreadStatic] public static string name;
+
+        static Early() => name = "early";
+
+        public static void Plant() { }
     }
 
     class Dead

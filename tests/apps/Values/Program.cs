@@ -23,6 +23,7 @@ namespace Values
             });
             worker.Start();
             worker.Join();
+            Early.Plant();
             Console.WriteLine($"ready pid={Process.GetCurrentProcess().Id} runtime={Environment.Version}");
             string command = Console.ReadLine();
             if (command == null) Thread.Sleep(Timeout.Infinite);

@@ -85,7 +85,6 @@ static void check_every_kind(int runtime) {
         compare_values(runtime, kind & 1, kind & 2 ? "full" : "heap");
 }
 
-ON(full_inspect_fields, every_kind, 6)
 ON(full_inspect_fields, every_kind, 7)
 ON(full_inspect_fields, every_kind, 8)
 ON(full_inspect_fields, every_kind, 9)

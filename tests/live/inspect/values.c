@@ -94,6 +94,9 @@ static void check_statics(const char *dump) {
         check_lines(
             text, WORDS(format("%.*s: PerThread.number = %d00", (int)strcspn(line, ":"), line, i)));
     }
+    CHECK(matches(INSPECT(dump, "Early"), "^thread [0-9]+: Early.name = \"early\"$"));
+    check_lines(INSPECT(dump, "IShips", "--depth", "0"),
+                WORDS("2 reachable instances:", "ADDRESS = RushOrder"));
     check_lines(INSPECT(dump, "Emitted.Instance"), WORDS("  A = 0\n  C = Monday"));
 }
 
