@@ -10,6 +10,7 @@ enum {
     SLOT_IN_ARRAY = 0,
     SLOT_COLLECTIBLE = 1,
     SLOT_DIRECT = 2,
+    MAX_IN_FLIGHT = 256,
 };
 
 /* References and structs lie in one block, which the GC knows, and primitives in another. */
@@ -66,13 +67,26 @@ static uint64_t find_thread_base(clr_runtime *clr, uint32_t slot, const clr_thre
     return 0;
 }
 
+/* What a thread made while the class's constructor ran stays on a list until it is used again. */
+static uint64_t find_base_in_flight(clr_runtime *clr, uint32_t slot, const clr_thread *thread) {
+    image *space = clr->space;
+    uint64_t locals = image_u64(space, thread->address + clr->layout.thread_statics);
+    uint64_t entry = locals ? image_u64(space, locals + (clr->major >= 11 ? 40 : 32)) : 0;
+    for (int i = 0; entry && i < MAX_IN_FLIGHT; i++, entry = image_u64(space, entry))
+        if (image_u32(space, entry + 8) == slot)
+            return image_u64(space, image_u64(space, entry + 16));
+    return 0;
+}
+
 /* From .NET 9 each type has its own blocks, noted just before its auxiliary data. */
 static uint64_t find_base(clr_runtime *clr, const clr_field *field, const clr_thread *thread) {
     image *space = clr->space;
     uint64_t auxiliary = image_u64(space, field->owner->handle + 32);
-    if (field->kind == FIELD_THREAD_STATIC)
-        return find_thread_base(
-            clr, image_u32(space, auxiliary - (is_in_gc_block(field) ? 36 : 40)), thread);
+    if (field->kind == FIELD_THREAD_STATIC) {
+        uint32_t slot = image_u32(space, auxiliary - (is_in_gc_block(field) ? 36 : 40));
+        uint64_t base = find_thread_base(clr, slot, thread);
+        return base ? base : find_base_in_flight(clr, slot, thread);
+    }
     if (!(image_u32(space, field->owner->handle + 8) & HAS_STATICS))
         return 0;
     return image_u64(space, auxiliary - (is_in_gc_block(field) ? 24 : 16)) & ~1ULL;
