@@ -13,12 +13,14 @@
 #include <stdlib.h>
 
 #define UNKNOWN_NAME "(unknown)"
+#define TOO_MANY_CALLS "it has too many async calls to count them all"
 
 enum {
     MOST_STEPS = 4000000, /* of all walks of stacks; a frame takes one */
     MOST_LOCKS = 100000,
     MOST_ASYNC_CALLS = 5000000,
-    MOST_STACK_BYTES = 128 << 20, /* of frames' names and of stacks, in the summary */
+    MOST_OUTPUT_BYTES = 128 << 20,
+    FRAME_OUTPUT_BYTES = 40, /* besides its name */
     MOST_INNER_EXCEPTIONS = 8,
     MOST_NAME_UNITS = 200,
     MOST_MESSAGE_UNITS = 1000,
@@ -66,6 +68,7 @@ typedef struct {
     interned named; /* methods and state machines, each with whether it is a guess */
     uint32_t *frames;
     size_t frame_capacity;
+    size_t output_bytes;
     buffer text;
     clr_stack stack;
 } source;
@@ -133,13 +136,17 @@ static void add_async_name(source *self, const clr_type *machine) {
 }
 
 static bool has_room(source *self) {
-    const stack_summary *summary = self->summary;
-    bool has =
-        summary->frames.bytes + summary->stacks.bytes + summary->texts.bytes + self->named.bytes <
-        MOST_STACK_BYTES;
+    bool has = self->output_bytes + self->summary->texts.bytes < MOST_OUTPUT_BYTES;
     if (!has)
         stacks_set_shortfall(self->summary, "it has too many different stacks to keep them all");
     return has;
+}
+
+/* Writing a stack out takes more memory than keeping it. */
+static void count_output(source *self, uint32_t stack) {
+    for (size_t i = 0, depth = stacks_depth(self->summary, stack); i < depth; i++)
+        self->output_bytes +=
+            FRAME_OUTPUT_BYTES + strlen(stacks_frame_at(self->summary, stack, i).name);
 }
 
 static uint32_t find_frame(source *self, clr_async_step step, bool is_guess) {
@@ -159,11 +166,10 @@ static uint32_t find_frame(source *self, clr_async_step step, bool is_guess) {
 
 static uint32_t keep_stack(source *self, const clr_stack *stack) {
     uint32_t frames[CLR_MAX_STACK_DEPTH];
-    size_t count = has_room(self) ? stack->count : 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < stack->count; i++)
         frames[i] = find_frame(self, (clr_async_step){.method_desc = stack->frames[i].method_desc},
                                stack->frames[i].is_guess);
-    return stacks_add_stack(self->summary, frames, count);
+    return stacks_add_stack(self->summary, frames, stack->count);
 }
 
 /* From .NET 9 the bytes may be the first item of an array, which keeps their methods loaded. */
@@ -192,6 +198,7 @@ static void read_exceptions(source *self, uint32_t index) {
     for (int depth = 0; thrown.type && depth <= MOST_INNER_EXCEPTIONS && has_room(self); depth++) {
         thread_exception found = {index, depth > 0, is_current,
                                   .stack = read_exception_stack(self, thrown)};
+        count_output(self, found.stack);
         found.type = stacks_keep_text(self->summary, name_type(self, thrown.type));
         if (self->shows_values)
             found.message =
@@ -206,7 +213,10 @@ static void read_thread(source *self, uint32_t index) {
     const clr_thread *thread = &self->threads.items[index];
     uint64_t handle = image_u64(clr->space, thread->address + self->layout.managed_object);
     clr_object managed = clr_object_at(clr, image_u64(clr->space, handle));
+    if (!has_room(self))
+        self->walker.budget = 0;
     clr_walk_stack(&self->walker, thread, &self->stack);
+    size_t known_stacks = self->summary->stacks.count;
     stack_thread found = {.os_id = (uint64_t)thread->os_id,
                           .managed_id =
                               image_u32(clr->space, thread->address + self->layout.managed_id),
@@ -216,6 +226,8 @@ static void read_thread(source *self, uint32_t index) {
                           .awaited_lock = STACKS_NONE};
     found.name = keep_string(self, clr_field_object(clr, managed, "_name"), MOST_NAME_UNITS);
     found.stack = keep_stack(self, &self->stack);
+    if (found.stack >= known_stacks)
+        count_output(self, found.stack);
     if (found.gap == STACK_UNREADABLE)
         stacks_set_shortfall(self->summary, "not all of the stacks can be read");
     if (thread->address == clr->finalizer_thread)
@@ -274,7 +286,7 @@ static bool visit_object(void *context, clr_object object, uint64_t size) {
     if (self->calls.count < MOST_ASYNC_CALLS)
         ((clr_async_call *)ARRAY_PUSH(&self->calls))->address = object.address;
     else
-        stacks_set_shortfall(self->summary, "it has too many async calls to count them all");
+        stacks_set_shortfall(self->summary, TOO_MANY_CALLS);
     return true;
 }
 
@@ -340,12 +352,15 @@ static void keep_chain(void *context, const clr_async_chain *chain) {
         return;
     for (size_t i = 0; i < chain->count; i++)
         frames[i] = find_frame(self, chain->steps[i], false);
-    /* Had an awaited async method been waiting too, the chain would start there. */
     const char *awaited = !chain->awaited ? NULL
                           : role_of(self, chain->awaited).is_async
-                              ? "(an async method that runs, or has just ended)"
+                              ? "another async method"
                               : name_type(self, chain->awaited);
-    stacks_add_chain(self->summary, stacks_add_stack(self->summary, frames, chain->count), awaited);
+    uint32_t stack = stacks_add_stack(self->summary, frames, chain->count);
+    size_t known = self->summary->chains.count;
+    stacks_add_chain(self->summary, stack, awaited);
+    if (self->summary->chains.count > known)
+        count_output(self, stack);
 }
 
 static void count_object(void *context, uint64_t object) {
@@ -386,7 +401,8 @@ stack_summary *stacks_source_read(clr_runtime *clr, bool shows_values, error *er
     read_threads(&self);
     walk_heap(&self);
     keep_locks(&self);
-    clr_each_async_chain(clr, self.walker.code, &self.calls, keep_chain, &self);
+    if (!clr_each_async_chain(clr, self.walker.code, &self.calls, keep_chain, &self))
+        stacks_set_shortfall(summary, TOO_MANY_CALLS);
     count_finalizable(&self);
     source_free(&self);
     stack_summary_finish(summary);

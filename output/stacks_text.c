@@ -157,18 +157,18 @@ static void add_locks(page to, bool with_waiters) {
     free(locks);
 }
 
-static void add_exceptions(page to, bool current) {
+static void add_exceptions(page to) {
     size_t count = 0;
     for (size_t i = 0; i < to.summary->exceptions.count; i++) {
         const thread_exception *thrown = &to.summary->exceptions.items[i];
-        if (thrown->is_current != current || (count += !thrown->is_inner) > MOST_ITEMS)
+        if ((count += !thrown->is_inner) > MOST_ITEMS)
             continue;
         if (!thrown->is_inner)
             add_thread(to, "\nThread ", thrown->thread);
         add_named(to,
-                  thrown->is_inner ? "  caused by "
-                  : current        ? " is throwing or handling "
-                                   : " last threw ",
+                  thrown->is_inner     ? "  caused by "
+                  : thrown->is_current ? " is throwing or handling "
+                                       : " last threw ",
                   thrown->type);
         if (thrown->message)
             add_named(to, ": ", thrown->message);
@@ -250,12 +250,11 @@ void stacks_add_text(buffer *out, const stack_summary *summary, const char *subj
     if (is_finalizing)
         add_finalizer(to);
     add_locks(to, true);
-    add_exceptions(to, true);
+    add_exceptions(to);
     add_groups(to, true);
     add_chains(to, true);
     add_groups(to, false);
     add_chains(to, false);
-    add_exceptions(to, false);
     add_locks(to, false);
     if (!is_finalizing)
         add_finalizer(to);

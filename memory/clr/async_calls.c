@@ -97,42 +97,54 @@ static const clr_type *find_awaited(clr_runtime *clr, state_machine machine) {
     return awaited;
 }
 
-static void add_steps(clr_runtime *clr, clr_code_map *code, clr_object call,
-                      clr_async_chain *chain) {
-    state_machine machine = find_machine(clr, call);
-    if (machine.type) {
-        chain->awaited = chain->count ? chain->awaited : find_awaited(clr, machine);
-        chain->steps[chain->count++] = (clr_async_step){.machine = machine.type};
-        return;
-    }
-    clr_object step = first_continuation(clr, call);
+typedef struct {
+    clr_runtime *clr;
+    clr_code_map *code;
+    uint64_t steps;
+    clr_async_chain chain;
+} chain_reader;
+
+static void add_continuations(chain_reader *reader, clr_object step) {
+    clr_runtime *clr = reader->clr;
+    clr_async_chain *chain = &reader->chain;
     if (!chain->count && !(chain->awaited = clr_field_object(clr, step, "Source").type))
         chain->awaited = clr_field_object(clr, step, "Task").type;
     for (int i = 0; step.type && i < CLR_MAX_ASYNC_DEPTH && chain->count < CLR_MAX_ASYNC_DEPTH;
-         i++, step = clr_field_object(clr, step, "Next")) {
-        uint64_t info = (uint64_t)clr_field_integer(clr, step, "ResumeInfo", 0);
+         i++, reader->steps++, step = clr_field_object(clr, step, "Next")) {
+        uint64_t pointer = (uint64_t)clr_field_integer(clr, step, "ResumeInfo", 0) + RESUME_ADDRESS;
         uint64_t address = 0;
         /* The runtime's own continuations, between those of methods, have no address. */
-        if (!image_read(clr->space, info + RESUME_ADDRESS, &address, sizeof address) || address)
+        if (!image_read(clr->space, pointer, &address, sizeof address) || address)
             chain->steps[chain->count++] = (clr_async_step){
-                .method_desc = clr_code_pointed_at(code, info + RESUME_ADDRESS).method_desc};
+                .method_desc = clr_code_pointed_at(reader->code, pointer).method_desc};
     }
 }
 
-static void read_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls *calls, size_t first,
-                       clr_async_chain *chain) {
-    chain->count = 0;
-    chain->awaited = NULL;
+static void add_call(chain_reader *reader, clr_object call) {
+    clr_async_chain *chain = &reader->chain;
+    state_machine machine = find_machine(reader->clr, call);
+    if (!machine.type) {
+        add_continuations(reader, first_continuation(reader->clr, call));
+        return;
+    }
+    chain->awaited = chain->count ? chain->awaited : find_awaited(reader->clr, machine);
+    chain->steps[chain->count++] = (clr_async_step){.machine = machine.type};
+}
+
+static void read_chain(chain_reader *reader, clr_async_calls *calls, size_t first) {
+    reader->chain.count = 0;
+    reader->chain.awaited = NULL;
     size_t at = first + 1;
-    for (int i = 0; at && i < CLR_MAX_ASYNC_DEPTH && chain->count < CLR_MAX_ASYNC_DEPTH; i++) {
+    for (int i = 0; at && i < CLR_MAX_ASYNC_DEPTH && reader->chain.count < CLR_MAX_ASYNC_DEPTH;
+         i++, reader->steps++) {
         clr_async_call *call = &calls->items[at - 1];
         call->is_listed = true;
-        add_steps(clr, code, clr_object_at(clr, call->address), chain);
+        add_call(reader, clr_object_at(reader->clr, call->address));
         at = call->awaiter == first + 1 ? 0 : call->awaiter;
     }
 }
 
-void clr_each_async_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls *calls,
+bool clr_each_async_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls *calls,
                           void (*visit)(void *context, const clr_async_chain *chain),
                           void *context) {
     SORTED_SORT(calls);
@@ -140,14 +152,17 @@ void clr_each_async_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls 
         if ((calls->items[i].awaiter = find_awaiter(clr, calls, calls->items[i].address)))
             calls->items[calls->items[i].awaiter - 1].is_awaiter = true;
     /* What the first pass leaves are circles, and the outer parts of chains that are too long. */
-    clr_async_chain chain;
+    chain_reader reader = {.clr = clr, .code = code};
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < calls->count; i++) {
             if (pass ? calls->items[i].is_listed : calls->items[i].is_awaiter)
                 continue;
-            read_chain(clr, code, calls, i, &chain);
-            if (chain.count)
-                visit(context, &chain);
+            if (reader.steps >= CLR_MAX_ASYNC_STEPS)
+                return false;
+            read_chain(&reader, calls, i);
+            if (reader.chain.count)
+                visit(context, &reader.chain);
         }
     }
+    return true;
 }

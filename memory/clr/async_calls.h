@@ -5,6 +5,7 @@
 #include "memory/clr/objects.h"
 
 #define CLR_MAX_ASYNC_DEPTH 128
+#define CLR_MAX_ASYNC_STEPS 30000000
 
 /* One of the two is set, unless the method is unknown. */
 typedef struct {
@@ -34,7 +35,8 @@ bool clr_is_async_type(clr_runtime *clr, const clr_type *type);
 /* For an object of such a type: false if it runs, has finished or lies in a pool. */
 bool clr_async_is_waiting(clr_runtime *clr, clr_object call);
 
-/* `calls` are those that wait, with only their addresses set. Each innermost one gives a chain. */
-void clr_each_async_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls *calls,
+/* `calls` are those that wait, with only their addresses set. Each innermost one gives a chain.
+ * False if it gave up, after CLR_MAX_ASYNC_STEPS of all chains together. */
+bool clr_each_async_chain(clr_runtime *clr, clr_code_map *code, clr_async_calls *calls,
                           void (*visit)(void *context, const clr_async_chain *chain),
                           void *context);

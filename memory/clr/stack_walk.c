@@ -55,6 +55,7 @@ typedef struct {
     const clr_thread *thread;
     clr_stack *stack;
     uint64_t frame; /* the next on the chain */
+    cycle_guard guard;
     frame_registers at;
     bool is_guessing, is_in_pinvoke;
 } walk;
@@ -139,10 +140,14 @@ static call_site read_frame(walk *self, uint64_t frame, frame_kind kind) {
     }
 }
 
-/* An InlinedCallFrame lies in its method's own frame, and every other one below its caller's. */
+/* An InlinedCallFrame lies in its method's own frame, and every other one below its caller's. That
+ * of a stack overflow lies on another stack. */
 static bool fits(const walk *self, uint64_t frame, frame_kind kind, frame_registers at) {
     uint64_t distance = kind == FRAME_INLINED_CALL ? frame - at.sp : at.sp - frame;
-    return distance < MOST_FRAME_BYTES && code_of(self, at).start;
+    bool has_overflowed = kind == FRAME_FAULT &&
+                          at.sp + MOST_FRAME_BYTES > self->thread->stack_low &&
+                          at.sp < self->thread->stack_high;
+    return (distance < MOST_FRAME_BYTES || has_overflowed) && code_of(self, at).start;
 }
 
 /* Before .NET 10 a Frame starts with a vtable that has no name, so its contents tell its kind. */
@@ -164,7 +169,7 @@ static bool resume_at_next_frame(walk *self) {
     while (self->frame != END_OF_CHAIN && spend_step(self)) {
         uint64_t frame = self->frame;
         if (!image_read(self->space, frame + FRAME_NEXT, &self->frame, sizeof self->frame) ||
-            self->frame <= frame) {
+            !cycle_guard_passes(&self->guard, self->frame)) {
             self->stack->is_unreadable = true;
             self->frame = END_OF_CHAIN;
         }

@@ -14,6 +14,10 @@ namespace Stuck
 
         public static void Crash() => Threads.Start("crashing", Load).Join();
 
+        public static void Overflow() => Threads.Start("crashing", () => Descend()).Join();
+
+        static int Descend() => Descend() + 1;
+
         static void Handle()
         {
             try { Load(); }

@@ -22,6 +22,7 @@ namespace Stuck
             ["finalizer"] = Failures.BlockFinalizer,
             ["async"] = Requests.Start,
             ["crash"] = Failures.Crash,
+            ["overflow"] = Failures.Overflow,
         };
 
         static void Main()

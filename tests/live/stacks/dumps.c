@@ -123,17 +123,38 @@ LIVE_TEST(stacks, text_leads_with_the_deadlock_and_gives_messages_only_when_aske
     CHECK(contains(read_file("stacks.txt"), "Exception: the password is \\x1bswordfish\n"));
 }
 
+static const char *stacks_of_crash(int runtime, const char *command) {
+    const char *dump = scratch_path(format("work/%d.dmp", runtime));
+    app stuck = app_start((app_options){
+        .name = "Stuck",
+        .runtime = runtime,
+        .environment = WORDS("DOTNET_DbgEnableMiniDump=1",
+                             format("DOTNET_DbgMiniDumpName=%s", dump), SMALL_STACKS)});
+    CHECK(write(stuck.command_fd, command, strlen(command)) > 0);
+    CHECK(child_wait(stuck.process) < 0);
+    return child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE));
+}
+
 LIVE_TEST(stacks, of_a_crash_dump_show_the_unhandled_exception) {
-    const char *dump = scratch_path("work/crash.dmp");
-    app stuck =
-        app_start((app_options){.name = "Stuck",
-                                .environment = WORDS("DOTNET_DbgEnableMiniDump=1",
-                                                     format("DOTNET_DbgMiniDumpName=%s", dump))});
-    CHECK(write(stuck.command_fd, "crash\n", 6) == 6);
-    CHECK(child_wait(stuck.process) == -SIGABRT);
-    CHECK(matches(child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE)),
+    CHECK(matches(stacks_of_crash(10, "crash\n"),
                   "\"crashing\" is throwing or handling System.InvalidOperationException\n"
                   "  > Stuck.Failures.Load$"));
+}
+
+static void check_overflow(int runtime) {
+    const char *text = stacks_of_crash(runtime, "overflow\n");
+    CHECK(contains(text, "\"crashing\" last threw System.StackOverflowException\n"));
+    CHECK(
+        contains(text, "  > Stuck.Failures.Descend (1024 times)\n    (the outer frames are left"));
+}
+
+LIVE_TEST(stacks, of_a_stack_overflow_show_the_recursion) {
+    check_overflow(8);
+}
+
+LIVE_TEST(full_stacks, of_a_stack_overflow_show_the_recursion_on_later_runtimes) {
+    for (int runtime = 9; runtime <= 11; runtime++)
+        check_overflow(runtime);
 }
 
 LIVE_TEST(stacks, of_a_mini_dump_say_what_is_missing) {

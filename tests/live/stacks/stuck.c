@@ -1,13 +1,10 @@
 #include "stacks/stuck.h"
 
 app stuck_start(int runtime, bool is_server_gc, const char *const *commands) {
-    // Small stacks make small dumps.
-    app stuck =
-        app_start((app_options){.name = "Stuck",
-                                .runtime = runtime,
-                                .environment = WORDS(format("DOTNET_gcServer=%d", is_server_gc),
-                                                     "DOTNET_DefaultStackSize=80000",
-                                                     "DOTNET_Thread_DefaultStackSize=80000")});
+    app stuck = app_start((app_options){
+        .name = "Stuck",
+        .runtime = runtime,
+        .environment = WORDS(format("DOTNET_gcServer=%d", is_server_gc), SMALL_STACKS)});
     for (size_t i = 0; commands[i]; i++)
         app_do(&stuck, commands[i]);
     return stuck;

@@ -4,6 +4,8 @@
 #include "support/live.h"
 
 #define RUN_STACKS(...) CLRWATCH("stacks", "--format", "json", __VA_ARGS__)
+/* In the environment, they make small dumps. The name differs between releases. */
+#define SMALL_STACKS "DOTNET_DefaultStackSize=80000", "DOTNET_Thread_DefaultStackSize=80000"
 
 app stuck_start(int runtime, bool is_server_gc, const char *const *commands);
 /* Returns the file's path. */
