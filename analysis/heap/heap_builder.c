@@ -510,11 +510,10 @@ static void qualify_ambiguous_names(heap_summary *summary) {
 }
 
 static char *bare_name_of(const source_type *type) {
-    buffer bare = {0};
+    const char *bare = type->name ? type_without_outer_types(type->name) : NULL;
     buffer name = {0};
-    if (type->name && type_add_without_outer_types(&bare, type->name))
-        type_name_add(&name, buffer_text(&bare), true);
-    buffer_free(&bare);
+    if (bare != type->name)
+        type_name_add(&name, bare, true);
     return name.data;
 }
 

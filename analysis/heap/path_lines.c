@@ -8,7 +8,7 @@
 
 enum {
     MOST_JOINED = 4,
-    WIDEST_WAY = 44,
+    WIDEST_WAY = 48,
 };
 
 static const heap_root *root_of(const path_lines *path) {

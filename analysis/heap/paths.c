@@ -254,13 +254,17 @@ graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
     return finder.tree;
 }
 
+static bool is_rarer(const heap_step *one, const heap_step *other) {
+    return one->count != other->count ? one->count < other->count : one->bytes < other->bytes;
+}
+
 size_t paths_to_type(const heap_summary *summary, uint32_t type_id, uint32_t *steps, size_t most) {
     size_t count = 0;
     for (uint32_t step = (uint32_t)summary->root_count; step < summary->step_count; step++) {
         if (summary->steps[step].label != type_id)
             continue;
         size_t place = count < most ? count : most;
-        for (; place > 0 && summary->steps[steps[place - 1]].count < summary->steps[step].count;
+        for (; place > 0 && is_rarer(&summary->steps[steps[place - 1]], &summary->steps[step]);
              place--)
             if (place < most)
                 steps[place] = steps[place - 1];

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     char *name;      /* as C# writes it: List<Order>. With namespaces if that is ambiguous */
     char *full_name; /* always with them */
-    char *bare_name; /* the full name without outer types; NULL if it has none */
+    char *bare_name; /* the full name without its outer types; NULL if it has none */
     unsigned traits; /* as in type_traits.h */
     uint64_t count, bytes;
     uint64_t retained; /* what would be freed with all its instances; 0 without the graph */

@@ -57,18 +57,11 @@ unsigned type_traits_of(const char *name, bool is_of_framework) {
     return traits | collection_traits(name);
 }
 
-bool type_add_without_outer_types(buffer *out, const char *name) {
-    size_t start = out->size;
-    bool differs = false;
-    for (int depth = 0; *name; name++) {
+const char *type_without_outer_types(const char *name) {
+    const char *start = name;
+    for (int depth = 0; *name && (depth > 0 || *name != '['); name++) {
         depth += (*name == '<') - (*name == '>');
-        buffer_add_char(out, *name);
-        if (depth <= 0 && *name == '+') {
-            buffer_truncate(out, start);
-            differs = true;
-        } else if (depth <= 0 && (*name == '[' || *name == ',')) {
-            start = out->size;
-        }
+        start = depth <= 0 && *name == '+' ? name + 1 : start;
     }
-    return differs;
+    return start;
 }

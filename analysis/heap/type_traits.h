@@ -1,7 +1,7 @@
 /* What a type's name says of its part in a path. */
 #pragma once
 
-#include "base/buffer.h"
+#include <stdbool.h>
 
 /* Those of an array are TRAIT_ARRAY and those of its element. */
 enum {
@@ -20,5 +20,6 @@ bool type_is_of_framework(const char *name);
 /* A snapshot gives a nested type no namespace, so only its module can say `is_of_framework`. */
 unsigned type_traits_of(const char *name, bool is_of_framework);
 
-/* Appends the name as a snapshot has it, with each nested type bare. Returns whether it differs. */
-bool type_add_without_outer_types(buffer *out, const char *name);
+/* The end of the name that a snapshot gives: a nested type is bare there, though its type arguments
+ * are not. */
+const char *type_without_outer_types(const char *name);

@@ -53,6 +53,8 @@ static void check_services(int runtime) {
     check_path(dump, "Lease", "ServiceProviderEngineScope._disposables", "\\._disposables ");
     check_path(snapshot, "Cart", NULL,
                "injected service\n +-> CartStore\n +-> ConcurrentDictionary<int, Cart>");
+    json_t *diff = HEAP_JSON(dump, "--diff", snapshot);
+    CHECK(!number_member(type_named(diff, "ConcurrentDictionary<int, Cart>.Node"), "count_delta"));
     CHECK(matches(child_stdout(EXPECT_EXIT(RUN_HEAP(dump), DONE)),
                   "single holders\n[^\n]* CartStore._carts: "));
     CHECK(matches(child_stdout(EXPECT_EXIT(RUN_HEAP(dump, "--why", "Cart", "--full-paths"), DONE)),

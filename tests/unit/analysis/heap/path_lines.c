@@ -190,7 +190,7 @@ static heap_summary *counted(const char *const *names, uint64_t each) {
 Test(heap_diff, a_dump_and_a_snapshot_agree_on_nested_types_and_text_has_no_row_of_no_growth) {
     const char *const in_dump[] = {GENERIC "Dictionary`2+Entry[System.Int32,App.Outer+Inner][]",
                                    "App.A+<>c", "App.B+<>c", NULL};
-    const char *const in_snapshot[] = {"Entry[System.Int32,Inner][]", "<>c", NULL};
+    const char *const in_snapshot[] = {"Entry[System.Int32,App.Outer+Inner][]", "<>c", NULL};
     heap_summary *dump = counted(in_dump, 5);
     heap_summary *snapshot = counted(in_snapshot, 5);
     heap_summary_diff(dump, snapshot);
