@@ -6,8 +6,8 @@
 declare scratch target_pid
 
 # Hoard's commands: arrays of pairs, one linked list, linked lists of 1,000, a dictionary of pairs,
-# and the same with its entries in another order than their objects.
-readonly heap_shapes=(bulk chain chains dictionary shuffled)
+# the same with its entries in another order than their objects, and a LinkedList<T>.
+readonly heap_shapes=(bulk chain chains dictionary shuffled ring)
 
 # measure_snapshot clrwatch|dotnet-gcdump SHAPE OBJECTS: on a fresh target; adds to $scratch/runs.
 measure_snapshot() {

@@ -16,6 +16,7 @@ namespace Hoard
         static readonly List<Item[]> Shelves = new List<Item[]>();
         static readonly List<Link> Chains = new List<Link>();
         static readonly Dictionary<long, Item> ItemsByKey = new Dictionary<long, Item>();
+        static readonly LinkedList<int> Ring = new LinkedList<int>();
         static Link ChainHead;
 
         /// <summary>Half of the objects are Items, in arrays; the others are their Parts.</summary>
@@ -31,6 +32,12 @@ namespace Hoard
         public static void ExtendChain(int count)
         {
             for (int i = 0; i < count; i++) ChainHead = new Link { Next = ChainHead };
+        }
+
+        /// <summary>Each node has three references, so the graph is nothing like a tree.</summary>
+        public static void ExtendRing(int count)
+        {
+            for (int i = 0; i < count; i++) Ring.AddLast(i);
         }
 
         /// <summary>Linked lists of 1,000.</summary>

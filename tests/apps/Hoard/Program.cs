@@ -25,6 +25,7 @@ namespace Hoard
             ["chains"] = Masses.AddChains,
             ["dictionary"] = Masses.FillDictionary,
             ["shuffled"] = Masses.FillShuffledDictionary,
+            ["ring"] = Masses.ExtendRing,
             ["thread-static"] = Holds.InThreadStatic,
             ["finalizers"] = Holds.BlockFinalizer,
             ["linked"] = Holds.InLinkedList,
