@@ -13,6 +13,7 @@ enum {
     MOST_SEARCHES = 16,
     IS_LOCKED = 1,
     MONITOR_OS_ID = 16,
+    MONITOR_WAITERS_SHIFT = 6,
     BLOCK_THIN_LOCK = 8, /* on .NET 11, until the block has a Lock */
     READER_COUNT = 0x0fffffff,
 
@@ -95,6 +96,7 @@ static clr_lock read_sync_block(clr_runtime *clr, uint64_t block) {
     if (!has_managed_monitors(clr)) {
         if (image_u32(space, block) & IS_LOCKED)
             lock.owner_os_id = image_u32(space, block + MONITOR_OS_ID);
+        lock.waiters = image_u32(space, block) >> MONITOR_WAITERS_SHIFT;
         return lock;
     }
     uint64_t handle = image_u64(space, block);

@@ -19,7 +19,8 @@ typedef struct {
     clr_lock_kind kind; /* LOCK_NONE unless it is held */
     clr_object object;
     uint32_t owner_os_id, owner_managed_id; /* at most one is not 0 */
-    uint32_t readers, waiters;              /* of a LOCK_READER_WRITER */
+    uint32_t readers;
+    uint32_t waiters; /* by its own count, where that is read; else 0 */
 } clr_lock;
 
 /* Set the first two members, and zero the rest. */

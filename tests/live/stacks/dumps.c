@@ -28,6 +28,7 @@ static void check_deadlock(const json_t *report, size_t place, const char *one, 
 
 static void check_locks(const json_t *report, bool has_lock_objects) {
     check_lock(report, "cashier", "Stuck.Till", 5);
+    CHECK(json_array_size(json_object_get(lock_held_by(report, "cashier"), "waiters")) == 5);
     check_lock(report, "loner", "Stuck.Diary", 0);
     check_lock(report, "writer", "System.Threading.ReaderWriterLockSlim", 1);
     check_lock(report, "debit", "Stuck.Account", 1);
