@@ -99,13 +99,33 @@ static void check_against_sos(const char *dump) {
     CHECK(check_none_is_less(ours.bytes, theirs.bytes) == 0);
 }
 
-/* ClrMD loses the stack of a thread that is in a stub, and the arrays that hold thread statics. */
+/* ClrMD misses the thread statics of generic types, the runtime's arrays of thread statics, and the
+ * stack of a thread that is inside a stub. */
+static double count_held_by_threads(const char *dump, const char *type) {
+    const json_t *paths = json_object_get(HEAP_JSON(dump, "--why", type), "paths");
+    double count = 0;
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const json_t *path = json_array_get(paths, i);
+        if (json_is_true(json_object_get(path, "root_per_thread")) ||
+            matches(text_member(path, "root"), "^(thread stack|the runtime)$"))
+            count += number_member(path, "count");
+    }
+    return count;
+}
+
 static void check_against_clrmd(const char *dump, const json_t *report) {
+    census ours = census_of_report(report);
     census theirs = census_of_table(run_oracle(WORDS("Reachable", dump)));
-    double excess = check_none_is_less(census_of_report(report).counts, theirs.counts);
-    CHECK_MSG(excess <= number_member(report, "stack_word_objects") +
-                            number_member(report, "objects") / 100,
-              "%.0f objects more than ClrMD, of %.0f", excess, number_member(report, "objects"));
+    const json_t *types = json_object_get(report, "types");
+    check_none_is_less(ours.counts, theirs.counts);
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const json_t *type = json_array_get(types, i);
+        const char *name = text_member(type, "full_name");
+        double excess = number_member(type, "count") -
+                        json_number_value(json_object_get(theirs.counts, key_of(name)));
+        CHECK_MSG(excess <= 0 || excess <= count_held_by_threads(dump, name),
+                  "%.0f more of %s than ClrMD", excess, name);
+    }
 }
 
 static void compare_oddities(int runtime, bool is_server_gc, const char *type) {
