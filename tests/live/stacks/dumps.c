@@ -81,7 +81,7 @@ static void check_dumps(int runtime, bool is_server_gc, const char *const *types
                             WORDS("waits", "shapes", "crowd", "hold", "deadlock", "writer", "throw",
                                   "finalizer", "async", runtime >= 9 ? "new-deadlock" : NULL));
     for (size_t i = 0; types[i]; i++) {
-        const char *dump = save_dump(stuck.pid, types[i]);
+        const char *dump = dump_process(stuck.pid, types[i]);
         const json_t *report = stacks_report(RUN_STACKS(dump));
         check_locks(report, runtime >= 9);
         check_exceptions(report);
@@ -113,7 +113,7 @@ MATRIX_TESTS(11)
 
 LIVE_TEST(stacks, text_leads_with_the_deadlock_and_gives_messages_only_when_asked) {
     app stuck = stuck_start(8, false, WORDS("throw", "deadlock", "spin"));
-    const char *dump = save_dump(stuck.pid, "heap");
+    const char *dump = dump_process(stuck.pid, "heap");
     const char *text = child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE));
     CHECK(matches(text,
                   "async calls\n\nDeadlock of 2 threads\n.*\"debit\", in Stuck.Locks.Transfer$"));
@@ -160,7 +160,8 @@ LIVE_TEST(full_stacks, of_a_stack_overflow_show_the_recursion_on_later_runtimes)
 
 LIVE_TEST(stacks, of_a_mini_dump_say_what_is_missing) {
     app stuck = stuck_start(8, false, WORDS("crowd"));
-    child *run = EXPECT_EXIT_SAYING(RUN_STACKS(save_dump(stuck.pid, "mini")), NO_CAPTURE, "locks");
+    child *run =
+        EXPECT_EXIT_SAYING(RUN_STACKS(dump_process(stuck.pid, "mini")), NO_CAPTURE, "locks");
     const json_t *report = json_parse(child_stdout(run));
     const json_t *crowd = item_with_frames(report, "groups", "Stuck.Locks.Pay ");
     CHECK(json_array_size(json_object_get(crowd, "threads")) == 5);
@@ -170,5 +171,5 @@ LIVE_TEST(stacks, of_a_mini_dump_say_what_is_missing) {
 
 LIVE_TEST(stacks, of_a_dump_of_dotnet_6_are_refused_by_name) {
     app stuck = stuck_start(6, false, WORDS("hold"));
-    EXPECT_EXIT_SAYING(CLRWATCH("stacks", save_dump(stuck.pid, "heap")), FAILED, "is of .NET 6");
+    EXPECT_EXIT_SAYING(CLRWATCH("stacks", dump_process(stuck.pid, "heap")), FAILED, "is of .NET 6");
 }

@@ -54,15 +54,8 @@ static const char *methods_in_block(const char *line) {
 }
 
 static const char *run_clrstack(const char *dump) {
-    child *analyzer = child_start(
-        WORDS(dependency("tools/dotnet-dump"), "analyze", dump, "-c", "setsymbolserver -disable",
-              "-c", "clrstack -all", "-c", "exit"),
-        (child_options){.environment = WORDS(format("DOTNET_ROOT=%s", dependency("sdk")),
-                                             format("HOME=%s", scratch_path("tmp")),
-                                             "DOTNET_ROLL_FORWARD=Major")});
-    CHECK(child_wait(analyzer) == 0);
     // A warning about an emitted method splits its line.
-    char *text = format("%s", child_stdout(analyzer));
+    char *text = format("%s", run_sos(dump, "clrstack -all"));
     for (char *at = text; (at = strstr(at, "SOS Warning: "));) {
         const char *rest = at + strcspn(at, "\n") + 1;
         memmove(at, rest, strlen(rest) + 1);
@@ -92,7 +85,7 @@ size_t check_against_sos(const json_t *report, const char *dump) {
 }
 
 static size_t compare_process(const char *pid, const char *type) {
-    const char *dump = save_dump(pid, type);
+    const char *dump = dump_process(pid, type);
     child *run = RUN_STACKS(dump);
     // A busy process may be caught in a GC.
     CHECK(child_wait(run) == DONE || said(run, "locks and async methods may be missing"));
@@ -102,11 +95,9 @@ static size_t compare_process(const char *pid, const char *type) {
 }
 
 static void compare_under_load(int runtime) {
-    app web = app_start((app_options){.name = "Web", .runtime = runtime});
-    app_do(&web, "get 200");
-    CHECK(write(web.command_fd, "get 100000000\n", 14) == 14);
+    const char *pid = web_start_under_load(runtime);
     for (int i = 0; i < 3; i++)
-        CHECK(compare_process(web.pid, "heap") >= 4);
+        CHECK(compare_process(pid, "heap") >= 4);
 }
 
 LIVE_TEST(full_stacks, agree_with_sos_on_a_web_app_under_load_on_dotnet_8) {
@@ -122,18 +113,7 @@ LIVE_TEST(full_stacks, agree_with_sos_on_a_web_app_under_load_on_dotnet_11) {
 }
 
 LIVE_TEST(full_stacks, agree_with_sos_on_powershell) {
-    child *shell = child_start(
-        WORDS(dependency("tools/pwsh"), "-NoProfile", "-Command", "$PID; Start-Sleep 1000"),
-        (child_options){.environment =
-                            WORDS(format("DOTNET_ROOT=%s", dependency("sdk")),
-                                  format("PATH=%s:/usr/bin:/bin", dependency("sdk")),
-                                  format("HOME=%s", scratch_path("tmp")),
-                                  "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
-                                  "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")});
-    WAIT_FOR(shell, matches(whole_lines(child_stdout(shell)), "^[0-9]+$"));
-    const char *pid = line_matching(child_stdout(shell), "^[0-9]+$");
-    kill_at_teardown((pid_t)strtol(pid, NULL, 10));
-    WAIT_FOR(shell, contains(PEEK("stacks", "-p", pid), "StartSleepCommand"));
+    const char *pid = powershell_start();
     CHECK(compare_process(pid, "heap") >= 3);
     CHECK(compare_process(pid, "full") >= 3);
 }

@@ -10,12 +10,6 @@ app stuck_start(int runtime, bool is_server_gc, const char *const *commands) {
     return stuck;
 }
 
-const char *save_dump(const char *pid, const char *type) {
-    const char *path = format("%s-%s.dmp", pid, type);
-    EXPECT_EXIT(CLRWATCH("dump", "-p", pid, "--type", type, "-o", path), DONE);
-    return path;
-}
-
 json_t *stacks_report(child *run) {
     json_t *report = json_parse(child_stdout(EXPECT_EXIT(run, DONE)));
     CHECK(json_is_true(json_object_get(report, "complete")));

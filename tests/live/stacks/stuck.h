@@ -8,8 +8,6 @@
 #define SMALL_STACKS "DOTNET_DefaultStackSize=80000", "DOTNET_Thread_DefaultStackSize=80000"
 
 app stuck_start(int runtime, bool is_server_gc, const char *const *commands);
-/* Returns the file's path. */
-const char *save_dump(const char *pid, const char *type);
 
 /* Of a run that must be complete. */
 json_t *stacks_report(child *run);
