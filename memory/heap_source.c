@@ -263,7 +263,7 @@ static void add_types(heap_reader *reader) {
             heap_builder_name_type(reader->builder, tally->type->handle, name);
         else
             unnamed += tally->count;
-        if (tally->count)
+        if (tally->type && tally->count)
             heap_builder_add_objects(reader->builder, tally->type->handle, tally->count,
                                      tally->bytes);
         free(tally->fields);

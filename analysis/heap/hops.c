@@ -156,7 +156,7 @@ hop_list hops_of(const heap_summary *summary, uint32_t step, bool folds) {
     heap_path path = path_of(summary, step);
     hop_list list = {.root = path.steps[0]};
     list_hops(&list, summary, &path, folds);
-    if (folds) {
+    if (folds && list.count) {
         find_holder(&list, summary);
         find_start(&list, summary);
     }

@@ -12,6 +12,9 @@ enum {
     LONGEST_CYCLE = 4,
     RECENT_COUNT = 1024,
     LOOK_AHEAD = 8,
+    /* So many levels of such a width show that many lists are being followed in step. */
+    WIDE_LEVEL = 512,
+    MOST_WIDE_LEVELS = 32,
     LEAST_TO_SORT = 1 << 14,
 };
 
@@ -38,7 +41,9 @@ typedef struct {
     heap_graph *graph;
     graph_tree tree;
     uint32_t *queue, queued, done;
-    uint32_t dequeued; /* in earlier levels */
+    uint32_t dequeued; /* that are no longer in it */
+    uint32_t wide_levels;
+    bool *keeps_its_turn; /* by object; NULL while all do */
 } path_finder;
 
 static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label, uint32_t field) {
@@ -165,6 +170,38 @@ static void sort_queue(path_finder *finder) {
     free(bits);
 }
 
+static void keep_turns_from(path_finder *finder, uint32_t object) {
+    for (; !finder->keeps_its_turn[object]; object = finder->tree.parents[object] - 1) {
+        finder->keeps_its_turn[object] = true;
+        if ((finder->graph->labels[object] & REACHED) || !finder->tree.parents[object])
+            return;
+    }
+}
+
+/* The order of the search matters only on the ways to an object that two others refer to. Until an
+ * object is reached, its place in `parents` is free to note one of those, plus 1. */
+static void find_turns(path_finder *finder) {
+    const heap_graph *graph = finder->graph;
+    uint32_t *sources = finder->tree.parents;
+    bool *is_contested = big_array_new(graph->folder, graph->count, sizeof(bool));
+    for (uint32_t object = 0; object < graph->count; object++) {
+        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+             edge < end; edge++) {
+            uint32_t target = graph->targets[edge];
+            if (graph->labels[target] & REACHED)
+                continue;
+            if (sources[target] && sources[target] != object + 1)
+                is_contested[object] = is_contested[sources[target] - 1] = true;
+            sources[target] = object + 1;
+        }
+    }
+    finder->keeps_its_turn = big_array_new(graph->folder, graph->count, sizeof(bool));
+    for (uint32_t object = 0; object < graph->count; object++)
+        if (is_contested[object])
+            keep_turns_from(finder, object);
+    big_array_free(is_contested);
+}
+
 /* The queue holds the objects at one distance from the roots, and then those at the next. */
 static void begin_level(path_finder *finder) {
     finder->queued -= finder->done;
@@ -174,6 +211,8 @@ static void begin_level(path_finder *finder) {
     finder->done = 0;
     if (finder->queued > LEAST_TO_SORT + finder->graph->count / 64)
         sort_queue(finder);
+    else if (finder->queued >= WIDE_LEVEL && ++finder->wide_levels == MOST_WIDE_LEVELS)
+        find_turns(finder);
 }
 
 static uint32_t count_reached(const path_finder *finder) {
@@ -192,6 +231,18 @@ static inline void visit_targets(path_finder *finder, uint32_t object) {
     }
 }
 
+/* If no order is needed beneath an object, all of that is done at once, with the end of the queue
+ * as a stack. It most often lies together. */
+static inline void visit_beneath(path_finder *finder, uint32_t object) {
+    bool goes_deep = finder->keeps_its_turn && !finder->keeps_its_turn[object];
+    for (uint32_t bottom = finder->queued;; finder->dequeued++) {
+        visit_targets(finder, object);
+        if (!goes_deep || finder->queued == bottom)
+            return;
+        object = finder->queue[--finder->queued];
+    }
+}
+
 static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
     const heap_graph *graph = finder->graph;
     for (size_t i = first_root; i < end_root; i++)
@@ -200,7 +251,7 @@ static void search_from(path_finder *finder, size_t first_root, size_t end_root)
         begin_level(finder);
         for (uint32_t end = finder->queued; finder->done < end; finder->done++) {
             look_ahead(finder);
-            visit_targets(finder, finder->queue[finder->done]);
+            visit_beneath(finder, finder->queue[finder->done]);
         }
     }
 }
@@ -245,6 +296,7 @@ graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
     if (count_reached(&finder) < graph->count)
         adopt_orphans(&finder);
     big_array_free(finder.queue);
+    big_array_free(finder.keeps_its_turn);
     known_step *next = finder.known;
     HASH_CLEAR(hh, finder.known);
     for (known_step *each = next; each; each = next) {

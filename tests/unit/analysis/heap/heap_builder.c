@@ -1,6 +1,7 @@
 #include "analysis/heap/heap_builder.h"
 
 #include "analysis/heap/paths.h"
+#include "capture/nettrace/fake_walk.h"
 #include "support/expect.h"
 
 enum {
@@ -99,4 +100,38 @@ Test(heap_builder, a_graph_in_files_gives_the_same_figures) {
         cr_expect_eq(summary->dominators[0].retained, (1ULL << 33) + 39 + 21 * PAIRS / 2);
         heap_summary_free(summary);
     }
+}
+
+/* With many long lists the search leaves the order of distance, wherever that makes no difference.
+ * Here each list is shorter than the one before, and every tenth ends at the same object. */
+Test(heap_builder, the_shortest_of_many_long_lists_gives_the_path) {
+    enum {
+        LISTS = 600,
+        END = 0x30,
+        LAST = 0x40
+    };
+    heap_builder *builder = begin_shop(LISTS);
+    heap_builder_name_type(builder, END, "App.End");
+    heap_builder_name_type(builder, LAST, "App.Last");
+    for (uint64_t list = 1; list <= LISTS; list++)
+        heap_builder_add_reference(builder, list << 12, NO_FIELD);
+    heap_builder_add_object(builder, 2000, 1, END, 0);
+    for (uint64_t list = 1; list <= LISTS; list++) {
+        for (uint64_t node = 0, last = 100 - list / 10; node <= last; node++) {
+            bool goes_on = node < last || list % 10 == 0;
+            heap_builder_add_object(builder, (list << 12) + node, 1,
+                                    node == last && list == LISTS ? LAST : ORDER, goes_on);
+            if (goes_on)
+                heap_builder_add_reference(builder, node < last ? (list << 12) + node + 1 : 2000,
+                                           NO_FIELD);
+        }
+    }
+    heap_summary *summary = heap_builder_finish(builder, NULL);
+    uint32_t steps[8];
+    cr_assert_eq(paths_to_orders(summary, steps), 1);
+    cr_expect_eq(summary->steps[steps[0]].count, summary->objects - 3);
+    cr_expect_eq(summary->types[1].retained, summary->objects - 2);
+    cr_assert_eq(paths_to_type(summary, type_named(summary, "End")->id, steps, 8), 1);
+    expect_text(path_step_name(summary, &summary->steps[summary->steps[steps[0]].parent]), "Last");
+    heap_summary_free(summary);
 }
