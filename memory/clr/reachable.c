@@ -83,6 +83,10 @@ typedef struct clr_object_map {
     int most_percent;
 } object_map;
 
+static inline uint64_t place_in(const object_run *run, uint64_t address) {
+    return run->place + (address - run->first) / 8;
+}
+
 static type_notes *notes_of(object_map *map, const clr_type *type) {
     if (type->number >= map->note_capacity)
         map->notes =
@@ -90,7 +94,7 @@ static type_notes *notes_of(object_map *map, const clr_type *type) {
     return &map->notes[type->number];
 }
 
-static void note_allocator(object_map *map, clr_object object) {
+static __attribute__((noinline)) void note_allocator(object_map *map, clr_object object) {
     type_notes *notes = notes_of(map, object.type);
     if (!notes->was_seen) {
         const char *name = clr_type_name(map->clr, object.type);
@@ -132,14 +136,17 @@ static bool note_start(void *context, clr_object object, uint64_t size) {
         *(object_run *)ARRAY_PUSH(&map->runs) =
             (object_run){.first = object.address, .place = 64 * map->word_count};
     object_run *run = &map->runs.items[map->runs.count - 1];
-    uint64_t place = run->place + (object.address - run->first) / 8;
+    uint64_t place = place_in(run, object.address);
     run->last = object.address;
     if (place + MARK_UNSCANNED >= 64 * map->word_count)
         add_words(map, (place + MARK_UNSCANNED) / 64 + 1);
     map->words[place / 64].starts |= 1ULL << place % 64;
     if (!(++map->all_objects & 0xffff) && map->percent)
         report_walk(map);
-    note_allocator(map, object);
+    uint32_t number = object.type->number;
+    if (number >= map->note_capacity || !map->notes[number].was_seen ||
+        map->notes[number].is_allocator)
+        note_allocator(map, object);
     return true;
 }
 
@@ -193,7 +200,7 @@ static inline uint64_t place_of(object_map *map, uint64_t address) {
     const object_run *run = run_at(map, address);
     if (!run)
         return NO_PLACE;
-    uint64_t place = run->place + (address - run->first) / 8;
+    uint64_t place = place_in(run, address);
     return !(address & 7) && map->words[place / 64].starts >> place % 64 & 1 ? place : NO_PLACE;
 }
 
@@ -310,7 +317,7 @@ static inline void scan_words(clr_reachable *reachable, const uint8_t *bytes, ui
 static inline void prefetch_word(object_map *map, uint64_t address) {
     const object_run *run = run_at(map, address);
     if (run)
-        __builtin_prefetch(&map->words[(run->place + (address - run->first) / 8) / 64]);
+        __builtin_prefetch(&map->words[place_in(run, address) / 64]);
 }
 
 /* Follows an earlier reference in its place, while this one's word of the bitmap is fetched. */
@@ -338,7 +345,7 @@ static void scan_large(clr_reachable *reachable, clr_object object, uint64_t siz
     map->room = MOST_STACKED;
 }
 
-static void scan(clr_reachable *reachable, uint64_t address) {
+static inline __attribute__((always_inline)) void scan(clr_reachable *reachable, uint64_t address) {
     object_map *map = reachable->map;
     const object_run *run = run_at(map, address);
     object_view view = view_object(map, run, address);
@@ -358,7 +365,7 @@ static void scan(clr_reachable *reachable, uint64_t address) {
     uint64_t keeper = object.type->is_collectible ? clr_keeper_of(reachable, object.type) : 0;
     if (keeper)
         follow_reference(reachable, keeper, 0);
-    if (reachable->links.count && has_mark(map, place_of(map, address) + MARK_HAS_LINKS))
+    if (has_mark(map, place_in(run, address) + MARK_HAS_LINKS))
         for (size_t i = SORTED_COUNT_UP_TO(&reachable->links, address);
              i && reachable->links.items[i - 1].from == address; i--)
             follow_reference(reachable, reachable->links.items[i - 1].to, 0);
@@ -395,7 +402,7 @@ static bool scan_if_unscanned(void *context, const object_run *run, uint64_t pla
     clr_reachable *reachable = context;
     if (has_mark(reachable->map, place + MARK_UNSCANNED)) {
         flip_mark(reachable->map, place + MARK_UNSCANNED);
-        scan(reachable, address_at(run, place));
+        reachable->map->stack[reachable->map->stacked++] = address_at(run, place);
         drain(reachable);
     }
     return true;
@@ -465,21 +472,24 @@ bool clr_is_reachable(const clr_reachable *reachable, uint64_t address) {
     return place != NO_PLACE && has_mark(reachable->map, place + MARK_REACHED);
 }
 
+static inline uint32_t number_at(const object_map *map, uint64_t place) {
+    const map_word *word = &map->words[place / 64];
+    uint64_t reached = (word->starts & word->marks) << (63 - place % 64);
+    return reached >> 63 ? word->reached_before + count_bits(reached) - 1 : UINT32_MAX;
+}
+
 void clr_number_objects(const clr_reachable *reachable, const uint64_t *addresses, size_t count,
                         uint32_t *numbers) {
     object_map *map = reachable->map;
-    for (size_t i = 0; i < count; i++) {
-        if (i + MOST_WAITING < count)
-            prefetch_word(map, addresses[i + MOST_WAITING]);
-        numbers[i] = UINT32_MAX;
-        const object_run *run = run_at(map, addresses[i]);
-        if (addresses[i] & 7 || !run)
-            continue;
-        uint64_t place = run->place + (addresses[i] - run->first) / 8;
-        const map_word *word = &map->words[place / 64];
-        uint64_t reached = (word->starts & word->marks) << (63 - place % 64);
-        numbers[i] =
-            (word->reached_before + count_bits(reached) - 1) | ((uint32_t)(reached >> 63) - 1);
+    uint64_t places[MOST_WAITING];
+    for (size_t i = 0; i < count + MOST_WAITING; i++) {
+        uint64_t *place = &places[i % MOST_WAITING];
+        if (i >= MOST_WAITING)
+            numbers[i - MOST_WAITING] = *place == NO_PLACE ? UINT32_MAX : number_at(map, *place);
+        const object_run *run = i < count && !(addresses[i] & 7) ? run_at(map, addresses[i]) : NULL;
+        *place = run ? place_in(run, addresses[i]) : NO_PLACE;
+        if (run)
+            __builtin_prefetch(&map->words[*place / 64]);
     }
 }
 
