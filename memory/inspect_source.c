@@ -158,6 +158,11 @@ static void push_static(inspector *self, value_node node) {
 
 /* In a dump that is cut short or leaves the heap out, what was not found may exist all the same. */
 static bool is_absence_certain(inspector *self) {
+    if (!self->clr->layout.instantiations && strchr(self->found->classes.items[0].name, '<')) {
+        inspection_add_shortfall(self->found,
+                                 "the statics of a generic class can be read from .NET 7 on");
+        return false;
+    }
     if (!self->has_checked_dump) {
         clr_region_list regions = clr_regions(self->clr);
         self->is_whole = regions.is_whole && !image_get_facts(self->clr->space)->missing_bytes;

@@ -72,11 +72,15 @@ static uint64_t hash_of(span bytes) {
     return hash ^ hash >> 29;
 }
 
+static void *alloc_for_random_access(size_t size) {
+    return memory_use_huge_pages(must_alloc(size), size);
+}
+
 static text_table table_new(uint64_t texts, unsigned most_bits) {
     size_t size = 16;
     while (size < 2 * texts && size < (size_t)1 << most_bits)
         size *= 2;
-    return (text_table){must_alloc(size * sizeof(text_slot)), size - 1, 0};
+    return (text_table){alloc_for_random_access(size * sizeof(text_slot)), size - 1, 0};
 }
 
 /* The text's slot, or the free one that it would take. NULL if the table is too crowded. */
@@ -173,7 +177,7 @@ static void empty_table(string_counter *self) {
 static void count_all(string_counter *self, const clr_reachable *reachable, unsigned table_bits,
                       atomic_int *percent) {
     self->table = table_new(2 * self->suspects, table_bits);
-    self->passes = (uint32_t)(1 + 3 * self->suspects / (self->table.mask + 1));
+    self->passes = (uint32_t)(1 + 2 * self->suspects / (self->table.mask / 8 * 7));
     for (self->pass = 0; self->pass < self->passes;) {
         if (percent)
             *percent = (int)(40 + 30 * self->pass / self->passes);
@@ -255,7 +259,7 @@ duplicate_list strings_from_memory(clr_runtime *clr, size_t most, unsigned table
     clr_reachable *reachable = clr_find_reachable(clr, percent, 30);
     while (self.filter_mask < 8 * reachable->objects && self.filter_mask >> (table_bits + 5) == 0)
         self.filter_mask = 2 * self.filter_mask + 1;
-    self.filter = must_alloc(self.filter_mask / 4 + 1);
+    self.filter = alloc_for_random_access(self.filter_mask / 4 + 1);
     clr_each_reachable(reachable, filter_string, &self);
     if (!clr_add_reachable_shortfall(&self.list.shortfall, reachable) && self.unread)
         buffer_add_text(&self.list.shortfall, "the dump lacks the text of some strings");

@@ -182,7 +182,7 @@ static size_t add_section(buffer *out, const inspection *found, use_kind kind, c
         if (!count++)
             buffer_printf(out, "\n%s:\n", title);
         add_method(out, "  ", use);
-        for (size_t j = i + 1; j < found->uses.count; j++)
+        for (size_t j = i + 1; use->is_accessor && j < found->uses.count; j++)
             if (found->uses.items[j].through == i + 1)
                 add_method(out,
                            found->uses.items[j].kinds & USE_CALLS ? "    called by "

@@ -14,7 +14,7 @@
 #define NESTED_PUBLIC 2
 
 typedef struct {
-    uint64_t key[2]; /* the owner's handle, and the row */
+    uint64_t key; /* the owner's number, and the row */
     const clr_type *type;
     UT_hash_handle hh;
 } resolved_field;
@@ -220,12 +220,12 @@ const clr_type *clr_field_type(clr_runtime *clr, const clr_field *field) {
     if (!field || !field->owner->module)
         return NULL;
     struct clr_type_index *index = index_of(clr);
-    uint64_t key[2] = {field->owner->handle, field->row};
+    uint64_t key = (uint64_t)field->owner->number << 32 | field->row;
     resolved_field *known = NULL;
-    HASH_FIND(hh, index->fields, key, sizeof key, known);
+    HASH_FIND(hh, index->fields, &key, sizeof key, known);
     if (!known) {
         known = must_alloc(sizeof *known);
-        memcpy(known->key, key, sizeof key);
+        known->key = key;
         known->type = resolve(clr, field);
         HASH_ADD(hh, index->fields, key, sizeof key, known);
     }

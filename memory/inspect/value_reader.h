@@ -5,7 +5,7 @@
 #include "analysis/interned.h"
 #include "memory/clr/values.h"
 
-#define VALUE_MAX_BYTES (32U << 20)  /* of all that one reader makes; work counts too */
+#define VALUE_MAX_BYTES (64U << 20)  /* of all that one reader makes; work counts too */
 #define VALUE_MAX_UNITS 200          /* of a string */
 #define VALUE_MAX_ROOT_UNITS 1000000 /* of one that was asked for by itself */
 

@@ -23,7 +23,7 @@ static bool agrees(const value_node *ours, const json_t *theirs) {
     }
     return (!address || ours->address == strtoull(address, NULL, 16)) &&
            (!value || (ours->text && equal(ours->text, value))) &&
-           (!count || ours->count == json_number_value(count)) &&
+           (!count || (double)ours->count == json_number_value(count)) &&
            (!json_object_get(theirs, "enum") || ours->kind == VALUE_ENUM);
 }
 

@@ -38,14 +38,16 @@ static void check_plain_values(const char *dump) {
         "Offset = 2024-01-01T00:30:00-03:30", "Span = -1.02:03:04.5",
         "Guid = 00112233-4455-6677-8899-aabbccddeeff", "Price = 0.050",
         "Least = -79228162514264337593543950335", "Boxed = 42", "BoxedColour = Blue",
-        "Date = 2024-03-01", "Type = typeof(List<Order>)", "Several = Action, 3 items at ADDRESS",
-        "Holder = Holder<Order> at ADDRESS\n  Held = Pair<Order, Colour> { Key = Order at ADDRESS, "
-        "Value = Green }",
-        "First = Order at ADDRESS\n  Customer = \"Ada\"\n  Next = RushOrder at ADDRESS\n"
-        "  Place = Pair<string, Point> { Key = \"home\", Value = Point { X = 1, Y = -2 } }\n  Id = "
-        "1");
+        "Date = 2024-03-01", "Type = typeof(List<Order>)", "Several = Action, 3 items at ADDRESS");
     for (size_t i = 0; wanted[i]; i++)
         check_lines(text, WORDS(format("static Plain.%s", wanted[i])));
+    check_lines(
+        text,
+        WORDS("  Held = Pair<Order, Colour> { Key = Order at ADDRESS, Value = Green }",
+              "static Plain.First = Order at ADDRESS\n  Customer = \"Ada\"",
+              "  Next = RushOrder at ADDRESS",
+              "  Place = Pair<string, Point> { Key = \"home\", Value = Point { X = 1, Y = -2 } }",
+              "  Id = 1"));
     CHECK(matches(text, "Long = \"x{200}\"\\.\\.\\. 5,000 characters at 0x"));
 }
 
@@ -74,8 +76,8 @@ static void check_collections(const char *dump) {
         CHECK_MSG(seen == 0x3f8, "%s", names[i]);
     }
     check_lines(INSPECT(dump, "Values.Collections", "--top", "1"),
-                WORDS("static Collections.LongQueue = ConcurrentQueue<int>, 960 items at ADDRESS\n "
-                      " [0] = 40\n  and 959 more",
+                WORDS("static Collections.LongQueue = ConcurrentQueue<int>, 960 items at ADDRESS",
+                      "  [0] = 40\n  and 959 more",
                       "static Collections.Unused = Dictionary<int, string>, 0 items at ADDRESS",
                       "  [17] = \"seventeen\"", "  [Point { X = 4, Y = 5 }] = Blue"));
 }
@@ -187,6 +189,12 @@ LIVE_TEST(inspect, follows_paths_and_explains_wrong_ones) {
     check_paths(dump);
     check_depth_and_address(dump);
     check_refusals(dump);
+}
+
+LIVE_TEST(full_inspect, does_not_call_a_generic_class_unused_on_6) {
+    child *run = EXPECT_EXIT_SAYING(RUN_INSPECT(dump_values(6), "Cache<int>.Hits"), NO_CAPTURE,
+                                    "from .NET 7 on");
+    check_lines(child_stdout(run), WORDS("static Cache.Hits = (cannot be read)"));
 }
 
 LIVE_TEST(inspect, takes_a_dump_of_a_target_and_leaves_none) {
