@@ -131,6 +131,7 @@ typedef enum {
     EXACTLY,
     IN_ANY_CASE,
     AS_NESTED, /* the runtime leaves its outer type out */
+    AS_LAST_PART,
     IN_PART,
 } likeness;
 
@@ -138,6 +139,9 @@ static bool is_called(const heap_type *type, const char *name, likeness how) {
     int (*compare)(const char *, const char *) = how == IN_ANY_CASE ? strcasecmp : strcmp;
     if (how == IN_PART)
         return strcasestr(type->name, name) || strcasestr(type->full_name, name);
+    if (how == AS_LAST_PART)
+        return text_ends_with(type->full_name, name) && strlen(type->full_name) > strlen(name) &&
+               type->full_name[strlen(type->full_name) - strlen(name) - 1] == '.';
     if (how == AS_NESTED)
         return strrchr(name, '.') && strcmp(type->full_name, strrchr(name, '.') + 1) == 0;
     return compare(type->name, name) == 0 || compare(type->full_name, name) == 0;

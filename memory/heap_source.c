@@ -23,7 +23,7 @@ typedef struct {
     uint64_t count, bytes;
     uint32_t label;
     uint64_t reference_words, keeper;
-    const clr_collection *collection;
+    item_source collection; /* of the first instance; no `shape` if it is none */
     const clr_field *delegate_target;
     uint32_t *fields; /* by word: the builder's number plus 1, or 0 if it was not looked up */
 } type_tally;
@@ -40,7 +40,7 @@ typedef struct {
     clr_object object;    /* whose references are being added */
     image_segment nearby; /* the bytes from an earlier object on */
     size_t next_link;
-    uint64_t references;
+    uint64_t references, counted_parts;
     uint64_t targets[BATCH]; /* of the last references, which are not numbered yet */
 } heap_reader;
 
@@ -60,8 +60,11 @@ static bool count_object(void *context, clr_object object, uint64_t size) {
 }
 
 static uint32_t number_field(heap_reader *reader, uint64_t offset) {
-    const clr_field *field = clr_reference_field(reader->clr, reader->object.type, offset);
-    return field ? heap_builder_field(reader->builder, field->name) : NO_FIELD;
+    buffer name = {0};
+    clr_add_reference_name(&name, reader->clr, reader->object.type, offset);
+    uint32_t field = name.size ? heap_builder_field(reader->builder, name.data) : NO_FIELD;
+    buffer_free(&name);
+    return field;
 }
 
 static uint32_t number_delegate_target(heap_reader *reader, uint64_t offset) {
@@ -160,25 +163,40 @@ static inline void add_links(heap_reader *reader) {
     }
 }
 
-static void meet_type(heap_reader *reader, type_tally *tally, const clr_type *type) {
-    tally->type = type;
+static void meet_type(heap_reader *reader, type_tally *tally, clr_object first) {
+    const clr_type *type = tally->type = first.type;
     tally->label = heap_builder_label(reader->builder, type->handle);
     tally->keeper = clr_keeper_of(reader->reachable, type);
     if (!type->has_references)
         return;
     tally->fields = must_alloc(CACHED_WORDS * sizeof *tally->fields);
-    tally->collection = clr_collection_of(reader->clr, type);
-    if (clr_type_is(reader->clr, type, "System.Delegate"))
+    if (clr_type_is(reader->clr, type, "System.Delegate")) {
         tally->delegate_target = clr_find_field(reader->clr, type, "_target");
-    else
-        tally->reference_words = clr_reference_words(type);
+        return;
+    }
+    tally->reference_words = clr_reference_words(type);
+    item_source items;
+    /* A wrapper's count is on the collection inside it. */
+    if (type->kind == TYPE_CLASS && items_open(reader->clr, clr_value_of_object(first), &items) &&
+        items.store.address == first.address)
+        tally->collection = items;
+}
+
+static void count_items(heap_reader *reader, const type_tally *tally) {
+    /* Collections that share their parts, as only damaged ones do, must not multiply the work. */
+    if (reader->counted_parts > image_get_facts(reader->clr->space)->size / 4)
+        return;
+    item_source items = items_of_another(reader->clr, &tally->collection, reader->object.address);
+    reader->counted_parts += items.parts;
+    if (items.count <= INT32_MAX)
+        heap_builder_set_items(reader->builder, (uint32_t)items.count);
 }
 
 static bool add_object(void *context, clr_object object, uint64_t size) {
     heap_reader *reader = context;
     type_tally *tally = tally_of(reader, object.type);
     if (!tally->type)
-        meet_type(reader, tally, object.type);
+        meet_type(reader, tally, object);
     heap_graph *graph = reader->graph;
     uint32_t number = graph->count;
     if (tally->label == NO_OBJECT || number == reader->reachable->objects)
@@ -197,10 +215,8 @@ static bool add_object(void *context, clr_object object, uint64_t size) {
     if (!(number & 0xffff) && reader->percent)
         *reader->percent =
             MARKING_PERCENT + (int)((uint64_t)ADDING_PERCENT * number / reader->reachable->objects);
-    int64_t items =
-        tally->collection ? clr_collection_count(reader->clr, tally->collection, object) : -1;
-    if (items >= 0 && items <= UINT32_MAX)
-        heap_builder_set_items(reader->builder, (uint32_t)items);
+    if (tally->collection.shape)
+        count_items(reader, tally);
     return true;
 }
 

@@ -3,9 +3,9 @@
 #include "analysis/type_name.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "memory/clr/collections.h"
 #include "memory/clr/reachable.h"
 #include "memory/clr/type_index.h"
-#include "memory/inspect/items.h"
 #include "memory/inspect/uses.h"
 #include "memory/inspect/value_reader.h"
 
@@ -158,7 +158,8 @@ static void push_static(inspector *self, value_node node) {
 
 /* In a dump that is cut short or leaves the heap out, what was not found may exist all the same. */
 static bool is_absence_certain(inspector *self) {
-    if (!self->clr->layout.instantiations && strchr(self->found->classes.items[0].name, '<')) {
+    if (!self->clr->layout.instantiations && self->found->classes.count &&
+        strchr(self->found->classes.items[0].name, '<')) {
         inspection_add_shortfall(self->found,
                                  "the statics of a generic class can be read from .NET 7 on");
         return false;
@@ -194,6 +195,9 @@ static void add_static(inspector *self, const clr_field *field, size_t step, int
     size_t before = self->found->statics.count;
     if (is_per_thread && !self->threads.items)
         self->threads = clr_threads(self->clr);
+    if (is_per_thread && !self->threads.is_whole)
+        inspection_add_shortfall(self->found,
+                                 "the list of threads is damaged, so some are missing");
     for (size_t i = 0;
          i < (is_per_thread ? self->threads.count : 1) && value_reader_has_room(&self->reader);
          i++) {
@@ -466,7 +470,7 @@ static bool inspect(inspector *self, error *err) {
     const inspect_request *request = self->request;
     if (has_no_class(request->what)) {
         add_instances(self, request->what);
-        return self->found->instances ||
+        return self->found->instances || !is_absence_certain(self) ||
                fail(err, ERROR_BAD_INPUT, "the heap has no object of type '%s'", request->what);
     }
     if (!what_parse(request->what, &self->path, err))
@@ -501,7 +505,13 @@ inspection *inspect_memory(clr_runtime *clr, const inspect_request *request, err
     if (ok && self.dead_end.code && !self.followed) {
         *err = self.dead_end;
         ok = false;
+        if (self.found->instances > self.found->objects.count && !err->remedy[0])
+            error_set_remedy(err, "that is so of the first %zu instances; --top N tries more",
+                             self.found->objects.count);
     }
+    if (ok && clr->is_in_gc && !request->uses)
+        inspection_add_shortfall(self.found,
+                                 "the dump was taken during a GC, while objects were being moved");
     value_reader_end(&self.reader);
     what_free(&self.path);
     free(self.threads.items);

@@ -242,6 +242,8 @@ static void read_thread(source *self, uint32_t index) {
 static void read_threads(source *self) {
     clr_thread_list *threads = &self->threads;
     *threads = clr_threads(self->clr);
+    if (!threads->is_whole)
+        stacks_set_shortfall(self->summary, "the list of threads is damaged, so some are missing");
     size_t count = 0;
     for (size_t i = 0; i < threads->count; i++)
         if (threads->items[i].os_id)

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#define STRING_TEXT 12
 #define MAX_PASSES 256
 #define MAX_PROBES 4096
 #define MAX_TALLIES 1000000
@@ -51,7 +50,7 @@ typedef struct {
 
 /* With the length that comes before them, so that even an empty string has some. */
 static span units_of(clr_runtime *clr, uint64_t address) {
-    uint64_t start = address + STRING_TEXT - 4;
+    uint64_t start = address + CLR_STRING_TEXT - 4;
     size_t size = 4 + 2 * (size_t)image_u32(clr->space, start);
     span bytes = image_at(clr->space, start);
     return bytes.size >= size ? (span){bytes.data, size} : image_view(clr->space, start, size);

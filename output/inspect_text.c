@@ -220,7 +220,7 @@ static void add_uses(buffer *out, const inspection *found) {
                      add_section(out, found, USE_TAKES_ADDRESS,
                                  "Its address is taken, to read or to write it, by");
     add_section(out, found, USE_READS, "Read by");
-    add_section(out, found, USE_CALLS, "Called by");
+    add_section(out, found, USE_CALLS, "Called, or put in a delegate, by");
     add_section(out, found, USE_NAMES, "Named, as in an expression tree, by");
     if (!found->uses.count || (found->member_type && !writers))
         buffer_printf(out, "\nNo IL that %s %s it. Reflection and the runtime itself may.\n",

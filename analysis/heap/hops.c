@@ -148,6 +148,9 @@ static void find_start(hop_list *list, const heap_summary *summary) {
     while (start > at && list->hops[start].kind == HOP_FIELD &&
            list->hops[start - 1].step->retained > list->hops[start].step->retained)
         start--;
+    /* A list of callbacks says nothing without its token's source, and whoever has that. */
+    if (traits_at(summary, list, start) & TRAIT_LIST_HEAD && start > 2)
+        start -= 2;
     list->start = start;
     list->is_service |= (traits_at(summary, list, start - 1) & TRAIT_SERVICE_SLOT) != 0;
 }

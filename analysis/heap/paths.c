@@ -33,6 +33,12 @@ typedef struct {
     uint32_t step; /* 0 while unused */
 } recent_step;
 
+#define PUT_OFF UINT32_MAX /* in place of a step */
+
+typedef struct {
+    uint32_t object, parent, field;
+} put_off_edge;
+
 typedef struct {
     heap_summary *summary;
     size_t capacity;
@@ -44,6 +50,10 @@ typedef struct {
     uint32_t dequeued; /* that are no longer in it */
     uint32_t wide_levels;
     bool *keeps_its_turn; /* by object; NULL while all do */
+    struct {
+        put_off_edge *items;
+        size_t count, capacity;
+    } put_off;
 } path_finder;
 
 static uint32_t add_step(path_finder *finder, uint32_t parent, uint32_t label, uint32_t field) {
@@ -117,6 +127,20 @@ static const known_step *find_step(path_finder *finder, step_key key) {
     return found;
 }
 
+/* Whoever has one timer or one registration can reach all the others in its list, and is not to
+ * blame for them. So such a list is entered at its head, if that can be reached at all. */
+static bool enters_list_sideways(const heap_summary *summary, step_key key) {
+    return (summary->types[key.type].traits & TRAIT_LISTED) && key.from >= summary->root_count &&
+           !(summary->types[summary->steps[key.from].label].traits &
+             (TRAIT_LISTED | TRAIT_LIST_HEAD));
+}
+
+static inline void reach(path_finder *finder, uint32_t object, uint32_t parent, uint32_t step) {
+    finder->graph->labels[object] = REACHED | step;
+    finder->tree.parents[object] = parent;
+    finder->queue[finder->queued++] = object;
+}
+
 static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, uint32_t from,
                          uint32_t field) {
     uint32_t *label = &finder->graph->labels[object];
@@ -129,10 +153,13 @@ static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, 
     recent_step *recent = &finder->recent[(from * 31 + key.type + field * 61) % RECENT_COUNT];
     if (!recent->step || recent->key.from != from || recent->key.type != key.type ||
         recent->key.field != field)
-        *recent = (recent_step){key, find_step(finder, key)->step};
-    *label = REACHED | recent->step;
-    finder->tree.parents[object] = parent;
-    finder->queue[finder->queued++] = object;
+        *recent = (recent_step){key, enters_list_sideways(finder->summary, key)
+                                         ? PUT_OFF
+                                         : find_step(finder, key)->step};
+    if (recent->step == PUT_OFF)
+        *(put_off_edge *)ARRAY_PUSH(&finder->put_off) = (put_off_edge){object, parent, field};
+    else
+        reach(finder, object, parent, recent->step);
 }
 
 static inline void prefetch_object(const path_finder *finder, uint32_t object) {
@@ -243,10 +270,7 @@ static inline void visit_beneath(path_finder *finder, uint32_t object) {
     }
 }
 
-static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
-    const heap_graph *graph = finder->graph;
-    for (size_t i = first_root; i < end_root; i++)
-        visit(finder, graph->roots[i].object, graph->count, graph->roots[i].name, NO_FIELD);
+static void drain(path_finder *finder) {
     while (finder->done < finder->queued) {
         begin_level(finder);
         for (uint32_t end = finder->queued; finder->done < end; finder->done++) {
@@ -254,6 +278,23 @@ static void search_from(path_finder *finder, size_t first_root, size_t end_root)
             visit_beneath(finder, finder->queue[finder->done]);
         }
     }
+}
+
+static void search_from(path_finder *finder, size_t first_root, size_t end_root) {
+    const heap_graph *graph = finder->graph;
+    for (size_t i = first_root; i < end_root; i++)
+        visit(finder, graph->roots[i].object, graph->count, graph->roots[i].name, NO_FIELD);
+    drain(finder);
+    for (size_t i = 0; i < finder->put_off.count; i++) {
+        put_off_edge edge = finder->put_off.items[i];
+        step_key key = {graph_step_of(graph, edge.parent), graph->labels[edge.object], edge.field};
+        if (key.type & REACHED)
+            visit(finder, edge.object, edge.parent, key.from, edge.field);
+        else
+            reach(finder, edge.object, edge.parent, find_step(finder, key)->step);
+        drain(finder);
+    }
+    finder->put_off.count = 0;
 }
 
 /* First those that nothing refers to. What is left then lies on cycles. */
@@ -296,6 +337,7 @@ graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
     if (count_reached(&finder) < graph->count)
         adopt_orphans(&finder);
     big_array_free(finder.queue);
+    free(finder.put_off.items);
     big_array_free(finder.keeps_its_turn);
     known_step *next = finder.known;
     HASH_CLEAR(hh, finder.known);

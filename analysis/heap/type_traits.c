@@ -44,6 +44,17 @@ static unsigned collection_traits(const char *name) {
     return is_part ? TRAIT_PART : TRAIT_COLLECTION;
 }
 
+static unsigned list_traits(const char *name) {
+    static const char *const nodes[] = {"TimerQueueTimer", "CallbackNode", "LinkedSlot"};
+    static const char *const heads[] = {"TimerQueue", "Registrations", "ThreadLocal"};
+    if (type_has_namespace(name) && !text_starts_with(name, "System.Threading."))
+        return 0;
+    for (size_t i = 0; i < sizeof nodes / sizeof *nodes; i++)
+        if (ends_with_word(name, nodes[i]) || ends_with_word(name, heads[i]))
+            return ends_with_word(name, nodes[i]) ? TRAIT_LISTED : TRAIT_LIST_HEAD;
+    return 0;
+}
+
 unsigned type_traits_of(const char *name, bool is_of_framework) {
     bool is_array = text_ends_with(name, "[]") || text_ends_with(name, ",]");
     unsigned traits = is_array ? TRAIT_ARRAY : 0;
@@ -54,7 +65,7 @@ unsigned type_traits_of(const char *name, bool is_of_framework) {
                (ends_with_word(name, "CallSite") || ends_with_word(name, "ServiceDescriptor")
                     ? TRAIT_SERVICE_SLOT
                     : 0);
-    return traits | collection_traits(name);
+    return traits | collection_traits(name) | (is_array ? 0 : list_traits(name));
 }
 
 const char *type_without_outer_types(const char *name) {

@@ -12,6 +12,10 @@ enum {
     TRAIT_NODE = 16,         /* a part that holds one item */
     TRAIT_INJECTOR = 32,     /* of dependency injection */
     TRAIT_SERVICE_SLOT = 64, /* in which that keeps a singleton */
+    /* A node of one of the framework's lists of timers or callbacks, at which whoever made it keeps
+     * a pointer too; and what has the head of such a list. */
+    TRAIT_LISTED = 128,
+    TRAIT_LIST_HEAD = 256,
 };
 
 /* Names are in the runtime's syntax. */

@@ -187,11 +187,18 @@ static uint64_t walk_objects(heap_walker *walker, uint64_t address, uint64_t sto
 
 /* One word that passes for a type may be a field, so the next object must pass too. */
 static uint64_t find_next_object(clr_runtime *clr, uint64_t address, uint64_t stop, uint64_t end) {
-    for (uint64_t size, next_size;
-         address < stop && image_next_present(clr->space, address) == address; address += 8)
-        if (read_header(clr, address, end, &size) &&
-            (address + size >= stop || read_header(clr, address + size, end, &next_size)))
+    span bytes = image_next_present(clr->space, address) == address ? image_at(clr->space, address)
+                                                                    : (span){0};
+    uint64_t last_word = 0;
+    for (cursor in = cursor_over(bytes); in.left >= 8 && address < stop; address += 8) {
+        uint64_t word = cursor_u64(&in);
+        uint64_t size = 0;
+        /* Most of what is skipped is zeros, or one value over and over. */
+        if (word != last_word && read_header(clr, address, end, &size) &&
+            (address + size >= stop || read_header(clr, address + size, end, &(uint64_t){0})))
             break;
+        last_word = word;
+    }
     return address < stop ? address : stop;
 }
 

@@ -11,6 +11,7 @@ enum {
     MAX_METADATA_BYTES = 256 << 20,
     CLI_HEADER_BYTES = 72,
     CLI_DIRECTORY = 14,
+    IMPORTER_ROW_COUNTS = 48,
 };
 
 typedef struct {
@@ -85,8 +86,22 @@ static span find_emitted_metadata(clr_runtime *clr, uint64_t module) {
     return size <= MAX_METADATA_BYTES ? image_view(clr->space, start, size) : (span){0};
 }
 
-/* Nothing says which way an image is laid out, and one process has both. The runtime's map has an
- * entry for each type, which shows whether a file of this machine is the one that it loaded. */
+/* The runtime keeps the number of rows of each table, by which a file of this machine can be told
+ * from most other builds of it. */
+static bool has_runtimes_row_counts(clr_runtime *clr, const clr_module *module,
+                                    const metadata *tables) {
+    uint32_t counts[TABLE_COUNT];
+    uint64_t assembly =
+        image_u64(clr->space, module->address + clr->layout.to_base[0] - (clr->major >= 9 ? 8 : 0));
+    uint64_t importer = image_u64(clr->space, assembly + (clr->major == 6 ? 32 : 24));
+    image_read(clr->space, importer + IMPORTER_ROW_COUNTS, counts, sizeof counts);
+    for (metadata_table table = 0; table < TABLE_COUNT; table++)
+        if (counts[table] != metadata_row_count(tables, table))
+            return false;
+    return true;
+}
+
+/* Nothing says which way an image is laid out, and one process has both. */
 static metadata *open_metadata(clr_runtime *clr, clr_module *module) {
     if (!module->base)
         return metadata_open(find_emitted_metadata(clr, module->address));
@@ -97,12 +112,12 @@ static metadata *open_metadata(clr_runtime *clr, clr_module *module) {
         tables = metadata_open(find_metadata(clr, module, &is_in_dump));
         module->is_flat = tables != NULL;
     }
-    clr->has_used_files |= tables && !is_in_dump;
-    map_chunk first;
-    if (!tables ||
-        !image_read(clr->space, module->address + clr->layout.types, &first, sizeof first) ||
-        first.count == metadata_type_count(tables) + 1)
+    bool has_compared_header = image_next_present(clr->space, module->base) == module->base;
+    if (!tables || is_in_dump || has_compared_header ||
+        has_runtimes_row_counts(clr, module, tables)) {
+        clr->has_used_files |= tables && !is_in_dump;
         return tables;
+    }
     metadata_free(tables);
     return NULL;
 }

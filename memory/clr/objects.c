@@ -2,8 +2,6 @@
 
 #include "base/utf16.h"
 
-#define STRING_TEXT 12
-
 clr_object clr_object_at(clr_runtime *clr, uint64_t address) {
     /* During a GC the low bits are its marks. */
     uint64_t handle = address && !(address & 7) ? image_u64(clr->space, address) & ~7ULL : 0;
@@ -28,7 +26,7 @@ uint64_t clr_item_address(clr_runtime *clr, clr_object array, uint32_t index) {
 void clr_add_string(buffer *out, clr_runtime *clr, clr_object string, size_t most) {
     size_t length =
         string.type && string.type->kind == TYPE_STRING ? clr_object_length(clr, string) : 0;
-    utf16_decode(out, image_view(clr->space, string.address + STRING_TEXT,
+    utf16_decode(out, image_view(clr->space, string.address + CLR_STRING_TEXT,
                                  2 * (length < most ? length : most)));
 }
 

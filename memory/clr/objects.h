@@ -13,6 +13,7 @@ typedef struct {
 clr_object clr_object_at(clr_runtime *clr, uint64_t address);
 
 #define CLR_LEAST_OBJECT_BYTES 24
+#define CLR_STRING_TEXT 12 /* its offset in the object */
 
 /* As SOS gives it: not rounded up. */
 static inline uint64_t clr_size_of(const clr_type *type, uint32_t length) {

@@ -2,6 +2,10 @@
  */
 #include "memory/clr/references.h"
 
+#include "memory/clr/type_index.h"
+
+#define MAX_NESTED_STRUCTS 4
+
 typedef struct {
     image *space;
     uint64_t address, size;
@@ -82,11 +86,24 @@ uint64_t clr_reference_words(const clr_type *type) {
     return words;
 }
 
+static uint64_t offset_in_fields(const clr_type *type, uint64_t offset) {
+    return type->item_size ? (offset - (type->base_size - 8)) % type->item_size : offset - 8;
+}
+
 const clr_field *clr_reference_field(clr_runtime *clr, const clr_type *type, uint64_t offset) {
-    if (type->kind != TYPE_ARRAY)
-        return clr_field_at(clr, type, offset - 8);
-    const clr_type *item = type->item_size ? clr_type_at(clr, type->element) : NULL;
-    return item && item->kind == TYPE_STRUCT
-               ? clr_field_at(clr, item, (offset - (type->base_size - 8)) % type->item_size)
-               : NULL;
+    const clr_type *owner = type->kind == TYPE_ARRAY ? clr_type_at(clr, type->element) : type;
+    bool has_fields = owner && (owner == type || owner->kind == TYPE_STRUCT);
+    return has_fields ? clr_field_at(clr, owner, offset_in_fields(type, offset)) : NULL;
+}
+
+void clr_add_reference_name(buffer *out, clr_runtime *clr, const clr_type *type, uint64_t offset) {
+    const clr_field *field = clr_reference_field(clr, type, offset);
+    offset = offset_in_fields(type, offset);
+    for (int depth = 0; field && depth < MAX_NESTED_STRUCTS; depth++) {
+        buffer_printf(out, "%s%s", depth ? "." : "", field->name);
+        offset -= field->offset;
+        field = field->element == ELEMENT_STRUCT
+                    ? clr_field_at(clr, clr_field_type(clr, field), offset)
+                    : NULL;
+    }
 }

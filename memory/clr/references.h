@@ -23,3 +23,5 @@ static inline uint64_t clr_word_at(const uint8_t *bytes) {
 /* The field that holds the reference at that offset; in an array of structs, the item's field. NULL
  * for an item that is itself a reference, and if it is unknown. */
 const clr_field *clr_reference_field(clr_runtime *clr, const clr_type *type, uint64_t offset);
+/* That field's name, followed by those of the fields of structs that lead on to the reference. */
+void clr_add_reference_name(buffer *out, clr_runtime *clr, const clr_type *type, uint64_t offset);

@@ -146,5 +146,5 @@ bool clr_each_root(clr_runtime *clr, const clr_root_visitor *visitor) {
               NULL);
     finder.is_whole &= clr_each_stack_root(clr, &finder.threads, visitor);
     free(finder.threads.items);
-    return finder.is_whole;
+    return finder.is_whole && finder.threads.is_whole;
 }

@@ -51,13 +51,15 @@ static void match_states(const image_facts *facts, clr_thread_list *threads, boo
 clr_thread_list clr_threads(clr_runtime *clr) {
     const clr_layout *layout = &clr->layout;
     clr_thread_list threads = {0};
+    bool is_readable = false;
     uint64_t link = image_u64(clr->space, clr->thread_store + layout->first_thread);
     for (cycle_guard guard = {0};
          link && threads.count < CLR_MAX_THREADS && cycle_guard_passes(&guard, link);) {
         uint64_t address = layout->links_threads ? link : link - layout->next_thread;
         *(clr_thread *)ARRAY_PUSH(&threads) = read_thread(clr, address);
-        link = image_u64(clr->space, address + layout->next_thread);
+        is_readable = image_read(clr->space, address + layout->next_thread, &link, sizeof link);
     }
+    threads.is_whole = is_readable && !link;
     match_states(image_get_facts(clr->space), &threads, true);
     match_states(image_get_facts(clr->space), &threads, false);
     return threads;

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     clr_thread *items;
     size_t count, capacity;
+    bool is_whole;
 } clr_thread_list;
 
 /* The caller frees `items`. */

@@ -211,17 +211,18 @@ static bool is_writable_part(span library, const image_mapping *mapping) {
     return false;
 }
 
-/* A core keeps the first page of each library, which has its build id. */
-static bool starts_alike(image *space, const image_mapping *mapping, span file) {
+/* The first page has a library's build id, or an assembly's timestamp. Where the dump lacks it, the
+ * file must at least be the older of the two. */
+static bool is_same_file(image *space, const image_mapping *mapping, span file, bool is_older) {
     const image_mapping *first = mapping;
     while (first->offset && first > image_get_facts(space)->mappings &&
            strcmp(first[-1].path, mapping->path) == 0)
         first--;
     if (first->offset || image_next_present(space, first->start) != first->start)
-        return true;
-    span kept = part_of(image_at(space, first->start), 0, COMPARED_BYTES);
-    return !core_is_elf(kept) ||
-           (file.size >= kept.size && memcmp(kept.data, file.data, kept.size) == 0);
+        return is_older;
+    span kept = part_of(image_at(space, first->start), 0,
+                        file.size < COMPARED_BYTES ? file.size : COMPARED_BYTES);
+    return memcmp(kept.data, file.data, kept.size) == 0;
 }
 
 /* The path is the dump's claim, so only a plain file that is a library or an assembly is read. */
@@ -229,14 +230,14 @@ static span read_mapping(void *context, image *space, const image_mapping *mappi
     core_files *files = context;
     struct stat status;
     if (mapping->path[0] != '/' || stat(mapping->path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size < COMPARED_BYTES / 4 || status.st_mtime > files->written)
+        status.st_size < COMPARED_BYTES / 4)
         return (span){0};
     int fd = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     span file = fd < 0 ? (span){0} : map_file(files, fd, (size_t)status.st_size);
     file_close(&fd);
-    bool fits = core_is_elf(file)
-                    ? !is_writable_part(file, mapping) && starts_alike(space, mapping, file)
-                    : file.size && memcmp(file.data, "MZ", 2) == 0;
+    bool fits = (core_is_elf(file) ? !is_writable_part(file, mapping)
+                                   : file.size && memcmp(file.data, "MZ", 2) == 0) &&
+                is_same_file(space, mapping, file, status.st_mtime <= files->written);
     return fits ? part_of(file, mapping->offset, mapping->end - mapping->start) : (span){0};
 }
 

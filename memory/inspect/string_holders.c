@@ -209,7 +209,7 @@ char *string_holder_name(clr_runtime *clr, string_holder holder) {
     static const char *const ways[] = {"", "[*]", ".Keys[*]"};
     buffer name = {0};
     if (!holder.field)
-        return must_strdup(holder.root == CLR_ROOT_STACK_WORD  ? "(a thread's stack)"
+        return must_strdup(holder.root >= CLR_ROOT_STACK       ? "(a thread's stack)"
                            : holder.root == CLR_ROOT_FINALIZER ? "(the finalizer queue)"
                            : holder.root == CLR_ROOT_RUNTIME   ? "(the runtime)"
                                                                : "(a GC handle)");

@@ -3,8 +3,8 @@
 #include "analysis/inspect/value_format.h"
 #include "analysis/type_name.h"
 #include "base/memory.h"
+#include "memory/clr/collections.h"
 #include "memory/clr/methods.h"
-#include "memory/inspect/items.h"
 #include "memory/inspect/names.h"
 
 #include <inttypes.h>
@@ -14,7 +14,6 @@
 #define MAX_BASES 64
 #define MAX_ENUM_NAMES 20000
 #define LEAST_STEPS 1000000
-#define STRING_TEXT 12
 
 value_reader value_reader_start(clr_runtime *clr, inspection *found, size_t most_items) {
     /* No honest walk takes more steps than the image has room for entries. */
@@ -88,7 +87,7 @@ bool value_add_string(buffer *out, clr_runtime *clr, clr_object string, size_t m
     size_t length = clr_object_length(clr, string);
     size_t count = length < most_units ? length : most_units;
     uint16_t *units = must_alloc(2 * count + 2);
-    bool is_there = image_read(clr->space, string.address + STRING_TEXT, units, 2 * count);
+    bool is_there = image_read(clr->space, string.address + CLR_STRING_TEXT, units, 2 * count);
     if (count > 0 && count < length && (units[count - 1] & 0xfc00) == 0xd800)
         count--;
     if (is_there)

@@ -25,8 +25,10 @@ LIVE_TEST(inspect_uses, lead_from_a_cache_to_who_set_its_size) {
           !contains(text, "Dawdle"));
     check_lines(INSPECT(dump, "Slot.Held", "--uses"),
                 WORDS("Written by:\n  Values.Startup.Fill(Slot<string>)  [Values]\n"));
-    check_lines(INSPECT(dump, "Pool.Prepare", "--uses"),
-                WORDS("Called by:\n  Values.Startup.ConnectToDatabase()  [Values]\n"));
+    check_lines(
+        INSPECT(dump, "Pool.Prepare", "--uses"),
+        WORDS(
+            "Called, or put in a delegate, by:\n  Values.Startup.ConnectToDatabase()  [Values]\n"));
 
     const json_t *uses = json_object_get(
         json_parse(INSPECT(dump, "Driver.Opened", "--uses", "--format", "json")), "uses");
