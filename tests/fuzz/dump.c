@@ -165,7 +165,7 @@ static bool run_command(dump_command command) {
         run_strings(clr);
     else if (clr)
         run_inspect(clr,
-                    command == RUN_TYPE      ? "System.Threading.Thread"
+                    command == RUN_TYPE      ? "object"
                     : command == RUN_STATICS ? "AppContext"
                                              : "AppContext.s_dataStore",
                     command == RUN_USES);

@@ -21,6 +21,7 @@ namespace Oddities
             for (string line; (line = Console.ReadLine()) != null;)
             {
                 if (line == "churn") new Thread(Churn) { IsBackground = true }.Start();
+                if (line == "bystanders") Bystanders.Plant();
                 if (line == "crash") throw new InvalidOperationException("as told");
                 Console.WriteLine("ok");
             }

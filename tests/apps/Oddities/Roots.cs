@@ -64,7 +64,7 @@ namespace Oddities
         static void Forget(CountdownEvent planted)
         {
             object dead = Hundred<ByDeadLocal>();
-            object local = Hundred<ByStack>();
+            object local = new object[] { Hundred<ByStack>(), new string('s', 5000), new string('s', 5000) };
             GC.KeepAlive(dead);
             Hold(planted, local, ref new ByInteriorPointer().Inside);
             GC.KeepAlive(planted);

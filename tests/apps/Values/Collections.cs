@@ -31,6 +31,7 @@ namespace Values
         public static Dictionary<string, int> Dictionary;
         public static ConcurrentDictionary<string, int> ConcurrentDictionary;
         public static SortedList<string, int> SortedList;
+        public static SortedDictionary<string, int> SortedDictionary;
         public static Hashtable Hashtable;
 
         public static Dictionary<int, string> ByNumber, Unused;
@@ -63,6 +64,7 @@ namespace Values
                 SortedList.Remove($"k{number}");
                 Hashtable.Remove($"k{number}");
             }
+            SortedDictionary = new SortedDictionary<string, int>(Dictionary);
             Queue.Enqueue(8);
             Queue.Enqueue(9);
 

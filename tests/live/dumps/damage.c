@@ -1,9 +1,11 @@
 /* Dumps that cannot be read whole: each gets a refusal, or a result that is marked. */
 #include "dumps/oddities.h"
 #include "memory/clr/gc_heap.h"
+#include "memory/clr/threads.h"
 #include "memory/image/core.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -38,20 +40,45 @@ static bool note_first_in_grid(void *context, clr_object object, uint64_t size) 
     return !clr_type_is(search->clr, object.type, "Oddities.InGrid");
 }
 
-// Overwrites ten objects, as a stray write from native code would.
-static void spoil_objects(const char *dump, uint8_t filling) {
+static uint64_t find_first_in_grid(clr_runtime *clr) {
+    object_search search = {clr, 0};
+    clr_walk_heap(clr, note_first_in_grid, &search);
+    return search.address;
+}
+
+// As a stray write from native code would.
+static void spoil(const char *dump, uint64_t (*find)(clr_runtime *), uint8_t filling,
+                  size_t count) {
     int fd = open(dump, O_RDWR | O_CLOEXEC);
     size_t size = (size_t)file_status(dump).st_size;
     uint8_t *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     error failure;
     image *space = core_parse((span){bytes, size}, &failure);
-    object_search search = {clr_open(space, &failure), 0};
-    clr_walk_heap(search.clr, note_first_in_grid, &search);
-    memset(bytes + (image_at(space, search.address).data - bytes), filling, 10 * 24 - 8);
-    clr_close(search.clr);
+    clr_runtime *clr = clr_open(space, &failure);
+    memset(bytes + (image_at(space, find(clr)).data - bytes), filling, count);
+    clr_close(clr);
     image_free(space);
     munmap(bytes, size);
     close(fd);
+}
+
+static void spoil_objects(const char *dump, uint8_t filling) {
+    spoil(dump, find_first_in_grid, filling, 10 * 24 - 8);
+}
+
+static uint64_t find_third_thread_link(clr_runtime *clr) {
+    clr_thread_list threads = clr_threads(clr);
+    uint64_t link = threads.items[2].address + clr->layout.next_thread;
+    free(threads.items);
+    return link;
+}
+
+LIVE_TEST(dump_damage, a_broken_list_of_threads_is_said) {
+    const char *dump = dump_process(oddities_start(10, NULL).pid, "heap");
+    spoil(dump, find_third_thread_link, 0x40, 8);
+    EXPECT_EXIT_SAYING(CLRWATCH("stacks", dump), NO_CAPTURE, "list of threads is damaged");
+    EXPECT_EXIT_SAYING(CLRWATCH("inspect", dump, "Roots.PerThread"), NO_CAPTURE, "list of threads");
+    EXPECT_EXIT(RUN_HEAP(dump), NO_CAPTURE);
 }
 
 LIVE_TEST(dump_damage, the_walk_goes_on_after_spoilt_objects_and_says_so) {
@@ -70,6 +97,7 @@ static void check_dump_inside_a_gc(int runtime) {
     while (!contains(PEEK("heap", dump, "--all"), "INCOMPLETE"))
         dump_process(target.pid, "heap");
     INCOMPLETE("during a GC", dump);
+    EXPECT_EXIT_SAYING(CLRWATCH("inspect", dump, "Roots.Plain"), NO_CAPTURE, "during a GC");
     CHECK(number_member(INCOMPLETE("take another", dump, "--all"), "objects") > 1000);
 }
 

@@ -2,6 +2,9 @@
 #include "dumps/oddities.h"
 #include "targets/commands.h"
 
+#include <fcntl.h>
+#include <stdint.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -46,6 +49,20 @@ LIVE_TEST(dump_kinds, a_heap_dump_needs_no_file_of_the_app_or_the_runtime) {
     CHECK(!said(reader, "on this machine"));
 }
 
+LIVE_TEST(dump_kinds, another_build_at_the_same_path_is_not_used) {
+    app target = app_start((app_options){.name = "Oddities", .runtime = 6, .alias = "Rebuilt"});
+    const char *dump = dump_process(target.pid, "heap");
+    const char *assembly = scratch_path("apps/Rebuilt.dll");
+    children_forget();
+    CHECK(utimes(assembly, NULL) == 0);
+    check_oddities(HEAP_JSON(dump));
+    // The timestamp in its header, which is a hash of the build.
+    int fd = open(assembly, O_WRONLY | O_CLOEXEC);
+    CHECK(pwrite(fd, "else", 4, 0x88) == 4 && close(fd) == 0);
+    CHECK(utimes(dump, NULL) == 0);
+    incomplete_report(RUN_HEAP(dump, "--format", "json"), "lacks the assemblies");
+}
+
 LIVE_TEST(dump_kinds, a_crash_dump_is_read) {
     app target = oddities_start(
         10, WORDS("DOTNET_DbgEnableMiniDump=1",
@@ -70,6 +87,22 @@ LIVE_TEST(full_dump_kinds, a_single_file_app_of_net8_is_read) {
     check_single_file("apps/Solo8/Solo8");
 }
 
+// Takes a row from the last table of the metadata, which leaves all the others readable.
+static void change_row_count(const char *assembly) {
+    size_t size = (size_t)file_status(assembly).st_size;
+    int fd = open(assembly, O_RDWR | O_CLOEXEC);
+    char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    char *root = memmem(bytes, size, "BSJB", 4);
+    const char *name = memmem(root, size - (size_t)(root - bytes), "#~", 3);
+    uint32_t offset;
+    uint64_t present;
+    memcpy(&offset, name - 8, sizeof offset);
+    memcpy(&present, root + offset + 8, sizeof present);
+    root[offset + 24 + 4 * (__builtin_popcountll(present) - 1)]--;
+    munmap(bytes, size);
+    close(fd);
+}
+
 static void check_gcore(int runtime) {
     if (!find_program("gcore"))
         skip("needs gcore: run scripts/setup --full");
@@ -84,6 +117,12 @@ static void check_gcore(int runtime) {
     // An assembly that was deployed after the core must not lend it wrong names.
     struct timeval later = {.tv_sec = file_status(core).st_mtime + 60};
     CHECK(utimes(scratch_path("apps/Copied.dll"), (struct timeval[]){later, later}) == 0);
+    incomplete_report(RUN_HEAP(core, "--format", "json"), "lacks the assemblies");
+    // Nor must an older one of another build.
+    const char *assembly = scratch_path("apps/Copied.dll");
+    children_forget();
+    change_row_count(assembly);
+    CHECK(utimes(assembly, (struct timeval[2]){{.tv_sec = 1}, {.tv_sec = 1}}) == 0);
     incomplete_report(RUN_HEAP(core, "--format", "json"), "lacks the assemblies");
 }
 

@@ -26,7 +26,7 @@ GUEST_TEST(full_guest_dumps, a_graph_above_the_limit_and_the_kernels_core_are_re
 
     guest_begin_case("the kernel's core");
     GUEST("echo /work/core >/proc/sys/kernel/core_pattern && ulimit -c unlimited");
-    GUEST("start_app 8 && ask hold small 10 && kill -ABRT $target && await_end $target");
+    GUEST("start_app 8 && ask hold small 10 && kill -SYS $target && await_end $target");
     GUEST("clrwatch heap core --top 5 -o heap.json");
     check_links(GUEST("cat heap.json"), 10);
     CHECK(contains(GUEST("clrwatch stacks core"), "Tenant.Program.Main"));

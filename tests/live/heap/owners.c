@@ -65,6 +65,28 @@ ON(heap_owners, services, 8)
 ON(full_heap_owners, services, 10)
 ON(full_heap_owners, services, 11)
 
+static void check_bystanders(int runtime) {
+    static const char *const holders[][3] = {
+        {"Poller", "TimerQueue._longTimers", "TimerQueue.Instances"},
+        {"Registered", "CancellationTokenSource.Registrations.Callbacks", "\\.Stopping"},
+        {"Crumb", "Service.Bag", "\\.Bag "},
+        {"Left", "Service.Pairs", "\\.Pairs "}};
+    app target = app_start((app_options){.name = "Oddities", .runtime = runtime});
+    app_do(&target, "bystanders");
+    const char *dump = dump_process(target.pid, "heap");
+    for (size_t i = 0; i < sizeof holders / sizeof *holders; i++) {
+        check_path(dump, holders[i][0], holders[i][1], holders[i][2]);
+        CHECK(contains(PEEK("heap", dump, "--why", holders[i][0]), "200 of them (100%)"));
+    }
+    CHECK(matches(PEEK("heap", dump, "--why", "Left"), "\\[\\*]\\.Item2 +Left"));
+    CHECK(matches(PEEK("heap", dump, "--strings"), "a thread's stack.*sssss"));
+    EXPECT_EXIT_SAYING(RUN_HEAP(dump, "--why", "Blocker"), DONE, "for 'Roots.Blocker'$");
+}
+
+ON(heap_owners, bystanders, 10)
+ON(full_heap_owners, bystanders, 8)
+ON(full_heap_owners, bystanders, 11)
+
 static void check_collections(int runtime) {
     static const char *const kinds[][2] = {
         {"byte", "Concurrent"}, {"sbyte", "Segments"},   {"short", "Bag"},

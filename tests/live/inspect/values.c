@@ -58,7 +58,7 @@ static void check_collections(const char *dump) {
     const char *const *names =
         WORDS("Array", "List", "Derived", "Queue", "Stack", "HashSet", "SortedSet", "LinkedList",
               "ConcurrentQueue", "ImmutableArray", "ReadOnly", "ArrayList", "Dictionary",
-              "SortedList", "ConcurrentDictionary", "Hashtable");
+              "SortedList", "SortedDictionary", "ConcurrentDictionary", "Hashtable");
     for (size_t i = 0; names[i]; i++) {
         const json_t *one =
             json_array_get(json_where(all, "name", format("Collections.%s", names[i])), 0);
@@ -208,7 +208,8 @@ LIVE_TEST(inspect, takes_a_dump_of_a_target_and_leaves_none) {
 LIVE_TEST(inspect, does_not_take_what_a_mini_dump_lacks_for_unset) {
     const char *dump =
         dump_process(app_start((app_options){.name = "Values", .runtime = 10}).pid, "mini");
-    const char *const *whats = WORDS("Plain.First", "Cache<int>.Hits", "NeverUsed", "Order");
+    const char *const *whats =
+        WORDS("Plain.First", "Cache<int>.Hits", "NeverUsed", "Order", "decimal[]");
     for (size_t i = 0; whats[i]; i++) {
         const char *text =
             child_stdout(EXPECT_EXIT_SAYING(RUN_INSPECT(dump, whats[i]), NO_CAPTURE, "incomplete"));
