@@ -68,7 +68,7 @@ ON(full_heap_owners, services, 11)
 static void check_bystanders(int runtime) {
     static const char *const holders[][3] = {
         {"Poller", "TimerQueue._longTimers", "TimerQueue.Instances"},
-        {"Registered", "CancellationTokenSource.Registrations.Callbacks", "\\.Stopping"},
+        {"Registered", "Service.Stopping", "\\.Stopping"},
         {"Crumb", "Service.Bag", "\\.Bag "},
         {"Left", "Service.Pairs", "\\.Pairs "}};
     app target = app_start((app_options){.name = "Oddities", .runtime = runtime});
