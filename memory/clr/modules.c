@@ -152,8 +152,10 @@ const clr_module_list *clr_modules(clr_runtime *clr) {
             uint64_t item = image_u64(clr->space, block + 16 + 8 * i);
             const clr_module *module = clr_module_at(
                 clr, follow(clr->space, item, layout->to_module, layout->steps_to_module));
+            listed->items = array_reserve(listed->items, &listed->capacity, listed->count + 1,
+                                          sizeof(clr_module *));
             if (module)
-                *(const clr_module **)ARRAY_PUSH(listed) = module;
+                listed->items[listed->count++] = module;
         }
     }
     return listed;

@@ -137,7 +137,7 @@ static bool read_header(span bytes, Elf64_Ehdr *header, uint32_t *count, error *
 
 static bool read_segments(core_reader *reader, error *err) {
     image_source *source = &reader->source;
-    Elf64_Ehdr header;
+    Elf64_Ehdr header = {0};
     uint32_t count = 0;
     if (!read_header(reader->bytes, &header, &count, err))
         return false;
@@ -222,7 +222,7 @@ static bool is_same_file(image *space, const image_mapping *mapping, span file, 
         return is_older;
     span kept = part_of(image_at(space, first->start), 0,
                         file.size < COMPARED_BYTES ? file.size : COMPARED_BYTES);
-    return memcmp(kept.data, file.data, kept.size) == 0;
+    return kept.size && memcmp(kept.data, file.data, kept.size) == 0;
 }
 
 /* The path is the dump's claim, so only a plain file that is a library or an assembly is read. */

@@ -121,9 +121,9 @@ LIVE_TEST(dump_damage, a_program_is_not_taken_for_a_dump) {
 
 LIVE_TEST(dump_damage, every_command_bears_the_fuzz_corpus) {
     const char *dump = dump_process(oddities_start(10, NULL).pid, "heap");
+    const char *corpus = CLRWATCH_SOURCE_DIR "/tests/fuzz/corpus/dump";
     child *replayer =
-        child_start(WORDS("/bin/sh", "-c", "exec \"$0\" dump \"$1\"/*", FUZZ_REPLAY_BINARY,
-                          CLRWATCH_SOURCE_DIR "/tests/fuzz/corpus/dump"),
+        child_start(WORDS("/bin/sh", "-c", "exec \"$0\" dump \"$1\"/*", FUZZ_REPLAY_BINARY, corpus),
                     (child_options){.environment = WORDS(format("CLRWATCH_FUZZ_DUMP=%s", dump))});
     CHECK(child_wait(replayer) == 0);
     CHECK(contains(child_stdout(replayer), "/uses\n"));

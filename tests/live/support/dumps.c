@@ -78,9 +78,9 @@ const char *run_oracle(const char *const *arguments) {
 }
 
 const char *powershell_start(void) {
-    child *shell = start_tool(WORDS(dependency("tools/pwsh"), "-NoProfile", "-Command",
-                                    "class Emitted { [int]$Size }; $kept = [Emitted]::new(), "
-                                    "(Get-Process); $PID; Start-Sleep 1000"));
+    const char *script = "class Emitted { [int]$Size }; $kept = [Emitted]::new(), (Get-Process); "
+                         "$PID; Start-Sleep 1000";
+    child *shell = start_tool(WORDS(dependency("tools/pwsh"), "-NoProfile", "-Command", script));
     WAIT_FOR(shell, matches(whole_lines(child_stdout(shell)), "^[0-9]+$"));
     const char *pid = line_matching(child_stdout(shell), "^[0-9]+$");
     kill_at_teardown((pid_t)strtol(pid, NULL, 10));
