@@ -13,8 +13,12 @@
 #define AS_ADDRESS(constant, noun, ...) &noun##_method,
 static const capture_method *const methods[] = {CAPTURE_KINDS(AS_ADDRESS)};
 
+static bool is_from_outside(const capture_request *request) {
+    return request->kind == CAPTURE_OF_DUMP && request->options.source == SOURCE_MEMORY;
+}
+
 static const capture_method *method_of(const capture_job *job) {
-    return methods[job->request.kind];
+    return is_from_outside(&job->request) ? &outside_dump_method : methods[job->request.kind];
 }
 
 const char *capture_extension(capture_kind kind) {
@@ -98,6 +102,8 @@ void capture_conclude(capture_job *job) {
 bool capture_check_runtime(const target *watched, const capture_request *request, error *err) {
     profile_kind wanted = request->profile.kind;
     runtime_ability needed = ABILITY_HEAP_WALK;
+    if (is_from_outside(request))
+        return true;
     if (request->kind == CAPTURE_OF_DUMP)
         needed = request->options.dump_type == DUMP_FULL ? ABILITY_FULL_DUMP : ABILITY_SMALL_DUMP;
     else if (request->kind == CAPTURE_OF_TRACE && wanted == PROFILE_CPU)
@@ -144,14 +150,15 @@ static void begin_checks(capture_job *job) {
 
 capture_job *capture_start(target *watched, const capture_request *request,
                            capture_callbacks callbacks) {
-    assert(watched->channel && (request->output == OUTPUT_FILE) == (request->path != NULL));
+    assert(watched->channel || is_from_outside(request));
+    assert((request->output == OUTPUT_FILE) == (request->path != NULL));
     capture_job *job = must_alloc(sizeof *job);
     *job = (capture_job){.watched = watched,
-                         .loop = ipc_channel_loop(watched->channel),
+                         .loop = watched->loop,
                          .request = *request,
                          .callbacks = callbacks,
-                         .since_ns = clock_steady_ns(),
-                         .state = must_alloc(methods[request->kind]->state_size)};
+                         .since_ns = clock_steady_ns()};
+    job->state = must_alloc(method_of(job)->state_size);
     if (request->path)
         buffer_add_text(&job->path, request->path);
     job->request.path = NULL;

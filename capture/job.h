@@ -16,9 +16,9 @@ typedef struct {
     capture_kind kind;
     capture_options options;
     capture_output output;
-    const char *path;     /* for OUTPUT_FILE; copied */
-    bool is_preflight;    /* only the checks run, and the result is CAPTURE_SKIPPED */
-    bool analyses;        /* the result has the heap's graph, or the profile */
+    const char *path;  /* for OUTPUT_FILE; copied */
+    bool is_preflight; /* only the checks run, and the result is CAPTURE_SKIPPED */
+    bool analyses;     /* the result has the heap's graph or the profile, or a dump is to be read */
     bool is_dropped_late; /* by a cancellation that comes once the runtime has sent all of it */
     uint32_t buffer_mb;   /* of the runtime; 0 for the kind's own choice */
     double duration_s;    /* of a trace: 0 for the default, and INFINITY for no end */

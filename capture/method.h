@@ -58,6 +58,8 @@ typedef struct {
 #define AS_DECLARATION(constant, noun, ...) extern const capture_method noun##_method;
 CAPTURE_KINDS(AS_DECLARATION)
 #undef AS_DECLARATION
+/* For a dump with SOURCE_MEMORY. */
+extern const capture_method outside_dump_method;
 
 /* For the checks of a kind whose file we write ourselves. The job publishes it at the end. */
 bool capture_open_file(capture_job *job, error *err);

@@ -6,7 +6,14 @@
 /* Of a capture in its staging folder. */
 #define TEMP_FILE_NAME "partial"
 
+typedef enum {
+    SOURCE_AUTO,
+    SOURCE_RUNTIME,
+    SOURCE_MEMORY,
+} capture_source;
+
 typedef struct {
+    capture_source source;
     dump_type dump_type;
     bool overwrite;
     bool skip_room_checks;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
 #include "memory/image/core.h"
@@ -47,8 +48,15 @@ bool dump_input_open_file(dump_input *input, const char *path, error *err) {
     return ok;
 }
 
+typedef struct {
+    int fd, pid;
+    identity who;
+} taken_dump;
+
 static void on_captured(oneshot *shot, const capture_result *result) {
-    *(int *)shot->context = open_plain_file(result->path);
+    taken_dump *taken = shot->context;
+    *taken =
+        (taken_dump){open_plain_file(result->path), shot->found->process.pid, shot->found->who};
     unlink(result->path);
     say("the target paused for %.0f ms", result->pause_ms);
 }
@@ -56,7 +64,8 @@ static void on_captured(oneshot *shot, const capture_result *result) {
 /* In /var/tmp, since /tmp is often in memory, and the target's limit may count that. */
 static void take_dump(oneshot *shot, target *found) {
     error failure;
-    if (!clr_check_release((int)found->runtime.major, &failure)) {
+    if (!options_read_memory(shot->chosen) &&
+        !clr_check_release((int)found->runtime.major, &failure)) {
         oneshot_finish(shot, &failure);
         return;
     }
@@ -65,10 +74,13 @@ static void take_dump(oneshot *shot, target *found) {
         folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
     buffer path = {0};
     buffer_printf(&path, "%s/clrwatch-%s.dmp", folder, random_token_new().text);
-    say("this needs a dump of %s (pid %d), which pauses it; the file in %s is not kept",
+    say("%s %s (pid %d), which pauses it; the file in %s is not kept",
+        options_read_memory(shot->chosen) ? "copying the memory of" : "this needs a dump of",
         found->who.name, found->process.pid, folder);
-    oneshot_capture(
-        shot, (capture_request){.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE, .path = path.data});
+    oneshot_capture(shot, (capture_request){.kind = CAPTURE_OF_DUMP,
+                                            .output = OUTPUT_FILE,
+                                            .path = path.data,
+                                            .analyses = true});
     buffer_free(&path);
 }
 
@@ -76,18 +88,20 @@ int dump_input_open(dump_input *input, const options *chosen) {
     error failure;
     if (chosen->input)
         return dump_input_open_file(input, chosen->input, &failure) ? 0 : say_error(&failure);
-    int fd = -1;
+    taken_dump taken = {.fd = -1};
     int code = oneshot_run(&(oneshot){.chosen = chosen,
                                       .purpose = "dump",
-                                      .context = &fd,
+                                      .context = &taken,
                                       .begin = take_dump,
                                       .on_captured = on_captured,
                                       .gives_signals_back = true});
-    if (!code && !open_fd(input, fd, &failure)) {
+    if (!code && !open_fd(input, taken.fd, &failure)) {
         error_add_context(&failure, "cannot read the dump");
         code = say_error(&failure);
     }
-    file_close(&fd);
+    text_copy(input->name, sizeof input->name, taken.who.name);
+    input->pid = taken.pid;
+    file_close(&taken.fd);
     return code;
 }
 

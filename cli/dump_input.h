@@ -7,6 +7,8 @@
 typedef struct {
     image *space;
     clr_runtime *clr;
+    char name[PROCESS_NAME_SIZE]; /* these two only of a target */
+    int pid;
 } dump_input;
 
 /* By its content. False for stdin, and for what cannot be read. */

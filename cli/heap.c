@@ -276,7 +276,8 @@ static bool check_options(const heap_command *self, error *err) {
 static int run(heap_command *self) {
     const options *chosen = self->chosen;
     error failure;
-    self->is_of_dump = chosen->input ? dump_input_is_dump(chosen->input) : chosen->all_objects;
+    self->is_of_dump = chosen->input ? dump_input_is_dump(chosen->input)
+                                     : chosen->all_objects || options_read_memory(chosen);
     if (!check_options(self, &failure) || (chosen->older && !read_older(self, &failure)))
         return say_error(&failure);
     if (chosen->strings)

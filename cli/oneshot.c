@@ -138,7 +138,10 @@ static bool abandon(void *context, run_outcome *outcome) {
 static void suspend(void *context) {
     const oneshot *shot = context;
     if (shot->job)
-        capture_cancel(shot->job, CANCEL_FOR_SUSPENSION);
+        capture_cancel(shot->job,
+                       options_read_memory(shot->chosen)
+                           ? "we were suspended, and the target must not stay stopped meanwhile"
+                           : CANCEL_FOR_SUSPENSION);
 }
 
 static void on_ended(void *context) {
@@ -156,7 +159,7 @@ int oneshot_run(oneshot *shot) {
         &shot->runner.loop,
         &(lifecycle_config){
             .spec = *spec,
-            .use = {.is_needed = true,
+            .use = {.is_needed = !options_read_memory(shot->chosen),
                     .resumes = shot->sees_start || spec->kind == TARGET_PORT_LISTEN,
                     .skips_checks = shot->chosen->watch.captures.options.skip_room_checks},
             .launch.is_sheltered = true,

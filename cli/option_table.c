@@ -13,6 +13,7 @@
 #define MAX_BUFFER_BYTES 1e12
 
 static const char *const dump_type_names[] = {"full", "heap", "mini", "triage", NULL};
+static const char *const source_names[] = {"auto", "runtime", "memory", NULL};
 static const char *const time_format_names[] = {"iso", "dotnet", NULL};
 static const char *const switch_names[] = {"true", "false", NULL};
 
@@ -154,6 +155,12 @@ static bool set_dump_type(options *chosen, const char *value, error *err) {
     return choice >= 0;
 }
 
+static bool set_source(options *chosen, const char *value, error *err) {
+    int choice = options_choose(value, source_names, err);
+    chosen->watch.captures.options.source = choice >= 0 ? (capture_source)choice : SOURCE_AUTO;
+    return choice >= 0;
+}
+
 static bool set_exec_timeout(options *chosen, const char *value, error *err) {
     double *seconds = &chosen->watch.captures.hook.timeout_s;
     return units_parse_duration(value, seconds, err) &&
@@ -225,6 +232,8 @@ TEXT(set_hook, watch.captures.hook.command)
 const char *const *option_choices(const option_info *info) {
     if (info->apply == set_dump_type)
         return dump_type_names;
+    if (info->apply == set_source)
+        return source_names;
     if (info->apply == set_time_format)
         return time_format_names;
     if (info->apply == set_profile)
@@ -243,6 +252,8 @@ const option_info option_table[] = {
     {"diagnostic-port", "PATH", "Listen for the target here, or give PATH,connect", set_port,
      TARGET_COMMANDS, 0},
     {"dport", "PATH", NULL, set_port, TARGET_COMMANDS, 0},
+    {"source", "SOURCE", "runtime, or memory to read it from outside, with ptrace (auto: runtime)",
+     set_source, COMMAND_DUMP | DUMP_COMMANDS, 0},
     {"wait", NULL, "Wait for NAME to appear", set_wait, TARGET_COMMANDS, 0},
     {"follow", NULL, "Wait, and attach again after each restart", set_follow, STREAMING_COMMANDS,
      0},

@@ -116,10 +116,10 @@ static bool apply_option(parser *in, const char *word, int code, options *chosen
         value = in->arguments[optind++];
     if (value && (!*value || (text_starts_with(value, "--") && !strchr(word, '='))))
         return fail(err, ERROR_USAGE, "--%s needs a value", info->name);
-    bool is_for_targets = (info->commands & ONE_STREAM_COMMANDS) == ONE_STREAM_COMMANDS ||
-                          strcmp(info->name, "providers") == 0 ||
-                          strcmp(info->name, "buffer-size") == 0 ||
-                          strcmp(info->name, "duration") == 0;
+    bool is_for_targets =
+        (info->commands & ONE_STREAM_COMMANDS) == ONE_STREAM_COMMANDS ||
+        strcmp(info->name, "providers") == 0 || strcmp(info->name, "source") == 0 ||
+        strcmp(info->name, "buffer-size") == 0 || strcmp(info->name, "duration") == 0;
     if (is_for_targets && !chosen->live_option && strcmp(info->name, "overwrite") != 0 &&
         info->letter != 'p')
         chosen->live_option = info->name;

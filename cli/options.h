@@ -90,5 +90,9 @@ int options_choose(const char *value, const char *const *names, error *err);
 bool options_choose_format(command_id command, const char *const *names, options *chosen,
                            error *err);
 
+static inline bool options_read_memory(const options *chosen) {
+    return chosen->watch.captures.options.source == SOURCE_MEMORY;
+}
+
 /* Applies `text` unless --counters was given. */
 void options_default_counters(options *chosen, const char *text);

@@ -27,7 +27,8 @@ static void on_captured(oneshot *shot, const capture_result *result) {
     self->summary = stacks_from_profile(result->profile);
     profile_free(result->profile);
     say("the runtime's sampler shows no locks, exceptions, async methods or names of threads; for "
-        "those, run 'clrwatch dump' and then 'clrwatch stacks DUMP' (.NET 8 and later)");
+        "those, use --source memory, or run 'clrwatch dump' and then 'clrwatch stacks DUMP' (.NET "
+        "8 and later)");
 }
 
 static void begin(oneshot *shot, target *found) {
@@ -54,11 +55,17 @@ static int sample_target(stacks_command *self) {
 }
 
 static int read_dump(stacks_command *self) {
+    const options *chosen = self->chosen;
     dump_input input = {0};
     error failure;
-    text_copy(self->subject, sizeof self->subject, text_basename(self->chosen->input));
-    if (dump_input_open_file(&input, self->chosen->input, &failure))
-        self->summary = stacks_source_read(input.clr, self->chosen->show_values, &failure);
+    int code = dump_input_open(&input, chosen);
+    if (code)
+        return code;
+    if (chosen->input)
+        text_copy(self->subject, sizeof self->subject, text_basename(chosen->input));
+    else
+        snprintf(self->subject, sizeof self->subject, "%s (pid %d)", input.name, input.pid);
+    self->summary = stacks_source_read(input.clr, chosen->show_values, &failure);
     dump_input_close(&input);
     return self->summary ? 0 : say_error(&failure);
 }
@@ -79,7 +86,8 @@ int command_stacks(options *chosen) {
     if (!result_check(chosen, false, &failure))
         return say_error(&failure);
     stacks_command self = {.chosen = chosen};
-    int code_of_source = chosen->input ? read_dump(&self) : sample_target(&self);
+    int code_of_source =
+        chosen->input || options_read_memory(chosen) ? read_dump(&self) : sample_target(&self);
     int code = self.summary ? deliver(&self) : 0;
     stack_summary_free(self.summary);
     return code ? code : code_of_source;

@@ -122,6 +122,7 @@ static void hand_over(finder *search) {
         text_copy(found->who.name, sizeof found->who.name,
                   found->runtime.assembly[0] ? found->runtime.assembly : "dotnet");
     }
+    found->loop = search->loop;
     search->searching = false;
     search->found_before = true;
     search->callbacks.on_found(search->callbacks.context, found);

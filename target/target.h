@@ -43,6 +43,7 @@ typedef struct {
     bool visible;
     process process;
     identity who;
+    uv_loop_t *loop;
     ipc_channel *channel; /* NULL when nothing is wanted of the runtime */
     runtime_info runtime;
 

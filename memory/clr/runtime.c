@@ -183,7 +183,7 @@ static bool types_agree(clr_runtime *clr) {
     return modules->count > 0;
 }
 
-static bool recognize(clr_runtime *clr, error *err) {
+static bool find_release(clr_runtime *clr, error *err) {
     const image_facts *facts = image_get_facts(clr->space);
     dac_table table;
     bool is_native_aot = false;
@@ -203,6 +203,11 @@ static bool recognize(clr_runtime *clr, error *err) {
         return refuse_release(facts, major, err);
     clr->major = (int)major;
     read_variables(clr, &table);
+    return true;
+}
+
+static bool check_layout(clr_runtime *clr, error *err) {
+    const image_facts *facts = image_get_facts(clr->space);
     if (lists_finalizer_thread(clr) && types_agree(clr))
         return true;
     if (facts->missing_bytes)
@@ -217,10 +222,18 @@ static bool recognize(clr_runtime *clr, error *err) {
 clr_runtime *clr_open(image *space, error *err) {
     clr_runtime *clr = must_alloc(sizeof *clr);
     clr->space = space;
-    if (recognize(clr, err))
+    if (find_release(clr, err) && check_layout(clr, err))
         return clr;
     clr_close(clr);
     return NULL;
+}
+
+uint64_t clr_find_gc_flag(image *space, error *err) {
+    clr_runtime clr = {.space = space};
+    uint64_t flag =
+        find_release(&clr, err) ? image_u64(space, clr.gc_variables + GC_INVALID_COUNT) : 0;
+    clr_descriptor_free(clr.descriptor);
+    return flag;
 }
 
 void clr_close(clr_runtime *clr) {

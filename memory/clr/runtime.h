@@ -24,6 +24,9 @@ typedef struct {
 
 /* Borrows the image. A runtime whose layout is not known is refused, with ERROR_UNSUPPORTED. */
 clr_runtime *clr_open(image *space, error *err);
+/* The address of the 32-bit variable that is not 0 while the GC moves objects, found with few
+ * reads. 0 if the release is not known. */
+uint64_t clr_find_gc_flag(image *space, error *err);
 /* For a process that has not been dumped yet. Accepts 0, for a release that is not known. */
 bool clr_check_release(int major, error *err);
 /* Accepts NULL. */

@@ -117,6 +117,8 @@ span image_at(image *space, uint64_t address) {
     if (below)
         space->recent = space->source.segments[below - 1];
     bytes = rest_of(space->recent, address);
+    if (space->source.read_page)
+        return space->source.read_page(space->source.context, address);
     return bytes.size ? bytes : read_from_file(space, address);
 }
 

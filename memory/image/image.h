@@ -9,6 +9,12 @@ typedef enum {
     MACHINE_ARM64,
 } image_machine;
 
+#ifdef __aarch64__
+#define IMAGE_OWN_MACHINE MACHINE_ARM64
+#else
+#define IMAGE_OWN_MACHINE MACHINE_X64
+#endif
+
 #define IMAGE_REGISTER_COUNT 32
 
 typedef struct {
@@ -80,8 +86,10 @@ typedef struct {
     size_t segment_count;
     void *context;
     /* A mapping's bytes from its file, for pages that the segments lack; empty to refuse. It is
-     * asked once for each mapping. Either function may be NULL. */
+     * asked once for each mapping. Any function may be NULL. */
     span (*read_mapping)(void *context, image *space, const image_mapping *mapping);
+    /* For a source with no segments: as image_at. */
+    span (*read_page)(void *context, uint64_t address);
     void (*close)(void *context);
 } image_source;
 

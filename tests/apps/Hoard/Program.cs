@@ -30,6 +30,8 @@ namespace Hoard
             ["finalizers"] = Holds.BlockFinalizer,
             ["linked"] = Holds.InLinkedList,
             ["collections"] = Shelved.Fill,
+            ["watch-pauses"] = Pauses.Watch,
+            ["threads"] = Pauses.AddIdleThreads,
             ["exit"] = code => (Environment.ExitCode, exiting) = (code, true),
         };
 
@@ -50,12 +52,13 @@ namespace Hoard
         static string Answer(string[] words)
         {
             if (words[0] == "gen2") return GC.CollectionCount(2).ToString(CultureInfo.InvariantCulture);
+            if (words[0] == "pause") return Pauses.TakeLongestMs().ToString(CultureInfo.InvariantCulture);
 
             int count = 0;
             if (!Commands.TryGetValue(words[0], out Action<int> command) ||
                 (words.Length > 1 && !int.TryParse(words[1], out count)))
             {
-                return $"error: the commands are gen2, and with a number: {string.Join(", ", Commands.Keys)}";
+                return $"error: the commands are gen2, pause, and with a number: {string.Join(", ", Commands.Keys)}";
             }
 
             // On a thread that ends, so that no stale stack slot holds what the command made.

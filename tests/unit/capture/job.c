@@ -24,10 +24,11 @@ static void on_done(void *context, const capture_result *done) {
 
 static capture_job *start(capture_kind kind, resumer who) {
     slow_runtime_start(&runtime, who, false);
-    capture_request request = {.kind = kind,
-                               .options = {DUMP_MINI, .skip_room_checks = true, .most_bytes = 1e12},
-                               .output = OUTPUT_FILE,
-                               .path = "capture"};
+    capture_request request = {
+        .kind = kind,
+        .options = {.dump_type = DUMP_MINI, .skip_room_checks = true, .most_bytes = 1e12},
+        .output = OUTPUT_FILE,
+        .path = "capture"};
     return capture_start(&runtime.watched, &request,
                          (capture_callbacks){NULL, on_warning, on_done, NULL});
 }

@@ -57,6 +57,7 @@ void slow_runtime_start(slow_runtime *self, resumer who, bool resumes) {
     self->server = fd_watch_new(&self->loop, self->listening, on_connection, self);
     self->watched = (target){
         .process = {.folder = -1, .uid = geteuid()},
+        .loop = &self->loop,
         .channel = ipc_channel_to_socket(&self->loop, open("runtime", O_PATH | O_CLOEXEC), 0),
         .runtime = {.major = 8, .has_started = self->has_started}};
     target_open_gate(&self->watched, who, resumes);

@@ -1,0 +1,27 @@
+/* Stopping every thread of a process with ptrace. The kernel ties that to the calling thread, which
+ * must do nothing else, and must end after stop_release: only that lets go of a thread that never
+ * stopped. If we are killed, the process runs on and loses no signal. */
+#pragma once
+
+#include "proc/process.h"
+
+#include <sys/procfs.h>
+
+#define STOP_TIMEOUT_MS 2000
+
+typedef struct {
+    pid_t id;
+    bool has_stopped;
+    int signal; /* that it was about to get; else 0 */
+    elf_gregset_t registers;
+} stopped_thread;
+
+typedef struct {
+    stopped_thread *items; /* the main thread is the first, if it lives */
+    size_t count, capacity;
+} stopped_threads;
+
+/* Release them either way. */
+bool stop_threads(const process *target, stopped_threads *threads, error *err);
+/* The list stays, for the caller to free. */
+void stop_release(const stopped_threads *threads);

@@ -1,0 +1,95 @@
+/* Whatever happens to clrwatch, the target is not left stopped. */
+#include "heap/hoard.h"
+#include "rules/mounts.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DUMP_FROM_OUTSIDE(pid, path)                                                               \
+    WORDS("dump", "-p", pid, "--source", "memory", "-o", path, "--overwrite")
+
+static bool is_traced(const app *target) {
+    return !matches(read_file(format("/proc/%s/status", target->pid)), "^TracerPid:\t0$");
+}
+
+static void check_runs_free(const app *target) {
+    CHECK(!is_traced(target));
+    app_do(target, "cache 1");
+}
+
+// Returns a dump that holds the target at this moment.
+static child *catch_in_stop(const app *target, child_options options) {
+    for (;;) {
+        child *dumper = clrwatch_start(DUMP_FROM_OUTSIDE(target->pid, "own"), options);
+        while (child_running(dumper) && process_state(target->process->pid) != 't')
+            usleep(200);
+        if (child_running(dumper))
+            return dumper;
+    }
+}
+
+LIVE_TEST(outside_harm, a_kill_at_any_moment_lets_it_go) {
+    app hoard = hoard_start(10, WORDS("bulk 1000000"));
+    for (int i = 0; i < 10; i++) {
+        child *dumper = catch_in_stop(&hoard, (child_options){0});
+        usleep((useconds_t)(i * 7919 % 30000));
+        child_signal(dumper, SIGKILL);
+        child_wait(dumper);
+        check_runs_free(&hoard);
+    }
+    app_exit(&hoard);
+}
+
+LIVE_TEST(outside_harm, a_signal_lets_it_go_and_leaves_no_file) {
+    app hoard = hoard_start(10, WORDS("sessions 400000"));
+    child *dumper = NULL;
+    // On a busy machine the dump may be over before the signal comes.
+    do {
+        unlink("own");
+        child_signal(dumper = catch_in_stop(&hoard, (child_options){0}), SIGINT);
+    } while (child_wait(dumper) == DONE);
+    EXPECT_EXIT_SAYING(dumper, NO_CAPTURE, "interrupted");
+    CHECK(count_files("*") == 0);
+    check_runs_free(&hoard);
+}
+
+LIVE_TEST(outside_harm, a_stopped_target_is_dumped_and_stays_stopped) {
+    app hoard = hoard_start(8, WORDS("cache 100"));
+    app_freeze(&hoard);
+    EXPECT_EXIT(clrwatch_start(DUMP_FROM_OUTSIDE(hoard.pid, "own"), (child_options){0}), DONE);
+    CHECK(count_named(HEAP_JSON("own"), "Statement") == 100);
+    WAIT_UNTIL(process_state(hoard.process->pid) == 'T');
+    child_signal(hoard.process, SIGCONT);
+    check_runs_free(&hoard);
+}
+
+LIVE_TEST(outside_harm, a_full_disk_lets_it_go) {
+    const char *path = format("%s/own", mount_memory_folder("4m"));
+    app hoard = hoard_start(8, WORDS("cache 100"));
+    const char *const *arguments = DUMP_FROM_OUTSIDE(hoard.pid, path);
+    EXPECT_EXIT_SAYING(clrwatch_start(arguments, (child_options){0}), NO_CAPTURE,
+                       "not enough disk");
+    EXPECT_EXIT_SAYING(
+        clrwatch_start(concat_words(arguments, WORDS("--no-safety-checks")), (child_options){0}),
+        NO_CAPTURE, "No space");
+    CHECK(!exists(path));
+    check_runs_free(&hoard);
+}
+
+LIVE_TEST(outside_harm, ctrl_z_lets_it_go_first) {
+    app hoard = hoard_start(10, WORDS("sessions 400000"));
+    // A stop is discarded in a session's leader, so a shell with job control stands above it.
+    child *shell =
+        child_start(concat_words(WORDS("/bin/bash", "-c", "set -m; \"$@\" & echo $!; sleep 1000",
+                                       "bash", clrwatch_binary()),
+                                 DUMP_FROM_OUTSIDE(hoard.pid, "own")),
+                    (child_options){0});
+    WAIT_FOR(shell, *whole_lines(child_stdout(shell)));
+    pid_t dumper = (pid_t)strtol(child_stdout(shell), NULL, 10);
+    kill_at_teardown(dumper);
+    while (process_state(hoard.process->pid) != 't' && !exists("own"))
+        usleep(200);
+    kill(dumper, SIGTSTP);
+    WAIT_UNTIL(process_state(dumper) == 'T' || exists("own"));
+    check_runs_free(&hoard);
+}
