@@ -39,7 +39,7 @@ GUEST_TEST(full_guest_dumps, from_outside_spare_a_target_at_its_limit) {
         GUEST("echo $(($(cat $leaf/memory.current) * 100 / 95)) >$leaf/memory.max");
         const char *enter = is_inside ? "echo 0 >$leaf/cgroup.procs && exec" : "exec";
         GUEST("mkdir out && (%s clrwatch dump -p $target --source memory -o out/)", enter);
-        guest_check_dump_in("out");
+        guest_check_dump_in("/work/out");
         guest_result heap = guest_try(
             format("(%s clrwatch heap -p $target --source memory --top 5 -o heap.json)", enter));
         if (is_inside)
