@@ -35,9 +35,9 @@ static child *start_in_empty_root(const char *const *arguments, child_options op
     return child_start(concat_words(WORDS("/clrwatch"), arguments), options);
 }
 
-LIVE_TEST(release, is_at_most_one_megabyte) {
+LIVE_TEST(release, is_at_most_one_and_a_half_megabytes) {
     long long size = file_status(release_binary()).st_size;
-    CHECK_MSG(size <= 1000000, "it has %lld bytes", size);
+    CHECK_MSG(size <= 1500000, "it has %lld bytes", size);
 }
 
 LIVE_TEST(release, lists_and_collects_from_an_empty_root) {

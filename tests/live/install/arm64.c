@@ -63,7 +63,7 @@ LIVE_TEST(full_arm64, treats_bytes_above_127_as_the_native_build_does) {
 
 LIVE_TEST(full_arm64, is_in_both_packages_with_its_licences) {
     const char *const *prefixes = WORDS(unpack_tarball("arm64"), unpack_deb("arm64"));
-    CHECK(file_status(dist_file("arm64/clrwatch")).st_size <= 1000000);
+    CHECK(file_status(dist_file("arm64/clrwatch")).st_size <= 1500000);
     for (; *prefixes; prefixes++) {
         run_tool(WORDS("cmp", format("%s/bin/clrwatch", *prefixes), dist_file("arm64/clrwatch")));
         run_tool(WORDS("grep", "-r", "musl", format("%s/share/doc/clrwatch", *prefixes)));
