@@ -75,6 +75,7 @@ static void add_segment(buffer *out, const core_part *part, uint64_t first_offse
 
 buffer core_headers_make(const process *target, const core_plan *plan,
                          const stopped_threads *threads) {
+    static const uint16_t machines[] = {[MACHINE_X64] = EM_X86_64, [MACHINE_ARM64] = EM_AARCH64};
     uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
     buffer notes = {0};
     add_process_notes(&notes, target);
@@ -90,7 +91,7 @@ buffer core_headers_make(const process *target, const core_plan *plan,
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_CORE,
-        .e_machine = IMAGE_OWN_MACHINE == MACHINE_X64 ? EM_X86_64 : EM_AARCH64,
+        .e_machine = machines[IMAGE_OWN_MACHINE],
         .e_version = EV_CURRENT,
         .e_phoff = sizeof header + (is_many ? sizeof(Elf64_Shdr) : 0),
         .e_shoff = is_many ? sizeof header : 0,
