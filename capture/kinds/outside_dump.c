@@ -73,7 +73,8 @@ static bool check(capture_job *job, error *err) {
         return fail(err, ERROR_USAGE, "--source memory writes only dumps that hold the heap") ||
                with_remedy(err, "leave the dump's type at its default");
     bool ok = find_gc_flag(job->watched, &flag, err) && capture_open_file(job, err) &&
-              core_plan_make(&plan, &job->watched->process, &(stopped_threads){0}, err) &&
+              core_plan_make(&plan, &job->watched->process, &(stopped_threads){0},
+                             &self->writer.is_cancelled, err) &&
               check_room(job, (double)(plan.changing.bytes + plan.unchanging.bytes), err);
     core_plan_free(&plan);
     self->was_started = false;
@@ -124,7 +125,9 @@ static void conclude(capture_job *job) {
     buffer shortfall = {0};
     image *space = core_open(job->file.fd, &unreadable);
     clr_runtime *clr = space ? clr_open(space, &unreadable) : NULL;
-    clr_walk_result walk = clr ? clr_walk_heap(clr, skip_object, NULL) : (clr_walk_result){0};
+    /* The walk would bring all of the heap back into the page cache. */
+    bool walks = clr && !self->writer.spares_cache;
+    clr_walk_result walk = walks ? clr_walk_heap(clr, skip_object, NULL) : (clr_walk_result){0};
     if (!clr)
         buffer_add_text(&shortfall, unreadable.cause);
     if (!clr || clr_add_walk_shortfall(&shortfall, clr, &walk)) {

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     /* In the notes NT_PRSTATUS and NT_PRPSINFO, alike on both machines. */
@@ -17,6 +18,8 @@ enum {
     INFO_PID = 24,
     COMPARED_BYTES = 4096,
     MAX_LIBRARY_SEGMENTS = 64,
+    LEAST_COVERED_HOLE = 64 << 10,
+    MOST_COVERED_HOLES = 10000, /* each adds two to our mappings */
 };
 
 typedef struct {
@@ -241,6 +244,25 @@ static span read_mapping(void *context, image *space, const image_mapping *mappi
     return fits ? part_of(file, mapping->offset, mapping->end - mapping->start) : (span){0};
 }
 
+/* Reading a hole through a mapping would fill it with a page, which on tmpfs stays for good. */
+static void cover_holes(int fd, span file) {
+    off_t page_size = sysconf(_SC_PAGESIZE);
+    off_t size = (off_t)file.size;
+    int covered = 0;
+    for (off_t end = 0, start; covered < MOST_COVERED_HOLES && end < size &&
+                               (start = lseek(fd, end, SEEK_HOLE)) >= 0 && start < size;) {
+        end = lseek(fd, start, SEEK_DATA);
+        end = end <= start || end > size ? size : end;
+        off_t first = (start + page_size - 1) / page_size * page_size;
+        off_t length = end / page_size * page_size - first;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): to drop the const
+        void *place = (void *)((uintptr_t)file.data + (uintptr_t)first);
+        if (length >= LEAST_COVERED_HOLE)
+            covered += mmap(place, (size_t)length, PROT_READ,
+                            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+    }
+}
+
 image *core_open(int fd, error *err) {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size) {
@@ -250,6 +272,7 @@ image *core_open(int fd, error *err) {
     core_files *files = must_alloc(sizeof *files);
     files->written = status.st_mtime;
     span bytes = map_file(files, fd, (size_t)status.st_size);
+    cover_holes(fd, bytes);
     if (bytes.size)
         return parse(
             bytes,

@@ -81,7 +81,9 @@ buffer core_headers_make(const process *target, const core_plan *plan,
     add_process_notes(&notes, target);
     add_files_note(&notes, target, &plan->maps, page_size);
     for (size_t i = 0; i < threads->count; i++) {
-        struct elf_prstatus status = {.pr_pid = threads->items[i].id};
+        struct elf_prstatus status = {.pr_pid = threads->items[i].inner_id
+                                                    ? threads->items[i].inner_id
+                                                    : threads->items[i].id};
         memcpy(status.pr_reg, threads->items[i].registers, sizeof status.pr_reg);
         add_note(&notes, NT_PRSTATUS, &status, sizeof status);
     }

@@ -15,6 +15,10 @@
 #define PAGE_IS_SWAPPED (UINT64_C(1) << 62)
 #define PAGE_IS_FILES (UINT64_C(1) << 61)
 
+#define DELETED " (deleted)"
+/* A longer run of untouched pages is left out, and not made a hole. */
+#define LONGEST_HOLE (UINT64_C(1) << 30)
+
 #ifdef __aarch64__
 #define STACK_POINTER 31
 #else
@@ -43,7 +47,20 @@ typedef struct {
     char *program;
     uint64_t *stack_pointers; /* in order */
     size_t thread_count;
+    const atomic_bool *is_cancelled;
 } planner;
+
+static bool is_code(const planner *self, const char *path) {
+    size_t length = strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
+    char *bare = must_strndup(path, length);
+    const char *version = strstr(text_basename(bare), ".so.");
+    bool is_so = text_ends_with(bare, ".so") || text_ends_with(bare, ".dll") ||
+                 text_ends_with(bare, ".exe") ||
+                 (version && !version[4 + strspn(version + 4, "0123456789.")]) ||
+                 (self->program && strcmp(bare, self->program) == 0);
+    free(bare);
+    return is_so;
+}
 
 /* The runtime writes its code and its types through another view of the same memory, so their pages
  * may not show as present in this one. */
@@ -59,9 +76,8 @@ static mapping_treatment treatment_of(const planner *self, const maps_entry *ent
         return KEEP_ALL;
     if (entry->name[0] != '/')
         return entry->is_shared ? KEEP_RESIDENT : KEEP_ANONYMOUS;
-    bool is_code = strstr(name, ".so") || strstr(name, ".dll") || strstr(name, ".exe") ||
-                   (self->program && text_starts_with(entry->name, self->program));
-    return is_code && !(entry->is_shared && entry->is_writable) ? KEEP_CODE : KEEP_RESIDENT;
+    return is_code(self, entry->name) && !(entry->is_shared && entry->is_writable) ? KEEP_CODE
+                                                                                   : KEEP_RESIDENT;
 }
 
 /* Joins it to the last part if that is of the same mapping, and ends at most `gap` before it. */
@@ -103,6 +119,26 @@ static uint64_t find_first_used(const planner *self, const maps_entry *entry,
     return top < first_touched ? top : first_touched;
 }
 
+/* Gives an anonymous mapping its segments, and its parts, from `first` on, their places in those.
+ */
+static void lay_out_anonymous(const planner *self, const maps_entry *entry, size_t first) {
+    core_plan *plan = self->plan;
+    core_part *parts = plan->changing.items;
+    size_t count = plan->changing.count;
+    uint64_t end =
+        first < count ? find_first_used(self, entry, parts[first].address) : entry->start;
+    for (size_t i = first; i <= count; i++) {
+        uint64_t next = i < count ? parts[i].address : entry->end;
+        if (next > end && next - end <= LONGEST_HOLE)
+            add_part(&plan->segments, (core_part){end, next - end, plan->segments.bytes, entry}, 0);
+        if (i == count)
+            return;
+        parts[i].offset = plan->segments.bytes;
+        add_part(&plan->segments, parts[i], 0);
+        end = next + parts[i].size;
+    }
+}
+
 static bool plan_mapping(planner *self, const maps_entry *entry) {
     core_plan *plan = self->plan;
     mapping_treatment treatment = treatment_of(self, entry);
@@ -116,8 +152,8 @@ static bool plan_mapping(planner *self, const maps_entry *entry) {
         uint64_t count = (whole.size - done) / self->page_size;
         count = count < ENTRIES_AT_ONCE ? count : ENTRIES_AT_ONCE;
         off_t place = (off_t)((whole.address + done) / self->page_size * sizeof *states);
-        if (pread(self->pagemap, states, count * sizeof *states, place) !=
-            (ssize_t)(count * sizeof *states))
+        if (*self->is_cancelled || pread(self->pagemap, states, count * sizeof *states, place) !=
+                                       (ssize_t)(count * sizeof *states))
             return false;
         for (size_t i = 0; i < count; i++, done += self->page_size)
             plan_page(
@@ -125,29 +161,23 @@ static bool plan_mapping(planner *self, const maps_entry *entry) {
                 (core_part){whole.address + done, self->page_size, whole.offset + done, entry},
                 states[i]);
     }
-    if (treatment == KEEP_NOTHING || treatment == KEEP_RESIDENT)
-        return true;
-    bool may_be_stack = treatment == KEEP_ANONYMOUS && plan->changing.count > first_changing;
-    uint64_t unused =
-        may_be_stack ? find_first_used(self, entry, plan->changing.items[first_changing].address) -
-                           entry->start
-                     : 0;
-    for (size_t i = first_changing; i < plan->changing.count; i++)
-        plan->changing.items[i].offset -= unused;
-    add_part(&plan->segments,
-             (core_part){whole.address + unused, whole.size - unused, whole.offset, entry}, 0);
+    if (treatment == KEEP_ANONYMOUS)
+        lay_out_anonymous(self, entry, first_changing);
+    else if (treatment == KEEP_CODE || treatment == KEEP_ALL)
+        add_part(&plan->segments, whole, 0);
     return true;
 }
 
 bool core_plan_make(core_plan *plan, const process *target, const stopped_threads *threads,
-                    error *err) {
+                    const atomic_bool *is_cancelled, error *err) {
     *plan = (core_plan){0};
     planner self = {plan,
                     openat(target->folder, "pagemap", O_RDONLY | O_CLOEXEC),
                     (uint64_t)sysconf(_SC_PAGESIZE),
                     NULL,
                     must_alloc(threads->count * sizeof(uint64_t)),
-                    threads->count};
+                    threads->count,
+                    is_cancelled};
     bool ok = self.pagemap >= 0 && maps_read(target, &plan->maps);
     self.program = ok ? file_read_link(target->folder, "exe") : NULL;
     for (size_t i = 0; i < threads->count; i++)
@@ -155,7 +185,8 @@ bool core_plan_make(core_plan *plan, const process *target, const stopped_thread
     sorted_sort(self.stack_pointers, threads->count, sizeof(uint64_t));
     for (size_t i = 0; ok && i < plan->maps.count; i++)
         ok = plan_mapping(&self, &plan->maps.items[i]);
-    ok = ok || process_explain_refusal(target, err);
+    ok = ok || (*is_cancelled ? fail(err, ERROR_INTERRUPTED, "the dump was interrupted")
+                              : process_explain_refusal(target, err));
     file_close(&self.pagemap);
     free(self.program);
     free(self.stack_pointers);

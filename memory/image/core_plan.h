@@ -5,6 +5,8 @@
 #include "memory/image/stop.h"
 #include "proc/maps.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     uint64_t address, size;
     uint64_t offset; /* from the start of the first segment in the file */
@@ -26,5 +28,5 @@ typedef struct {
 
 /* `threads` may be empty, for an estimate. Free the plan either way. */
 bool core_plan_make(core_plan *plan, const process *target, const stopped_threads *threads,
-                    error *err);
+                    const atomic_bool *is_cancelled, error *err);
 void core_plan_free(core_plan *plan);

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ typedef struct {
     stopped_threads threads;
     core_plan plan;
     uint64_t first_offset;
+    buffer headers;
 
     pthread_mutex_t lock; /* of the next two */
     size_t next_part;
@@ -139,6 +141,20 @@ static bool is_busy(const core_writer *writer) {
     return flag != 0;
 }
 
+/* The runtime knows its threads by their ids in its own pid namespace. */
+static void translate_ids(const process *target, stopped_threads *threads) {
+    for (size_t i = 0; target->inner_pid != target->pid && i < threads->count; i++) {
+        char path[40];
+        char status[8192];
+        snprintf(path, sizeof path, "task/%d/status", threads->items[i].id);
+        fields_read_at(target->folder, path, status, sizeof status);
+        const char *ids = fields_find(status, "NSpid:");
+        const char *last = ids ? memrchr(ids, '\t', strcspn(ids, "\n")) : NULL;
+        if (last)
+            threads->items[i].inner_id = (pid_t)strtol(last, NULL, 10);
+    }
+}
+
 static void *hold_target(void *context) {
     attempt *self = context;
     core_writer *writer = self->writer;
@@ -148,7 +164,8 @@ static void *hold_target(void *context) {
     bool ok = stop_threads(writer->target, &self->threads, &self->failure);
     self->was_busy = ok && !self->takes_any_moment && is_busy(writer);
     if (ok && !self->was_busy &&
-        core_plan_make(&self->plan, writer->target, &self->threads, &self->failure)) {
+        core_plan_make(&self->plan, writer->target, &self->threads, &writer->is_cancelled,
+                       &self->failure)) {
         buffer headers = core_headers_make(writer->target, &self->plan, &self->threads);
         self->first_offset = headers.size;
         buffer_free(&headers);
@@ -159,6 +176,8 @@ static void *hold_target(void *context) {
         self->running -= (int)(COPIERS - started);
         if (!started)
             error_set(&self->failure, ERROR_NO_ROOM, "we cannot start a thread");
+        translate_ids(writer->target, &self->threads);
+        self->headers = core_headers_make(writer->target, &self->plan, &self->threads);
         await_copiers(self);
     }
     stop_release(&self->threads);
@@ -172,7 +191,12 @@ static void *hold_target(void *context) {
 
 static int open_mapped_file(const process *target, int root, const maps_entry *mapping) {
     struct stat status;
-    int path = root_open_path(root, root_inner_path(target, mapping->name), O_PATH);
+    char link[64];
+    /* That link also leads to a file that has been deleted, but only root may follow it. */
+    snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int path = openat(target->folder, link, O_PATH | O_CLOEXEC);
+    if (path < 0)
+        path = root_open_path(root, root_inner_path(target, mapping->name), O_PATH);
     bool is_same = path >= 0 && fstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                    status.st_ino == mapping->inode;
     int fd = is_same ? open(file_fd_path(path).text, O_RDONLY | O_CLOEXEC) : -1;
@@ -205,28 +229,11 @@ static void copy_unchanging(attempt *self) {
     free(bytes);
 }
 
-/* The runtime knows its threads by their ids in its own pid namespace. */
-static void translate_ids(const process *target, stopped_threads *threads) {
-    for (size_t i = 0; target->inner_pid != target->pid && i < threads->count; i++) {
-        char path[40];
-        char status[8192];
-        snprintf(path, sizeof path, "task/%d/status", threads->items[i].id);
-        fields_read_at(target->folder, path, status, sizeof status);
-        const char *ids = fields_find(status, "NSpid:");
-        const char *last = ids ? memrchr(ids, '\t', strcspn(ids, "\n")) : NULL;
-        if (last)
-            threads->items[i].id = (pid_t)strtol(last, NULL, 10);
-    }
-}
-
 static bool finish(attempt *self, error *err) {
     core_writer *writer = self->writer;
-    translate_ids(writer->target, &self->threads);
-    buffer headers = core_headers_make(writer->target, &self->plan, &self->threads);
     copy_unchanging(self);
-    write_piece(self, (const uint8_t *)headers.data, headers.size, 0);
-    self->has_lost_target |= headers.size != self->first_offset;
-    buffer_free(&headers);
+    write_piece(self, (const uint8_t *)self->headers.data, self->headers.size, 0);
+    self->has_lost_target |= self->headers.size != self->first_offset;
     writer->size = self->first_offset + self->plan.segments.bytes;
     if (!self->write_error && ftruncate(writer->fd, (off_t)writer->size) != 0)
         self->write_error = errno;
@@ -259,6 +266,7 @@ static bool try_once(core_writer *writer, bool takes_any_moment, bool *was_busy,
     *err = self.failure;
     bool ok = !self.failure.code && (self.was_busy || finish(&self, err));
     core_plan_free(&self.plan);
+    buffer_free(&self.headers);
     free(self.threads.items);
     return ok;
 }

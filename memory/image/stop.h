@@ -10,7 +10,7 @@
 #define STOP_TIMEOUT_MS 2000
 
 typedef struct {
-    pid_t id;
+    pid_t id, inner_id; /* the second is in its own pid namespace, and 0 until someone sets it */
     bool has_stopped;
     int signal; /* that it was about to get; else 0 */
     elf_gregset_t registers;

@@ -22,6 +22,7 @@ namespace Oddities
             {
                 if (line == "churn") new Thread(Churn) { IsBackground = true }.Start();
                 if (line == "bystanders") Bystanders.Plant();
+                if (line == "mappings") Mappings.Plant();
                 if (line == "crash") throw new InvalidOperationException("as told");
                 Console.WriteLine("ok");
             }

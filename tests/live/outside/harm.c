@@ -93,3 +93,23 @@ LIVE_TEST(outside_harm, ctrl_z_lets_it_go_first) {
     WAIT_UNTIL(process_state(dumper) == 'T' || exists("own"));
     check_runs_free(&hoard);
 }
+
+LIVE_TEST(outside_harm, untouched_memory_takes_no_room_in_the_file_or_when_it_is_read) {
+    const char *path = format("%s/own", mount_memory_folder("400m"));
+    app oddities = app_start((app_options){.name = "Oddities", .runtime = 10});
+    app_do(&oddities, "mappings");
+    EXPECT_EXIT(clrwatch_start(DUMP_FROM_OUTSIDE(oddities.pid, path), (child_options){0}), DONE);
+    CHECK(number_member(type_named(HEAP_JSON(path), "object[]"), "bytes") > 320e6);
+    CHECK(file_status(path).st_size < 600e6 && file_status(path).st_blocks * 512 < 150e6);
+}
+
+LIVE_TEST(outside_harm, a_deleted_runtime_is_not_read_through_the_target) {
+    require_root("to open deleted files");
+    app hoard =
+        app_start((app_options){.name = "Hoard", .runtime = 10, .dotnet_root = copy_runtime(10)});
+    app_do(&hoard, "cache 100");
+    run_tool(WORDS("rm", "-r", scratch_path("dotnet")));
+    double before = app_resident_bytes(&hoard);
+    CHECK(count_named(HEAP_JSON("-p", hoard.pid, "--source", "memory"), "Statement") == 100);
+    CHECK(app_resident_bytes(&hoard) - before < 2e6);
+}
