@@ -84,7 +84,8 @@ LIVE_TEST(full_mock_replies, dumping) {
     static const trial trials[] = {
         {DUMP, "dump stall", DONE},
         {DUMP, "dump drip", DONE, "cannot be cancelled", STOPPED},
-        {DUMP, "connect stall skip=1", NO_CAPTURE, "not answered for 10 s"},
+        /* Each poll that finds the mock runnable adds a second to the 10. */
+        {DUMP, "connect stall skip=1", NO_CAPTURE, "not answered for 1[0-9] s"},
         {DUMP, "dump size by=4", NO_CAPTURE, "hung up after 24 bytes"},
         {DUMP, "dump size by=-4", DONE},
         {DUMP, "dump size by=-5", NO_CAPTURE, FOREIGN},
