@@ -128,6 +128,18 @@ static void hand_over(finder *search) {
     search->callbacks.on_found(search->callbacks.context, found);
 }
 
+static bool go_on_without_runtime(finder *search, const error *why) {
+    target *found = &search->current;
+    if (!search->use.can_do_without || !found->visible || search->channel_is_listeners ||
+        !search->use.can_do_without(&found->process, why))
+        return false;
+    ipc_channel_free(found->channel);
+    found->channel = NULL;
+    found->unreached = *why;
+    hand_over(search);
+    return true;
+}
+
 static bool is_by_own_socket(const finder *search) {
     return search->spec.kind == TARGET_PID || search->spec.kind == TARGET_NAME;
 }
@@ -155,6 +167,8 @@ static void on_runtime_info(void *context, ipc_answer *answer) {
         timer_start(search->ask_again, ASK_AGAIN_MS);
         return;
     }
+    if (go_on_without_runtime(search, &failure))
+        return;
     /* It may only be slow, and would then wait before Main for ever. */
     if (search->channel_is_listeners)
         ipc_resume_runtime(found->channel, NULL, NULL);
@@ -261,9 +275,11 @@ static bool connect_to_process(finder *search, const process *opened, error *err
         hand_over(search);
         return true;
     }
+    if (search->use.is_last_resort && go_on_without_runtime(search, &(error){0}))
+        return true;
     int socket = lookup_running_socket(opened, err);
     if (socket < 0)
-        return false;
+        return go_on_without_runtime(search, err);
     char *suspend = process_getenv(opened, "DOTNET_DefaultDiagnosticPortSuspend");
     search->resumer = suspend ? RESUMED_BY_CLIENT : RESUMED_BY_NOBODY;
     free(suspend);
@@ -273,7 +289,7 @@ static bool connect_to_process(finder *search, const process *opened, error *err
         return true;
     }
     if (!search->use.may_answer_late)
-        return false;
+        return go_on_without_runtime(search, err);
     timer_start(search->ask_again, ASK_AGAIN_MS);
     hand_over_unanswered(search);
     return true;

@@ -11,6 +11,10 @@ typedef struct {
     bool skips_checks;
     /* A process that cannot answer yet is handed over as RUNTIME_UNANSWERED, and asked on. */
     bool may_answer_late;
+    /* May be NULL. Asked of a process whose runtime cannot be reached, for that reason. If it says
+     * yes, the process is handed over with no channel. */
+    bool (*can_do_without)(const process *found, const error *why);
+    bool is_last_resort; /* that is asked first, with a `why` that has no code */
 } runtime_use;
 
 typedef struct {

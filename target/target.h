@@ -44,7 +44,8 @@ typedef struct {
     process process;
     identity who;
     uv_loop_t *loop;
-    ipc_channel *channel; /* NULL when nothing is wanted of the runtime */
+    ipc_channel *channel; /* NULL when nothing is wanted of the runtime, or it is out of reach */
+    error unreached;      /* in the latter case, why */
     runtime_info runtime;
 
     /* Only target.c changes these. */
