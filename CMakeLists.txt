@@ -50,7 +50,7 @@ if(CLRWATCH_SMALL)
   # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
   # recording or line of /proc.
   set(hot_paths
-      analysis/ base/ capture/nettrace/ counters/ ipc/wire/ memory/clr/ memory/image/
+      analysis/ base/ capture/gcdump/ capture/nettrace/ counters/ ipc/wire/ memory/clr/ memory/image/
       memory/heap_source memory/strings_source memory/inspect/string_holders proc/fields proc/gc_range proc/map_
       proc/smaps proc/thread_times proc/usage_reader output/flame/ output/profile_ output/markup
       output/csv output/sample_writer output/wide_rows)

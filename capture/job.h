@@ -1,7 +1,7 @@
 /* One capture of any kind, from its checks to its file: start, progress, cancel and result. */
 #pragma once
 
-#include "analysis/heap/summary.h"
+#include "analysis/heap/contents.h"
 #include "capture/nettrace/profile_decoder.h"
 #include "capture/options.h"
 #include "target/target.h"
@@ -24,6 +24,7 @@ typedef struct {
     double duration_s;    /* of a trace: 0 for the default, and INFINITY for no end */
     profile_options profile;
     const char *providers; /* as --providers gives them; borrowed, and may be NULL */
+    heap_store store;      /* gets the graph of a heap that is analysed, on the thread pool */
 } capture_request;
 
 typedef enum {

@@ -48,6 +48,7 @@ const command_info command_table[] = {
      "  clrwatch heap -n Shop -o before.nettrace\n"
      "  clrwatch heap -n Shop -o after.nettrace --diff before.nettrace\n"
      "  clrwatch heap after.nettrace --why Order\n"
+     "  clrwatch heap -n Shop --source memory -o shop.gcdump\n"
      "  clrwatch heap shop.dmp --strings\n"},
     {"inspect", COMMAND_INSPECT, command_inspect, text_or_json_names,
      "Show the values of a static field, a type or an object",

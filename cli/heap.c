@@ -5,6 +5,7 @@
 #include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
+#include "cli/gcdump_file.h"
 #include "cli/heap_strings.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
@@ -24,9 +25,10 @@ typedef enum {
     AS_JSON,
     AS_CSV,
     AS_NETTRACE,
+    AS_GCDUMP,
 } heap_format;
 
-const char *const heap_format_names[] = {"text", "json", "csv", "nettrace", NULL};
+const char *const heap_format_names[] = {"text", "json", "csv", "nettrace", "gcdump", NULL};
 static void (*const format_writers[])(buffer *, const heap_report *) = {
     heap_add_text, heap_add_json, heap_add_csv};
 
@@ -36,15 +38,21 @@ typedef struct {
     heap_summary *summary, *older;
     bool is_of_dump, was_in_gc;
     buffer raw; /* of a file that is to be copied */
+    gcdump_result gcdump;
+    heap_store store; /* into that, if it is the format */
 } heap_command;
 
 static void add_to_walk(void *context, const nettrace *reader, const nettrace_event *event) {
     heap_walk_add(context, event, nettrace_get_header(reader)->pointer_size);
 }
 
-static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *raw, error *err) {
+static heap_summary *read_snapshot(const char *path, bool keeps_graph, heap_store store,
+                                   buffer *raw, error *err) {
+    if (gcdump_file_is_one(path))
+        return gcdump_file_read(path, keeps_graph, store, err);
     heap_walk *walk = heap_walk_new(keeps_graph);
     heap_walk_set_room(walk, buffer_room_for_graph());
+    heap_walk_set_store(walk, store);
     trace_ending ending;
     bool ok = trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false, false}, &ending,
                               err) &&
@@ -62,18 +70,23 @@ static heap_summary *read_snapshot(const char *path, bool keeps_graph, buffer *r
 typedef struct {
     dump_input input;
     heap_extent extent;
+    heap_store store;
     heap_summary *summary;
 } dump_reading;
 
 static void analyse_dump(void *context, atomic_int *percent) {
     dump_reading *reading = context;
-    reading->summary = heap_from_memory_within(reading->input.clr, reading->extent,
-                                               buffer_room_for_graph(), percent);
+    clr_runtime *clr = reading->input.clr;
+    graph_room room = buffer_room_for_graph();
+    reading->summary = reading->extent == HEAP_WITH_GRAPH
+                           ? heap_from_memory_stored(clr, room, reading->store, percent)
+                           : heap_from_memory_within(clr, reading->extent, room, percent);
 }
 
 /* Closes the dump. */
 static heap_summary *read_dump(const heap_command *self, dump_input input, heap_extent extent) {
-    dump_reading reading = {input, self->chosen->all_objects ? HEAP_COUNT_ALL : extent, NULL};
+    dump_reading reading = {input, self->chosen->all_objects ? HEAP_COUNT_ALL : extent, self->store,
+                            NULL};
     run_with_progress("analysing the heap", analyse_dump, &reading);
     dump_input_close(&reading.input);
     return reading.summary;
@@ -89,7 +102,7 @@ static bool read_older(heap_command *self, error *err) {
     const char *path = self->chosen->older;
     dump_input input;
     if (!dump_input_is_dump(path))
-        self->older = read_snapshot(path, false, NULL, err);
+        self->older = read_snapshot(path, false, (heap_store){0}, NULL, err);
     else if (dump_input_open_file(&input, path, err))
         self->older = read_dump(self, input, HEAP_COUNT_REACHABLE);
     return self->older &&
@@ -108,6 +121,7 @@ static void begin(oneshot *shot, target *found) {
     capture_request request =
         result_request(self->chosen, CAPTURE_OF_HEAP, self->format == AS_NETTRACE);
     request.analyses = request.output != OUTPUT_STDOUT;
+    request.store = self->store;
     error failure;
     if (!capture_check_runtime(found, &request, &failure)) {
         oneshot_finish(shot, &failure);
@@ -185,7 +199,7 @@ static const heap_type *find_type(const heap_summary *summary, const char *name)
     return found;
 }
 
-static int deliver(const heap_command *self) {
+static int deliver(heap_command *self) {
     const options *chosen = self->chosen;
     heap_report content = {self->summary, (size_t)chosen->top,
                            chosen->why ? find_type(self->summary, chosen->why) : NULL,
@@ -195,13 +209,15 @@ static int deliver(const heap_command *self) {
     /* A table of types must not pass for the paths that were asked for. */
     if (chosen->why && !content.why && (self->format == AS_CSV || self->format == AS_JSON))
         return EXIT_FAILED;
-    if (self->format != AS_NETTRACE) {
+    if (self->format == AS_GCDUMP) {
+        code = gcdump_result_end(&self->gcdump);
+    } else if (self->format != AS_NETTRACE) {
         format_writers[self->format](&text, &content);
         code = result_deliver(chosen, &text);
     } else if (chosen->input) {
         code = result_deliver(chosen, &self->raw);
     }
-    if (!chosen->input && !result_goes_to_stdout(chosen)) {
+    if ((!chosen->input || self->format == AS_GCDUMP) && !result_goes_to_stdout(chosen)) {
         buffer_truncate(&text, 0);
         heap_add_text(&text, &content);
         code |= print_result(&text);
@@ -252,7 +268,7 @@ static int read_newer(heap_command *self) {
     }
     if (!chosen->input)
         return take_snapshot(self);
-    self->summary = read_snapshot(chosen->input, !chosen->all_objects,
+    self->summary = read_snapshot(chosen->input, !chosen->all_objects, self->store,
                                   self->format == AS_NETTRACE ? &self->raw : NULL, &failure);
     return self->summary && (!chosen->all_objects || refuse_snapshot(chosen->input, &failure))
                ? 0
@@ -269,7 +285,16 @@ static bool check_options(const heap_command *self, error *err) {
                     chosen->why ? "why" : "diff");
     if (self->format == AS_NETTRACE && (self->is_of_dump || chosen->strings))
         return fail(err, ERROR_USAGE, "a dump cannot be written as a nettrace") ||
+               with_remedy(err, "its formats are text, json, csv and gcdump");
+    if (self->format == AS_NETTRACE && chosen->input && gcdump_file_is_one(chosen->input))
+        return fail(err, ERROR_USAGE, "a .gcdump cannot be written as a nettrace") ||
+               with_remedy(err, "its formats are text, json, csv and gcdump");
+    if (self->format == AS_GCDUMP && (chosen->all_objects || chosen->strings))
+        return fail(err, ERROR_USAGE, "--%s makes no graph, so it cannot be written as a .gcdump",
+                    chosen->strings ? "strings" : "all") ||
                with_remedy(err, "its formats are text, json and csv");
+    if (self->format == AS_GCDUMP)
+        return gcdump_result_check(chosen, err);
     return result_check(chosen, self->format == AS_NETTRACE, err);
 }
 
@@ -296,13 +321,11 @@ static int run(heap_command *self) {
 }
 
 int command_heap(options *chosen) {
-    if (!chosen->format_name && chosen->output && text_ends_with(chosen->output, ".gcdump")) {
-        say("clrwatch does not write .gcdump files");
-        say("write a .nettrace, which 'dotnet-gcdump convert' turns into one");
-        return EXIT_USAGE;
-    }
     heap_command self = {.chosen = chosen, .format = (heap_format)chosen->format};
+    if (self.format == AS_GCDUMP)
+        self.store = gcdump_result_store(&self.gcdump, chosen);
     int code = run(&self);
+    gcdump_result_discard(&self.gcdump);
     heap_summary_free(self.summary);
     heap_summary_free(self.older);
     buffer_free(&self.raw);

@@ -272,7 +272,7 @@ const option_info option_table[] = {
     {"format", "FORMAT", "Of events: text on stderr, or jsonl on stdout too (text)", set_format,
      COMMAND_SERVE, 0},
     {"format", "FORMAT", "text or json (text)", set_format, COMMAND_PS, 0},
-    {"format", "FORMAT", "text, json, csv or nettrace (by the file's extension, else text)",
+    {"format", "FORMAT", "text, json, csv, nettrace or gcdump (by extension, else text)",
      set_format, COMMAND_HEAP, 0},
     {"format", "FORMAT", "text or json (by the file's extension, else text)", set_format,
      COMMAND_INSPECT | COMMAND_STACKS, 0},

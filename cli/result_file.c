@@ -58,10 +58,8 @@ static bool open_temp_file(result_writer *writer) {
     return is_open;
 }
 
-result_writer result_begin(const options *chosen) {
+result_writer result_open(const options *chosen) {
     result_writer writer = {chosen, NO_TEMP_FILE, -1, {0}};
-    /* What has been said comes first on a terminal that has both. */
-    messages_close();
     if (result_goes_to_stdout(chosen))
         writer.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     else if (is_pipe_or_device(chosen->output))
@@ -71,6 +69,12 @@ result_writer result_begin(const options *chosen) {
     if (writer.fd < 0 && !writer.failure.code)
         note_failure(&writer);
     return writer;
+}
+
+result_writer result_begin(const options *chosen) {
+    /* What has been said comes first on a terminal that has both. */
+    messages_close();
+    return result_open(chosen);
 }
 
 static void write_piece(result_writer *writer, const buffer *piece) {
@@ -90,6 +94,11 @@ int result_end(result_writer *writer) {
         say("wrote %s", writer->file.place.path.data);
     temp_file_close(&writer->file);
     return writer->failure.code ? say_error(&writer->failure) : 0;
+}
+
+void result_discard(result_writer *writer) {
+    file_close(&writer->fd);
+    temp_file_close(&writer->file);
 }
 
 int result_deliver(const options *chosen, const buffer *content) {

@@ -21,9 +21,13 @@ typedef struct {
 } result_writer;
 
 result_writer result_begin(const options *chosen);
+/* The same for any thread, since it leaves the messages alone. */
+result_writer result_open(const options *chosen);
 /* Empties `piece`. `writer` is a result_writer. */
 void result_add(void *writer, buffer *piece);
 int result_end(result_writer *writer);
+/* In place of result_end, to leave no file. */
+void result_discard(result_writer *writer);
 
 /* A file appears whole, with mode 0600. Returns the exit code. */
 int result_deliver(const options *chosen, const buffer *content);

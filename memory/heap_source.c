@@ -37,6 +37,7 @@ typedef struct {
     atomic_int *percent;
 
     heap_graph *graph;
+    uint64_t *addresses;  /* may be NULL */
     clr_object object;    /* whose references are being added */
     image_segment nearby; /* the bytes from an earlier object on */
     size_t next_link;
@@ -205,6 +206,8 @@ static bool add_object(void *context, clr_object object, uint64_t size) {
     tally->bytes += size;
     graph->labels[number] = tally->label;
     graph->sizes[number] = graph_pack_size(graph, size);
+    if (reader->addresses)
+        reader->addresses[number] = object.address;
     reader->object = object;
     if (object.type->has_references)
         add_references(reader, tally, size);
@@ -246,6 +249,7 @@ static void fill_graph(heap_reader *reader) {
         heap_builder_lend_graph(reader->builder, reachable->objects, reachable->references);
     if (!graph)
         return;
+    reader->addresses = heap_builder_lent_addresses(reader->builder);
     add_roots(reader);
     clr_each_reachable(reachable, add_object, reader);
     number_targets(reader, reader->references % BATCH);
@@ -292,15 +296,12 @@ static void add_types(heap_reader *reader) {
             format_grouped((double)unnamed).text);
 }
 
-heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int *percent) {
-    return heap_from_memory_within(clr, extent, (graph_room){0}, percent);
-}
-
-heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, graph_room room,
-                                      atomic_int *percent) {
+static heap_summary *read_heap(clr_runtime *clr, heap_extent extent, graph_room room,
+                               heap_store store, atomic_int *percent) {
     heap_reader reader = {.clr = clr, .builder = heap_builder_new(extent == HEAP_WITH_GRAPH)};
     buffer shortfall = {0};
     heap_builder_set_room(reader.builder, room);
+    heap_builder_set_store(reader.builder, store);
     if (extent == HEAP_COUNT_ALL) {
         heap_builder_count_all(reader.builder);
         clr_walk_result walk = clr_walk_heap(clr, count_object, &reader);
@@ -313,4 +314,18 @@ heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, grap
     buffer_free(&shortfall);
     add_types(&reader);
     return heap_builder_finish(reader.builder, percent);
+}
+
+heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int *percent) {
+    return heap_from_memory_within(clr, extent, (graph_room){0}, percent);
+}
+
+heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, graph_room room,
+                                      atomic_int *percent) {
+    return read_heap(clr, extent, room, (heap_store){0}, percent);
+}
+
+heap_summary *heap_from_memory_stored(clr_runtime *clr, graph_room room, heap_store store,
+                                      atomic_int *percent) {
+    return read_heap(clr, HEAP_WITH_GRAPH, room, store, percent);
 }

@@ -15,3 +15,6 @@ heap_summary *heap_from_memory(clr_runtime *clr, heap_extent extent, atomic_int 
 /* The same, with a graph that goes into files if it needs more than that room. */
 heap_summary *heap_from_memory_within(clr_runtime *clr, heap_extent extent, graph_room room,
                                       atomic_int *percent);
+/* The same with HEAP_WITH_GRAPH, and `store` gets the graph before it is analysed. */
+heap_summary *heap_from_memory_stored(clr_runtime *clr, graph_room room, heap_store store,
+                                      atomic_int *percent);

@@ -18,8 +18,11 @@ static void add_totals(buffer *out, const heap_summary *summary) {
         buffer_printf(out,
                       "%s of that is held only by words on threads' stacks, which may be stale.\n",
                       SIZE(summary->stack_word_bytes));
-    if (!summary->complete)
-        buffer_printf(out, "INCOMPLETE: %s. Do not rely on these figures.\n", summary->shortfall);
+    if (summary->complete)
+        return;
+    buffer_add_text(out, "INCOMPLETE: ");
+    text_add_printable(out, summary->shortfall); /* it may come from a file */
+    buffer_add_text(out, ". Do not rely on these figures.\n");
 }
 
 /* For a type that has gone. */

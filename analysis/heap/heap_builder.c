@@ -25,19 +25,9 @@
 #define RECENT_TYPES 1024
 
 typedef struct {
-    uint64_t handle, module;
-    char *name; /* NULL until the source gives it */
-    uint64_t count, bytes;
-} source_type;
-
-typedef struct {
     uint64_t address;
     uint32_t name; /* a place in the summary's `roots` */
 } source_root;
-
-typedef struct {
-    uint32_t object, count;
-} item_count;
 
 typedef struct {
     uint64_t key, value;
@@ -70,6 +60,11 @@ struct heap_builder {
         dependent_handle *items;
         size_t count, capacity;
     } dependents;
+    heap_store store;
+    struct {
+        source_static *items;
+        size_t count, capacity;
+    } statics; /* only for the store */
 };
 
 static uint32_t name_root(heap_builder *builder, heap_root root) {
@@ -99,6 +94,11 @@ void heap_builder_free(heap_builder *builder) {
         return;
     for (size_t i = 0; i < builder->handles.count; i++)
         free(builder->types[i].name);
+    for (size_t i = 0; i < builder->statics.count; i++) {
+        free(builder->statics.items[i].owner);
+        free(builder->statics.items[i].field);
+    }
+    free(builder->statics.items);
     interned_free(&builder->thread_statics);
     free(builder->thread_static_roots.items);
     interned_free(&builder->handles);
@@ -115,6 +115,11 @@ void heap_builder_free(heap_builder *builder) {
 
 void heap_builder_set_room(heap_builder *builder, graph_room room) {
     builder->room = room;
+}
+
+void heap_builder_set_store(heap_builder *builder, heap_store store) {
+    assert(!store.store || (builder->keeps_graph && !builder->roots.count));
+    builder->store = store;
 }
 
 static void choose_storage(heap_builder *builder, uint64_t objects, uint64_t references) {
@@ -264,7 +269,13 @@ heap_graph *heap_builder_lend_graph(heap_builder *builder, uint64_t objects, uin
     graph->first_target = graph_numbers(graph, objects);
     graph->targets = graph_numbers(graph, references);
     graph->fields = graph_numbers(graph, references);
+    if (builder->store.store)
+        builder->addresses = big_array_new(graph->folder, objects + 1, sizeof(uint64_t));
     return graph;
+}
+
+uint64_t *heap_builder_lent_addresses(heap_builder *builder) {
+    return builder->addresses;
 }
 
 uint32_t heap_builder_label(heap_builder *builder, uint64_t type) {
@@ -308,6 +319,10 @@ static uint32_t take_field(heap_builder *builder, char *name) {
 
 uint32_t heap_builder_field(heap_builder *builder, const char *name) {
     return take_field(builder, as_in_source(name));
+}
+
+uint32_t heap_builder_stored_field(heap_builder *builder, const char *name) {
+    return take_field(builder, must_strdup(name));
 }
 
 uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method) {
@@ -356,6 +371,9 @@ static uint32_t name_static(heap_builder *builder, const char *owner, const char
         type_name_add(&name, owner, false);
         root.owner = buffer_release(&name);
     }
+    if (builder->store.store)
+        *(source_static *)ARRAY_PUSH(&builder->statics) =
+            (source_static){owner ? must_strdup(owner) : NULL, must_strdup(field)};
     return name_root(builder, root);
 }
 
@@ -471,6 +489,19 @@ static void resolve_roots(heap_builder *builder, const address_index *index) {
     }
 }
 
+static void store(const heap_builder *builder) {
+    if (builder->store.store)
+        builder->store.store(builder->store.context,
+                             &(heap_contents){.graph = &builder->graph,
+                                              .addresses = builder->addresses,
+                                              .types = builder->types,
+                                              .type_count = builder->handles.count,
+                                              .statics = builder->statics.items,
+                                              .item_counts = builder->item_counts,
+                                              .collections = builder->collections,
+                                              .summary = builder->summary});
+}
+
 /* The addresses are freed before the analysis allocates, which lowers the peak. */
 static void resolve(heap_builder *builder) {
     address_index index = {0};
@@ -480,6 +511,7 @@ static void resolve(heap_builder *builder) {
     }
     resolve_roots(builder, &index);
     address_index_free(&index);
+    store(builder);
     big_array_free(builder->addresses);
     builder->addresses = NULL;
 }
@@ -607,6 +639,8 @@ heap_summary *heap_builder_finish(heap_builder *builder, atomic_int *percent) {
     uint32_t *ids = list_types(builder);
     if (builder->graph.count)
         analyse_graph(builder, ids, percent);
+    else
+        store(builder);
     free(ids);
     heap_summary *summary = builder->summary;
     builder->summary = NULL;

@@ -2,8 +2,7 @@
  * may come in any order, since addresses are resolved at the end. Names are copied. */
 #pragma once
 
-#include "analysis/heap/graph.h"
-#include "analysis/heap/summary.h"
+#include "analysis/heap/contents.h"
 
 #include <stdatomic.h>
 
@@ -21,6 +20,8 @@ void heap_builder_free(heap_builder *builder);
 
 /* Before the first object. */
 void heap_builder_set_room(heap_builder *builder, graph_room room);
+/* For a builder with the graph, before the first root or object. */
+void heap_builder_set_store(heap_builder *builder, heap_store store);
 /* For a builder without the graph, whose source also gives dead objects and free space. */
 void heap_builder_count_all(heap_builder *builder);
 
@@ -43,6 +44,8 @@ void heap_builder_set_items(heap_builder *builder, uint32_t count);
 uint32_t heap_builder_field(heap_builder *builder, const char *name);
 /* The same for a delegate's reference to its target. `owner` is in the runtime's syntax. */
 uint32_t heap_builder_delegate_field(heap_builder *builder, const char *owner, const char *method);
+/* The same for a name that was stored from a summary's `field_names`, and so is spelt already. */
+uint32_t heap_builder_stored_field(heap_builder *builder, const char *name);
 /* References come in the order of their objects: each object owns the next `reference_count`. */
 void heap_builder_add_reference(heap_builder *builder, uint64_t target, uint32_t field);
 /* For a source that lost some objects or references, so that the rest no longer line up. */
@@ -61,6 +64,8 @@ void heap_builder_add_static(heap_builder *builder, uint64_t address, const char
  * `count`, with no target past that, and gives the types' counts with heap_builder_add_objects. An
  * object's number then stands for its address. NULL past a limit. */
 heap_graph *heap_builder_lend_graph(heap_builder *builder, uint64_t objects, uint64_t references);
+/* To fill too, by object. NULL unless that graph is to be stored. */
+uint64_t *heap_builder_lent_addresses(heap_builder *builder);
 /* For that graph's `labels`. NO_OBJECT past the limit. */
 uint32_t heap_builder_label(heap_builder *builder, uint64_t type);
 

@@ -126,6 +126,7 @@ static void start(capture_job *job) {
                           "with a larger one");
     self->pause_ns = 0;
     self->walk = heap_walk_new(job->request.analyses);
+    heap_walk_set_store(self->walk, job->request.store);
     self->tracker = gc_tracker_new(note_collection, self);
     bulk_session_start(
         job,

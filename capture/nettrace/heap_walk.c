@@ -47,6 +47,10 @@ void heap_walk_set_room(heap_walk *walk, graph_room room) {
     heap_builder_set_room(walk->builder, room);
 }
 
+void heap_walk_set_store(heap_walk *walk, heap_store store) {
+    heap_builder_set_store(walk->builder, store);
+}
+
 void heap_walk_free(heap_walk *walk) {
     if (!walk)
         return;

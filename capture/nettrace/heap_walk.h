@@ -1,8 +1,7 @@
 /* Decodes the events of the runtime's heap walk, and feeds a heap_builder. Does no I/O. */
 #pragma once
 
-#include "analysis/heap/graph.h"
-#include "analysis/heap/summary.h"
+#include "analysis/heap/contents.h"
 #include "ipc/wire/nettrace.h"
 
 #include <stdatomic.h>
@@ -17,6 +16,7 @@ typedef struct heap_walk heap_walk;
 heap_walk *heap_walk_new(bool keeps_graph);
 /* Before the first event. */
 void heap_walk_set_room(heap_walk *walk, graph_room room);
+void heap_walk_set_store(heap_walk *walk, heap_store store);
 /* Accepts NULL. */
 void heap_walk_free(heap_walk *walk);
 

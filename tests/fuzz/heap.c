@@ -1,6 +1,9 @@
 /* A heap snapshot: the walk, its graph, each writer and the view's tab. Its last byte chooses the
- * writer, the one before that a type, and the one before that the size of the screen. */
+ * writer, the one before that a type, and the one before that the size of the screen.
+ * A .gcdump goes through the same checks, and is written and read again. */
 #include "analysis/heap/paths.h"
+#include "capture/gcdump/reader.h"
+#include "capture/gcdump/writer.h"
 #include "capture/nettrace/heap_walk.h"
 #include "checks.h"
 #include "output/heap_report.h"
@@ -109,4 +112,46 @@ void fuzz_heap(span input) {
     view state = {.live = model_new(1)};
     view_show_snapshot(&state, summary);
     screens_check(&state, "5\n", fuzz_choice(input, 2));
+}
+
+static void add_piece(void *file, buffer *piece) {
+    buffer_add(file, piece->data, piece->size);
+}
+
+static void store(void *file, const heap_contents *heap) {
+    error failure;
+    require(gcdump_write(heap, (gcdump_sink){file, add_piece}, &failure));
+}
+
+static heap_summary *read_gcdump(span file, gcdump_wishes wishes) {
+    error failure;
+    heap_builder *builder = gcdump_read(file, wishes, &failure);
+    if (!builder) {
+        require_error(&failure, ERROR_BAD_INPUT);
+        return NULL;
+    }
+    heap_summary *summary = heap_builder_finish(builder, NULL);
+    check_types(summary);
+    if (summary->has_graph)
+        check_paths(summary);
+    return summary;
+}
+
+void fuzz_gcdump(span input) {
+    buffer copy = {0};
+    heap_summary *summary = read_gcdump(input, (gcdump_wishes){true, .store = {&copy, store}});
+    heap_summary *counted = read_gcdump(input, (gcdump_wishes){0});
+    require(!summary == !counted);
+    if (!summary)
+        return;
+    heap_summary *again = read_gcdump(buffer_span(&copy), (gcdump_wishes){.keeps_graph = true});
+    require(again && again->gap == summary->gap && counted->gap == summary->gap);
+    require(again->objects == summary->objects && again->bytes == summary->bytes);
+    require(counted->objects == summary->objects && counted->bytes == summary->bytes);
+    /* Every byte at its end means something, so the heap itself makes the choices. */
+    check_writer(summary, (uint8_t)summary->bytes, (uint8_t)summary->step_count);
+    heap_summary_free(summary);
+    heap_summary_free(counted);
+    heap_summary_free(again);
+    buffer_free(&copy);
 }

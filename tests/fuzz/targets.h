@@ -20,6 +20,7 @@ const fuzz_target *fuzz_choose(const char *name);
 void fuzz_ipc(span input);
 void fuzz_nettrace(span input);
 void fuzz_heap(span input);
+void fuzz_gcdump(span input);
 void fuzz_recording(span input);
 void fuzz_rules(span input);
 void fuzz_core(span input);

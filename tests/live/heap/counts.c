@@ -1,22 +1,6 @@
 /* Counts by type, against what was planted and against dotnet-gcdump. */
 #include "heap/hoard.h"
 
-#include <string.h>
-
-/* The columns are size, count and type. Numbers have thousands separators. */
-static double count_in_peer_report(const char *report, const char *type_pattern) {
-    const char *at = line_matching(report, format("^ *[0-9,]+ +[0-9,]+  %s  ", type_pattern));
-    CHECK_MSG(*at, "dotnet-gcdump has no %s", type_pattern);
-    at += strspn(at, " ");
-    at += strcspn(at, " ");
-    double count = 0;
-    for (at += strspn(at, " "); *at != ' '; at++) {
-        if (*at != ',')
-            count = count * 10 + (*at - '0');
-    }
-    return count;
-}
-
 static void check_agrees(const json_t *ours, const char *gcdump_file) {
     static const char *const names[][2] = {
         {"Order", "Hoard.Order"},

@@ -1,5 +1,7 @@
 #include "heap/hoard.h"
 
+#include <string.h>
+
 app hoard_start(int runtime, const char *const *commands) {
     app hoard = app_start((app_options){.name = "Hoard", .runtime = runtime});
     for (size_t i = 0; commands[i]; i++)
@@ -91,4 +93,18 @@ void save_with_dotnet_trace(const app *target, const char *path) {
     run_peer("tools/dotnet-trace", WORDS("collect", "-p", target->pid, "--providers",
                                          "Microsoft-Windows-DotNETRuntime:0x1980001:5",
                                          "--duration", "00:00:01", "-o", path));
+}
+
+/* The columns are size, count and type. Numbers have thousands separators. */
+double count_in_peer_report(const char *report, const char *type_pattern) {
+    const char *at = line_matching(report, format("^ *[0-9,]+ +[0-9,]+  %s(  |$)", type_pattern));
+    CHECK_MSG(*at, "dotnet-gcdump has no %s", type_pattern);
+    at += strspn(at, " ");
+    at += strcspn(at, " ");
+    double count = 0;
+    for (at += strspn(at, " "); *at != ' '; at++) {
+        if (*at != ',')
+            count = count * 10 + (*at - '0');
+    }
+    return count;
 }

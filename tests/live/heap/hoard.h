@@ -37,5 +37,6 @@ void check_planted(const json_t *report);
 
 /* Runs the official dotnet-gcdump, which must succeed, and returns its stdout. */
 const char *gcdump(const char *const *arguments);
+double count_in_peer_report(const char *report, const char *type_pattern);
 
 void save_with_dotnet_trace(const app *target, const char *path);
