@@ -1,8 +1,12 @@
 #include "capture/core_file.h"
 
+#include "base/file.h"
 #include "base/format.h"
+#include "memory/clr/runtime.h"
+#include "memory/image/core.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
@@ -66,4 +70,16 @@ bool core_file_check(int fd, error *err) {
         return fail(err, ERROR_INCOMPLETE, "the dump is incomplete: it ends inside its headers");
     return size >= needed || fail(err, ERROR_INCOMPLETE, "the dump is incomplete: %s of %s",
                                   format_size(size).text, format_size(needed).text);
+}
+
+gc_moment core_file_find_moment(const char *path) {
+    error unreadable;
+    uint32_t is_moving = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    image *space = fd >= 0 ? core_open(fd, &unreadable) : NULL;
+    uint64_t flag = space ? clr_find_gc_flag(space, &unreadable) : 0;
+    bool is_known = flag && image_read(space, flag, &is_moving, sizeof is_moving);
+    image_free(space);
+    file_close(&fd);
+    return !is_known ? MOMENT_UNKNOWN : is_moving ? MOMENT_IN_GC : MOMENT_CALM;
 }

@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/format.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/text.h"
+#include "capture/buffer_room.h"
 #include "capture/options.h"
 #include "proc/leftovers.h"
 #include "target/notice.h"
@@ -188,6 +190,16 @@ void destination_name_capture(buffer *out, const char *folder, const char *name,
         buffer_add_char(out, (char)(keep ? character : '_'));
     }
     buffer_printf(out, "-%d-%s-%s%s", pid, format_time_compact(unix_ms).text, suffix, extension);
+}
+
+void destination_name_scratch(buffer *out, const char *folder) {
+    if (!folder)
+        folder = buffer_room_for_graph().folder;
+    if (!folder)
+        folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    buffer_printf(out, "%s/clrwatch-%s.dmp", folder, random_token_new().text);
 }
 
 bool temp_file_open(temp_file *file, const char *path, const capture_options *options, error *err) {

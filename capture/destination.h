@@ -38,6 +38,10 @@ bool destination_write(const char *path, bool overwrite, span bytes, error *err)
 void destination_name_capture(buffer *out, const char *folder, const char *name, int pid,
                               int64_t unix_ms, const char *suffix, const char *extension);
 
+/* A path for a dump that is only to be read. Without a `folder`, it is in a temporary one: on a
+ * disk if there is one, since the target's limit may count a file in memory. */
+void destination_name_scratch(buffer *out, const char *folder);
+
 /* A capture that we write ourselves: hidden beside its destination, with mode 0600, until it is
  * whole. All of it may block. */
 typedef struct {

@@ -12,6 +12,8 @@ typedef enum {
     JOB_CONCLUDING, /* on the thread pool */
 } job_stage;
 
+typedef struct capture_method capture_method;
+
 struct capture_job {
     target *watched;
     uv_loop_t *loop;
@@ -23,19 +25,28 @@ struct capture_job {
     error cancellation;     /* that came during the checks */
     atomic_bool is_dropped; /* by one that came later */
 
+    /* For another source to start from. */
+    char *asked_path;
+    bool is_unwanted;     /* so that none is tried */
+    capture_result first; /* of the source that was given up; it has no failure before that */
+
+    capture_source source;
+    const capture_method *method;
+    bool has_begun;
     void *state;                  /* the kind's own: zeroed, and freed with the job */
     struct bulk_session *session; /* while one is open */
 
     /* The pool's, except in JOB_RUNNING. */
     buffer path;
-    temp_file file;         /* once capture_open_file has made it */
-    bool is_beyond_runtime; /* so that the kind is neither checked nor concluded */
-    error warning;          /* of the checks */
+    temp_file file;        /* once capture_open_file has made it */
+    bool file_is_scratch;  /* it is only read by us, so it has no cap and is not published */
+    bool is_beyond_source; /* so that the kind is neither checked nor concluded */
+    error warning;         /* of the checks */
     capture_result result;
     bool repeats; /* set by `conclude`: drop what came, and begin again with the checks */
 };
 
-typedef struct {
+struct capture_method {
     const char *extension;
     const char *activity; /* as capture_progress has it */
     const char *cost;     /* may be NULL */
@@ -53,13 +64,13 @@ typedef struct {
     /* In JOB_RUNNING. NULL for a kind that cannot. */
     void (*finish_early)(capture_job *job);
     void (*cancel)(capture_job *job, const error *why);
-} capture_method;
+};
 
 #define AS_DECLARATION(constant, noun, ...) extern const capture_method noun##_method;
 CAPTURE_KINDS(AS_DECLARATION)
 #undef AS_DECLARATION
-/* For a dump with SOURCE_MEMORY. */
-extern const capture_method outside_dump_method;
+/* For SOURCE_MEMORY. */
+extern const capture_method outside_dump_method, outside_snapshot_method, outside_stacks_method;
 
 /* For the checks of a kind whose file we write ourselves. The job publishes it at the end. */
 bool capture_open_file(capture_job *job, error *err);

@@ -37,8 +37,15 @@ void capture_notes_encode(buffer *out, const capture_notes *notes) {
     json_text_member(out, "path", notes->path);
     json_number_member(out, "bytes", notes->bytes);
     json_number_member(out, "pause_ms", notes->pause_ms);
-    if (notes->kind != CAPTURE_OF_DUMP)
+    json_text_member(out, "source", capture_source_name(notes->source));
+    if (notes->kind == CAPTURE_OF_DUMP) {
+        json_add_key(out, "in_gc");
+        buffer_add_text(out, notes->moment == MOMENT_UNKNOWN ? "null"
+                             : notes->moment == MOMENT_IN_GC ? "true"
+                                                             : "false");
+    } else {
         growth_add_json_members(out, notes->shortfall, notes->growth);
+    }
     json_add_key(out, "vitals");
     buffer_add_char(out, '{');
     for (vital_id id = 0; id < VITAL_COUNT; id++)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "capture/core_file.h"
+#include "capture/options.h"
 #include "counters/stream.h"
 #include "ipc/wire/message.h"
 #include "triggers/rule.h"
@@ -31,6 +33,8 @@ typedef struct {
     moment time;
     capture_kind kind;
     dump_type type; /* of a dump */
+    capture_source source;
+    gc_moment moment; /* of a dump */
     capture_cause cause;
     double vitals[VITAL_COUNT]; /* the latest of each before the dump; NaN where there is none */
     const char *path;

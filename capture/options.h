@@ -12,6 +12,11 @@ typedef enum {
     SOURCE_MEMORY,
 } capture_source;
 
+/* As --source spells it. */
+static inline const char *capture_source_name(capture_source source) {
+    return source == SOURCE_MEMORY ? "memory" : source == SOURCE_RUNTIME ? "runtime" : "auto";
+}
+
 typedef struct {
     capture_source source;
     dump_type dump_type;

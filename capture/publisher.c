@@ -26,7 +26,7 @@ static const char *begin(publisher *self, capture_notes notes, int number) {
         buffer_printf(&suffix, "%d", number);
     destination_name_capture(&self->path, self->folder, notes.target.name, notes.target.pid,
                              self->notes.time.unix_ms, buffer_text(&suffix),
-                             capture_extension(notes.kind));
+                             capture_extension(notes.kind, SOURCE_RUNTIME));
     buffer_free(&suffix);
     return self->path.data;
 }
@@ -43,7 +43,7 @@ static void write_beside(const publisher *self, const char *extension, const buf
     const char *capture = self->path.data;
     buffer path = {0};
     buffer_add_text(&path, capture);
-    if (text_ends_with(capture, capture_extension(self->notes.kind)))
+    if (text_ends_with(capture, capture_extension(self->notes.kind, self->notes.source)))
         buffer_truncate(&path, (size_t)(strrchr(capture, '.') - capture));
     buffer_add_text(&path, extension);
     *err = (error){0};
@@ -98,6 +98,8 @@ static void note_result(publisher *self, const capture_result *result) {
     buffer_truncate(&self->path, 0);
     buffer_add_text(&self->path, result->path);
     self->notes.path = self->path.data;
+    self->notes.source = result->source;
+    self->notes.moment = result->moment;
     self->notes.bytes = result->bytes;
     self->notes.pause_ms = result->pause_ms;
     text_copy(self->shortfall, sizeof self->shortfall, result->shortfall ? result->shortfall : "");
@@ -126,12 +128,13 @@ void publisher_report_miss(const publisher *self, capture_status status, const e
 static error_code collect_crash(publisher *self, const staging_dir *crashes, const char *file,
                                 target_label crashed, uid_t owner) {
     capture_notes notes = {.target = crashed, .kind = CAPTURE_OF_DUMP, .cause.tag = CAUSE_CRASH};
-    capture_result result = {.pause_ms = NAN};
+    capture_result result = {.source = SOURCE_RUNTIME, .pause_ms = NAN};
     destination place;
     if (destination_open(&place, begin(self, notes, 0), self->options->overwrite,
                          &result.failure) &&
         dump_plan_finish(&place, crashes, file, owner, INFINITY, &result.bytes, &result.failure)) {
         result.path = place.path.data;
+        result.moment = core_file_find_moment(result.path);
         note_result(self, &result);
         write_notes(self);
         stream_event captured = conclude(self);

@@ -13,6 +13,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@
 
 enum {
     MAX_NOTES = 65536,
+    BLOCK_BYTES = 512,
     CAPTURE_FILE = 0,
     RECORDING_FILE,
     NOTES_FILE, /* goes last, since the capture is known by it */
@@ -51,9 +53,12 @@ static bool is_our_ending(const char *text) {
     const char *dot = text + strspn(text, "abcdefghijklmnopqrstuvwxyz");
     dot += strspn(dot, DIGITS);
     for (capture_kind kind = 0; kind < CAPTURE_KIND_COUNT && dot > text; kind++) {
-        if (!text_starts_with(dot, capture_extension(kind)))
+        const char *extension = capture_extension(kind, SOURCE_RUNTIME);
+        if (!text_starts_with(dot, extension))
+            extension = capture_extension(kind, SOURCE_MEMORY);
+        if (!text_starts_with(dot, extension))
             continue;
-        const char *rest = dot + strlen(capture_extension(kind));
+        const char *rest = dot + strlen(extension);
         return !*rest || (*rest == '.' && rest[1] && !rest[1 + strspn(rest + 1, DIGITS)]);
     }
     return false;
@@ -87,7 +92,8 @@ static char *find_beside(int folder, const char *name, const char *extension, do
     return NULL;
 }
 
-static bool notes_describe(int folder, const char *notes, const char *name, off_t size) {
+static bool notes_describe(int folder, const char *notes, const char *name, off_t size,
+                           bool *may_have_holes) {
     char *text = must_alloc(MAX_NOTES);
     buffer wanted = {0};
     buffer_printf(&wanted, "%s\"", name);
@@ -96,6 +102,7 @@ static bool notes_describe(int folder, const char *notes, const char *name, off_
     fields_read_at(folder, notes, text, MAX_NOTES);
     const char *found = text_starts_with(text, "{\"version\":") ? strstr(text, wanted.data) : NULL;
     bool describes = found && found > text && (found[-1] == '/' || found[-1] == '"');
+    *may_have_holes = strstr(text, ",\"source\":\"memory\",") != NULL;
     buffer_free(&wanted);
     free(text);
     return describes;
@@ -109,10 +116,13 @@ static void add_if_ours(capture_list *list, int folder, const char *name) {
     kept_capture found = {.written_ns = status.st_mtim.tv_nsec, .bytes = (double)status.st_size};
     found.written_ns += status.st_mtim.tv_sec % INT32_MAX * NS_PER_S;
     char *notes = find_beside(folder, name, ".json", &found.bytes);
-    if (!notes || !notes_describe(folder, notes, name, status.st_size)) {
+    bool may_have_holes = false;
+    if (!notes || !notes_describe(folder, notes, name, status.st_size, &may_have_holes)) {
         free(notes);
         return;
     }
+    if (may_have_holes)
+        found.bytes -= fmax((double)status.st_size - (double)status.st_blocks * BLOCK_BYTES, 0);
     found.files[NOTES_FILE] = notes;
     found.files[RECORDING_FILE] = find_beside(folder, name, RECORDING_EXTENSION, &found.bytes);
     found.files[CAPTURE_FILE] = must_strdup(name);

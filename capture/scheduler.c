@@ -65,13 +65,15 @@ struct capture_scheduler {
     capture_job *job;
     bool lacks_room;       /* as the checks before a rotation found */
     bool is_readable_dump; /* as its result says */
+    double coming_bytes;   /* of a dump from memory, as those checks found; else 0 */
     rotation_result rotation;
     capture_progress last_progress;
     result_callback on_result;
     void *result_context;
 
     heap_summary *baseline, *latest; /* of the process that is watched */
-    heap_growth growth;              /* borrows from `latest` */
+    capture_source baseline_source;
+    heap_growth growth; /* borrows from `latest` */
     dump_growth dumps;
 
     capture_turns own_turns, *turns;
@@ -124,9 +126,12 @@ static void report_reading(const capture_scheduler *self, event_kind kind,
 }
 
 static void announce_cost(capture_scheduler *self, capture_kind kind) {
-    if (capture_cost(kind) && !self->turns->said_cost[kind])
-        notice(self->out, EVENT_NOTE, "%s", capture_cost(kind));
-    self->turns->said_cost[kind] = true;
+    capture_source source = self->config.options.source;
+    if (source == SOURCE_AUTO)
+        source = self->watched->channel ? SOURCE_RUNTIME : SOURCE_MEMORY;
+    if (capture_cost(kind, source) && !self->turns->said_cost[kind][source])
+        notice(self->out, EVENT_NOTE, "%s", capture_cost(kind, source));
+    self->turns->said_cost[kind][source] = true;
 }
 
 static void on_armed(void *context, const rule_reading *reading) {
@@ -189,11 +194,14 @@ static void on_published(void *context, const stream_event *captured) {
 
 /* Returns its growth since the baseline, if that can be told. A diff with an incomplete snapshot on
  * either side would show growth that there never was. */
-static const heap_growth *keep_summary(capture_scheduler *self, heap_summary *summary) {
+static const heap_growth *keep_summary(capture_scheduler *self, const capture_result *result) {
+    heap_summary *summary = result->heap;
     bool is_baseline = self->cause.tag == CAUSE_BASELINE && summary->complete;
     heap_summary **place = is_baseline ? &self->baseline : &self->latest;
     heap_summary_free(*place);
     *place = summary;
+    if (is_baseline)
+        self->baseline_source = result->source;
     if (is_baseline || !summary->complete || !self->baseline)
         return NULL;
     self->growth = growth_since(summary, self->baseline);
@@ -209,7 +217,7 @@ static void count_file(capture_scheduler *self, const capture_result *result) {
         state->shows_growth = result->heap != NULL;
     }
     self->kept_incomplete |= self->cause.tag != CAUSE_MANUAL && result->heap && result->shortfall;
-    self->turns->bytes_taken += result->bytes;
+    self->turns->bytes_taken += result->stored_bytes;
 }
 
 static void on_done(void *context, const capture_result *result) {
@@ -221,7 +229,7 @@ static void on_done(void *context, const capture_result *result) {
     if (has_file)
         count_file(self, result);
     const heap_growth *growth =
-        result->heap && !self->on_result ? keep_summary(self, result->heap) : NULL;
+        result->heap && !self->on_result ? keep_summary(self, result) : NULL;
     if (has_file)
         publisher_publish(&self->publisher, result, growth, on_published, self);
     else if (self->cause.tag == CAUSE_BASELINE && self->baseline)
@@ -249,11 +257,18 @@ static capture_options options_now(const capture_scheduler *self) {
     return options;
 }
 
+/* A dump is finished, whatever its source: the runtime's cannot be cancelled, and a run that is
+ * ended along with its target would else lose the dump that it was started for. */
+static void cancel_at_end(capture_scheduler *self, const char *why) {
+    if (self->request.kind != CAPTURE_OF_DUMP)
+        capture_cancel(self->job, why);
+}
+
 static void start_job(capture_scheduler *self, const capture_request *request,
                       capture_callbacks callbacks) {
     self->job = capture_start(self->watched, request, callbacks);
     if (self->state == SCHEDULER_LEAVING)
-        capture_cancel(self->job, "the run is ending");
+        cancel_at_end(self, "the run is ending");
 }
 
 /* A trace's size cannot be told beforehand. */
@@ -262,6 +277,8 @@ static double estimate_bytes(const capture_scheduler *self) {
         return snapshot_typical_bytes(fmax(self->publisher.notes.vitals[VITAL_HEAP], 0));
     if (self->request.kind != CAPTURE_OF_DUMP)
         return 0;
+    if (self->coming_bytes > 0)
+        return self->coming_bytes;
     runtime_files files;
     runtime_files_read(&self->watched->process, &files);
     return dump_estimate(self->watched, &files, self->request.options.dump_type).size;
@@ -292,7 +309,7 @@ static void on_rotated(void *context) {
     rotation_report(self->out, &self->rotation);
     if (self->rotation.failure.code)
         *most_bytes = fmax(*most_bytes - self->rotation.kept_bytes, 0);
-    start_job(self, &self->request, (capture_callbacks){self, warn, on_done, note});
+    start_job(self, &self->request, (capture_callbacks){self, warn, on_done, note, NULL});
 }
 
 static void ignore_warning(void *context, const error *warning) {
@@ -302,6 +319,7 @@ static void ignore_warning(void *context, const error *warning) {
 /* No old capture is given up for one that would be skipped anyway. */
 static void on_checked_for_rotation(void *context, const capture_result *result) {
     capture_scheduler *self = context;
+    self->coming_bytes = result->source == SOURCE_MEMORY ? result->stored_bytes : 0;
     self->lacks_room = result->failure.code == ERROR_NO_ROOM;
     if (result->failure.code && !self->lacks_room) {
         on_done(self, result);
@@ -320,6 +338,7 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
                                        : cause.tag == CAUSE_MANUAL ? state->on_request + 1
                                                                    : 0);
     request.path = request.output == OUTPUT_FILE ? path : NULL;
+    request.is_named_by_source = true;
     request.options = options_now(self);
     self->cause = cause;
     triggers_begin_capture(self->rules, request.kind);
@@ -327,8 +346,8 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
     request.is_preflight = request.options.rotates && request.output == OUTPUT_FILE;
     start_job(self, &request,
               request.is_preflight
-                  ? (capture_callbacks){self, ignore_warning, on_checked_for_rotation, NULL}
-                  : (capture_callbacks){self, warn, on_done, note});
+                  ? (capture_callbacks){self, ignore_warning, on_checked_for_rotation, NULL, NULL}
+                  : (capture_callbacks){self, warn, on_done, note, NULL});
 }
 
 static bool is_due(const capture_scheduler *self, capture_kind kind) {
@@ -417,8 +436,9 @@ static void on_freeze_poll(void *context) {
     capture_scheduler *self = context;
     if (!self->job || self->publisher.notes.kind != CAPTURE_OF_DUMP)
         return;
-    bool is_in_the_way =
-        self->turns->queue && self->watched->visible && is_frozen(&self->watched->process);
+    bool is_in_the_way = self->turns->queue &&
+                         capture_get_progress(self->job).source == SOURCE_RUNTIME &&
+                         self->watched->visible && is_frozen(&self->watched->process);
     if (is_in_the_way && self->was_frozen) {
         notice(self->out, EVENT_WARNING,
                "it is frozen in the middle of its dump, so other captures no longer wait for that");
@@ -468,6 +488,9 @@ static void on_preflight_done(void *context, const capture_result *result) {
         error warning = result->failure;
         error_add_context(&warning, "a dump would be skipped as things stand");
         warn(self, &warning);
+    } else if (result->passed_over && !is_capturing(self) && self->watched->channel) {
+        notice(self->out, EVENT_NOTE, "a dump would use --source memory as things stand: %s",
+               result->passed_over->cause);
     }
     self->preflight = NULL;
     self->dump_passes_cap = result->failure.code == ERROR_OVER_CAP;
@@ -482,7 +505,7 @@ static void start_preflight(capture_scheduler *self) {
                                                        (capture_cause){.tag = CAUSE_RULE}, 0),
                                .is_preflight = true};
     self->preflight = capture_start(self->watched, &request,
-                                    (capture_callbacks){self, warn, on_preflight_done, NULL});
+                                    (capture_callbacks){self, warn, on_preflight_done, NULL, NULL});
 }
 
 void scheduler_add_rule(capture_scheduler *self, const rule *condition) {
@@ -565,7 +588,7 @@ void scheduler_stop(capture_scheduler *self, bool is_urgent) {
     drop_baselines(self);
     if (self->job && (is_urgent || self->cause.tag == CAUSE_MANUAL) &&
         !capture_finish_early(self->job))
-        capture_cancel(self->job, NULL);
+        cancel_at_end(self, NULL);
 }
 
 capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, const stream *out,

@@ -1,6 +1,7 @@
 /* What the captures of all a run's processes share: the one turn, and the count of bytes. */
 #pragma once
 
+#include "capture/options.h"
 #include "counters/stream.h"
 #include "loop/loop.h"
 
@@ -16,7 +17,7 @@ typedef struct turn_ticket {
 typedef struct {
     turn_ticket *holder, *queue;
     double bytes_taken;
-    bool said_cost[CAPTURE_KIND_COUNT];
+    bool said_cost[CAPTURE_KIND_COUNT][SOURCE_MEMORY + 1];
 } capture_turns;
 
 /* Whether the ticket holds the turn. If not, it has a place in the queue. */

@@ -27,7 +27,8 @@ static void choose_path(buffer *path, const options *chosen, const target *found
     int64_t now_ms = clock_now().unix_ms;
     for (int number = 1; number == 1 || access(path->data, F_OK) == 0; number++)
         destination_name_capture(path, output, found->who.name, found->process.pid, now_ms,
-                                 format_exact(number).text, capture_extension(CAPTURE_OF_DUMP));
+                                 format_exact(number).text,
+                                 capture_extension(CAPTURE_OF_DUMP, SOURCE_AUTO));
 }
 
 static void begin(oneshot *shot, target *found) {
@@ -43,10 +44,16 @@ int command_dump(options *chosen) {
         say("a dump cannot go to stdout: the target writes it as a file");
         return EXIT_USAGE;
     }
+    capture_request request = {.kind = CAPTURE_OF_DUMP, .options = chosen->watch.captures.options};
+    error unsuited;
+    bool can_use_memory = capture_suits_memory(&request, &unsuited);
+    if (!can_use_memory && options_read_memory(chosen))
+        return say_error(&unsuited);
     buffer path = {0};
     int code = oneshot_run(&(oneshot){.chosen = chosen,
                                       .purpose = "dump",
                                       .context = &path,
+                                      .can_use_memory = can_use_memory,
                                       .begin = begin,
                                       .on_captured = on_captured});
     if (!code)

@@ -1,15 +1,14 @@
 #include "cli/dump_input.h"
 
 #include "base/file.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "capture/destination.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
 #include "memory/image/core.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static int open_plain_file(const char *path) {
@@ -51,37 +50,40 @@ bool dump_input_open_file(dump_input *input, const char *path, error *err) {
 typedef struct {
     int fd, pid;
     identity who;
+    buffer path;
 } taken_dump;
 
 static void on_captured(oneshot *shot, const capture_result *result) {
     taken_dump *taken = shot->context;
-    *taken =
-        (taken_dump){open_plain_file(result->path), shot->found->process.pid, shot->found->who};
+    taken->fd = open_plain_file(result->path);
+    taken->pid = shot->found->process.pid;
+    taken->who = shot->found->who;
     unlink(result->path);
     say("the target paused for %.0f ms", result->pause_ms);
 }
 
-/* In /var/tmp, since /tmp is often in memory, and the target's limit may count that. */
+static void announce(oneshot *shot, capture_source source) {
+    const char *path = ((taken_dump *)shot->context)->path.data;
+    say("%s %s (pid %d), which pauses it; the file in %.*s is not kept",
+        source == SOURCE_MEMORY ? "copying the memory of" : "this needs a dump of",
+        shot->found->who.name, shot->found->process.pid, (int)(text_basename(path) - path - 1),
+        path);
+}
+
 static void take_dump(oneshot *shot, target *found) {
+    taken_dump *taken = shot->context;
     error failure;
     if (!options_read_memory(shot->chosen) &&
         !clr_check_release((int)found->runtime.major, &failure)) {
         oneshot_finish(shot, &failure);
         return;
     }
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-    buffer path = {0};
-    buffer_printf(&path, "%s/clrwatch-%s.dmp", folder, random_token_new().text);
-    say("%s %s (pid %d), which pauses it; the file in %s is not kept",
-        options_read_memory(shot->chosen) ? "copying the memory of" : "this needs a dump of",
-        found->who.name, found->process.pid, folder);
+    destination_name_scratch(&taken->path, NULL);
     oneshot_capture(shot, (capture_request){.kind = CAPTURE_OF_DUMP,
                                             .output = OUTPUT_FILE,
-                                            .path = path.data,
+                                            .path = taken->path.data,
+                                            .prefers_memory = true,
                                             .analyses = true});
-    buffer_free(&path);
 }
 
 int dump_input_open(dump_input *input, const options *chosen) {
@@ -92,7 +94,9 @@ int dump_input_open(dump_input *input, const options *chosen) {
     int code = oneshot_run(&(oneshot){.chosen = chosen,
                                       .purpose = "dump",
                                       .context = &taken,
+                                      .can_use_memory = true,
                                       .begin = take_dump,
+                                      .on_source = announce,
                                       .on_captured = on_captured,
                                       .gives_signals_back = true});
     if (!code && !open_fd(input, taken.fd, &failure)) {
@@ -102,6 +106,7 @@ int dump_input_open(dump_input *input, const options *chosen) {
     text_copy(input->name, sizeof input->name, taken.who.name);
     input->pid = taken.pid;
     file_close(&taken.fd);
+    buffer_free(&taken.path);
     return code;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/oneshot.h"
 
 #include "capture/destination.h"
+#include "capture/outside.h"
 #include "cli/messages.h"
 #include "proc/leftovers.h"
 #include "target/notice.h"
@@ -48,6 +49,12 @@ static void on_note(void *context, const char *text) {
     say("%s", text);
 }
 
+static void on_source(void *context, capture_source source) {
+    oneshot *shot = context;
+    if (shot->on_source)
+        shot->on_source(shot, source);
+}
+
 static void on_done(void *context, const capture_result *result) {
     oneshot *shot = context;
     const error *failure = &result->failure;
@@ -71,7 +78,7 @@ void oneshot_capture(oneshot *shot, capture_request request) {
     request.buffer_mb = shot->chosen->buffer_mb;
     shot->duration_s = request.duration_s;
     shot->job = capture_start(shot->found, &request,
-                              (capture_callbacks){shot, on_warning, on_done, on_note});
+                              (capture_callbacks){shot, on_warning, on_done, on_note, on_source});
 }
 
 static void show_progress(void *context) {
@@ -138,35 +145,58 @@ static bool abandon(void *context, run_outcome *outcome) {
 static void suspend(void *context) {
     const oneshot *shot = context;
     if (shot->job)
-        capture_cancel(shot->job,
-                       options_read_memory(shot->chosen)
-                           ? "we were suspended, and the target must not stay stopped meanwhile"
-                           : CANCEL_FOR_SUSPENSION);
+        capture_suspend(shot->job);
 }
 
 static void on_ended(void *context) {
     runner_finish(&((oneshot *)context)->runner);
 }
 
+/* The capture then says why neither source can be used, if memory cannot. */
+static bool is_worth_a_try(const process *found, const error *why) {
+    (void)found;
+    return why->code != ERROR_NOT_FOUND && why->code != ERROR_EXITED;
+}
+
+/* A runtime opens its socket before it starts its GC, so this one is not still about to. */
+static bool is_readable(const process *found, const error *why) {
+    return is_worth_a_try(found, why) && outside_can_read(found, &(error){0});
+}
+
+static runtime_use use_of_runtime(const oneshot *shot) {
+    const target_spec *spec = &shot->chosen->watch.target;
+    const capture_options *wanted = &shot->chosen->watch.captures.options;
+    runtime_use use = {.is_needed = wanted->source != SOURCE_MEMORY,
+                       .resumes = shot->sees_start || spec->kind == TARGET_PORT_LISTEN,
+                       .skips_checks = wanted->skip_room_checks};
+    if (shot->can_use_memory && wanted->source == SOURCE_AUTO)
+        use.can_do_without =
+            spec->wait || spec->kind == TARGET_COMMAND ? is_readable : is_worth_a_try;
+    return use;
+}
+
 int oneshot_run(oneshot *shot) {
     const target_spec *spec = &shot->chosen->watch.target;
+    if (!shot->can_use_memory && options_read_memory(shot->chosen)) {
+        error failure;
+        error_set(&failure, ERROR_UNREACHABLE,
+                  "a %s cannot be had from memory: only the runtime gives one", shot->purpose);
+        error_set_remedy(&failure, "leave --source memory out");
+        return say_error(&failure);
+    }
     leftovers_enable();
     runner_init(&shot->runner);
     stream_subscribe(&shot->notes, say_events());
     shot->progress = timer_new(&shot->runner.loop, show_progress, shot);
     timer_start(shot->progress, PROGRESS_MS);
-    shot->life = lifecycle_start(
-        &shot->runner.loop,
-        &(lifecycle_config){
-            .spec = *spec,
-            .use = {.is_needed = !options_read_memory(shot->chosen),
-                    .resumes = shot->sees_start || spec->kind == TARGET_PORT_LISTEN,
-                    .skips_checks = shot->chosen->watch.captures.options.skip_room_checks},
-            .launch.is_sheltered = true,
-            .out = &shot->notes,
-            .context = shot,
-            .on_found = on_found,
-            .on_ended = on_ended});
+    shot->life =
+        lifecycle_start(&shot->runner.loop, &(lifecycle_config){.spec = *spec,
+                                                                .use = use_of_runtime(shot),
+                                                                .launch.is_sheltered = true,
+                                                                .out = &shot->notes,
+                                                                .context = shot,
+                                                                .on_found = on_found,
+                                                                .on_ended = on_ended});
     runner_run(
         &shot->runner,
         (runner_task){.context = shot, .stop = stop, .abandon = abandon, .suspend = suspend});

@@ -14,8 +14,11 @@ struct oneshot {
     void *context;
     bool sees_start; /* its capture resumes a runtime that waits, once its session is open */
     bool gives_signals_back; /* for output that could stall; else they are ignored afterwards */
+    bool can_use_memory;     /* so that a runtime that cannot be reached is not the end */
     /* Calls oneshot_capture, or does something else that ends in oneshot_finish. */
     void (*begin)(oneshot *shot, target *found);
+    /* Its capture has passed that source's checks, and starts. May be NULL. */
+    void (*on_source)(oneshot *shot, capture_source source);
     void (*on_captured)(oneshot *shot, const capture_result *result); /* unless that failed */
 
     runner runner;

@@ -1,4 +1,3 @@
-#include "analysis/stacks/sampled.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
@@ -9,9 +8,6 @@
 #include "output/stacks_report.h"
 
 #include <stdio.h>
-
-/* Long enough for a first sample on a busy machine. Each sample suspends the runtime. */
-#define SAMPLING_S 0.2
 
 static void (*const format_writers[])(buffer *, const stack_summary *,
                                       const char *) = {stacks_add_text, stacks_add_json};
@@ -24,32 +20,34 @@ typedef struct {
 
 static void on_captured(oneshot *shot, const capture_result *result) {
     stacks_command *self = shot->context;
-    self->summary = stacks_from_profile(result->profile);
-    profile_free(result->profile);
-    say("the runtime's sampler shows no locks, exceptions, async methods or names of threads; for "
-        "those, use --source memory, or run 'clrwatch dump' and then 'clrwatch stacks DUMP' (.NET "
-        "8 and later)");
+    self->summary = result->stacks;
+    if (result->source == SOURCE_MEMORY)
+        say("the target paused for %.0f ms", result->pause_ms);
+    else
+        say("the runtime's sampler shows no locks, exceptions, async methods or names of threads; "
+            "for those, run 'clrwatch dump' and then 'clrwatch stacks DUMP' (.NET 8 and later)");
+}
+
+static void announce(oneshot *shot, capture_source source) {
+    if (source == SOURCE_MEMORY)
+        say("copying the memory of %s, which pauses it",
+            ((stacks_command *)shot->context)->subject);
 }
 
 static void begin(oneshot *shot, target *found) {
     stacks_command *self = shot->context;
-    capture_request request = result_request(self->chosen, CAPTURE_OF_TRACE, false);
-    request.profile = (profile_options){PROFILE_CPU, .keeps_waiting = true, .keeps_courses = true};
-    request.duration_s = SAMPLING_S;
     snprintf(self->subject, sizeof self->subject, "%s (pid %d)", found->who.name,
              found->process.pid);
-    error failure;
-    if (capture_check_runtime(found, &request, &failure))
-        oneshot_capture(shot, request);
-    else
-        oneshot_finish(shot, &failure);
+    oneshot_capture(shot, capture_stacks_request(self->chosen->show_values));
 }
 
-static int sample_target(stacks_command *self) {
+static int read_target(stacks_command *self) {
     return oneshot_run(&(oneshot){.chosen = self->chosen,
                                   .purpose = "sample",
                                   .context = self,
+                                  .can_use_memory = true,
                                   .begin = begin,
+                                  .on_source = announce,
                                   .on_captured = on_captured,
                                   .gives_signals_back = true});
 }
@@ -58,13 +56,9 @@ static int read_dump(stacks_command *self) {
     const options *chosen = self->chosen;
     dump_input input = {0};
     error failure;
-    int code = dump_input_open(&input, chosen);
-    if (code)
-        return code;
-    if (chosen->input)
-        text_copy(self->subject, sizeof self->subject, text_basename(chosen->input));
-    else
-        snprintf(self->subject, sizeof self->subject, "%s (pid %d)", input.name, input.pid);
+    if (!dump_input_open_file(&input, chosen->input, &failure))
+        return say_error(&failure);
+    text_copy(self->subject, sizeof self->subject, text_basename(chosen->input));
     self->summary = stacks_source_read(input.clr, chosen->show_values, &failure);
     dump_input_close(&input);
     return self->summary ? 0 : say_error(&failure);
@@ -86,8 +80,7 @@ int command_stacks(options *chosen) {
     if (!result_check(chosen, false, &failure))
         return say_error(&failure);
     stacks_command self = {.chosen = chosen};
-    int code_of_source =
-        chosen->input || options_read_memory(chosen) ? read_dump(&self) : sample_target(&self);
+    int code_of_source = chosen->input ? read_dump(&self) : read_target(&self);
     int code = self.summary ? deliver(&self) : 0;
     stack_summary_free(self.summary);
     return code ? code : code_of_source;

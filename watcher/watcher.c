@@ -390,7 +390,7 @@ capture_progress watcher_capture_progress(const watcher *watch) {
 
 void watcher_pause(watcher *watch) {
     if (scheduler_job(watch->scheduler))
-        capture_cancel(scheduler_job(watch->scheduler), CANCEL_FOR_SUSPENSION);
+        capture_suspend(scheduler_job(watch->scheduler));
     if (watch->attached)
         attachment_pause(watch->attached);
 }

@@ -174,6 +174,8 @@ static void conclude(capture_job *job) {
         result->is_readable_dump = has_readable_heap(job);
         buffer_truncate(&job->path, 0);
         buffer_add_text(&job->path, plan->place.path.data);
+        if (result->is_readable_dump)
+            result->moment = core_file_find_moment(job->path.data);
         if (self->target_died)
             error_set(&job->warning, ERROR_EXITED,
                       "the target died during its dump, but the file is whole");

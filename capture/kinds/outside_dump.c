@@ -1,16 +1,17 @@
 /* A dump that we write ourselves, from the target's memory. Nothing runs inside the target. */
+#include "capture/kinds/outside_dump.h"
+
 #include "base/format.h"
 #include "capture/buffer_room.h"
 #include "capture/dump_checks.h"
-#include "capture/method.h"
+#include "capture/outside.h"
 #include "memory/clr/gc_heap.h"
 #include "memory/image/core.h"
 #include "memory/image/core_plan.h"
-#include "memory/image/core_writer.h"
-#include "memory/image/process.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Our buffers and the plan, and what the kernel needs to write a file. */
 #define OWN_BYTES 6e6
@@ -18,30 +19,6 @@
 enum {
     MOST_TRIES = 3
 };
-
-typedef struct {
-    core_writer writer;
-    int tries;
-    error failure;
-    bool was_started;
-} outside_dump;
-
-static bool find_gc_flag(const target *watched, uint64_t *flag, error *err) {
-    if (!watched->visible)
-        return fail(err, ERROR_UNREACHABLE,
-                    "the target is outside our pid namespace, so its memory cannot be read") ||
-               with_remedy(err, "share its pids, or use --source runtime");
-    image *space = process_image_open(&watched->process, err);
-    error unknown = {.cause = "its GC has not started"};
-    *flag = space ? clr_find_gc_flag(space, &unknown) : 0;
-    if (space && !*flag) {
-        error_set(err, ERROR_UNREACHABLE, "cannot read the memory of process %d: %s",
-                  watched->process.pid, unknown.cause);
-        error_set_remedy(err, "--source runtime works with every release of .NET");
-    }
-    image_free(space);
-    return *flag != 0;
-}
 
 static bool check_room(capture_job *job, double size, error *err) {
     outside_dump *self = job->state;
@@ -64,25 +41,70 @@ static bool check_room(capture_job *job, double size, error *err) {
     return !job->request.analyses || buffer_room_fit_count(&room, size, err);
 }
 
-static bool check(capture_job *job, error *err) {
+/* To waitpid, a child that we have stopped looks like one that has changed its state, and libuv
+ * takes any such change for an exit. So libuv hears of no child until ours runs again. */
+static void defer_child_signal(capture_job *job) {
+    outside_dump *self = job->state;
+    process_stat stat;
+    self->defers_child_signal =
+        !job->request.is_preflight && process_read_stat(&job->watched->process, &stat) &&
+        stat.parent == getpid() &&
+        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &self->on_child_signal) == 0;
+}
+
+static void restore_child_signal(outside_dump *self) {
+    if (self->defers_child_signal) {
+        sigaction(SIGCHLD, &self->on_child_signal, NULL);
+        kill(getpid(), SIGCHLD);
+    }
+    self->defers_child_signal = false;
+}
+
+static bool check_target(capture_job *job, error *err) {
+    outside_dump *self = job->state;
+    self->was_started = false;
+    if (!job->watched->visible)
+        return fail(err, ERROR_UNREACHABLE,
+                    "the target is outside our pid namespace, so its memory cannot be read") ||
+               with_remedy(err, "share its pids, or use --source runtime");
+    defer_child_signal(job);
+    self->writer.target = &job->watched->process;
+    self->writer.busy_flag = outside_can_copy(&job->watched->process, err);
+    return self->writer.busy_flag != 0;
+}
+
+static bool check_size(capture_job *job, error *err) {
     outside_dump *self = job->state;
     core_plan plan = {0};
-    uint64_t flag = 0;
-    dump_type type = job->request.options.dump_type;
-    if (type == DUMP_MINI || type == DUMP_TRIAGE)
-        return fail(err, ERROR_USAGE, "--source memory writes only dumps that hold the heap") ||
-               with_remedy(err, "leave the dump's type at its default");
-    bool ok = find_gc_flag(job->watched, &flag, err) && capture_open_file(job, err) &&
-              core_plan_make(&plan, &job->watched->process, &(stopped_threads){0},
-                             &self->writer.is_cancelled, err) &&
-              check_room(job, (double)(plan.changing.bytes + plan.unchanging.bytes), err);
+    bool ok = core_plan_make(&plan, &job->watched->process, &(stopped_threads){0},
+                             &self->writer.is_cancelled, err);
+    job->result.stored_bytes = (double)(plan.changing.bytes + plan.unchanging.bytes);
     core_plan_free(&plan);
-    self->was_started = false;
-    self->writer.target = &job->watched->process;
     self->writer.fd = job->file.fd;
-    self->writer.busy_flag = flag;
     self->writer.written = 0;
-    return ok;
+    return ok && check_room(job, job->result.stored_bytes, err);
+}
+
+static bool check(capture_job *job, error *err) {
+    return check_target(job, err) && capture_open_file(job, err) && check_size(job, err);
+}
+
+bool outside_dump_check_scratch(capture_job *job, const char *folder, error *err) {
+    if (!check_target(job, err))
+        return false;
+    buffer path = {0};
+    destination_name_scratch(&path, folder);
+    job->file_is_scratch = true;
+    bool is_open = temp_file_open(&job->file, path.data, &(capture_options){0}, err);
+    staging_dir_remove(&job->file.hidden);
+    buffer_free(&path);
+    if (!is_open) {
+        err->code = ERROR_CANNOT_CAPTURE;
+        return with_remedy(err, "set TMPDIR to a folder on a disk that clrwatch may write to");
+    }
+    buffer_room room = buffer_room_measure_memory(job->watched);
+    return check_size(job, err) && (job->request.options.skip_room_checks ||
+                                    buffer_room_fit_count(&room, job->result.stored_bytes, err));
 }
 
 static void write_core(void *context) {
@@ -99,10 +121,11 @@ static void on_written(void *context) {
     result->status = result->was_under_way ? CAPTURE_FAILED : CAPTURE_SKIPPED;
     result->pause_ms = (double)ns_to_delay_ms(self->writer.pause_ns);
     result->bytes = (double)self->writer.size;
+    result->stored_bytes = (double)self->writer.written;
     capture_conclude(job);
 }
 
-static void start(capture_job *job) {
+void outside_dump_start(capture_job *job) {
     outside_dump *self = job->state;
     self->was_started = true;
     self->tries++;
@@ -116,32 +139,71 @@ static bool skip_object(void *context, clr_object object, uint64_t size) {
     return true;
 }
 
-/* A thread may have been stopped in the middle of changing the GC's lists. */
-static void conclude(capture_job *job) {
-    const outside_dump *self = job->state;
+void outside_dump_close(clr_runtime *clr) {
+    image *space = clr ? clr->space : NULL;
+    clr_close(clr);
+    image_free(space);
+}
+
+/* A thread may have been stopped in the middle of changing the GC's lists. `flaw` gets what is
+ * wrong with a copy that is not to be taken again. */
+static clr_runtime *open_copy(capture_job *job, buffer *flaw) {
+    outside_dump *self = job->state;
+    restore_child_signal(self);
     if (!self->was_started || job->result.failure.code)
-        return;
+        return NULL;
     error unreadable;
-    buffer shortfall = {0};
     image *space = core_open(job->file.fd, &unreadable);
     clr_runtime *clr = space ? clr_open(space, &unreadable) : NULL;
     /* The walk would bring all of the heap back into the page cache. */
     bool walks = clr && !self->writer.spares_cache;
     clr_walk_result walk = walks ? clr_walk_heap(clr, skip_object, NULL) : (clr_walk_result){0};
-    if (!clr)
-        buffer_add_text(&shortfall, unreadable.cause);
-    if (!clr || clr_add_walk_shortfall(&shortfall, clr, &walk)) {
-        job->repeats = self->tries < MOST_TRIES && !(clr && clr->is_in_gc);
-        if (!job->repeats)
-            error_set(&job->warning, ERROR_INCOMPLETE,
-                      "the heap in this dump cannot be read whole: %s", shortfall.data);
+    if (!clr) {
+        buffer_add_text(flaw, unreadable.cause);
+        image_free(space);
     }
-    buffer_free(&shortfall);
-    clr_close(clr);
-    image_free(space);
+    if (!clr || clr_add_walk_shortfall(flaw, clr, &walk))
+        job->repeats = self->tries < MOST_TRIES && !(clr && clr->is_in_gc);
+    if (!job->repeats)
+        return clr;
+    buffer_truncate(flaw, 0);
+    outside_dump_close(clr);
+    return NULL;
 }
 
-static void describe(capture_job *job, capture_progress *progress) {
+clr_runtime *outside_dump_open_scratch(capture_job *job) {
+    capture_result *result = &job->result;
+    buffer flaw = {0};
+    clr_runtime *clr = open_copy(job, &flaw);
+    if (!clr && flaw.size)
+        error_set(&result->failure, ERROR_INCOMPLETE, "the copy of its memory cannot be read: %s",
+                  flaw.data);
+    /* The runtime needs no such file. */
+    if (job->file_is_scratch && result->failure.code == ERROR_IO)
+        result->failure.code = ERROR_CANNOT_CAPTURE;
+    buffer_free(&flaw);
+    result->bytes = result->stored_bytes = 0;
+    return clr;
+}
+
+static void conclude(capture_job *job) {
+    capture_result *result = &job->result;
+    buffer flaw = {0};
+    clr_runtime *clr = open_copy(job, &flaw);
+    if (clr && result->stored_bytes > job->request.options.most_bytes)
+        error_set(&result->failure, ERROR_OVER_CAP,
+                  "the dump of %s passed --max-dump-bytes, and was not kept",
+                  format_size(result->stored_bytes).text);
+    else if (flaw.size)
+        error_set(&job->warning, ERROR_INCOMPLETE, "the heap in this dump cannot be read whole: %s",
+                  flaw.data);
+    result->is_readable_dump = clr != NULL;
+    result->moment = !clr ? MOMENT_UNKNOWN : clr->is_in_gc ? MOMENT_IN_GC : MOMENT_CALM;
+    buffer_free(&flaw);
+    outside_dump_close(clr);
+}
+
+void outside_dump_describe(capture_job *job, capture_progress *progress) {
     const outside_dump *self = job->state;
     if (!self->writer.written)
         return;
@@ -154,7 +216,7 @@ static void describe(capture_job *job, capture_progress *progress) {
              format_size(progress->written).text);
 }
 
-static void cancel(capture_job *job, const error *why) {
+void outside_dump_cancel(capture_job *job, const error *why) {
     (void)why;
     core_writer_cancel(&((outside_dump *)job->state)->writer);
 }
@@ -164,8 +226,8 @@ const capture_method outside_dump_method = {
     .activity = "Dumping",
     .state_size = sizeof(outside_dump),
     .check = check,
-    .start = start,
+    .start = outside_dump_start,
     .conclude = conclude,
-    .describe = describe,
-    .cancel = cancel,
+    .describe = outside_dump_describe,
+    .cancel = outside_dump_cancel,
 };

@@ -202,8 +202,8 @@ static void describe(capture_job *job, capture_progress *progress) {
 const capture_method snapshot_method = {
     .extension = ".heap.nettrace",
     .activity = "Snapshot",
-    .cost = "each heap snapshot forces a gen 2 GC, and the target stands still while its heap is "
-            "walked",
+    .cost = "each heap snapshot by the runtime forces a gen 2 GC, and the target stands still "
+            "while its heap is walked",
     .state_size = sizeof(snapshot),
     .check = check,
     .start = start,

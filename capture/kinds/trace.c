@@ -1,4 +1,5 @@
 /* A trace: a session that stays open for a time, and is read through its rundown. */
+#include "analysis/stacks/sampled.h"
 #include "base/file.h"
 #include "base/format.h"
 #include "capture/buffer_room.h"
@@ -130,6 +131,11 @@ static void conclude(capture_job *job) {
     else if (self->decoder)
         job->result.profile =
             profile_decoder_finish(self->decoder, self->lost_events, self->saw_end_mark);
+    if (job->result.profile && job->request.is_for_stacks) {
+        job->result.stacks = stacks_from_profile(job->result.profile);
+        profile_free(job->result.profile);
+        job->result.profile = NULL;
+    }
 }
 
 static void describe(capture_job *job, capture_progress *progress) {

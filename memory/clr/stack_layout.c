@@ -45,16 +45,21 @@ static void take_described(clr_stack_layout *layout, const clr_descriptor *descr
                                                     described[i].field, *described[i].offset);
 }
 
-bool clr_stack_layout_find(clr_stack_layout *layout, const clr_runtime *clr, error *err) {
-    size_t row = (size_t)(clr->major - FIRST_RELEASE);
-    bool is_x64 = image_get_facts(clr->space)->machine == MACHINE_X64;
-    if (row >= ARRAY_LEN(layouts) || !is_x64)
+bool clr_stack_layout_check(int major, image_machine machine, error *err) {
+    bool is_x64 = machine == MACHINE_X64;
+    if ((size_t)(major - FIRST_RELEASE) >= ARRAY_LEN(layouts) || !is_x64)
         return fail(
                    err, ERROR_UNSUPPORTED,
                    "stacks are read from dumps of .NET 8 to 11 on x86-64, and this is of .NET %d%s",
-                   clr->major, is_x64 ? "" : " on arm64") ||
+                   major, is_x64 ? "" : " on arm64") ||
                with_remedy(err, "'clrwatch stacks -p PID' works on any running one");
-    *layout = layouts[row];
+    return true;
+}
+
+bool clr_stack_layout_find(clr_stack_layout *layout, const clr_runtime *clr, error *err) {
+    if (!clr_stack_layout_check(clr->major, image_get_facts(clr->space)->machine, err))
+        return false;
+    *layout = layouts[clr->major - FIRST_RELEASE];
     take_described(layout, clr->descriptor);
     return true;
 }

@@ -16,6 +16,8 @@ typedef struct {
 
 /* False, with ERROR_UNSUPPORTED, if there is none for that release or processor. */
 bool clr_stack_layout_find(clr_stack_layout *layout, const clr_runtime *clr, error *err);
+/* Whether that would succeed. */
+bool clr_stack_layout_check(int major, image_machine machine, error *err);
 
 /* Offers the address of each variable that the runtime lists for debuggers, until `accepts` gives
  * something but 0, and returns that. The list has no names, and patches move its entries. */

@@ -1,6 +1,7 @@
 #include "memory/image/process.h"
 
 #include "base/memory.h"
+#include "memory/image/seccomp.h"
 #include "proc/maps.h"
 
 #include <errno.h>
@@ -94,6 +95,8 @@ static bool can_read(const process *target, const maps_list *maps) {
 }
 
 image *process_image_open(const process *target, error *err) {
+    if (!seccomp_check(CALL_READ, err))
+        return NULL;
     process_reader *reader = must_alloc(sizeof *reader);
     reader->target = target;
     if (!maps_read(target, &reader->maps) || !can_read(target, &reader->maps)) {

@@ -30,7 +30,7 @@ static capture_job *start(capture_kind kind, resumer who) {
         .output = OUTPUT_FILE,
         .path = "capture"};
     return capture_start(&runtime.watched, &request,
-                         (capture_callbacks){NULL, on_warning, on_done, NULL});
+                         (capture_callbacks){NULL, on_warning, on_done, NULL, NULL});
 }
 
 static void expect_failure_after(double seconds, error_code code, const char *cause) {

@@ -18,7 +18,8 @@ Test(rotation, knows_every_name_that_we_give_and_not_its_neighbours) {
         seeded_join(&random, &app, pieces, 5);
         destination_name_capture(&name, ".", buffer_text(&app), 42, 1800000000000,
                                  suffixes[round % 4],
-                                 capture_extension(round % CAPTURE_KIND_COUNT));
+                                 capture_extension(round % CAPTURE_KIND_COUNT,
+                                                   round % 2 ? SOURCE_MEMORY : SOURCE_RUNTIME));
         buffer_add_text(&name, round % 5 ? "" : ".2");
         cr_assert(rotation_knows_name(name.data, &time) && text_starts_with(time, "-2027"), "%s",
                   name.data);
