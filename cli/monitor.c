@@ -6,7 +6,9 @@
 #include "cli/sample_output.h"
 #include "cli/watch_run.h"
 #include "output/event_text.h"
+#include "output/stacks_report.h"
 #include "tui/layout.h"
+#include "tui/widgets.h"
 #include "watcher/sessions/counter_sessions.h"
 
 #include <stdio.h>
@@ -37,19 +39,36 @@ static view_progress describe_capture(const capture_progress *capture, int64_t n
     return shown;
 }
 
+static void show_stacks(view *state, stack_summary *summary) {
+    buffer subject = {0};
+    buffer report = {0};
+    buffer_printf(&subject, "At %s UTC%s", time_of_day(state->live->now.unix_ms).text,
+                  summary->has_objects ? "" : ", by the sampler, which cannot see locks");
+    stacks_add_text(&report, summary, subject.data);
+    view_show_stacks(state, buffer_release(&report), summary->deadlocks.count);
+    buffer_free(&subject);
+    stack_summary_free(summary);
+}
+
 static void on_result(void *context, const capture_result *result) {
     monitor *self = context;
     if (result->heap)
         view_show_snapshot(&self->state, result->heap);
     if (result->profile)
         view_show_profile(&self->state, result->profile);
+    if (result->stacks)
+        show_stacks(&self->state, result->stacks);
     display_plan(self->shown, 0);
 }
 
 static capture_request request_for(view_wish wish, const view *state) {
     if (wish == WISH_DUMP)
         return (capture_request){.kind = CAPTURE_OF_DUMP, .output = OUTPUT_FILE};
-    return (capture_request){.kind = wish == WISH_SNAPSHOT ? CAPTURE_OF_HEAP : CAPTURE_OF_TRACE,
+    if (wish == WISH_SNAPSHOT)
+        return (capture_request){.kind = CAPTURE_OF_HEAP, .analyses = true, .prefers_memory = true};
+    if (wish == WISH_STACKS)
+        return capture_stacks_request(false);
+    return (capture_request){.kind = CAPTURE_OF_TRACE,
                              .analyses = true,
                              .duration_s = PROFILE_S,
                              .profile.kind = state->profile.wanted};
@@ -91,7 +110,8 @@ static void on_key(void *context, keypress key) {
     capture_request request = request_for(wish, state);
     if (wish == WISH_QUIT)
         quit(self);
-    else if ((wish == WISH_DUMP || wish == WISH_SNAPSHOT || wish == WISH_PROFILE) &&
+    else if ((wish == WISH_DUMP || wish == WISH_SNAPSHOT || wish == WISH_PROFILE ||
+              wish == WISH_STACKS) &&
              !(watch && watcher_capture(watch, &request, on_result, self, &failure)))
         view_remark(state, explain(&failure));
     else if (wish == WISH_RULE)
@@ -192,6 +212,12 @@ static int monitor_in_lines(const options *chosen) {
     return sample_output_run(chosen, &config, &file);
 }
 
+static view_source source_of(const capture_options *chosen) {
+    return chosen->source == SOURCE_MEMORY    ? VIEW_FROM_MEMORY
+           : chosen->source == SOURCE_RUNTIME ? VIEW_FROM_RUNTIME
+                                              : VIEW_FROM_EITHER;
+}
+
 int command_monitor(options *chosen) {
     watcher_config *config = &chosen->watch;
     options_default_counters(chosen, RUNTIME_PROVIDER "," VITALS_PROVIDER);
@@ -208,6 +234,7 @@ int command_monitor(options *chosen) {
                               .tab = chosen->has_counters ? TAB_COUNTERS : TAB_OVERVIEW,
                               .table.shows_deltas = chosen->show_deltas,
                               .lacks_runtime = !watcher_reaches_runtime(config),
+                              .source = source_of(&config->captures.options),
                               .follows = config->target.follow,
                               .dump_type = dump_type_name(config->captures.options.dump_type),
                               .dump_folder = config->captures.folder}};

@@ -70,7 +70,8 @@ static void add_stack(page to, uint32_t stack, const char *indent) {
 
 static void add_rest(page to, size_t count) {
     if (count > MOST_ITEMS)
-        buffer_printf(to.out, "  and %zu more, which --format json lists\n", count - MOST_ITEMS);
+        buffer_printf(to.out, "  and %zu more, which 'stacks --format json' lists\n",
+                      count - MOST_ITEMS);
 }
 
 static void add_lock(page to, const char *lead, const held_lock *lock) {

@@ -44,10 +44,12 @@ static void draw_keys(const view *state, frame *screen) {
         draw_hints(screen, HINTS("y", "dump", "n", "cancel"));
     else if (state->mode == MODE_CONFIRM_SNAPSHOT)
         draw_hints(screen, HINTS("y", "snapshot", "n", "cancel"));
+    else if (state->mode == MODE_CONFIRM_STACKS)
+        draw_hints(screen, HINTS("y", "stacks", "n", "cancel"));
     else if (state->mode == MODE_CHOOSE_PROFILE)
         draw_hints(screen,
                    HINTS("a", "allocations", "e", "exceptions", "c", "CPU", "Esc", "cancel"));
-    else if (state->mode == MODE_PATHS || state->mode == MODE_STACKS)
+    else if (state->mode == MODE_PATHS || state->mode == MODE_PROFILE_STACKS)
         draw_hints(screen, HINTS("Esc", "back", "Up/Down", "scroll", "?", "help", "q", "quit"));
     else if (state->mode == MODE_RULE || state->mode == MODE_FILTER)
         draw_hints(screen,
@@ -58,29 +60,34 @@ static void draw_keys(const view *state, frame *screen) {
         draw_hints(screen, HINTS("Esc", "table", "Up/Down", "other counter", "+/-", "zoom",
                                  pause_key, pause, "?", "help", "q", "quit"));
     else if (state->tab == TAB_PROFILE)
-        draw_hints(screen, HINTS("c", "profile", "Enter", "its stacks", "o", "order", "1-6", "tabs",
+        draw_hints(screen, HINTS("c", "profile", "Enter", "its stacks", "o", "order", "1-7", "tabs",
                                  "?", "help", "q", "quit"));
+    else if (state->tab == TAB_STACKS)
+        draw_hints(screen, HINTS("w", "stacks", "Up/Down", "scroll", "1-7", "tabs", "?", "help",
+                                 "q", "quit"));
     else if (state->tab == TAB_HEAP)
-        draw_hints(screen, HINTS("s", "snapshot", "Enter", "what holds it", "Up/Down", "choose",
-                                 "1-6", "tabs", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("s", "snapshot", "Enter",
+                                 state->heap.is_in_holders ? "its path" : "what holds it", "h",
+                                 state->heap.is_in_holders ? "types" : "holders", "Up/Down",
+                                 "choose", "1-7", "tabs", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS && state->replay.is_on)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", pause_key, pause, "Left/Right",
                                  "seek", "</>", "speed", "?", "help", "q", "quit"));
     else if (state->tab == TAB_COUNTERS)
         draw_hints(screen, HINTS("Enter", "chart", "/", "filter", "f", "fold", "x",
-                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-6",
+                                 state->table.exact ? "brief" : "exact", pause_key, pause, "1-7",
                                  "tabs", "?", "help", "q", "quit"));
     else if (state->replay.is_on)
         draw_hints(screen, HINTS(pause_key, pause, "Left/Right", "seek", "</>", "speed", "+/-",
-                                 "zoom", "1-6", "tabs", "?", "help", "q", "quit"));
+                                 "zoom", "1-7", "tabs", "?", "help", "q", "quit"));
     else if (state->has_ended && !state->paused)
-        draw_hints(screen, HINTS("1-6", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
+        draw_hints(screen, HINTS("1-7", "tabs", "+/-", "zoom", "?", "help", "q", "quit"));
     else if (state->lacks_runtime)
         draw_hints(screen,
-                   HINTS("1-6", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
+                   HINTS("1-7", "tabs", pause_key, pause, "+/-", "zoom", "?", "help", "q", "quit"));
     else
         draw_hints(screen,
-                   HINTS("1-6", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
+                   HINTS("1-7", "tabs", "d", "dump", "t", "add rule", pause_key, pause,
                          state->tab == TAB_OVERVIEW ? "+/-" : "Up/Down",
                          state->tab == TAB_OVERVIEW ? "zoom" : "scroll", "?", "help", "q", "quit"));
 }
@@ -118,9 +125,11 @@ static const message *latest_news(const model *known) {
 }
 
 static void pen_list_position(const view *state, pen *at) {
+    const scroll *heap_list = state->heap.is_in_holders ? &state->heap.holders : &state->heap.types;
     const scroll *place = state->tab == TAB_COUNTERS      ? &state->table.place
                           : state->tab == TAB_PROFILE     ? &state->profile.list
-                          : state->tab == TAB_HEAP        ? &state->heap.types
+                          : state->tab == TAB_STACKS      ? &state->stacks.place
+                          : state->tab == TAB_HEAP        ? heap_list
                           : state->tab == TAB_COLLECTIONS ? &state->collections
                                                           : &state->events;
     int top = state->tab == TAB_EVENTS ? place->count - place->page - place->top : place->top;
@@ -144,6 +153,19 @@ static void pen_chosen_counter(const view *state, pen *at) {
     buffer_free(&name);
 }
 
+static const char *const snapshot_questions[] = {
+    [VIEW_FROM_EITHER] =
+        "Snapshot (y/n)? It pauses the process. No GC, unless its memory cannot be read",
+    [VIEW_FROM_RUNTIME] = "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile",
+    [VIEW_FROM_MEMORY] =
+        "Snapshot (y/n)? It pauses the process to copy its memory, and forces no GC"};
+
+static const char *const stacks_questions[] = {
+    [VIEW_FROM_EITHER] =
+        "Stacks (y/n)? It pauses the process to copy its memory, or else samples it",
+    [VIEW_FROM_RUNTIME] = "Stacks (y/n)? The runtime's sampler slows the process for a moment",
+    [VIEW_FROM_MEMORY] = "Stacks (y/n)? It pauses the process to copy its memory"};
+
 static bool pen_question(const view *state, pen *at) {
     if (state->mode == MODE_RULE)
         pen_prompt(at, "Dump when: ", &state->typed, " such as heap > 500MB, or rss > 80% for 10s");
@@ -155,8 +177,9 @@ static bool pen_question(const view *state, pen *at) {
                    state->dump_type,
                    strcmp(state->dump_folder, ".") == 0 ? "this folder" : state->dump_folder);
     else if (state->mode == MODE_CONFIRM_SNAPSHOT)
-        pen_text(at, STYLE_WARNING,
-                 "Snapshot (y/n)? It forces a gen 2 GC, and pauses the process meanwhile");
+        pen_text(at, STYLE_WARNING, snapshot_questions[state->source]);
+    else if (state->mode == MODE_CONFIRM_STACKS)
+        pen_text(at, STYLE_WARNING, stacks_questions[state->source]);
     else if (state->mode == MODE_CHOOSE_PROFILE)
         pen_text(at, STYLE_WARNING, "Profile for 5 s: CPU (c), allocations (a) or exceptions (e)?");
     else if (state->dump.is_running)

@@ -17,12 +17,14 @@ static const struct {
     const char *keys, *text;
 } lines[] = {
     {ALWAYS, NULL, "Anywhere"},
-    {ALWAYS, "1-6, Tab", "Overview, counters, GCs, events, heap, profile"},
+    {ALWAYS, "1-7, Tab", "Overview, counters, GCs, events, heap, profile, stacks"},
     {ALWAYS, "+ -", "Zoom time in and out"},
     {LIVE, "p r", "Pause and resume the picture. Sampling and rules go on"},
     {LIVE, "d", "Take a dump, after a confirmation"},
     {LIVE, "s", "Take a snapshot of the heap. Enter shows what holds a type"},
+    {LIVE, "h", "Move between the snapshot's types and its biggest holders"},
     {LIVE, "c", "Take a profile. Enter shows stacks, and o changes the order"},
+    {LIVE, "w", "Show where each thread is, with locks and async calls"},
     {LIVE, "t", "Add a rule for a dump, such as heap > 500MB"},
     {REPLAY, "p r, Space", "Pause and resume"},
     {REPLAY, "Left, Right", "Go back and forward"},

@@ -10,6 +10,7 @@
 
 enum {
     LEAST_HEIGHT_FOR_TABS = 7,
+    LEAST_WIDTH_FOR_NAMES = 76,
     LEAST_NAME = 8,
 };
 
@@ -23,6 +24,7 @@ static const struct {
     [TAB_EVENTS] = {"Events", draw_events},
     [TAB_HEAP] = {"Heap", draw_heap},
     [TAB_PROFILE] = {"Profile", draw_profile},
+    [TAB_STACKS] = {"Stacks", draw_stacks},
 };
 
 static const char *ending_word(const history *past) {
@@ -116,10 +118,11 @@ static void draw_tab_names(const view *state, frame *screen) {
     uint64_t unseen = view_shown(state)->news_count - state->news_seen;
     for (view_tab tab = 0; tab < TAB_COUNT; tab++) {
         bool is_open = tab == state->tab;
-        /* A recording has no heap or profile, and the replay's position needs their room. */
+        /* A recording has no heap, profile or stacks, and the replay's position needs their room.
+         */
         if (tab >= TAB_HEAP && state->replay.is_on && !is_open)
             continue;
-        bool has_name = is_open || screen->width >= 12 * TAB_COUNT;
+        bool has_name = is_open || screen->width >= LEAST_WIDTH_FOR_NAMES;
         /* Brackets, for a terminal that has no reverse video. */
         pen_printf(&at, is_open ? STYLE_REVERSE : STYLE_PLAIN, "%c%d%s%s%c", is_open ? '[' : ' ',
                    tab + 1, has_name ? " " : "", has_name ? tabs[tab].name : "",
@@ -135,11 +138,11 @@ void layout_view(view *state, frame *screen) {
     int top = screen->height >= LEAST_HEIGHT_FOR_TABS ? 2 : 1;
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
-        (state->mode == MODE_HELP     ? draw_help
-         : state->mode == MODE_STACKS ? draw_profile_stacks
-         : state->mode == MODE_PATHS  ? draw_heap_paths
-         : state->mode == MODE_CHART  ? draw_counter_chart
-                                      : tabs[state->tab].draw)(state, screen, body);
+        (state->mode == MODE_HELP             ? draw_help
+         : state->mode == MODE_PROFILE_STACKS ? draw_profile_stacks
+         : state->mode == MODE_PATHS          ? draw_heap_paths
+         : state->mode == MODE_CHART          ? draw_counter_chart
+                                              : tabs[state->tab].draw)(state, screen, body);
     if (top > 1)
         draw_tab_names(state, screen);
     if (screen->height > 1)

@@ -13,6 +13,7 @@ void draw_heap(view *state, frame *screen, area part);
 void draw_heap_paths(view *state, frame *screen, area part);
 void draw_profile(view *state, frame *screen, area part);
 void draw_profile_stacks(view *state, frame *screen, area part);
+void draw_stacks(view *state, frame *screen, area part);
 void draw_help(view *state, frame *screen, area part);
 
 /* Parts of the overview. */

@@ -15,7 +15,14 @@ static const double windows_s[] = {10,         20,         40,         60,      
                                    2 * HOUR_S, 4 * HOUR_S, 8 * HOUR_S, 16 * HOUR_S, DAY_S,
                                    2 * DAY_S,  4 * DAY_S,  8 * DAY_S,  16 * DAY_S,  64 * DAY_S};
 
+static void free_stacks(stacks_state *stacks) {
+    free(stacks->report);
+    free(stacks->rows.items);
+    buffer_free(&stacks->wrapped);
+}
+
 void view_free(view *state) {
+    free_stacks(&state->stacks);
     table_state_free(&state->table);
     heap_summary_free(state->heap.summary);
     profile_free(state->profile.found);
@@ -151,6 +158,11 @@ static void press_in_heap(view *state, keypress key) {
         heap->paths.top = 0;
     } else if (state->mode == MODE_PATHS) {
         heap->paths.top += scroll_step(&heap->paths, key);
+    } else if (key == 'h') {
+        heap->is_in_holders = !heap->is_in_holders && heap->summary->holder_count;
+    } else if (heap->is_in_holders) {
+        heap->holders.cursor += scroll_step(&heap->holders, key);
+        scroll_fit_cursor(&heap->holders, (int)heap->summary->holder_count, heap->holders.page);
     } else {
         heap->types.cursor += scroll_step(&heap->types, key);
         scroll_fit_cursor(&heap->types, (int)heap->summary->type_count, heap->types.page);
@@ -169,7 +181,7 @@ void view_show_profile(view *state, profile *found) {
     state->profile.found = found;
     state->profile.taken_ms = state->live->now.unix_ms;
     rank(&state->profile, found->kind == PROFILE_CPU ? METHODS_BY_SELF : LABELS_BY_TOTAL);
-    if (state->mode == MODE_STACKS)
+    if (state->mode == MODE_PROFILE_STACKS)
         state->mode = MODE_NORMAL;
 }
 
@@ -178,9 +190,9 @@ static void press_in_profile(view *state, keypress key) {
     if (!shown->count)
         return;
     if (key == PRESS_ENTER) {
-        state->mode = state->mode == MODE_STACKS ? MODE_NORMAL : MODE_STACKS;
+        state->mode = state->mode == MODE_PROFILE_STACKS ? MODE_NORMAL : MODE_PROFILE_STACKS;
         shown->stacks.top = 0;
-    } else if (state->mode == MODE_STACKS) {
+    } else if (state->mode == MODE_PROFILE_STACKS) {
         shown->stacks.top += scroll_step(&shown->stacks, key);
     } else if (key == 'o') {
         rank(shown, (shown->order + 1) % (shown->found->kind == PROFILE_CPU ? LABELS_BY_TOTAL
@@ -201,6 +213,12 @@ static view_wish press_to_choose_profile(view *state, keypress key) {
     return WISH_NONE;
 }
 
+void view_show_stacks(view *state, char *report, size_t deadlocks) {
+    free_stacks(&state->stacks);
+    state->stacks = (stacks_state){.deadlocks = deadlocks};
+    state->stacks.report = report;
+}
+
 static void press_in_tab(view *state, keypress key) {
     if (state->tab == TAB_COUNTERS)
         press_in_counters(state, key);
@@ -208,6 +226,8 @@ static void press_in_tab(view *state, keypress key) {
         press_in_heap(state, key);
     else if (state->tab == TAB_PROFILE)
         press_in_profile(state, key);
+    else if (state->tab == TAB_STACKS)
+        state->stacks.place.top += scroll_step(&state->stacks.place, key);
     else if (state->tab == TAB_COLLECTIONS)
         state->collections.top += scroll_step(&state->collections, key);
     else if (state->tab == TAB_EVENTS) /* counted from its end */
@@ -254,6 +274,9 @@ static view_wish press_anywhere(view *state, keypress key) {
     } else if (key == 'c') {
         show_tab(state, TAB_PROFILE);
         begin_asking(state, MODE_CHOOSE_PROFILE);
+    } else if (key == 'w') {
+        show_tab(state, TAB_STACKS);
+        begin_asking(state, MODE_CONFIRM_STACKS);
     } else if (key == 'x') {
         state->table.exact = !state->table.exact;
     } else if (key == '/') {
@@ -270,13 +293,20 @@ static view_wish press_anywhere(view *state, keypress key) {
     return WISH_NONE;
 }
 
+static view_wish wish_to_confirm(view_mode mode) {
+    return mode == MODE_CONFIRM_DUMP       ? WISH_DUMP
+           : mode == MODE_CONFIRM_SNAPSHOT ? WISH_SNAPSHOT
+           : mode == MODE_CONFIRM_STACKS   ? WISH_STACKS
+                                           : WISH_NONE;
+}
+
 view_wish view_press(view *state, keypress key) {
     buffer_truncate(&state->remark, 0);
     if (state->mode == MODE_FILTER || state->mode == MODE_RULE)
         return press_while_typing(state, key);
     key = key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key;
-    if (state->mode == MODE_CONFIRM_DUMP || state->mode == MODE_CONFIRM_SNAPSHOT) {
-        view_wish asked = state->mode == MODE_CONFIRM_DUMP ? WISH_DUMP : WISH_SNAPSHOT;
+    view_wish asked = wish_to_confirm(state->mode);
+    if (asked != WISH_NONE) {
         state->mode = MODE_NORMAL;
         return key == 'y' ? asked : WISH_NONE;
     }

@@ -4,6 +4,7 @@
 #include "analysis/heap/summary.h"
 #include "analysis/profile/profile.h"
 #include "base/buffer.h"
+#include "tui/frame.h"
 #include "tui/model.h"
 #include "tui/scroll.h"
 
@@ -14,6 +15,7 @@ typedef enum {
     TAB_EVENTS,
     TAB_HEAP,
     TAB_PROFILE,
+    TAB_STACKS,
     TAB_COUNT,
 } view_tab;
 
@@ -25,9 +27,10 @@ typedef enum {
     MODE_RULE,
     MODE_CONFIRM_DUMP,
     MODE_CONFIRM_SNAPSHOT,
+    MODE_CONFIRM_STACKS,
     MODE_CHOOSE_PROFILE,
-    MODE_STACKS, /* through the method under the cursor */
-    MODE_PATHS,  /* to the type under the cursor */
+    MODE_PROFILE_STACKS, /* through the method under the cursor */
+    MODE_PATHS,          /* to the type or the holder under the cursor */
 } view_mode;
 
 /* A line of the counters' table. A heading names its first series. */
@@ -60,7 +63,8 @@ typedef struct {
     heap_summary *summary; /* NULL until there is one */
     int pid;
     int64_t taken_ms, older_ms;
-    scroll types, paths;
+    scroll types, holders, paths;
+    bool is_in_holders; /* the cursor */
 } heap_state;
 
 typedef struct {
@@ -72,6 +76,30 @@ typedef struct {
     scroll list, stacks;
     profile_kind wanted; /* for WISH_PROFILE */
 } profile_state;
+
+typedef struct {
+    size_t start; /* in `wrapped` */
+    cell_style style;
+} stacks_row;
+
+typedef struct {
+    char *report; /* NULL until there is one */
+    size_t deadlocks;
+    scroll place;
+    int width;      /* for which the rest was made */
+    buffer wrapped; /* the rows' texts, each with a NUL */
+    struct {
+        stacks_row *items;
+        size_t count, capacity;
+    } rows;
+} stacks_state;
+
+/* Where snapshots and stacks come from, which decides what they cost. */
+typedef enum {
+    VIEW_FROM_EITHER, /* memory if it can be read, else the runtime */
+    VIEW_FROM_RUNTIME,
+    VIEW_FROM_MEMORY,
+} view_source;
 
 /* The progress of a running capture. */
 typedef struct {
@@ -91,6 +119,7 @@ typedef struct {
     table_state table;
     heap_state heap;
     profile_state profile;
+    stacks_state stacks;
     scroll collections, events, help;
     uint64_t collections_seen, news_seen;
     buffer typed;
@@ -98,6 +127,7 @@ typedef struct {
 
     /* The command keeps the rest up to date. */
     const char *dump_type, *dump_folder;
+    view_source source;
     view_progress dump;
     bool lacks_runtime, follows;
     bool has_ended;  /* nothing more will come */
@@ -115,6 +145,7 @@ typedef enum {
     WISH_DUMP,
     WISH_SNAPSHOT,
     WISH_PROFILE,
+    WISH_STACKS,
     WISH_RULE, /* the one in `typed`; answer with view_answer_rule */
     WISH_BACK,
     WISH_FORWARD,
@@ -133,6 +164,8 @@ void view_set_paused(view *state, bool paused);
 void view_show_snapshot(view *state, heap_summary *summary);
 /* Takes over `found`. */
 void view_show_profile(view *state, profile *found);
+/* Takes over `report`, which is printable and as stacks_add_text writes it. */
+void view_show_stacks(view *state, char *report, size_t deadlocks);
 void view_remark(view *state, const char *text);
 
 static inline model *view_shown(const view *state) {

@@ -111,7 +111,7 @@ void fuzz_heap(span input) {
     }
     view state = {.live = model_new(1)};
     view_show_snapshot(&state, summary);
-    screens_check(&state, "5\n", fuzz_choice(input, 2));
+    screens_check(&state, "5\n\033h\n", fuzz_choice(input, 2));
 }
 
 static void add_piece(void *file, buffer *piece) {

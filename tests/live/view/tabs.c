@@ -17,6 +17,7 @@ static void check_tabs(int runtime) {
     WAIT_UNTIL(on_screen("armed 'heap > 4GB'"));
     press_for("Tab", "\\[5 Heap\\]");
     press_for("Tab", "\\[6 Profile\\]");
+    press_for("Tab", "\\[7 Stacks\\]");
     press_for("Tab", "\\[1 Overview\\]");
     press_for("?", "Zoom time in and out");
     quit_view();

@@ -157,17 +157,13 @@ static void check_cells(void) {
 }
 
 Test(layout, any_keys_at_any_size_leave_whole_cells_and_no_escape) {
-    static const keypress keys[] = {'6',          'c',          '5',
-                                    's',          '1',          '2',
-                                    '2',          '3',          '4',
-                                    '\t',         '\n',         '\n',
-                                    'f',          '/',          'x',
-                                    'p',          'r',          'd',
-                                    't',          '?',          '+',
-                                    '-',          'o',          0x6ce8,
-                                    PRESS_ESCAPE, PRESS_ESCAPE, PRESS_BACKSPACE,
-                                    PRESS_UP,     PRESS_DOWN,   PRESS_DOWN,
-                                    PRESS_END,    PRESS_HOME,   PRESS_PAGE_DOWN};
+    static const keypress keys[] = {
+        '7',      'w',        'h',        '6',          'c',          '5',
+        's',      '1',        '2',        '2',          '3',          '4',
+        '\t',     '\n',       '\n',       'f',          '/',          'x',
+        'p',      'r',        'd',        't',          '?',          '+',
+        '-',      'o',        0x6ce8,     PRESS_ESCAPE, PRESS_ESCAPE, PRESS_BACKSPACE,
+        PRESS_UP, PRESS_DOWN, PRESS_DOWN, PRESS_END,    PRESS_HOME,   PRESS_PAGE_DOWN};
     static const double values[] = {0, 1, -5, 0.0001, 3e8, -1.5e17, 1e300, NAN};
     static const char *const names[] = {
         "注文数 with a very long name that goes on and on and on and on 注文数注文数",
