@@ -110,7 +110,8 @@ static inline int64_t ticks_to_ns(tick_clock *clock, uint64_t ticks) {
 static step read_preamble(nettrace *reader, cursor *in) {
     span magic = cursor_take(in, 8);
     if (!in->failed && memcmp(magic.data, "\x14\0\0\0!Fas", 8) == 0)
-        return unsupported(reader, "this is the older netperf format");
+        return unsupported(reader, "this is a .gcdump, which only heap reads and only from a plain "
+                                   "file, or else the older netperf format");
     if (!in->failed && !span_is(magic, "Nettrace"))
         return unsupported(reader, "this is not a nettrace stream");
     uint32_t length = cursor_u32(in);
