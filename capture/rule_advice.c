@@ -80,11 +80,19 @@ static const char *likely_cause(const rule *condition) {
     return "the runtime sends its first counters one interval after we attach";
 }
 
+static bool goes_by_memory(const rule *condition, const rule_sources *sources) {
+    return condition->vital != VITAL_NONE && (sources->from_memory & VITAL_BIT(condition->vital));
+}
+
 /* NULL if a value may still come. The kernel's figures come at once, or not at all. */
 static const char *why_never_fed(const rule *condition, const rule_sources *sources) {
     vital_id id = condition->vital;
     const target *watched = sources->watched;
     unsigned major = watched->runtime.major;
+    if (goes_by_memory(condition, sources))
+        return NULL;
+    if (sources->lacks_runtime && (id == VITAL_NONE || vitals[id].source != FROM_KERNEL))
+        return "only the runtime gives that, and this run does without its socket";
     if (id == VITAL_NONE || watched->phase != RUNTIME_READY)
         return NULL;
     if (id == VITAL_POH && major && major < 5)
@@ -117,7 +125,9 @@ void rules_warn_of_no_data(const stream *out, triggers *set, size_t first_rule,
             give_up_on(out, set, i, why);
         else
             notice(out, EVENT_WARNING, "the rule '%s' has no data so far: %s", condition->text,
-                   why                     ? why
+                   why ? why
+                   : goes_by_memory(condition, sources)
+                       ? "the GC has not started, or is always at work"
                    : sources->is_held_back ? "no session with the runtime is open"
                                            : likely_cause(condition));
     }

@@ -10,7 +10,9 @@ void rule_advise_on_reach(const stream *out, const rule *condition, const target
 
 typedef struct {
     const target *watched;
-    bool is_held_back; /* no session with the runtime is open */
+    bool is_held_back;     /* no session with the runtime is open */
+    bool lacks_runtime;    /* nor will one ever be */
+    vital_set from_memory; /* what is read from there */
 } rule_sources;
 
 /* Once the first values are overdue. A capture rule that no source can feed is marked so. */

@@ -216,6 +216,15 @@ static bool check_file_stands_alone(const parser *in, const options *chosen, err
                                         chosen->live_option, chosen->input);
 }
 
+static bool check_source(const options *chosen, error *err) {
+    bool has_traces = trigger_config_has_rule(&chosen->watch.captures.triggers, CAPTURE_OF_TRACE);
+    if (!options_read_memory(chosen) || (!has_traces && !chosen->counters.count))
+        return true;
+    return fail(err, ERROR_UNREACHABLE, "--source memory cannot give %s",
+                has_traces ? "the traces of --trace-when" : "counters other than vitals") ||
+           with_remedy(err, "those come from the runtime; leave --source out");
+}
+
 static bool check_together(const parser *in, const options *chosen, error *err) {
     const target_spec *spec = &chosen->watch.target;
     if ((in->command & FILE_COMMANDS) && chosen->output && text_ends_with(chosen->output, ".clrw"))
@@ -244,6 +253,8 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
                     "--dump-on-crash needs -- COMMAND: the runtime reads that setting when it "
                     "starts") ||
                with_remedy(err, "start your service with DOTNET_DbgEnableMiniDump=1 instead");
+    if (!check_source(chosen, err))
+        return false;
     const capture_options *files = &chosen->watch.captures.options;
     return !files->rotates || isfinite(files->most_bytes) ||
            fail(err, ERROR_USAGE, "--rotate needs --max-dump-bytes: that is what it keeps to");

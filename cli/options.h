@@ -78,7 +78,8 @@ extern const option_info option_table[];
 /* The words that the option takes, ending with NULL; else NULL. --format's are by command. */
 const char *const *option_choices(const option_info *info);
 
-/* `arguments[0]` is the command's name. Errors are ERROR_USAGE. Free `chosen` either way. */
+/* `arguments[0]` is the command's name. Errors are ERROR_USAGE, but for a source that cannot
+ * be used. Free `chosen` either way. */
 bool options_parse(command_id command, int count, char **arguments, options *chosen, error *err);
 void options_free(options *chosen);
 

@@ -86,6 +86,14 @@ const rule *triggers_rule(const triggers *set, size_t rule_index) {
     return set->rules[rule_index].rule;
 }
 
+vital_set triggers_vitals(const triggers *set) {
+    vital_set ruled = 0;
+    for (size_t i = 0; i < set->rule_count; i++)
+        if (set->rules[i].rule->vital != VITAL_NONE)
+            ruled |= VITAL_BIT(set->rules[i].rule->vital);
+    return ruled;
+}
+
 void triggers_restart(triggers *set) {
     set->limit = set->heap_limit = NAN;
     for (size_t i = 0; i < set->rule_count; i++) {
@@ -340,29 +348,44 @@ static double poll_delay_ms(const triggers *set, const rule *condition, const ru
                             int64_t now_ns) {
     double bytes_each =
         condition->vital == VITAL_MEMORY ? fmin(set->limit, set->heap_limit) / 100 : 1;
+    double speed = is_about_kernel(condition) ? POLL_BYTES_PER_SECOND : POLL_HEAP_BYTES_PER_SECOND;
     /* There is no hurry during a cooldown, nor for a rule that must hold for a while. */
-    double delay_ms = fmax(rung->distance * bytes_each / POLL_BYTES_PER_SECOND * 1000,
+    double delay_ms = fmax(rung->distance * bytes_each / speed * 1000,
                            (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
     return fmax(delay_ms, condition->hold_s * 1000 / 20);
 }
 
-poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
+static poll_plan plan_poll(const triggers *set, vital_set polled, int64_t now_ns) {
     poll_plan plan = {0};
     double delay_ms = POLL_LONGEST_MS;
     for (size_t i = 0; i < set->rule_count; i++) {
         const rule_state *state = &set->rules[i];
         vital_id id = state->rule->vital;
-        if (!is_about_memory(state->rule) || !state->armed)
+        if (id == VITAL_NONE || !(polled & VITAL_BIT(id)))
             continue;
         for (size_t rung = 0; rung < state->rule->rung_count; rung++) {
             if (state->rungs[rung].account.left <= 0)
                 continue;
             plan.vitals |= VITAL_BIT(id);
-            delay_ms = fmin(delay_ms, poll_delay_ms(set, state->rule, &state->rungs[rung], now_ns));
+            if (state->armed)
+                delay_ms =
+                    fmin(delay_ms, poll_delay_ms(set, state->rule, &state->rungs[rung], now_ns));
         }
     }
     plan.delay_ms = (uint64_t)fmax(delay_ms, POLL_SHORTEST_MS);
     return plan;
+}
+
+poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns) {
+    vital_set polled = 0;
+    for (size_t i = 0; i < set->rule_count; i++)
+        if (is_about_memory(set->rules[i].rule) && set->rules[i].armed)
+            polled |= VITAL_BIT(set->rules[i].rule->vital);
+    return plan_poll(set, polled, now_ns);
+}
+
+poll_plan triggers_plan_heap_poll(const triggers *set, vital_set sizes, int64_t now_ns) {
+    return plan_poll(set, sizes, now_ns);
 }
 
 /* A series that has fallen this many intervals behind the others no longer speaks for its rule. */

@@ -9,6 +9,7 @@
 /* How fast resident memory is taken to grow at most, and the range of delays between polls.
  * Waking up is what costs: on a virtual machine, every 5 ms took up to 2% of a core. */
 #define POLL_BYTES_PER_SECOND 4e9
+#define POLL_HEAP_BYTES_PER_SECOND 8e9 /* faster, in pages that are resident already */
 #define POLL_SHORTEST_MS 15
 #define POLL_LONGEST_MS 250
 
@@ -92,6 +93,7 @@ typedef struct {
 void triggers_add(triggers *set, const rule *condition);
 size_t triggers_count(const triggers *set);
 const rule *triggers_rule(const triggers *set, size_t rule_index);
+vital_set triggers_vitals(const triggers *set); /* that its rules are about */
 rule_status triggers_status(const triggers *set, size_t rule_index, int64_t now_ns);
 
 /* The kernel's memory figures that rules can still fire on, and how soon to read them again:
@@ -102,3 +104,5 @@ typedef struct {
 } poll_plan;
 
 poll_plan triggers_plan_poll(const triggers *set, int64_t now_ns);
+/* The same for those of the heap's sizes. A rule that has no value yet is polled too. */
+poll_plan triggers_plan_heap_poll(const triggers *set, vital_set sizes, int64_t now_ns);

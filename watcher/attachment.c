@@ -1,10 +1,12 @@
 #include "watcher/attachment.h"
 
 #include "base/memory.h"
+#include "capture/outside.h"
 #include "capture/rule_advice.h"
 #include "target/notice.h"
 #include "watcher/allowance.h"
 #include "watcher/garbage_check.h"
+#include "watcher/heap_feed.h"
 #include "watcher/sampler.h"
 
 #include <assert.h>
@@ -25,6 +27,8 @@ enum {
     SLOW_OPENING_MS = IPC_TIMEOUT_MS + 500,
     /* Beyond the sessions' own timeout, for a long GC or a busy machine. */
     STALLED_AFTER_S = 10,
+    /* A shorter silence is no reason to change the source. */
+    LEAST_SILENCE_S = 3,
 };
 
 typedef enum {
@@ -43,7 +47,9 @@ struct attachment {
     sampler *kernel;
     smaps_sampler *maps;
     garbage_check *garbage;
+    heap_feed *sizes;
 
+    bool needs_sessions;
     counter_sessions *sessions;
     sessions_state sessions_state;
     timer *grace, *reopen, *widen;
@@ -58,9 +64,34 @@ struct attachment {
     bool said_silence;
     size_t rules_checked;    /* for having no data */
     size_t unanswered_ticks; /* the kernel's, since the runtime's last */
+    size_t silent_ticks;     /* the same, also while no session is open */
 };
 
 static void on_ready(void *context);
+
+static bool may_use_runtime(const attachment *self) {
+    return self->config.source != SOURCE_MEMORY && self->watched->channel;
+}
+
+/* Once needed, they stay so. */
+static bool comes_to_need_sessions(attachment *self) {
+    if (self->needs_sessions || !may_use_runtime(self))
+        return false;
+    selection needed = *self->config.counters.needed;
+    needed.vitals &= ~heap_feed_ruled(self->sizes) | self->config.unruled;
+    return self->needs_sessions = counter_sessions_are_needed(&needed);
+}
+
+static rule_sources sources_of_rules(attachment *self) {
+    rule_sources sources = {self->watched, .is_held_back = self->needs_sessions && !self->sessions,
+                            .lacks_runtime = !may_use_runtime(self)};
+    error unable;
+    if (self->config.source != SOURCE_RUNTIME && sources.lacks_runtime &&
+        heap_feed_check(self->sizes, &unable))
+        sources.from_memory = HEAP_SIZE_VITALS;
+    sources.from_memory |= heap_feed_ruled(self->sizes);
+    return sources;
+}
 
 static void on_silence(void *context) {
     attachment *self = context;
@@ -86,8 +117,8 @@ static void on_silence(void *context) {
         counter_sessions_warn_of_silence(self->sessions);
     self->said_silence = true;
     triggers *rules = scheduler_triggers(self->config.scheduler);
-    rules_warn_of_no_data(self->config.out, rules, self->rules_checked,
-                          &(rule_sources){self->watched, .is_held_back = !self->sessions});
+    rule_sources sources = sources_of_rules(self);
+    rules_warn_of_no_data(self->config.out, rules, self->rules_checked, &sources);
     self->rules_checked = triggers_count(rules);
     self->config.on_change(self->config.context);
 }
@@ -153,7 +184,7 @@ static bool doubts_memory(attachment *self, double percent) {
 }
 
 static void pass_vitals(attachment *self, const double values[VITAL_COUNT], moment time,
-                        bool is_tick) {
+                        bool is_tick, vital_set kept_from_rules) {
     vital_set shown = is_tick ? self->config.counters.shown->vitals : 0;
     /* Rules in percent need the limit before the rest. */
     if (!isnan(values[VITAL_LIMIT])) {
@@ -167,7 +198,8 @@ static void pass_vitals(attachment *self, const double values[VITAL_COUNT], mome
         sample taken = sample_of_level(series_by_id(self->config.table, id), time, values[id]);
         if (shown & VITAL_BIT(id))
             stream_sample(self->config.out, &taken);
-        if (id != VITAL_MEMORY || !doubts_memory(self, values[id]))
+        if (!(kept_from_rules & VITAL_BIT(id)) &&
+            (id != VITAL_MEMORY || !doubts_memory(self, values[id])))
             scheduler_observe(self->config.scheduler, &taken);
     }
 }
@@ -187,11 +219,11 @@ static void on_runtime_vitals(void *context, const double values[VITAL_COUNT], m
     /* What comes between ticks is a collection's, and has gone down the stream as that. */
     if (is_tick)
         stream_vitals(self->config.out, values, time, true);
-    pass_vitals(self, values, time, is_tick);
+    pass_vitals(self, values, time, is_tick, heap_feed_ruled(self->sizes));
     if (is_tick) {
         self->has_ticked = true;
         self->reopen_ms = 0;
-        self->unanswered_ticks = 0;
+        self->unanswered_ticks = self->silent_ticks = 0;
         stream_tick(self->config.out, TICK_OF_RUNTIME, time);
     }
 }
@@ -206,13 +238,41 @@ static bool awaits_counters(void *context) {
                                   counter_sessions_timeout_s(self->sessions));
 }
 
-static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], moment time,
+/* At a tick: whether memory must give the heap's sizes, since the runtime will not. */
+static bool lacks_sizes(attachment *self) {
+    double interval_s = self->config.counters.interval_s;
+    double most_s = self->sessions ? counter_sessions_timeout_s(self->sessions) : 3 * interval_s;
+    self->silent_ticks += !scheduler_is_busy(self->config.scheduler);
+    return (self->config.counters.needed->vitals & HEAP_SIZE_VITALS) &&
+           (!self->needs_sessions || self->is_held_back ||
+            (double)self->silent_ticks * interval_s > fmax(most_s, LEAST_SILENCE_S) + interval_s);
+}
+
+static void pass_own_vitals(attachment *self, const double values[VITAL_COUNT], moment time,
+                            bool is_tick) {
+    stream_vitals(self->config.out, values, time, is_tick);
+    pass_vitals(self, values, time, is_tick, 0);
+}
+
+static void on_kernel_vitals(void *context, const double of_kernel[VITAL_COUNT], moment time,
                              bool is_tick) {
     attachment *self = context;
-    stream_vitals(self->config.out, values, time, is_tick);
+    double values[VITAL_COUNT];
+    memcpy(values, of_kernel, sizeof values);
+    bool stands_in = is_tick && lacks_sizes(self);
+    if (stands_in)
+        heap_feed_stand_in(self->sizes, !self->needs_sessions, values);
+    else if (!is_tick)
+        heap_feed_read_for_rules(self->sizes, values);
     smaps_sampler_note_size(self->maps, values[VITAL_USED]);
-    pass_vitals(self, values, time, is_tick);
+    pass_own_vitals(self, values, time, is_tick);
+    /* This tick's sizes are the runtime's to give, so the rules' go as a poll. */
+    vitals_clear(values);
+    if (is_tick && !stands_in && heap_feed_read_for_rules(self->sizes, values))
+        pass_own_vitals(self, values, time, false);
     scheduler_start_due(self->config.scheduler);
+    if (self->state <= ATTACHMENT_LIVE && comes_to_need_sessions(self))
+        timer_start(self->reopen, 0);
     if (is_tick) {
         warn_if_stalled(self);
         stream_tick(self->config.out,
@@ -222,8 +282,7 @@ static void on_kernel_vitals(void *context, const double values[VITAL_COUNT], mo
 }
 
 static poll_plan plan_poll(void *context) {
-    attachment *self = context;
-    return triggers_plan_poll(scheduler_triggers(self->config.scheduler), clock_steady_ns());
+    return heap_feed_plan_poll(((attachment *)context)->sizes);
 }
 
 static void set_state(attachment *self, attachment_state state) {
@@ -314,7 +373,7 @@ static allowance_level review_room(attachment *self) {
         self->leaves_out = true;
         notice(self->config.out, EVENT_WARNING, "%s; %s until there is room (%s)", why.cause,
                level == ALLOW_NOTHING
-                   ? "only the kernel's vitals are read, and `memory` counts garbage too,"
+                   ? "the runtime is left alone, and `memory` counts garbage too,"
                    : "Meters are left out",
                "--no-safety-checks tries anyway");
     } else if (self->leaves_out && level > before) {
@@ -401,15 +460,33 @@ static void on_gone(void *context) {
         begin_closing(self, EXIT_GRACE_MS);
 }
 
+/* Dumps can be read from releases whose heaps cannot be measured. */
+static bool check_memory(attachment *self, error *err) {
+    vital_set needed = self->config.counters.needed->vitals;
+    error ignored;
+    return heap_feed_check(self->sizes, err) ||
+           (!(needed & HEAP_SIZE_VITALS) && self->watched->visible &&
+            outside_can_read(&self->watched->process, &ignored));
+}
+
 attachment *attachment_start(target *watched, const attachment_config *config) {
     attachment *self = must_alloc(sizeof *self);
     *self = (attachment){.watched = watched,
                          .config = *config,
                          .garbage = garbage_check_new(watched, config->out),
+                         .sizes = heap_feed_new(watched, config->source,
+                                                scheduler_triggers(config->scheduler), config->out),
                          .grace = timer_new(config->loop, settle, self),
                          .reopen = timer_new(config->loop, open_sessions, self),
                          .silence = timer_new(config->loop, on_silence, self),
                          .widen = timer_new(config->loop, widen, self)};
+    error unusable;
+    if (config->source == SOURCE_MEMORY && !check_memory(self, &unusable)) {
+        self->failure = unusable;
+        set_state(self, ATTACHMENT_FAILED);
+        return self;
+    }
+    comes_to_need_sessions(self);
     self->kernel = sampler_new(config->loop, watched,
                                config->counters.needed->vitals & vitals_from(FROM_KERNEL),
                                config->counters.interval_s,
@@ -420,7 +497,8 @@ attachment *attachment_start(target *watched, const attachment_config *config) {
         return self;
     self->maps =
         smaps_sampler_new(config->loop, watched, config->maps, config->scheduler, config->out);
-    if (counter_sessions_are_needed(config->counters.needed))
+    timer_stop(self->reopen);
+    if (self->needs_sessions)
         open_sessions(self);
     /* Sessions that wait for another tool to resume the runtime must not hold up all else. */
     if (!self->sessions || watched->phase == RUNTIME_SUSPENDED_FOR_OTHER)
@@ -435,6 +513,7 @@ void attachment_free(attachment *self) {
     sampler_free(self->kernel);
     smaps_sampler_free(self->maps);
     garbage_check_free(self->garbage);
+    heap_feed_free(self->sizes);
     timer_free(self->grace);
     timer_free(self->reopen);
     timer_free(self->silence);
@@ -446,14 +525,9 @@ void attachment_need_more(attachment *self, const selection *more) {
     if (self->state > ATTACHMENT_LIVE)
         return;
     sampler_want(self->kernel, more->vitals & vitals_from(FROM_KERNEL));
-    if (self->sessions) {
-        if (self->sessions_state == SESSIONS_IN_USE &&
-            !counter_sessions_cover(self->sessions, more))
-            self->sessions_state = SESSIONS_TOO_FEW;
-    } else if (counter_sessions_are_needed(more) &&
-               !counter_sessions_are_needed(self->config.counters.needed)) {
-        timer_start(self->reopen, 0);
-    }
+    if (self->sessions && self->sessions_state == SESSIONS_IN_USE &&
+        !counter_sessions_cover(self->sessions, more))
+        self->sessions_state = SESSIONS_TOO_FEW;
     if (self->state == ATTACHMENT_LIVE)
         listen_for_silence(self);
     timer_start(self->widen, 0);
@@ -489,8 +563,7 @@ void attachment_resume(attachment *self) {
         return;
     if (self->state == ATTACHMENT_CLOSING)
         timer_start(self->grace, 0);
-    else if (self->state < ATTACHMENT_CLOSING &&
-             counter_sessions_are_needed(self->config.counters.needed))
+    else if (self->state < ATTACHMENT_CLOSING && self->needs_sessions)
         timer_start(self->reopen, 0);
 }
 
@@ -500,6 +573,10 @@ attachment_state attachment_get_state(const attachment *self) {
 
 bool attachment_was_live(const attachment *self) {
     return self->was_live;
+}
+
+bool attachment_needs_sessions(const attachment *self) {
+    return self->needs_sessions;
 }
 
 const error *attachment_failure(const attachment *self) {

@@ -10,6 +10,8 @@ typedef struct attachment attachment;
 typedef struct {
     uv_loop_t *loop;
     counter_config counters;
+    vital_set unruled; /* what is needed whatever the rules are */
+    capture_source source;
     bool is_one_of_many;
     bool skips_checks; /* of the target's room for sessions */
     map_pace maps;
@@ -46,4 +48,5 @@ void attachment_resume(attachment *self);
 
 attachment_state attachment_get_state(const attachment *self);
 bool attachment_was_live(const attachment *self);
+bool attachment_needs_sessions(const attachment *self);
 const error *attachment_failure(const attachment *self);

@@ -3,11 +3,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/destination.h"
+#include "capture/outside.h"
+#include "ipc/locate.h"
 #include "proc/leftovers.h"
 #include "proc/runtime_files.h"
 #include "target/lifecycle.h"
 #include "target/notice.h"
 #include "watcher/attachment.h"
+#include "watcher/heap_sampler.h"
 
 #include <assert.h>
 #include <math.h>
@@ -57,6 +60,10 @@ static void note_what_is_unseen(const watcher *watch, const target *found) {
     if (!found->visible) {
         notice(watch->out, EVENT_NOTE,
                "the process is outside our pid namespace, so the kernel's vitals are absent");
+    } else if (found->unreached.code) {
+        error warning = found->unreached;
+        error_add_context(&warning, "only the kernel and the target's memory are read");
+        notice_error(watch->out, (stream_event){.kind = EVENT_WARNING}, &warning);
     } else if (!found->channel) {
         runtime_files_read(&found->process, &files);
         if (files.readable && !files.is_dotnet)
@@ -73,6 +80,10 @@ static map_pace pace_of_maps(const watcher_config *config) {
     return captures_are_wanted(&config->captures) ? MAPS_RARELY : MAPS_NEVER;
 }
 
+static vital_set unruled_vitals(const watcher_config *config) {
+    return vitals_with_inputs(config->shown->vitals) | config->also_needed;
+}
+
 static void on_found(void *context, target *found) {
     watcher *watch = context;
     const watcher_config *config = &watch->config;
@@ -87,6 +98,8 @@ static void on_found(void *context, target *found) {
                                     .counters = {config->shown, &watch->needed, config->interval_s,
                                                  config->max_time_series, config->max_histograms,
                                                  config->is_viewed},
+                                    .unruled = unruled_vitals(config),
+                                    .source = config->captures.options.source,
                                     .is_one_of_many = config->is_one_of_many,
                                     .skips_checks = config->captures.options.skip_room_checks,
                                     .maps = pace_of_maps(config),
@@ -130,7 +143,8 @@ static void point_to_crash_dumps(const watcher *watch, const char *why) {
 static void begin_first_attach(watcher *watch) {
     const watcher_config *config = &watch->config;
     watch->was_live = true;
-    if (counter_sessions_are_needed(&watch->needed) && watch->runtime_major < 6)
+    bool has_counters = attachment_needs_sessions(watch->attached);
+    if (has_counters && watch->runtime_major < 6)
         notice(watch->out, EVENT_NOTE,
                "before .NET 6, an EventListener in the app gets no more counters once we leave, "
                "until the app restarts");
@@ -142,7 +156,7 @@ static void begin_first_attach(watcher *watch) {
     double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.1);
     if (config->duration_s > 0)
         timer_start(watch->deadline, ns_to_delay_ms(seconds_to_ns(duration_s)));
-    if (counter_sessions_are_needed(&watch->needed))
+    if (has_counters)
         watcher_advise_on_interval(config, watch->out);
 }
 
@@ -240,7 +254,7 @@ static void take_step(void *context) {
 }
 
 static selection needs_of(const watcher_config *config) {
-    selection needed = {.vitals = vitals_with_inputs(config->shown->vitals) | config->also_needed};
+    selection needed = {.vitals = unruled_vitals(config)};
     for (size_t i = 0; i < config->shown->count; i++)
         selection_add(&needed, &config->shown->items[i]);
     for (size_t i = 0; i < config->captures.triggers.rule_count; i++)
@@ -268,16 +282,33 @@ static void keep_recent(watcher *watch) {
         recent.on_target(recent.context, &watch->out->target, clock_now());
 }
 
+/* A runtime makes its socket before its GC, so one that has only the latter will get none. */
+static bool has_memory_and_no_socket(const process *found, const error *why) {
+    (void)why;
+    error unreadable;
+    return outside_can_read(found, &unreadable) && !locate_has_socket(found);
+}
+
+static bool has_use_for_memory(const watcher *watch) {
+    const capture_config *captures = &watch->config.captures;
+    return (watch->needed.vitals & HEAP_SIZE_VITALS) ||
+           captures_want_kind(captures, CAPTURE_OF_DUMP) ||
+           captures_want_kind(captures, CAPTURE_OF_HEAP);
+}
+
 static void start_lifecycle(watcher *watch) {
     const watcher_config *config = &watch->config;
+    capture_source source = config->captures.options.source;
+    bool may_fall_back = source == SOURCE_AUTO && has_use_for_memory(watch);
     watch->life = lifecycle_start(
         watch->loop,
         &(lifecycle_config){
             .spec = config->target,
-            .use = {.is_needed = watch->reaches_runtime,
+            .use = {.is_needed = watch->reaches_runtime && source != SOURCE_MEMORY,
                     .resumes = config->resume_runtime,
                     .skips_checks = config->captures.options.skip_room_checks,
-                    .may_answer_late = true},
+                    .may_answer_late = true,
+                    .can_do_without = may_fall_back ? has_memory_and_no_socket : NULL},
             .launch = {.keeps_output = config->keeps_output,
                        .crash_folder = config->dump_on_crash ? config->captures.folder : NULL,
                        .crash_type = config->captures.options.dump_type},

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    GENERATION_COUNT = 5,
     MAX_HEAPS = 1024,
     MAX_REGIONS = 1 << 21,
     /* In GcDacVars. */
@@ -20,7 +19,10 @@ enum {
     GC_HEAP_COUNT = 176,
     GC_HEAPS = 184,
     GC_HEAP_OFFSETS = 240,
-    FIRST_REGION = 56, /* in a generation */
+    /* In a generation. Its two counts of free bytes follow each other, this far from its end. */
+    FIRST_REGION = 56,
+    FREE_BYTES_FROM_END = 56,
+    IS_FROZEN = 1, /* in a region's flags */
 };
 
 #define MAX_REGION_BYTES (UINT64_C(1) << 41)
@@ -55,9 +57,13 @@ static gc_heap find_heap(clr_runtime *clr, uint64_t index) {
     return (gc_heap){heap + offsets[0], heap + offsets[1], heap + offsets[2], heap + offsets[18]};
 }
 
+static uint64_t generation_bytes(clr_runtime *clr) {
+    return image_u64(clr->space, clr->gc_variables + GC_GENERATION_SIZE);
+}
+
 static void list_generation(clr_runtime *clr, const gc_heap *heap, uint64_t generation,
-                            clr_region_list *regions) {
-    uint64_t size = image_u64(clr->space, clr->gc_variables + GC_GENERATION_SIZE);
+                            bool with_frozen, clr_region_list *regions) {
+    uint64_t size = generation_bytes(clr);
     uint64_t ephemeral = image_u64(clr->space, heap->ephemeral);
     heap_segment segment = {
         .next = image_u64(clr->space, heap->generations + generation * size + FIRST_REGION)};
@@ -73,9 +79,9 @@ static void list_generation(clr_runtime *clr, const gc_heap *heap, uint64_t gene
         uint64_t end =
             address == ephemeral ? image_u64(clr->space, heap->allocated) : segment.allocated;
         if (end < segment.start || end - segment.start > MAX_REGION_BYTES || end > INT64_MAX ||
-            segment.start & 7)
+            segment.start & 7 || (address == ephemeral && end > segment.reserved))
             regions->is_whole = false;
-        else if (end > segment.start)
+        else if (end > segment.start && (with_frozen || !(segment.flags & IS_FROZEN)))
             *(clr_region *)ARRAY_PUSH(regions) = (clr_region){segment.start, end};
     } while (segment.next);
 }
@@ -86,9 +92,9 @@ clr_region_list clr_regions(clr_runtime *clr) {
     for (uint32_t i = 0; i < heap_count; i++) {
         gc_heap heap = find_heap(clr, i);
         /* With segments, generations 0 and 1 lie in the last of generation 2's. */
-        for (uint64_t generation = clr->has_regions ? 0 : 2; generation < GENERATION_COUNT;
+        for (uint64_t generation = clr->has_regions ? 0 : 2; generation < CLR_GENERATION_COUNT;
              generation++)
-            list_generation(clr, &heap, generation, &regions);
+            list_generation(clr, &heap, generation, true, &regions);
     }
     SORTED_SORT(&regions);
     size_t kept = 0;
@@ -100,17 +106,51 @@ clr_region_list clr_regions(clr_runtime *clr) {
     return regions;
 }
 
+/* No descriptor gives those counts, so a generation must have the size that was measured. */
+bool clr_can_measure_heap(clr_runtime *clr) {
+    return clr->major >= CLR_FIRST_MEASURED_MAJOR && clr->has_regions &&
+           generation_bytes(clr) == (clr->major == 8 ? 264 : 256);
+}
+
+bool clr_measure_heap(clr_runtime *clr, clr_heap_sizes *sizes) {
+    uint32_t heap_count = count_heaps(clr);
+    clr_region_list regions = {.is_whole = heap_count > 0};
+    uint64_t free_bytes = 0;
+    *sizes = (clr_heap_sizes){0};
+    for (uint32_t i = 0; i < heap_count && regions.is_whole; i++) {
+        gc_heap heap = find_heap(clr, i);
+        for (uint64_t generation = 0; generation < CLR_GENERATION_COUNT; generation++) {
+            uint64_t counts[2];
+            regions.is_whole &= image_read(
+                clr->space,
+                heap.generations + (generation + 1) * generation_bytes(clr) - FREE_BYTES_FROM_END,
+                counts, sizeof counts);
+            free_bytes += counts[0] + counts[1];
+            list_generation(clr, &heap, generation, false, &regions);
+            for (; regions.count; regions.count--)
+                sizes->of_generation[generation] +=
+                    regions.items[regions.count - 1].end - regions.items[regions.count - 1].start;
+        }
+    }
+    free(regions.items);
+    uint64_t total = 0;
+    for (size_t generation = 0; generation < CLR_GENERATION_COUNT; generation++)
+        total += sizes->of_generation[generation];
+    sizes->in_use = total - free_bytes;
+    return regions.is_whole && free_bytes <= total;
+}
+
 void clr_each_finalizable(clr_runtime *clr, void (*visit)(void *context, uint64_t object),
                           void *context) {
     uint64_t budget = image_get_facts(clr->space)->size / 8;
     for (uint32_t i = 0, count = count_heaps(clr); i < count; i++) {
         /* The queue's parts end at these: one for each generation, then two that are due. */
-        uint64_t ends[GENERATION_COUNT + 2];
+        uint64_t ends[CLR_GENERATION_COUNT + 2];
         image_read(clr->space, image_u64(clr->space, find_heap(clr, i).finalizer_queue), ends,
                    sizeof ends);
         uint64_t object = 0;
-        for (uint64_t at = ends[GENERATION_COUNT - 1];
-             at < ends[GENERATION_COUNT + 1] && budget &&
+        for (uint64_t at = ends[CLR_GENERATION_COUNT - 1];
+             at < ends[CLR_GENERATION_COUNT + 1] && budget &&
              image_read(clr->space, at, &object, sizeof object);
              at += 8, budget--)
             visit(context, object);

@@ -32,6 +32,19 @@ typedef struct {
 /* The parts that hold objects, by address and without overlaps. The caller frees `items`. */
 clr_region_list clr_regions(clr_runtime *clr);
 
+#define CLR_GENERATION_COUNT 5
+#define CLR_FIRST_MEASURED_MAJOR 8
+
+typedef struct {
+    uint64_t in_use;                              /* as GC.GetTotalMemory has it */
+    uint64_t of_generation[CLR_GENERATION_COUNT]; /* with free space: 0, 1, 2, large, pinned */
+} clr_heap_sizes;
+
+/* Whether we know where its GC counts free space. */
+bool clr_can_measure_heap(clr_runtime *clr);
+/* From the GC's lists alone. False if they do not add up, as while it changes them. */
+bool clr_measure_heap(clr_runtime *clr, clr_heap_sizes *sizes);
+
 /* The objects that await their finalizer. */
 void clr_each_finalizable(clr_runtime *clr, void (*visit)(void *context, uint64_t object),
                           void *context);

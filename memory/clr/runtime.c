@@ -160,7 +160,8 @@ static void read_variables(clr_runtime *clr, const dac_table *table) {
     clr->is_server_gc = image_u64(space, gc + GC_HEAP_COUNT) != 0;
     clr->has_regions =
         image_u8(space, clr->major >= 10 ? image_u64(space, gc + GC_VARIANT) : gc + 1) & 1;
-    clr->is_in_gc = image_u32(space, image_u64(space, gc + GC_INVALID_COUNT)) != 0;
+    clr->gc_flag = image_u64(space, gc + GC_INVALID_COUNT);
+    clr->is_in_gc = image_u32(space, clr->gc_flag) != 0;
 }
 
 static bool lists_finalizer_thread(clr_runtime *clr) {
@@ -228,12 +229,17 @@ clr_runtime *clr_open(image *space, error *err) {
     return NULL;
 }
 
+bool clr_find_gc(clr_runtime *clr, image *space, error *err) {
+    *clr = (clr_runtime){.space = space};
+    bool is_known = find_release(clr, err);
+    clr_descriptor_free(clr->descriptor);
+    clr->descriptor = NULL;
+    return is_known && clr->gc_flag;
+}
+
 uint64_t clr_find_gc_flag(image *space, error *err) {
-    clr_runtime clr = {.space = space};
-    uint64_t flag =
-        find_release(&clr, err) ? image_u64(space, clr.gc_variables + GC_INVALID_COUNT) : 0;
-    clr_descriptor_free(clr.descriptor);
-    return flag;
+    clr_runtime clr;
+    return clr_find_gc(&clr, space, err) ? clr.gc_flag : 0;
 }
 
 void clr_close(clr_runtime *clr) {

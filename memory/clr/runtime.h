@@ -14,6 +14,7 @@ typedef struct {
     bool is_server_gc, has_regions;
     bool has_used_files; /* of this machine, for metadata that the dump lacks */
     bool is_in_gc;       /* the GC has declared its structures invalid */
+    uint64_t gc_flag;    /* the address of the 32-bit variable that says so */
     uint64_t gc_variables, code_range_map, thread_store, finalizer_thread, app_domain;
 
     struct clr_descriptor *descriptor; /* NULL without one */
@@ -24,6 +25,9 @@ typedef struct {
 
 /* Borrows the image. A runtime whose layout is not known is refused, with ERROR_UNSUPPORTED. */
 clr_runtime *clr_open(image *space, error *err);
+/* Sets the release and the addresses of its variables, with few reads. That is enough to measure
+ * the heap, and needs no closing. */
+bool clr_find_gc(clr_runtime *clr, image *space, error *err);
 /* The address of the 32-bit variable that is not 0 while the GC moves objects, found with few
  * reads. 0 if the release is not known. */
 uint64_t clr_find_gc_flag(image *space, error *err);

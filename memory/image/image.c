@@ -69,6 +69,11 @@ void image_free(image *space) {
     free(space);
 }
 
+void image_refresh(image *space) {
+    if (space->source.refresh)
+        space->source.refresh(space->source.context);
+}
+
 const image_mapping *image_mapping_at(const image *space, uint64_t address) {
     const image_facts *facts = &space->source.facts;
     size_t below =

@@ -48,6 +48,9 @@ const image_facts *image_get_facts(const image *space);
 /* Accepts NULL. */
 void image_free(image *space);
 
+/* Of a running process: reads again what was read since the last call. Earlier spans are void. */
+void image_refresh(image *space);
+
 /* The bytes from `address` on that lie together, valid as long as the image; empty if missing. */
 span image_at(image *space, uint64_t address);
 /* Copies up to the first byte that is missing, and returns how many it has copied. */
@@ -90,6 +93,7 @@ typedef struct {
     span (*read_mapping)(void *context, image *space, const image_mapping *mapping);
     /* For a source with no segments: as image_at. */
     span (*read_page)(void *context, uint64_t address);
+    void (*refresh)(void *context);
     void (*close)(void *context);
 } image_source;
 

@@ -14,11 +14,13 @@
 enum {
     PAGE_BYTES = 4096,
     MAX_PAGES = 4096,
+    PAGES_AT_ONCE = 256,
 };
 
 typedef struct {
     uint64_t address;
     size_t size;
+    bool was_used; /* since the last refresh */
     uint8_t bytes[PAGE_BYTES];
     UT_hash_handle hh;
 } cached_page;
@@ -69,9 +71,47 @@ static span read_page(void *context, uint64_t address) {
         page->size = process_read(reader->target, start, page->bytes, PAGE_BYTES);
         HASH_ADD(hh, reader->pages, address, sizeof start, page);
     }
+    if (page)
+        page->was_used = true;
     return page && page->size
                ? (span){page->bytes + (address - start), PAGE_BYTES - (address - start)}
                : (span){0};
+}
+
+static void drop_page(process_reader *reader, cached_page *page) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
+    HASH_DEL(reader->pages, page);
+    free(page);
+}
+
+/* Returns the first page that is left for the next call. */
+static cached_page *reread_pages(process_reader *reader, cached_page *page) {
+    struct iovec ours[PAGES_AT_ONCE];
+    struct iovec theirs[PAGES_AT_ONCE];
+    cached_page *kept[PAGES_AT_ONCE];
+    size_t count = 0;
+    for (cached_page *next = NULL; page && count < PAGES_AT_ONCE; page = next) {
+        next = page->hh.next;
+        if (!page->was_used || !page->size) {
+            drop_page(reader, page);
+            continue;
+        }
+        page->was_used = false;
+        ours[count] = (struct iovec){page->bytes, PAGE_BYTES};
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the other process's
+        theirs[count] = (struct iovec){(void *)(uintptr_t)page->address, PAGE_BYTES};
+        kept[count++] = page;
+    }
+    ssize_t bytes = process_vm_readv(reader->target->pid, ours, count, theirs, count, 0);
+    for (size_t i = bytes > 0 ? (size_t)bytes / PAGE_BYTES : 0; i < count; i++)
+        drop_page(reader, kept[i]);
+    return page;
+}
+
+static void refresh_reader(void *context) {
+    process_reader *reader = context;
+    for (cached_page *page = reader->pages; page;)
+        page = reread_pages(reader, page);
 }
 
 static void close_reader(void *context) {
@@ -94,6 +134,22 @@ static bool can_read(const process *target, const maps_list *maps) {
     return false;
 }
 
+static image *image_of(process_reader *reader, image_facts facts) {
+    facts.machine = IMAGE_OWN_MACHINE;
+    facts.pid = reader->target->pid;
+    return image_new((image_source){.facts = facts,
+                                    .context = reader,
+                                    .read_page = read_page,
+                                    .refresh = refresh_reader,
+                                    .close = close_reader});
+}
+
+image *process_image_open_bare(const process *target) {
+    process_reader *reader = must_alloc(sizeof *reader);
+    reader->target = target;
+    return image_of(reader, (image_facts){0});
+}
+
 image *process_image_open(const process *target, error *err) {
     if (!seccomp_check(CALL_READ, err))
         return NULL;
@@ -104,15 +160,12 @@ image *process_image_open(const process *target, error *err) {
         close_reader(reader);
         return NULL;
     }
-    image_facts facts = {.machine = IMAGE_OWN_MACHINE,
-                         .pid = target->pid,
-                         .mappings = must_realloc(NULL, reader->maps.count, sizeof(image_mapping))};
+    image_facts facts = {.mappings = must_realloc(NULL, reader->maps.count, sizeof(image_mapping))};
     for (size_t i = 0; i < reader->maps.count; i++) {
         const maps_entry *entry = &reader->maps.items[i];
         if (entry->name[0] == '/')
             facts.mappings[facts.mapping_count++] =
                 (image_mapping){entry->start, entry->end, entry->offset, entry->name};
     }
-    return image_new((image_source){
-        .facts = facts, .context = reader, .read_page = read_page, .close = close_reader});
+    return image_of(reader, facts);
 }

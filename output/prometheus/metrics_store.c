@@ -105,8 +105,6 @@ static void on_vitals(void *context, const double values[VITAL_COUNT], moment ti
             continue;
         process->values[id] = values[id] * metrics[id].factor;
         process->read_ns[id] = time.steady_ns;
-        if (vitals[id].source != FROM_KERNEL)
-            process->runtime_heard_ns = time.steady_ns;
     }
     if (!is_tick || !isfinite(values[VITAL_RSS]))
         return;
@@ -116,6 +114,11 @@ static void on_vitals(void *context, const double values[VITAL_COUNT], moment ti
                      values[VITAL_CPU] / 100 *
                          ns_to_seconds(time.steady_ns - process->kernel_tick_ns));
     process->kernel_tick_ns = time.steady_ns;
+}
+
+static void on_tick(void *context, tick_kind kind, moment time) {
+    if (kind == TICK_OF_RUNTIME)
+        ((process_metrics *)context)->runtime_heard_ns = time.steady_ns;
 }
 
 static void on_increases(void *context, const double added[VITAL_COUNT]) {
@@ -147,6 +150,7 @@ observer process_metrics_observer(process_metrics *process) {
     return (observer){.context = process,
                       .on_sample = on_sample,
                       .on_vitals = on_vitals,
+                      .on_tick = on_tick,
                       .on_increases = on_increases,
                       .on_event = on_event};
 }
