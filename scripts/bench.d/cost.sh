@@ -1,11 +1,15 @@
 # shellcheck shell=bash
-# What an armed rss rule costs clrwatch itself, with an idle target.
+# What an armed rule costs clrwatch and an idle target.
 
 declare -A option
-declare scratch watcher_pid
+declare scratch watcher_pid target_pid reply
+
+cpu_ns_of() {
+    awk '{ total += $1 } END { printf "%.0f\n", total }' "/proc/$1"/task/*/schedstat
+}
 
 watcher_cpu_ns() {
-    awk '{ total += $1 } END { printf "%.0f\n", total }' "/proc/$watcher_pid"/task/*/schedstat
+    cpu_ns_of "$watcher_pid"
 }
 
 # share_of_core CPU_NS SINCE: in percent.
@@ -13,24 +17,35 @@ share_of_core() {
     awk -v ns="$1" -v began="$2" -v ended="$EPOCHREALTIME" 'BEGIN { printf "%.3f\n", ns / 1e7 / (ended - began) }'
 }
 
-# cost_case MEGABYTES: the rule is that far above the target's rss.
+cost_row() {
+    printf '%-5s %8s %8s %9s %7s\n' "$@"
+}
+
+# cost_case RULE MEGABYTES HEAP_MEGABYTES: the rule is that far above the target's figure.
 cost_case() {
-    local cpu_ns began
+    local cpu_ns target_ns began idle
     start_target Spike
+    ask_target "gaps $3"
     ask_target heap 1
-    start_watcher --dump-when "rss > $(($(target_rss) + $1 * 1000000))B"
+    if [[ $1 == heap ]]; then idle=$reply; else idle=$(target_rss); fi
+    start_watcher --dump-when "$1 > $((idle + $2 * 1000000))B"
     # Leaves the start-up out.
     sleep 1
-    cpu_ns=$(watcher_cpu_ns) began=$EPOCHREALTIME
+    cpu_ns=$(watcher_cpu_ns) target_ns=$(cpu_ns_of "$target_pid") began=$EPOCHREALTIME
     sleep "${option[seconds]}"
-    ! grep -q '"fired"' "$scratch/watcher.log" || die "the idle target grew by $1 MB, and the rule fired."
-    printf '%12d %12s\n' "$1" "$(share_of_core $(($(watcher_cpu_ns) - cpu_ns)) "$began")"
+    ! grep -q '"fired"' "$scratch/watcher.log" || die "the idle target grew by $2 MB, and the rule fired."
+    cost_row "$1" "$2" "$3" "$(share_of_core $(($(watcher_cpu_ns) - cpu_ns)) "$began")" \
+        "$(share_of_core $(($(cpu_ns_of "$target_pid") - target_ns)) "$began")"
     stop_processes
 }
 
 bench_cost() {
-    echo "clrwatch's CPU over ${option[seconds]} s, with an rss rule armed"
-    printf '%12s %12s\n' 'MB away' '% of a core'
-    cost_case 5
-    cost_case 1000
+    local away
+    echo "Percent of a core over ${option[seconds]} s, with one rule armed"
+    cost_row rule 'MB away' 'heap MB' clrwatch target
+    for away in 5 1000; do
+        cost_case rss "$away" 0
+        cost_case heap "$away" 0
+        cost_case heap "$away" 1000
+    done
 }

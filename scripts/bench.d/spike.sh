@@ -31,20 +31,20 @@ judge_dump() {
     fi
 }
 
-# spike_trial RULE HOLD_MS
+# spike_trial RULE HOLD_MS PAGES
 spike_trial() {
-    local idle pace=() delay_ms=$((500 + RANDOM % 1000))
+    local idle delay_ms=$((500 + RANDOM % 1000))
     start_target Spike
     # Compiles the app's code beforehand.
     ask_target 'spike 0 0'
+    if [[ $3 == resident ]]; then ask_target "gaps $spike_megabytes"; fi
     if [[ $1 == heap ]]; then
         ask_target heap
         idle=$reply
-        pace=(--refresh-interval 0.1)
     else
         idle=$(target_rss)
     fi
-    start_watcher --dump-when "$1 > $((idle + option[threshold] * 1000000))B" "${pace[@]}"
+    start_watcher --dump-when "$1 > $((idle + option[threshold] * 1000000))B"
     sleep "${delay_ms}e-3"
     ask_target "spike $spike_megabytes $2" 1
     stop_watcher
@@ -52,32 +52,32 @@ spike_trial() {
     stop_processes
 }
 
-# spike_case RULE HOLD_MS
+# spike_case RULE HOLD_MS PAGES
 spike_case() {
     local trial outcome held least=''
     local -A count=([whole]=0 [rising]=0 [late]=0 [missed]=0)
     RANDOM=${option[seed]}
     for ((trial = 1; trial <= option[trials]; trial++)); do
-        spike_trial "$1" "$2"
+        spike_trial "$@"
         count[$outcome]=$((count[$outcome] + 1))
         if [[ $outcome == @(whole|rising) ]] && ((held < ${least:-held + 1})); then least=$held; fi
     done
-    spike_row "$1" "$2" "${option[trials]}" "${count[whole]}" "${count[rising]}" "${count[late]}" \
+    spike_row "$1" "$3" "$2" "${option[trials]}" "${count[whole]}" "${count[rising]}" "${count[late]}" \
         "${count[missed]}" "${least:--}"
 }
 
 spike_row() {
-    printf '%-5s %8s %7s %6s %7s %5s %7s %9s\n' "$@"
+    printf '%-5s %-8s %8s %7s %6s %7s %5s %7s %9s\n' "$@"
 }
 
 bench_spike() {
     local rule hold
-    local -A usual_hold=([rss]=100 [heap]=400)
     echo "A spike of $spike_megabytes MB; the rule is ${option[threshold]} MB above idle; seed ${option[seed]}"
-    spike_row rule 'hold ms' trials whole rising late missed 'least MB'
+    spike_row rule pages 'hold ms' trials whole rising late missed 'least MB'
     for rule in ${option[rule]}; do
-        for hold in ${option[holds]:-${usual_hold[$rule]}}; do
-            spike_case "$rule" "$hold"
+        for hold in ${option[holds]}; do
+            spike_case "$rule" "$hold" fresh
+            if [[ $rule == heap ]]; then spike_case "$rule" "$hold" resident; fi
         done
     done
     cat <<'END'

@@ -11,11 +11,25 @@ namespace Spike
     /// </summary>
     static class Burst
     {
-        const int LineBytes = 1000, BlockBytes = 1_000_000;
+        const int LineBytes = 1000, BlockBytes = 1_000_000, FenceBytes = 85_000;
         const GCCollectionMode Aggressive = (GCCollectionMode)3;
 
         // Static, so that the blocks stay live whatever the JIT makes of the locals.
-        static byte[][] blocks;
+        static byte[][] blocks, fences;
+
+        /// <summary>Leaves resident gaps in the large object heap, which the next spike fills.</summary>
+        public static void LeaveGaps(int megabytes)
+        {
+            blocks = new byte[megabytes][];
+            fences = new byte[megabytes][];
+            for (int i = 0; i < megabytes; i++)
+            {
+                Array.Fill(blocks[i] = new byte[BlockBytes + LineBytes], (byte)1);
+                fences[i] = new byte[FenceBytes];
+            }
+            Array.Clear(blocks, 0, blocks.Length);
+            GC.Collect();
+        }
 
         public static void Run(int megabytes, int holdMilliseconds)
         {

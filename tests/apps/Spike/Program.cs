@@ -23,6 +23,9 @@ namespace Spike
                     case "spike":
                         Burst.Run(megabytes: int.Parse(words[1]), holdMilliseconds: int.Parse(words[2]));
                         break;
+                    case "gaps":
+                        Burst.LeaveGaps(megabytes: int.Parse(words[1]));
+                        break;
                     case "native":
                         SetNative(megabytes: int.Parse(words[1]));
                         break;

@@ -66,6 +66,8 @@ Test(prometheus, a_vital_is_absent_until_it_has_a_value_and_once_it_is_stale) {
     send_vital(0, VITAL_HEAP, 5e6, 1);
     send_vital(1, VITAL_HEAP, 6e6, 4);
     send_vital(1, VITAL_CPU_THREAD, 50, 4);
+    stream_tick(&streams[0], TICK_OF_RUNTIME, (moment){.steady_ns = NS_PER_S});
+    stream_tick(&streams[1], TICK_OF_RUNTIME, (moment){.steady_ns = 4 * NS_PER_S});
     expect_part(metrics_at(5), "# TYPE clrwatch_heap_bytes gauge\n"
                                "clrwatch_heap_bytes{pid=\"1\",name=\"Shop\"} 5000000\n"
                                "clrwatch_heap_bytes{pid=\"2\",name=\"Shop\",container_id=\"abc\"} "

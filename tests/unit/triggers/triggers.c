@@ -168,6 +168,19 @@ Test(triggers, polls_sooner_the_nearer_the_threshold) {
     cr_expect_eq(triggers_plan_poll(set, 4 * NS_PER_S).vitals, 0);
 }
 
+Test(triggers, polls_the_heap_from_before_its_first_value_until_its_rule_is_spent) {
+    vital_set heap = VITAL_BIT(VITAL_HEAP);
+    arm("heap > 2GB", "loh > 1GB", 1);
+    poll_plan plan = triggers_plan_heap_poll(set, heap, NS_PER_S);
+    cr_expect(plan.vitals == heap && plan.delay_ms == POLL_LONGEST_MS);
+    see(VITAL_HEAP, 1, 1.6e9);
+    cr_expect_eq(triggers_plan_heap_poll(set, heap, NS_PER_S).delay_ms, 50);
+    cr_expect_eq(triggers_plan_poll(set, NS_PER_S).vitals, 0);
+    see(VITAL_HEAP, 2, 3e9);
+    capture(CAPTURE_TAKEN, 3);
+    cr_expect_eq(triggers_plan_heap_poll(set, heap, 4 * NS_PER_S).vitals, 0);
+}
+
 static void expect_status(size_t index, double at_s, rule_phase phase, double value,
                           double threshold) {
     rule_status status = triggers_status(set, index, seconds_to_ns(at_s));
