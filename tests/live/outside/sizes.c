@@ -22,9 +22,8 @@ static double count_threads(const app *target) {
 static void check_heap_equals_the_runtimes(int runtime, bool is_server) {
     app churn = churn_start(runtime, format("DOTNET_gcServer=%d", is_server));
     app_do(&churn, "hold 30");
+    app_do(&churn, "litter 10");
     app_do(&churn, "litter 20");
-    app_do(&churn, "hold 3");
-    app_do(&churn, "collect 1");
     double threads = count_threads(&churn);
     child *collector = COLLECT(churn, "--source", "memory", QUICKLY);
     WAIT_FOR(collector,
