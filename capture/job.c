@@ -1,5 +1,6 @@
 #include "capture/job.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/dump_checks.h"
@@ -85,7 +86,7 @@ static void advise_on_format(capture_job *job) {
     if (asked->kind == CAPTURE_OF_HEAP && asked->options.source == SOURCE_AUTO &&
         !capture_suits_memory(asked, &(error){0}) && job->watched->visible &&
         outside_can_read(&job->watched->process, &(error){0}))
-        error_set_remedy(failure, "-o FILE.gcdump --source memory asks nothing of the runtime%s%s",
+        error_set_remedy(failure, "-o FILE.gcdump can be read from memory instead%s%s",
                          before.remedy[0] ? "; or else " : "", before.remedy);
 }
 
@@ -109,6 +110,7 @@ static void conclude_on_pool(void *context) {
         heap_summary_free(result->heap);
         profile_free(result->profile);
         stack_summary_free(result->stacks);
+        file_close(&result->copy_fd);
         result->stacks = NULL;
         result->heap = NULL;
         result->profile = NULL;
@@ -283,7 +285,7 @@ static void begin_checks(capture_job *job) {
     job->repeats = false;
     job->file = NO_TEMP_FILE;
     job->file_is_scratch = false;
-    job->result = (capture_result){.source = job->source, .pause_ms = NAN};
+    job->result = (capture_result){.source = job->source, .pause_ms = NAN, .copy_fd = -1};
     loop_offload(job->loop, check_on_pool, on_checked, job);
 }
 

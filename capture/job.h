@@ -31,6 +31,8 @@ typedef struct {
     profile_options profile;
     const char *providers; /* as --providers gives them; borrowed, and may be NULL */
     heap_store store;      /* gets the graph of a heap that is analysed, on the thread pool */
+    /* A snapshot from memory is not analysed: the result has the copy, for the caller to read. */
+    bool wants_copy;
     bool is_for_stacks, shows_values; /* see capture_stacks_request */
 } capture_request;
 
@@ -61,6 +63,7 @@ typedef struct {
     heap_summary *heap;    /* these are the callee's, and may be NULL */
     profile *profile;
     stack_summary *stacks;
+    int copy_fd; /* also the callee's: a dump with no name, for `wants_copy`; else -1 */
 } capture_result;
 
 typedef struct {

@@ -45,6 +45,8 @@ void capture_notes_encode(buffer *out, const capture_notes *notes) {
                                                              : "false");
     } else {
         growth_add_json_members(out, notes->shortfall, notes->growth);
+        if (notes->growth)
+            json_text_member(out, "baseline_source", capture_source_name(notes->baseline_source));
     }
     json_add_key(out, "vitals");
     buffer_add_char(out, '{');

@@ -39,8 +39,9 @@ typedef struct {
     double vitals[VITAL_COUNT]; /* the latest of each before the dump; NaN where there is none */
     const char *path;
     double bytes, pause_ms;
-    const char *shortfall;     /* why a snapshot is incomplete; else NULL */
-    const heap_growth *growth; /* NULL without a baseline to compare with */
+    const char *shortfall;          /* why a snapshot is incomplete; else NULL */
+    const heap_growth *growth;      /* NULL without a baseline to compare with */
+    capture_source baseline_source; /* with that */
 } capture_notes;
 
 void capture_notes_encode(buffer *out, const capture_notes *notes);

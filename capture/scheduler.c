@@ -205,6 +205,12 @@ static const heap_growth *keep_summary(capture_scheduler *self, const capture_re
     if (is_baseline || !summary->complete || !self->baseline)
         return NULL;
     self->growth = growth_since(summary, self->baseline);
+    self->publisher.notes.baseline_source = self->baseline_source;
+    if (result->source != self->baseline_source)
+        notice(self->out, EVENT_NOTE,
+               "this snapshot and its baseline are from different sources, which count the "
+               "runtime's own objects differently: growth in strings, reflection's types and "
+               "arrays of the framework may be only that");
     return &self->growth;
 }
 

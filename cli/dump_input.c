@@ -47,23 +47,24 @@ bool dump_input_open_file(dump_input *input, const char *path, error *err) {
     return ok;
 }
 
+taken_dump dump_input_take(int fd, const target *found) {
+    return (taken_dump){fd, found->process.pid, found->who};
+}
+
 typedef struct {
-    int fd, pid;
-    identity who;
     buffer path;
-} taken_dump;
+    taken_dump taken;
+} dump_order;
 
 static void on_captured(oneshot *shot, const capture_result *result) {
-    taken_dump *taken = shot->context;
-    taken->fd = open_plain_file(result->path);
-    taken->pid = shot->found->process.pid;
-    taken->who = shot->found->who;
+    ((dump_order *)shot->context)->taken =
+        dump_input_take(open_plain_file(result->path), shot->found);
     unlink(result->path);
     say("the target paused for %.0f ms", result->pause_ms);
 }
 
 static void announce(oneshot *shot, capture_source source) {
-    const char *path = ((taken_dump *)shot->context)->path.data;
+    const char *path = ((dump_order *)shot->context)->path.data;
     say("%s %s (pid %d), which pauses it; the file in %.*s is not kept",
         source == SOURCE_MEMORY ? "copying the memory of" : "this needs a dump of",
         shot->found->who.name, shot->found->process.pid, (int)(text_basename(path) - path - 1),
@@ -71,17 +72,17 @@ static void announce(oneshot *shot, capture_source source) {
 }
 
 static void take_dump(oneshot *shot, target *found) {
-    taken_dump *taken = shot->context;
+    dump_order *order = shot->context;
     error failure;
     if (!options_read_memory(shot->chosen) &&
         !clr_check_release((int)found->runtime.major, &failure)) {
         oneshot_finish(shot, &failure);
         return;
     }
-    destination_name_scratch(&taken->path, NULL);
+    destination_name_scratch(&order->path, NULL);
     oneshot_capture(shot, (capture_request){.kind = CAPTURE_OF_DUMP,
                                             .output = OUTPUT_FILE,
-                                            .path = taken->path.data,
+                                            .path = order->path.data,
                                             .prefers_memory = true,
                                             .analyses = true});
 }
@@ -90,15 +91,22 @@ int dump_input_open(dump_input *input, const options *chosen) {
     error failure;
     if (chosen->input)
         return dump_input_open_file(input, chosen->input, &failure) ? 0 : say_error(&failure);
-    taken_dump taken = {.fd = -1};
+    dump_order order = {.taken.fd = -1};
     int code = oneshot_run(&(oneshot){.chosen = chosen,
                                       .purpose = "dump",
-                                      .context = &taken,
+                                      .context = &order,
                                       .can_use_memory = true,
                                       .begin = take_dump,
                                       .on_source = announce,
                                       .on_captured = on_captured,
                                       .gives_signals_back = true});
+    buffer_free(&order.path);
+    return dump_input_open_taken(input, order.taken, code, chosen);
+}
+
+int dump_input_open_taken(dump_input *input, taken_dump taken, int code, const options *chosen) {
+    error failure;
+    (void)chosen;
     if (!code && !open_fd(input, taken.fd, &failure)) {
         error_add_context(&failure, "cannot read the dump");
         code = say_error(&failure);
@@ -106,7 +114,6 @@ int dump_input_open(dump_input *input, const options *chosen) {
     text_copy(input->name, sizeof input->name, taken.who.name);
     input->pid = taken.pid;
     file_close(&taken.fd);
-    buffer_free(&taken.path);
     return code;
 }
 

@@ -37,7 +37,8 @@ typedef struct {
     heap_format format;
     heap_summary *summary, *older;
     bool is_of_dump, was_in_gc;
-    buffer raw; /* of a file that is to be copied */
+    taken_dump copy; /* of the target's memory, where that stood in for the runtime */
+    buffer raw;      /* of a file that is to be copied */
     gcdump_result gcdump;
     heap_store store; /* into that, if it is the format */
 } heap_command;
@@ -110,25 +111,34 @@ static bool read_older(heap_command *self, error *err) {
 }
 
 static void on_captured(oneshot *shot, const capture_result *result) {
-    ((heap_command *)shot->context)->summary = result->heap;
+    heap_command *self = shot->context;
+    self->summary = result->heap;
+    self->is_of_dump = result->source == SOURCE_MEMORY;
+    if (self->is_of_dump)
+        self->copy = dump_input_take(result->copy_fd, shot->found);
     if (result->path)
         say("wrote %s (%s)", result->path, format_size(result->bytes).text);
     say("the target paused for %.0f ms", result->pause_ms);
 }
 
+static void announce(oneshot *shot, capture_source source) {
+    const target *found = shot->found;
+    if (source == SOURCE_MEMORY)
+        say("copying the memory of %s (pid %d), which pauses it", found->who.name,
+            found->process.pid);
+    else
+        say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile",
+            found->who.name, found->process.pid);
+}
+
 static void begin(oneshot *shot, target *found) {
+    (void)found;
     const heap_command *self = shot->context;
     capture_request request =
         result_request(self->chosen, CAPTURE_OF_HEAP, self->format == AS_NETTRACE);
     request.analyses = request.output != OUTPUT_STDOUT;
     request.store = self->store;
-    error failure;
-    if (!capture_check_runtime(found, &request, &failure)) {
-        oneshot_finish(shot, &failure);
-        return;
-    }
-    say("taking a snapshot of %s (pid %d), which forces a gen 2 GC and pauses it meanwhile",
-        found->who.name, found->process.pid);
+    request.wants_copy = true;
     oneshot_capture(shot, request);
 }
 
@@ -136,7 +146,9 @@ static int take_snapshot(heap_command *self) {
     return oneshot_run(&(oneshot){.chosen = self->chosen,
                                   .purpose = "snapshot",
                                   .context = self,
+                                  .can_use_memory = true,
                                   .begin = begin,
+                                  .on_source = announce,
                                   .on_captured = on_captured,
                                   .gives_signals_back = true});
 }
@@ -254,20 +266,27 @@ static void compare(heap_summary *summary, const heap_summary *older) {
              older->shortfall);
 }
 
+static int read_newer_dump(heap_command *self, dump_input input) {
+    self->was_in_gc = input.clr->is_in_gc;
+    self->summary = read_dump(self, input, HEAP_WITH_GRAPH);
+    return 0;
+}
+
 static int read_newer(heap_command *self) {
     const options *chosen = self->chosen;
+    dump_input input;
     error failure;
     if (self->is_of_dump) {
-        dump_input input;
         int code = dump_input_open(&input, chosen);
-        if (code)
-            return code;
-        self->was_in_gc = input.clr->is_in_gc;
-        self->summary = read_dump(self, input, HEAP_WITH_GRAPH);
-        return 0;
+        return code ? code : read_newer_dump(self, input);
     }
-    if (!chosen->input)
-        return take_snapshot(self);
+    if (!chosen->input) {
+        int code = take_snapshot(self);
+        if (!self->is_of_dump)
+            return code;
+        code = dump_input_open_taken(&input, self->copy, code, chosen);
+        return code ? code : read_newer_dump(self, input);
+    }
     self->summary = read_snapshot(chosen->input, !chosen->all_objects, self->store,
                                   self->format == AS_NETTRACE ? &self->raw : NULL, &failure);
     return self->summary && (!chosen->all_objects || refuse_snapshot(chosen->input, &failure))

@@ -169,7 +169,8 @@ static runtime_use use_of_runtime(const oneshot *shot) {
     runtime_use use = {.is_needed = wanted->source != SOURCE_MEMORY,
                        .resumes = shot->sees_start || spec->kind == TARGET_PORT_LISTEN,
                        .skips_checks = wanted->skip_room_checks};
-    if (shot->can_use_memory && wanted->source == SOURCE_AUTO)
+    /* Until a port has answered, its owner may be a relay and not the target. */
+    if (shot->can_use_memory && wanted->source == SOURCE_AUTO && spec->kind != TARGET_PORT_CONNECT)
         use.can_do_without =
             spec->wait || spec->kind == TARGET_COMMAND ? is_readable : is_worth_a_try;
     return use;

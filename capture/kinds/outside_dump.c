@@ -67,6 +67,12 @@ static bool check_target(capture_job *job, error *err) {
         return fail(err, ERROR_UNREACHABLE,
                     "the target is outside our pid namespace, so its memory cannot be read") ||
                with_remedy(err, "share its pids, or use --source runtime");
+    pid_t told = (pid_t)job->watched->runtime.pid;
+    if (told && told != job->watched->process.inner_pid)
+        return fail(err, ERROR_UNREACHABLE,
+                    "process %d only relays for the runtime, whose pid is %d",
+                    job->watched->process.pid, told) ||
+               with_remedy(err, "name the target with -p or -n");
     defer_child_signal(job);
     self->writer.target = &job->watched->process;
     self->writer.busy_flag = outside_can_copy(&job->watched->process, err);
@@ -103,8 +109,9 @@ bool outside_dump_check_scratch(capture_job *job, const char *folder, error *err
         return with_remedy(err, "set TMPDIR to a folder on a disk that clrwatch may write to");
     }
     buffer_room room = buffer_room_measure_memory(job->watched);
-    return check_size(job, err) && (job->request.options.skip_room_checks ||
-                                    buffer_room_fit_count(&room, job->result.stored_bytes, err));
+    return check_size(job, err) &&
+           (job->request.options.skip_room_checks || job->request.wants_copy ||
+            buffer_room_fit_count(&room, job->result.stored_bytes, err));
 }
 
 static void write_core(void *context) {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Of the smallest app. The true size is known only once it has been written. */
-#define LEAST_FILE_BYTES 50e3
+#define LEAST_FILE_BYTES 10e3
 
 typedef struct {
     outside_dump copy;
@@ -52,13 +52,17 @@ static void conclude(capture_job *job) {
     clr_runtime *clr = outside_dump_open_scratch(job);
     if (!clr)
         return;
-    if (request->output == OUTPUT_FILE)
+    if (request->wants_copy) {
+        result->copy_fd = job->file.fd;
+        job->file.fd = -1;
+    } else if (request->output == OUTPUT_FILE) {
         analyse_into_file(job, clr);
-    else if (request->analyses)
+    } else if (request->analyses) {
         result->heap =
             heap_from_memory_stored(clr, buffer_room_for_graph(), request->store, &self->percent);
-    else
+    } else {
         result->heap = heap_from_memory(clr, HEAP_COUNT_REACHABLE, &self->percent);
+    }
     result->shortfall = result->heap && !result->heap->complete ? result->heap->shortfall : NULL;
     outside_dump_close(clr);
 }

@@ -64,7 +64,7 @@ spec:
             capabilities:
               drop: [ALL]
               add:
-                - SYS_PTRACE # to look into another user's /proc/PID
+                - SYS_PTRACE # to look into another user's /proc/PID, and to read its memory
                 - DAC_OVERRIDE # to open its socket
                 - CHOWN # to lend it a folder for a dump; without --dump-when, it can go
           volumeMounts:

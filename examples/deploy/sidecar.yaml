@@ -60,6 +60,9 @@ spec:
               memory: 16Mi
             limits:
               memory: 128Mi
+          # If the app is too near a limit to write its own dump, clrwatch reads its memory. On a
+          # node with Yama (kernel.yama.ptrace_scope is 1 or 2) that takes SYS_PTRACE, which works
+          # only for root: docs/containers.md has the settings.
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -12,7 +12,7 @@ static const char *createdump_in(const char *dotnet_root) {
 LIVE_TEST(dump_faults, a_stopped_target_is_sent_no_request) {
     app shop = app_start((app_options){0});
     app_freeze(&shop);
-    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid), UNREACHABLE, "is stopped");
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid, BY_RUNTIME), UNREACHABLE, "is stopped");
     CHECK(count_files("*") == 0);
 
     // Requests are served in order, so by the end of this one an earlier one would have run.
@@ -28,7 +28,7 @@ LIVE_TEST(dump_faults, a_missing_createdump_is_found_before_it_harms_the_target)
     app shop = app_start((app_options){.runtime = 8, .dotnet_root = root});
     CHECK(unlink(createdump_in(root)) == 0);
 
-    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid), NO_CAPTURE, "createdump");
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", shop.pid, BY_RUNTIME), NO_CAPTURE, "createdump");
     CHECK(count_files("*") == 0);
 
     child *collector = CLRWATCH("collect", "-p", shop.pid, QUICKLY);

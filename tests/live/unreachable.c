@@ -22,7 +22,7 @@ static void check_unreachable(pid_t target, const char *cause,
         WORDS("collect", "-p", pid, "-o", "new.csv"),
         WORDS("monitor", "-p", pid),
         WORDS("watch", "-p", pid, "--dump-when", "heap > 1B"),
-        WORDS("dump", "-p", pid, "-o", "old.dmp", "--overwrite"),
+        WORDS("dump", "-p", pid, "-o", "old.dmp", "--overwrite", BY_RUNTIME),
     };
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
         child *run = EXPECT_EXIT_SAYING(start(commands[i]), UNREACHABLE, cause);

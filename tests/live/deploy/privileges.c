@@ -23,6 +23,18 @@ static void check_dump(pid_t pids, deployment wanted) {
     CHECK(count_files(scratch_path("shop-tmp/.clrwatch-*")) == 0);
 }
 
+// Yama, where it is on, lets only a holder of CAP_SYS_PTRACE read a process that is not its child.
+static void check_dump_from_memory(pid_t pids, deployment wanted) {
+    const char *path = format("%s/own", wanted.volume);
+    bool may = (wanted.granted.capabilities & CAPABILITY(CAP_SYS_PTRACE)) ||
+               !matches(read_file("/proc/sys/kernel/yama/ptrace_scope"), "[1-3]");
+    child *run =
+        image_start(pids, wanted, WORDS("dump", "-n", "Shop", "--source", "memory", "-o", path));
+    EXPECT_EXIT_SAYING(run, may ? DONE : UNREACHABLE, may ? "paused for" : "CAP_SYS_PTRACE");
+    if (may)
+        check_whole_dump(format("%s/own", volume_folder()));
+}
+
 static deployment without(deployment wanted, int capability) {
     wanted.granted.capabilities &= ~CAPABILITY(capability);
     return wanted;
@@ -37,6 +49,7 @@ LIVE_TEST(deploy, a_sidecar_needs_no_capability_but_the_apps_user_and_group) {
     check_dump(machine.pod_pids, wanted);
     // createdump wrote straight into the volume.
     CHECK(contains(child_stdout(shop.process), format("to file %s/", wanted.volume)));
+    check_dump_from_memory(machine.pod_pids, wanted);
 
     deployment other_user = wanted;
     other_user.granted.user++;
@@ -62,5 +75,6 @@ LIVE_TEST(deploy, a_daemonset_needs_each_of_its_capabilities) {
     check_counters(pids, without(wanted, CAP_CHOWN));
     EXPECT_EXIT_SAYING(start_dumping(pids, without(wanted, CAP_CHOWN)), NO_CAPTURE, "CAP_CHOWN");
     check_dump(pids, wanted);
+    check_dump_from_memory(pids, without(wanted, CAP_CHOWN));
     app_exit(&shop);
 }

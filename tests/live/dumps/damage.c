@@ -3,6 +3,7 @@
 #include "memory/clr/gc_heap.h"
 #include "memory/clr/threads.h"
 #include "memory/image/core.h"
+#include "rules/watching.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -93,9 +94,17 @@ LIVE_TEST(dump_damage, the_walk_goes_on_after_spoilt_objects_and_says_so) {
 static void check_dump_inside_a_gc(int runtime) {
     app target = oddities_start(runtime, NULL);
     app_do(&target, "churn");
-    const char *dump = dump_process(target.pid, "heap");
-    while (!contains(PEEK("heap", dump, "--all"), "INCOMPLETE"))
-        dump_process(target.pid, "heap");
+    const char *dump = NULL;
+    for (bool is_in_gc = false; !is_in_gc;) {
+        child *watcher =
+            WATCH(target, "--dump-when", "rss > 1MB", "--dump-type", "heap", "--overwrite");
+        json_t *captured = await_event(EXPECT_EXIT(watcher, DONE), "captured", 0);
+        dump = text_member(captured, "path");
+        is_in_gc = contains(PEEK("heap", dump, "--all"), "INCOMPLETE");
+        CHECK(said(watcher, "the dump fell inside a GC") == is_in_gc);
+        CHECK(json_equal(json_object_get(notes_of(captured), "in_gc"), json_boolean(is_in_gc)));
+        CHECK(is_in_gc || unlink(dump) == 0);
+    }
     INCOMPLETE("during a GC", dump);
     EXPECT_EXIT_SAYING(CLRWATCH("inspect", dump, "Roots.Plain"), NO_CAPTURE, "during a GC");
     CHECK(number_member(INCOMPLETE("take another", dump, "--all"), "objects") > 1000);

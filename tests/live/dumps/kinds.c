@@ -150,6 +150,9 @@ LIVE_TEST(dump_kinds, all_of_a_process_takes_a_dump_and_keeps_none) {
     app target = oddities_start(8, NULL);
     child *reader = RUN_HEAP("-p", target.pid, "--all", "--format", "json");
     CHECK(count_named(complete_report(reader), "Garbage") == 100);
+    CHECK(said(reader, "copying the memory"));
+    reader = RUN_HEAP("-p", target.pid, "--all", "--format", "json", BY_RUNTIME);
+    CHECK(count_named(complete_report(reader), "Garbage") == 100);
     CHECK(said(reader, "needs a dump"));
     CHECK(count_files(scratch_path("tmp/*clrwatch*")) == 0 && count_files("*") == 0);
 }

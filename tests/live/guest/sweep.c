@@ -23,6 +23,8 @@ static const command COMMANDS[] = {
      "scrape '^clrwatch_assemblies'",
      "^clrwatch_assemblies"},
     {"start_tool trace -p $target --duration 1 --all-threads", "System.Console.ReadLine"},
+    {"start_tool heap -p $target --source runtime", "Link"},
+    {"start_tool dump -p $target --source runtime", "\\.dmp"},
     {"start_tool heap -p $target", "Link"},
     {"start_tool dump -p $target", "\\.dmp"},
 };

@@ -85,10 +85,11 @@ LIVE_TEST(memory_rule, a_rule_that_nothing_can_feed_ends_the_run_with_4) {
 LIVE_TEST(memory_rule, a_target_that_is_not_dumpable_is_said_when_arming) {
     app target = cramped_start_unprivileged(10);
     app_do(&target, "undumpable");
-    child *watcher = CLRWATCH("watch", "-p", target.pid, QUICKLY, RECOMMENDED);
+    child *watcher = CLRWATCH("watch", "-p", target.pid, QUICKLY, RECOMMENDED, BY_RUNTIME);
     WAIT_FOR(watcher, said(watcher, "would be skipped.*not dumpable"));
     EXPECT_CLEAN_STOP(watcher);
-    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", target.pid), NO_CAPTURE, "not dumpable");
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", target.pid, BY_RUNTIME), NO_CAPTURE, "not dumpable");
+    EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", target.pid), DONE, "source memory: .*not dumpable");
     app_exit(&target);
 }
 

@@ -10,6 +10,7 @@ static const char *const *const commands[] = {
     WORDS("report", BRIEFLY),
     WORDS("serve", BRIEFLY, "--listen", "127.0.0.1:0"),
     WORDS("trace", "--duration", "0.5"),
+    WORDS("heap", BY_RUNTIME),
     WORDS("heap"),
     WORDS("dump", "--type", "mini"),
 };
@@ -137,8 +138,10 @@ LIVE_TEST(headroom, counters_start_once_there_is_room) {
 
 LIVE_TEST(headroom, no_safety_checks_tries_anyway) {
     app target = short_of_descriptors(10, 16);
-    EXPECT_EXIT_SAYING(CLRWATCH("heap", "-p", target.pid), NO_CAPTURE, "no room for a snapshot");
-    EXPECT_EXIT(CLRWATCH("heap", "-p", target.pid, "--no-safety-checks"), DONE);
+    EXPECT_EXIT_SAYING(CLRWATCH("heap", "-p", target.pid, BY_RUNTIME), NO_CAPTURE,
+                       "no room for a snapshot");
+    EXPECT_EXIT_SAYING(CLRWATCH("heap", "-p", target.pid, "--no-safety-checks"), DONE,
+                       "forces a gen 2 GC");
 }
 
 LIVE_TEST(headroom, no_other_way_in_connects_to_a_target_that_has_no_descriptor_left) {

@@ -1,6 +1,7 @@
 /* Whatever happens to clrwatch, the target is not left stopped. */
 #include "heap/hoard.h"
 #include "rules/mounts.h"
+#include "rules/watching.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,21 +77,43 @@ LIVE_TEST(outside_harm, a_full_disk_lets_it_go) {
     check_runs_free(&hoard);
 }
 
-LIVE_TEST(outside_harm, ctrl_z_lets_it_go_first) {
-    app hoard = hoard_start(10, WORDS("sessions 400000"));
+static void check_ctrl_z(const app *target, const char *const *arguments) {
     // A stop is discarded in a session's leader, so a shell with job control stands above it.
-    child *shell =
-        child_start(concat_words(WORDS("/bin/bash", "-c", "set -m; \"$@\" & echo $!; sleep 1000",
-                                       "bash", clrwatch_binary()),
-                                 DUMP_FROM_OUTSIDE(hoard.pid, "own")),
-                    (child_options){0});
+    child *shell = child_start(
+        concat_words(WORDS("/bin/bash", "-c", "set -m; \"$@\" >&2 & echo $!; sleep 1000", "bash",
+                           clrwatch_binary()),
+                     arguments),
+        (child_options){0});
     WAIT_FOR(shell, *whole_lines(child_stdout(shell)));
     pid_t dumper = (pid_t)strtol(child_stdout(shell), NULL, 10);
     kill_at_teardown(dumper);
-    while (process_state(hoard.process->pid) != 't' && !exists("own"))
+    while (process_state(target->process->pid) != 't' && !count_files("*.dmp"))
         usleep(200);
     kill(dumper, SIGTSTP);
-    WAIT_UNTIL(process_state(dumper) == 'T' || exists("own"));
+    WAIT_UNTIL(process_state(dumper) == 'T' || count_files("*.dmp"));
+    check_runs_free(target);
+}
+
+LIVE_TEST(outside_harm, ctrl_z_lets_it_go_first) {
+    app hoard = hoard_start(10, WORDS("sessions 400000"));
+    check_ctrl_z(&hoard, DUMP_FROM_OUTSIDE(hoard.pid, "own.dmp"));
+}
+
+#define RULE_FROM_OUTSIDE "--source", "memory", "--dump-when", "rss > 1MB"
+
+LIVE_TEST(outside_harm, ctrl_z_of_a_watcher_lets_it_go_first) {
+    app hoard = hoard_start(10, WORDS("sessions 400000"));
+    check_ctrl_z(&hoard, WORDS("watch", "-p", hoard.pid, RULE_FROM_OUTSIDE));
+}
+
+LIVE_TEST(outside_harm, a_rules_dump_is_finished_at_the_end_of_a_run) {
+    app hoard = hoard_start(10, WORDS("sessions 400000"));
+    child *watcher = WATCH(hoard, RULE_FROM_OUTSIDE);
+    while (child_running(watcher) && process_state(hoard.process->pid) != 't')
+        usleep(200);
+    child_signal(watcher, SIGTERM);
+    EXPECT_EXIT(watcher, DONE);
+    check_dumps_in(".", 1);
     check_runs_free(&hoard);
 }
 

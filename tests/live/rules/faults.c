@@ -55,7 +55,7 @@ LIVE_TEST(full_rule_faults, a_killed_createdump_leaves_no_file_on_dotnet_11) {
 
 LIVE_TEST(rule_faults, a_missing_createdump_is_skipped_with_the_remedy) {
     damaged_app target = start_damaged(8, NULL);
-    child *watcher = WATCH(target.shop, "--dump-when", "rss.anon > 80MB");
+    child *watcher = WATCH(target.shop, "--dump-when", "rss.anon > 80MB", BY_RUNTIME);
     WAIT_FOR(watcher, said(watcher, "would be skipped.*createdump is missing"));
     app_do(&target.shop, "native 80");
     json_t *skipped = check_miss(watcher, "skipped", ".");
@@ -140,7 +140,7 @@ LIVE_TEST(rule_faults, a_frozen_cgroup_is_seen_through_the_targets_mounts_where_
     app shop = app_start((app_options){0});
     child *dumper = child_start(WORDS("unshare", "--mount", "sh", "-c",
                                       "umount --lazy /sys/fs/cgroup && exec \"$@\"", "sh",
-                                      clrwatch_binary(), "dump", "-p", shop.pid),
+                                      clrwatch_binary(), "dump", "-p", shop.pid, BY_RUNTIME),
                                 (child_options){0});
     CHECK(child_wait(dumper) != DONE && said(dumper, "its cgroup is frozen"));
 }

@@ -88,7 +88,7 @@ LIVE_TEST(rule_snapshots, one_that_would_pass_the_cap_is_skipped) {
 
 LIVE_TEST(rule_snapshots, a_stopped_target_is_not_asked) {
     app shop = app_start((app_options){0});
-    child *watcher = WATCH(shop, "--heap-when", "rss.anon > 80MB");
+    child *watcher = WATCH(shop, "--heap-when", "rss.anon > 80MB", BY_RUNTIME);
     await_event(watcher, "armed", 0);
     // It is to find the rule true only once the target has stopped.
     child_signal(watcher, SIGSTOP);

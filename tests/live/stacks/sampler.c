@@ -2,7 +2,8 @@
 
 static void check_sampler(int runtime) {
     app stuck = stuck_start(runtime, false, WORDS("crowd", "finalizer", "shapes"));
-    child *run = RUN_STACKS("-p", stuck.pid);
+    // Before .NET 8 the sampler stands in by itself.
+    child *run = RUN_STACKS("-p", stuck.pid, "--source", runtime < 8 ? "auto" : "runtime");
     const json_t *report = stacks_report(run);
     const json_t *crowd = item_with_frames(report, "groups", "Stuck.Locks.Pay ");
     CHECK(crowd == json_array_get(json_object_get(report, "groups"), 0));
@@ -14,6 +15,7 @@ static void check_sampler(int runtime) {
     // What this source cannot see is unknown, rather than absent.
     CHECK(json_is_null(json_object_get(report, "deadlocks")));
     CHECK(said(run, "clrwatch stacks DUMP"));
+    CHECK(said(run, "using --source runtime") == (runtime < 8) && !said(run, "copying"));
     app_do(&stuck, "hold");
 }
 

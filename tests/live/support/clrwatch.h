@@ -16,6 +16,9 @@ enum {
 /* Arguments that keep a streaming command quick. */
 #define QUICKLY "--refresh-interval", "0.2"
 
+/* For a test of the runtime's refusal, where memory would stand in. */
+#define BY_RUNTIME "--source", "runtime"
+
 #define CLRWATCH(...) clrwatch_start(WORDS(__VA_ARGS__), (child_options){0})
 
 /* Waits for the end of `process`, checks its exit code, and returns it. */

@@ -76,7 +76,7 @@ LIVE_TEST(full_native_aot, a_dump_needs_the_variable) {
     app native = start("Native", NULL);
     add_createdump();
     EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", native.pid), NO_CAPTURE,
-                       "started without DOTNET_DbgEnableMiniDump=1$");
+                       "started without DOTNET_DbgEnableMiniDump=1; nor could .*NativeAOT");
     app_exit(&native);
 }
 

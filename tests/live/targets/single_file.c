@@ -36,8 +36,8 @@ LIVE_TEST(single_file, smaller_dumps_are_refused_and_do_no_harm) {
     app solo = start_solo();
     const char *const *types = WORDS("heap", "mini", "triage");
     for (size_t i = 0; types[i]; i++)
-        EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", solo.pid, "--type", types[i]), NO_CAPTURE,
-                           "[Oo]nly full dumps");
+        EXPECT_EXIT_SAYING(CLRWATCH("dump", "-p", solo.pid, "--type", types[i], BY_RUNTIME),
+                           NO_CAPTURE, "[Oo]nly full dumps");
     check_dumps_in(".", 0);
     check_collects(&solo);
     app_exit(&solo);
