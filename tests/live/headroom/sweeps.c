@@ -110,7 +110,7 @@ ON(full_headroom, heap, 10)
 LIVE_TEST(headroom, sessions_go_with_the_room_and_the_kernels_vitals_stay) {
     app target = cramped_start(10, NULL);
     leave_descriptors(&target, 60);
-    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv");
+    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv", BY_RUNTIME);
     await_samples(run, "out.csv", HEAP, 2);
     size_t open_files = count_files(format("/proc/%s/fd/*", target.pid));
     leave_descriptors(&target, 5);
@@ -125,7 +125,7 @@ LIVE_TEST(headroom, counters_start_once_there_is_room) {
     app target = cramped_start(10, NULL);
     leave_descriptors(&target, 60);
     app_do(&target, "files 59");
-    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv");
+    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv", BY_RUNTIME);
     await_samples(run, "out.csv", RSS, 2);
     CHECK(said(run, "no room for counters.*limit on open files"));
     CHECK(samples_in("out.csv", HEAP).count == 0);
