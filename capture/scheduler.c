@@ -57,6 +57,8 @@ struct capture_scheduler {
     timer *baseline_delay;
 
     capture_job *preflight;
+    bool preflight_is_early; /* the runtime had not started, so its memory could not be read yet */
+    timer *preflight_delay;
     bool dump_passes_cap; /* as the preflight found */
 
     /* The capture under way. Its job ends before its notes are written. */
@@ -490,7 +492,9 @@ bool scheduler_request(capture_scheduler *self, const capture_request *request,
 static void on_preflight_done(void *context, const capture_result *result) {
     capture_scheduler *self = context;
     /* A rule that was true at attach has started a dump, which speaks for itself. */
-    if (result->failure.code && !is_capturing(self)) {
+    if (result->failure.code && self->preflight_is_early) {
+        timer_start(self->preflight_delay, BASELINE_AFTER_START_MS);
+    } else if (result->failure.code && !is_capturing(self)) {
         error warning = result->failure;
         error_add_context(&warning, "a dump would be skipped as things stand");
         warn(self, &warning);
@@ -503,15 +507,24 @@ static void on_preflight_done(void *context, const capture_result *result) {
     self->on_change(self->context);
 }
 
-static void start_preflight(capture_scheduler *self) {
+static void start_preflight(capture_scheduler *self, bool is_first) {
     capture_request request = {.kind = CAPTURE_OF_DUMP,
                                .options = options_now(self),
                                .output = OUTPUT_FILE,
                                .path = publisher_begin(&self->publisher, CAPTURE_OF_DUMP,
                                                        (capture_cause){.tag = CAUSE_RULE}, 0),
                                .is_preflight = true};
+    self->preflight_is_early = is_first && self->watched->phase != RUNTIME_READY &&
+                               request.options.source != SOURCE_RUNTIME &&
+                               capture_suits_memory(&request, &(error){0});
     self->preflight = capture_start(self->watched, &request,
                                     (capture_callbacks){self, warn, on_preflight_done, NULL, NULL});
+}
+
+static void repeat_preflight(void *context) {
+    capture_scheduler *self = context;
+    if (self->watched && self->state == SCHEDULER_OPEN && !scheduler_is_busy(self))
+        start_preflight(self, false);
 }
 
 void scheduler_add_rule(capture_scheduler *self, const rule *condition) {
@@ -520,7 +533,7 @@ void scheduler_add_rule(capture_scheduler *self, const rule *condition) {
     LL_PREPEND(self->added, added);
     triggers_add(self->rules, &added->parsed);
     if (self->watched && !scheduler_is_busy(self))
-        start_preflight(self);
+        start_preflight(self, true);
 }
 
 static bool awaits_baseline(const capture_scheduler *self) {
@@ -564,13 +577,14 @@ void scheduler_arm(capture_scheduler *self, target *watched) {
     if (awaits_baseline(self))
         timer_start(self->baseline_delay, BASELINE_AFTER_START_MS);
     if (captures_want_kind(&self->config, CAPTURE_OF_DUMP) || self->added)
-        start_preflight(self);
+        start_preflight(self, true);
 }
 
 void scheduler_disarm(capture_scheduler *self) {
     assert(!scheduler_is_busy(self));
     give_up_waiting(self, "the process exited before its turn came");
     self->watched = NULL;
+    timer_stop(self->preflight_delay);
     drop_baselines(self);
     heap_summary_free(self->baseline);
     self->baseline = NULL;
@@ -612,6 +626,7 @@ capture_scheduler *scheduler_new(uv_loop_t *loop, const capture_config *config, 
                       .hooks = {loop, config->hook, out, on_change, context, NULL}},
         .dumps = {.loop = loop, .out = out, .on_counted = on_counted, .context = self},
         .baseline_delay = timer_new(loop, on_baseline_time, self),
+        .preflight_delay = timer_new(loop, repeat_preflight, self),
         .turns = config->turns ? config->turns : &self->own_turns,
         .ticket = {.on_turn = on_turn, .context = self},
         .freeze_poll = timer_new(loop, on_freeze_poll, self)};
@@ -632,6 +647,7 @@ void scheduler_free(capture_scheduler *self) {
         free(added);
     }
     timer_free(self->baseline_delay);
+    timer_free(self->preflight_delay);
     timer_free(self->freeze_poll);
     free(self);
 }

@@ -114,7 +114,7 @@ LIVE_TEST(headroom, sessions_go_with_the_room_and_the_kernels_vitals_stay) {
     await_samples(run, "out.csv", HEAP, 2);
     size_t open_files = count_files(format("/proc/%s/fd/*", target.pid));
     leave_descriptors(&target, 5);
-    WAIT_FOR(run, said(run, "no room for counters.*only the kernel's vitals"));
+    WAIT_FOR(run, said(run, "no room for counters.*the runtime is left alone"));
     WAIT_FOR(run, count_files(format("/proc/%s/fd/*", target.pid)) <= open_files - 3);
     await_samples(run, "out.csv", RSS, 3);
     EXPECT_CLEAN_STOP(run);

@@ -146,6 +146,7 @@ LIVE_TEST(fall_back, a_launched_command_is_not_taken_to_have_exited) {
     await_event(run.process, "captured", 0);
     send_line(&run, "exit 7");
     EXPECT_EXIT(run.process, 7);
+    CHECK(!said(run.process, "would be skipped"));
 }
 
 LIVE_TEST(fall_back, what_memory_cannot_give_is_exit_3_when_it_is_named) {
