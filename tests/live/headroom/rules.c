@@ -96,8 +96,9 @@ LIVE_TEST(memory_rule, a_target_that_is_not_dumpable_is_said_when_arming) {
 LIVE_TEST(full_memory_rule, a_runtime_without_counters_ends_a_heap_rule_with_4) {
     app target = cramped_start_configured(
         10, "\"System.Diagnostics.Tracing.EventSource.IsSupported\": false", WORDS(LIMIT_100_MIB));
-    EXPECT_EXIT_SAYING(CLRWATCH("watch", "-p", target.pid, QUICKLY, "--dump-when", "heap > 50MB"),
-                       NO_CAPTURE, "can get no data: this runtime sends no counters");
+    EXPECT_EXIT_SAYING(
+        CLRWATCH("watch", "-p", target.pid, QUICKLY, "--dump-when", "heap > 50MB", BY_RUNTIME),
+        NO_CAPTURE, "can get no data: this runtime sends no counters");
     app_do(&target, "hold 88000");
     EXPECT_EXIT(CLRWATCH("watch", "-p", target.pid, QUICKLY, RECOMMENDED, MINI), DONE);
     check_dumps_in(".", 1);

@@ -159,7 +159,7 @@ LIVE_TEST(serve_captures, a_gate_does_not_pass_a_process_that_was_never_reached)
     app open = app_start((app_options){.alias = name});
     app closed =
         app_start((app_options){.alias = name, .environment = WORDS("DOTNET_EnableDiagnostics=0")});
-    service server = SERVE("-n", name, "--fail-when", "rss > 10GB");
+    service server = SERVE("-n", name, "--fail-when", "rss > 10GB", BY_RUNTIME);
     await_served(server, &open);
     WAIT_FOR(server.process, said(server.process, "no rules or recording"));
     child_signal(server.process, SIGTERM);

@@ -80,13 +80,13 @@ LIVE_TEST(serve_targets, one_that_cannot_be_reached_still_has_the_kernels_vitals
     const char *name = unique_name("Shop");
     app shop =
         app_start((app_options){.alias = name, .environment = WORDS("DOTNET_EnableDiagnostics=0")});
-    service server = SERVE("-n", name);
+    service server = SERVE("-n", name, BY_RUNTIME);
     WAIT_FOR(server.process, said(server.process, "diagnostics are switched off"));
     app_do(&shop, "native 100");
     WAIT_FOR(server.process, value_of(server, "clrwatch_rss_bytes", &shop) > 100e6);
     CHECK(value_of(server, "clrwatch_runtime_up", &shop) == 0);
     CHECK(isnan(value_of(server, "clrwatch_heap_bytes", &shop)));
-    EXPECT_EXIT_SAYING(CLRWATCH("serve", "--listen", "0", "-p", shop.pid), UNREACHABLE,
+    EXPECT_EXIT_SAYING(CLRWATCH("serve", "--listen", "0", "-p", shop.pid, BY_RUNTIME), UNREACHABLE,
                        "diagnostics are switched off");
     app_exit(&shop);
     WAIT_FOR(server.process, own_value(server, "clrwatch_targets") == 0);

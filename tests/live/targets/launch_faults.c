@@ -5,7 +5,7 @@
 
 LIVE_TEST(launch_faults, a_runtime_with_diagnostics_off_is_not_waited_for) {
     app run =
-        launch(WORDS("collect", "-o", "-"),
+        launch(WORDS("collect", "-o", "-", BY_RUNTIME),
                concat_words(WORDS("env", "DOTNET_EnableDiagnostics=0"), dotnet_command(8, "Shop")));
     EXPECT_EXIT_SAYING(run.process, UNREACHABLE, "diagnostics are switched off");
 }

@@ -33,7 +33,8 @@ LIVE_TEST(wait, a_stop_while_waiting_keeps_the_old_file) {
 
 LIVE_TEST(wait, does_not_wait_for_what_will_never_answer) {
     const char *name = unique_name("Shop");
-    child *collector = collect_waiting_for(name, "--wait");
+    child *collector = CLRWATCH("collect", "-n", name, "--wait", "-o", "out.csv", BY_RUNTIME);
+    WAIT_FOR(collector, said(collector, "waiting for"));
     app_start((app_options){.alias = name, .environment = WORDS("DOTNET_EnableDiagnostics=0")});
     EXPECT_EXIT_SAYING(collector, UNREACHABLE, "switched off");
 }

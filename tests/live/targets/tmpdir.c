@@ -66,7 +66,8 @@ LIVE_TEST(tmpdir, too_long_for_any_socket_is_explained) {
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         app shop = start_with_tmpdir(8, folder_of_length(lengths[i]));
         listed(&shop);
-        EXPECT_EXIT_SAYING(CLRWATCH("collect", "-p", shop.pid), UNREACHABLE, "TMPDIR is too long");
+        EXPECT_EXIT_SAYING(CLRWATCH("collect", "-p", shop.pid, BY_RUNTIME), UNREACHABLE,
+                           "TMPDIR is too long");
     }
 }
 
@@ -82,5 +83,6 @@ LIVE_TEST(tmpdir, a_name_cut_before_the_pid_is_not_credited_to_others) {
     check_is_reached(&shop);
     CHECK(!entry_in(CLRWATCH("ps", "--format", "json"), sleeper->pid));
     app second = start_with_tmpdir(8, folder);
-    EXPECT_EXIT_SAYING(CLRWATCH("collect", "-p", second.pid), UNREACHABLE, "TMPDIR is too long");
+    EXPECT_EXIT_SAYING(CLRWATCH("collect", "-p", second.pid, BY_RUNTIME), UNREACHABLE,
+                       "TMPDIR is too long");
 }
