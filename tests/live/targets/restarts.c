@@ -9,6 +9,13 @@ static child *collect_waiting_for(const char *name, const char *option) {
     return collector;
 }
 
+static child *collect_from_runtime(const char *name) {
+    child *collector =
+        CLRWATCH("collect", "-n", name, "--wait", "-o", "out.csv", QUICKLY, BY_RUNTIME);
+    WAIT_FOR(collector, said(collector, format("waiting for %s", name)));
+    return collector;
+}
+
 static void await_heap_of(child *collector, const app *shop) {
     WAIT_FOR(collector, said(collector, format("attached to .*pid %s,", shop->pid)));
     await_samples(collector, "out.csv", HEAP, 1);
@@ -33,8 +40,7 @@ LIVE_TEST(wait, a_stop_while_waiting_keeps_the_old_file) {
 
 LIVE_TEST(wait, does_not_wait_for_what_will_never_answer) {
     const char *name = unique_name("Shop");
-    child *collector = CLRWATCH("collect", "-n", name, "--wait", "-o", "out.csv", BY_RUNTIME);
-    WAIT_FOR(collector, said(collector, "waiting for"));
+    child *collector = collect_from_runtime(name);
     app_start((app_options){.alias = name, .environment = WORDS("DOTNET_EnableDiagnostics=0")});
     EXPECT_EXIT_SAYING(collector, UNREACHABLE, "switched off");
 }
@@ -50,7 +56,7 @@ LIVE_TEST(wait, gives_an_old_process_time_to_open_its_socket) {
     const char *socket = first_file(scratch_path("tmp/dotnet-diagnostic-*"));
     CHECK(socket && rename(socket, "hidden") == 0);
 
-    child *collector = collect_waiting_for(name, "--wait");
+    child *collector = collect_from_runtime(name);
     CHECK(rename("hidden", socket) == 0);
     await_heap_of(collector, &shop);
 }
