@@ -1,22 +1,47 @@
 #include "base/big_array.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define LEAST_FOR_FILE (1U << 20)
+/* An analysis has up to twenty arrays at once, and those that stay in memory must add up to little.
+ */
+#define LEAST_FOR_FILE (64U << 10)
+#define MOST_LISTED 64
 
 /* Comes before the items. */
 typedef struct {
     size_t size; /* with this header */
     int64_t fd;  /* -1 in memory */
 } header;
+
+typedef struct {
+    void *start; /* NULL in a free place */
+    size_t size;
+    int fd;
+} mapped_file;
+
+/* Only for big_array_drop_pages. A listed mapping changes only under the lock. */
+static mapped_file listed[MOST_LISTED];
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void replace_listed(const void *start, mapped_file replacement) {
+    for (size_t i = 0; i < MOST_LISTED; i++) {
+        if (listed[i].start == start) {
+            listed[i] = replacement;
+            return;
+        }
+    }
+}
 
 static size_t size_of(size_t count, size_t item_size) {
     size_t size = 0;
@@ -30,18 +55,37 @@ static void *begin(header *block, size_t size, int fd) {
     return block + 1;
 }
 
-/* Blocks are reserved, since a store into a hole of a full disk would be a SIGBUS. */
-static bool reserve(int fd, size_t size) {
-    return fd >= 0 && fallocate(fd, 0, 0, (off_t)size) == 0;
+/* Not O_TMPFILE, which a container's overlay file system lacks before Linux 6.10. */
+static int open_nameless(const char *folder) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/.clrwatch-array-XXXXXX", folder) >= PATH_MAX)
+        return -1;
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+/* In place of `old`, if that is given; NULL on failure. Blocks are reserved, since a store into a
+ * hole of a full disk would be a SIGBUS. */
+static void *map_file(int fd, header *old, size_t size) {
+    if (fd < 0 || fallocate(fd, 0, 0, (off_t)size) != 0)
+        return NULL;
+    size_t old_size = old ? old->size : 0;
+    pthread_mutex_lock(&list_lock);
+    void *start = old ? mremap(old, old_size, size, MREMAP_MAYMOVE)
+                      : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (start != MAP_FAILED)
+        replace_listed(old, (mapped_file){start, size, fd});
+    pthread_mutex_unlock(&list_lock);
+    return start == MAP_FAILED ? NULL : start;
 }
 
 void *big_array_new(const char *folder, size_t count, size_t item_size) {
     size_t size = size_of(count, item_size);
-    int fd =
-        folder && size >= LEAST_FOR_FILE ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
-    void *mapped = reserve(fd, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
-                                     : MAP_FAILED;
-    if (mapped != MAP_FAILED)
+    int fd = folder && size >= LEAST_FOR_FILE ? open_nameless(folder) : -1;
+    void *mapped = map_file(fd, NULL, size);
+    if (mapped)
         return begin(mapped, size, fd);
     if (fd >= 0)
         close(fd);
@@ -56,14 +100,21 @@ void *big_array_resize(const char *folder, void *items, size_t count, size_t ite
     int fd = (int)block->fd;
     if (fd < 0 && (!folder || size < LEAST_FOR_FILE))
         return begin(memory_use_huge_pages(must_realloc(block, size, 1), size), size, -1);
-    void *mapped =
-        reserve(fd, size) ? mremap(block, block->size, size, MREMAP_MAYMOVE) : MAP_FAILED;
-    if (mapped != MAP_FAILED)
+    void *mapped = map_file(fd, block, size);
+    if (mapped)
         return begin(mapped, size, fd);
     void *moved = big_array_new(folder, count, item_size);
     memcpy(moved, items, (size < block->size ? size : block->size) - sizeof(header));
     big_array_free(items);
     return moved;
+}
+
+void *big_array_reserve(const char *folder, void *items, size_t *capacity, size_t count,
+                        size_t item_size) {
+    if (items && count <= *capacity)
+        return items;
+    *capacity = 2 * count;
+    return big_array_resize(folder, items, *capacity, item_size);
 }
 
 void big_array_free(void *items) {
@@ -75,6 +126,20 @@ void big_array_free(void *items) {
         free(block);
         return;
     }
-    munmap(block, block->size);
+    size_t size = block->size;
+    pthread_mutex_lock(&list_lock);
+    replace_listed(block, (mapped_file){0});
+    munmap(block, size);
+    pthread_mutex_unlock(&list_lock);
     close(fd);
+}
+
+bool big_array_drop_pages(bool reads_ahead) {
+    if (pthread_mutex_trylock(&list_lock) != 0)
+        return false;
+    for (size_t i = 0; i < MOST_LISTED; i++)
+        if (listed[i].start)
+            file_drop_pages(listed[i].fd, (span){listed[i].start, listed[i].size}, reads_ahead);
+    pthread_mutex_unlock(&list_lock);
+    return true;
 }

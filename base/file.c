@@ -9,6 +9,7 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -64,6 +65,16 @@ double file_free_bytes(int fd) {
     return fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0
                ? (double)disk.f_bavail * (double)disk.f_frsize
                : INFINITY;
+}
+
+/* The kernel keeps a page that is mapped or dirty. */
+void file_drop_pages(int fd, span mapped, bool reads_ahead) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): to drop the const
+    void *start = (void *)(uintptr_t)mapped.data;
+    madvise(start, mapped.size, reads_ahead ? MADV_NORMAL : MADV_RANDOM);
+    madvise(start, mapped.size, MADV_DONTNEED);
+    fdatasync(fd);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 bool file_is_same(int fd, int other) {

@@ -19,6 +19,11 @@ size_t file_write_all(int fd, const void *bytes, size_t size);
 /* Free to an ordinary user on its file system; infinite if that has no size of its own. */
 double file_free_bytes(int fd);
 
+/* Writes the file out and takes it out of the page cache. `mapped` is our mapping of it, which is
+ * shared or has never been written to. From then on, a fault there reads just its own page
+ * unless `reads_ahead`. */
+void file_drop_pages(int fd, span mapped, bool reads_ahead);
+
 static inline bool file_status_is_same(const struct stat *one, const struct stat *other) {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,18 @@
 
 #define LEAST_FOR_HUGE_PAGES (8U << 20)
 
+static void (*_Atomic current_watcher)(size_t size);
+
+void memory_set_watcher(void (*watcher)(size_t size)) {
+    current_watcher = watcher;
+}
+
+static void announce(size_t size) {
+    void (*watcher)(size_t) = atomic_load_explicit(&current_watcher, memory_order_acquire);
+    if (watcher)
+        watcher(size);
+}
+
 static void *checked(void *block) {
     if (!block)
         abort();
@@ -15,6 +28,7 @@ static void *checked(void *block) {
 }
 
 void *must_alloc(size_t size) {
+    announce(size);
     return checked(calloc(1, size ? size : 1));
 }
 
@@ -22,6 +36,7 @@ void *must_realloc(void *block, size_t count, size_t item_size) {
     size_t size = 0;
     if (__builtin_mul_overflow(count, item_size, &size))
         abort();
+    announce(size);
     return checked(realloc(block, size ? size : 1));
 }
 

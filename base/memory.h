@@ -12,6 +12,10 @@ void *must_realloc(void *block, size_t count, size_t item_size) __attribute__((r
 char *must_strdup(const char *text) __attribute__((returns_nonnull));
 char *must_strndup(const char *text, size_t length) __attribute__((returns_nonnull));
 
+/* `watcher` is told each size before must_alloc or must_realloc takes it, on the thread that asks.
+ * NULL ends that. */
+void memory_set_watcher(void (*watcher)(size_t size));
+
 /* For a block of many megabytes that is about to be filled: most of its cost is in page faults.
  * Returns the block. */
 void *memory_use_huge_pages(void *block, size_t size) __attribute__((returns_nonnull));

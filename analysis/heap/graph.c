@@ -25,6 +25,6 @@ void graph_free(heap_graph *graph) {
     big_array_free(graph->targets);
     big_array_free(graph->fields);
     free(graph->huge_sizes.items);
-    free(graph->roots);
+    big_array_free(graph->roots);
     *graph = (heap_graph){0};
 }

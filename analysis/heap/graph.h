@@ -25,7 +25,7 @@ typedef struct {
 
 /* Object i refers to targets[first_target[i]] up to, but not with, targets[first_target[i + 1]]. */
 typedef struct {
-    const char *folder; /* as big_array.h takes it. `roots` and `huge_sizes` are not such arrays */
+    const char *folder; /* as big_array.h takes it. `huge_sizes` is no such array */
     uint32_t count;
     uint32_t *labels; /* its type; once its path is found, REACHED plus its step, which has that */
     uint32_t *sizes;  /* from HUGE_SIZE on, that plus a place in `huge_sizes` */

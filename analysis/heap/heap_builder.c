@@ -103,7 +103,7 @@ void heap_builder_free(heap_builder *builder) {
     free(builder->thread_static_roots.items);
     interned_free(&builder->handles);
     free(builder->types);
-    free(builder->roots.items);
+    big_array_free(builder->roots.items);
     free(builder->dependents.items);
     big_array_free(builder->addresses);
     big_array_free(builder->targets);
@@ -392,14 +392,14 @@ void heap_builder_add_root(heap_builder *builder, uint64_t address, root_kind ki
                            const char *field) {
     assert((kind == ROOT_STATIC) == (field != NULL));
     if (builder->keeps_graph)
-        *(source_root *)ARRAY_PUSH(&builder->roots) =
+        *BIG_ARRAY_PUSH(builder->graph.folder, &builder->roots) =
             (source_root){address, field ? name_static(builder, NULL, field, false) : kind};
 }
 
 void heap_builder_add_static(heap_builder *builder, uint64_t address, const char *owner,
                              const char *field, bool is_per_thread) {
     if (builder->keeps_graph)
-        *(source_root *)ARRAY_PUSH(&builder->roots) = (source_root){
+        *BIG_ARRAY_PUSH(builder->graph.folder, &builder->roots) = (source_root){
             address, is_per_thread && owner ? name_thread_static(builder, owner, field)
                                             : name_static(builder, owner, field, is_per_thread)};
 }
@@ -476,7 +476,7 @@ static int rank_of_root(uint32_t name) {
 static void resolve_roots(heap_builder *builder, const address_index *index) {
     heap_graph *graph = &builder->graph;
     size_t *const ends[] = {&graph->named_roots, &graph->sure_roots, &graph->root_count};
-    graph->roots = must_realloc(NULL, builder->roots.count + 1, sizeof(graph_root));
+    graph->roots = big_array_new(graph->folder, builder->roots.count + 1, sizeof(graph_root));
     for (int rank = 0; rank < (int)ARRAY_LEN(ends); rank++) {
         for (size_t i = 0; i < builder->roots.count; i++) {
             const source_root *root = &builder->roots.items[i];

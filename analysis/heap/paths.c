@@ -14,8 +14,10 @@ enum {
     LOOK_AHEAD = 8,
     /* So many levels of such a width show that many lists are being followed in step. */
     WIDE_LEVEL = 512,
+    WIDE_LEVEL_IN_FILES = 4, /* where each list keeps pages of five arrays in use */
     MOST_WIDE_LEVELS = 32,
     LEAST_TO_SORT = 1 << 14,
+    WINDOWS = 32,
 };
 
 typedef struct {
@@ -157,7 +159,8 @@ static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, 
                                          ? PUT_OFF
                                          : find_step(finder, key)->step};
     if (recent->step == PUT_OFF)
-        *(put_off_edge *)ARRAY_PUSH(&finder->put_off) = (put_off_edge){object, parent, field};
+        *BIG_ARRAY_PUSH(finder->graph->folder, &finder->put_off) =
+            (put_off_edge){object, parent, field};
     else
         reach(finder, object, parent, recent->step);
 }
@@ -187,14 +190,35 @@ static inline void look_ahead(const path_finder *finder) {
  * that of their numbers each is near to the one before. */
 static void sort_queue(path_finder *finder) {
     size_t words = finder->graph->count / 64 + 1;
-    uint64_t *bits = must_alloc(words * sizeof *bits);
+    uint64_t *bits = big_array_new(finder->graph->folder, words, sizeof *bits);
     for (uint32_t i = 0; i < finder->queued; i++)
         bits[finder->queue[i] / 64] |= 1ULL << finder->queue[i] % 64;
     uint32_t *next = finder->queue;
     for (size_t word = 0; word < words; word++)
         for (uint64_t left = bits[word]; left; left &= left - 1)
             *next++ = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(left);
-    free(bits);
+    big_array_free(bits);
+}
+
+static __attribute__((noinline)) bool has_scattered_targets(const heap_graph *graph,
+                                                            uint32_t object, uint32_t width) {
+    uint32_t jumps = 0;
+    for (uint32_t edge = graph->first_target[object] + 1;
+         edge < graph->first_target[object + 1] && jumps <= 2 * WINDOWS; edge++)
+        jumps += graph->targets[edge] / width != graph->targets[edge - 1] / width;
+    return jumps > 2 * WINDOWS;
+}
+
+/* In files, a large array whose items lie in no order would cost a read of the disk for each one.
+ * So each pass over it takes only the items in one window of the objects. For any other object, one
+ * window has them all. */
+static inline uint32_t window_width(const heap_graph *graph, uint32_t object) {
+    uint32_t width = graph->count / WINDOWS + 1;
+    return graph->folder &&
+                   graph->first_target[object + 1] - graph->first_target[object] > LEAST_TO_SORT &&
+                   has_scattered_targets(graph, object, width)
+               ? width
+               : graph->count;
 }
 
 static void keep_turns_from(path_finder *finder, uint32_t object) {
@@ -212,14 +236,17 @@ static void find_turns(path_finder *finder) {
     uint32_t *sources = finder->tree.parents;
     bool *is_contested = big_array_new(graph->folder, graph->count, sizeof(bool));
     for (uint32_t object = 0; object < graph->count; object++) {
-        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
-             edge < end; edge++) {
-            uint32_t target = graph->targets[edge];
-            if (graph->labels[target] & REACHED)
-                continue;
-            if (sources[target] && sources[target] != object + 1)
-                is_contested[object] = is_contested[sources[target] - 1] = true;
-            sources[target] = object + 1;
+        for (uint32_t low = 0, width = window_width(graph, object); low < graph->count;
+             low += width) {
+            for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+                 edge < end; edge++) {
+                uint32_t target = graph->targets[edge];
+                if (target - low >= width || (graph->labels[target] & REACHED))
+                    continue;
+                if (sources[target] && sources[target] != object + 1)
+                    is_contested[object] = is_contested[sources[target] - 1] = true;
+                sources[target] = object + 1;
+            }
         }
     }
     finder->keeps_its_turn = big_array_new(graph->folder, graph->count, sizeof(bool));
@@ -238,7 +265,8 @@ static void begin_level(path_finder *finder) {
     finder->done = 0;
     if (finder->queued > LEAST_TO_SORT + finder->graph->count / 64)
         sort_queue(finder);
-    else if (finder->queued >= WIDE_LEVEL && ++finder->wide_levels == MOST_WIDE_LEVELS)
+    else if (finder->queued >= (finder->graph->folder ? WIDE_LEVEL_IN_FILES : WIDE_LEVEL) &&
+             ++finder->wide_levels == MOST_WIDE_LEVELS)
         find_turns(finder);
 }
 
@@ -246,9 +274,26 @@ static uint32_t count_reached(const path_finder *finder) {
     return finder->dequeued + finder->queued;
 }
 
+static __attribute__((noinline)) void visit_by_windows(path_finder *finder, uint32_t object,
+                                                       uint32_t width) {
+    const heap_graph *graph = finder->graph;
+    uint32_t from = graph_step_of(graph, object);
+    for (uint32_t low = 0; low < graph->count; low += width)
+        for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
+             edge < end; edge++)
+            if (graph->targets[edge] - low < width)
+                visit(finder, graph->targets[edge], object, from,
+                      graph->fields ? graph->fields[edge] : NO_FIELD);
+}
+
 static inline void visit_targets(path_finder *finder, uint32_t object) {
     const heap_graph *graph = finder->graph;
     uint32_t from = graph_step_of(graph, object);
+    uint32_t width = window_width(graph, object);
+    if (width < graph->count) {
+        visit_by_windows(finder, object, width);
+        return;
+    }
     for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
          edge < end; edge++) {
         if (end - edge > 2 * LOOK_AHEAD)
@@ -311,8 +356,8 @@ static void adopt_orphans(path_finder *finder) {
              object++) {
             if ((graph->labels[object] & REACHED) || (!pass && is_referred_to[object]))
                 continue;
-            graph->roots =
-                array_reserve(graph->roots, &capacity, graph->root_count + 1, sizeof(graph_root));
+            graph->roots = big_array_reserve(graph->folder, graph->roots, &capacity,
+                                             graph->root_count + 1, sizeof(graph_root));
             graph->roots[graph->root_count++] = (graph_root){object, ROOT_UNKNOWN};
             search_from(finder, graph->root_count - 1, graph->root_count);
         }
@@ -337,7 +382,7 @@ graph_tree paths_find(heap_summary *summary, heap_graph *graph) {
     if (count_reached(&finder) < graph->count)
         adopt_orphans(&finder);
     big_array_free(finder.queue);
-    free(finder.put_off.items);
+    big_array_free(finder.put_off.items);
     big_array_free(finder.keeps_its_turn);
     known_step *next = finder.known;
     HASH_CLEAR(hh, finder.known);

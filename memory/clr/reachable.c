@@ -113,7 +113,8 @@ static __attribute__((noinline)) void note_allocator(object_map *map, clr_object
 static void add_words(object_map *map, size_t count) {
     if (count > map->word_capacity) {
         map->word_capacity = 2 * count + LEAST_WORDS;
-        map->words = big_array_resize(NULL, map->words, map->word_capacity, sizeof(map_word));
+        map->words = big_array_resize(map->clr->array_folder, map->words, map->word_capacity,
+                                      sizeof(map_word));
     }
     while (map->word_count < count)
         map->words[map->word_count++] = (map_word){0};
@@ -133,7 +134,7 @@ static bool note_start(void *context, clr_object object, uint64_t size) {
         return true;
     if (!map->runs.count ||
         object.address - map->runs.items[map->runs.count - 1].last > LONGEST_GAP)
-        *(object_run *)ARRAY_PUSH(&map->runs) =
+        *BIG_ARRAY_PUSH(map->clr->array_folder, &map->runs) =
             (object_run){.first = object.address, .place = 64 * map->word_count};
     object_run *run = &map->runs.items[map->runs.count - 1];
     uint64_t place = place_in(run, object.address);
@@ -264,7 +265,7 @@ static void add_link(clr_reachable *reachable, clr_link link) {
         return;
     if (!has_mark(map, place + MARK_HAS_LINKS))
         flip_mark(map, place + MARK_HAS_LINKS);
-    *(clr_link *)ARRAY_PUSH(&reachable->links) = link;
+    *BIG_ARRAY_PUSH(map->clr->array_folder, &reachable->links) = link;
 }
 
 static void add_dependent(void *context, uint64_t key, uint64_t value) {
@@ -280,7 +281,7 @@ static void add_root(void *context, clr_root root) {
     if (keeper)
         add_link(reachable, (clr_link){keeper, root.address, root.field});
     else if (root.address && place_of(reachable->map, root.address) != NO_PLACE)
-        *(clr_root *)ARRAY_PUSH(&reachable->roots) = root;
+        *BIG_ARRAY_PUSH(reachable->map->clr->array_folder, &reachable->roots) = root;
 }
 
 static inline __attribute__((always_inline)) void reach(clr_reachable *reachable,
@@ -412,7 +413,7 @@ static bool scan_if_unscanned(void *context, const object_run *run, uint64_t pla
 static void mark(clr_reachable *reachable) {
     object_map *map = reachable->map;
     map->room = MOST_STACKED;
-    map->stack = must_realloc(NULL, MOST_STACKED, sizeof *map->stack);
+    map->stack = big_array_new(map->clr->array_folder, MOST_STACKED, sizeof *map->stack);
     for (size_t i = 0; i < reachable->roots.count; i++) {
         reach(reachable, reachable->roots.items[i].address);
         drain(reachable);
@@ -422,7 +423,7 @@ static void mark(clr_reachable *reachable) {
         map->sweeps++;
         each_reached(map, scan_if_unscanned, reachable);
     }
-    free(map->stack);
+    big_array_free(map->stack);
 }
 
 /* Without the instruction, which the oldest x64 lacks, the compiler's own would be a call. */
@@ -457,13 +458,13 @@ clr_reachable *clr_find_reachable(clr_runtime *clr, atomic_int *percent, int mos
 }
 
 void clr_reachable_free(clr_reachable *reachable) {
-    free(reachable->map->runs.items);
+    big_array_free(reachable->map->runs.items);
     big_array_free(reachable->map->words);
     free(reachable->map->notes);
     free(reachable->map->allocators.items);
     free(reachable->map);
-    free(reachable->roots.items);
-    free(reachable->links.items);
+    big_array_free(reachable->roots.items);
+    big_array_free(reachable->links.items);
     free(reachable);
 }
 

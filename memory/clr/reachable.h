@@ -1,5 +1,5 @@
 /* The objects that the roots reach: what a GC would keep, and what stale words on a stack seem to
- * hold. It takes 1/21 of the heap's size. */
+ * hold. It takes 1/21 of the heap's size, in the runtime's `array_folder` if it has one. */
 #pragma once
 
 #include "memory/clr/gc_heap.h"

@@ -16,6 +16,8 @@ typedef struct {
     bool is_in_gc;       /* the GC has declared its structures invalid */
     uint64_t gc_flag;    /* the address of the 32-bit variable that says so */
     uint64_t gc_variables, code_range_map, thread_store, finalizer_thread, app_domain;
+    /* Borrowed. Arrays that grow with the heap go into files there; NULL keeps them in memory. */
+    const char *array_folder;
 
     struct clr_descriptor *descriptor; /* NULL without one */
     struct clr_module_cache *modules;
