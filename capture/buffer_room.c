@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "capture/dump_checks.h"
-#include "proc/cgroup.h"
+#include "capture/room_guard.h"
 #include "proc/map_reader.h"
 
 #include <fcntl.h>
@@ -27,6 +27,11 @@
 /* Bitmaps, and then the stack for marking and the types. */
 #define COUNT_PER_DUMP_BYTE 0.05
 #define COUNT_EXTRA_BYTES 24e6
+/* With its arrays in files, a reading keeps the types, the paths and the files' pages in hand. */
+#define READING_OWN_BYTES 6e6
+#define READING_LEAST_CACHE_BYTES 2e6
+/* 8 bytes for each page of the dump, and of a graph that is twice as large. */
+#define PAGE_TABLES_PER_DUMP_BYTE (3 * 8 / 4096.0)
 #define LEAST_SPARE_BYTES 16e6
 #define SPARE_SHARE_OF_LIMIT 0.05
 /* The target goes on allocating during a trace, so most of what is left stays its own. */
@@ -46,24 +51,28 @@ static double measure_heap(const target *watched) {
            1024;
 }
 
+cgroup buffer_room_open_own_cgroup(void) {
+    cgroup ours = {.usage_file = -1, .stat_file = -1};
+    process self;
+    error unseen;
+    if (process_open(&self, getpid(), &unseen)) {
+        cgroup_open(&ours, &self);
+        process_close(&self);
+    }
+    return ours;
+}
+
 /* `theirs` may be NULL. */
 static buffer_room measure_own_memory(const cgroup *theirs) {
     char memory[512];
     fields_read_at(AT_FDCWD, "/proc/meminfo", memory, sizeof memory);
+    cgroup ours = buffer_room_open_own_cgroup();
     buffer_room room = {.target_headroom = INFINITY,
-                        .own_headroom = INFINITY,
-                        .free_memory = fields_number(memory, "MemAvailable:") * 1024};
-    process self;
-    error unseen;
-    if (process_open(&self, getpid(), &unseen)) {
-        cgroup ours;
-        cgroup_open(&ours, &self);
-        room.own_headroom = cgroup_headroom(&ours);
-        room.own_limit = cgroup_read(&ours).limit;
-        room.shares_limit = theirs && cgroup_shares_limit(theirs, &ours);
-        cgroup_close(&ours);
-        process_close(&self);
-    }
+                        .own_headroom = cgroup_headroom(&ours),
+                        .own_limit = cgroup_read(&ours).limit,
+                        .free_memory = fields_number(memory, "MemAvailable:") * 1024,
+                        .shares_limit = theirs && cgroup_shares_limit(theirs, &ours)};
+    cgroup_close(&ours);
     return room;
 }
 
@@ -186,14 +195,47 @@ static bool is_on_disk(const char *folder) {
     return is_usable;
 }
 
-/* Half, since a service may run beside us, and the dump's pages need room too. */
-graph_room buffer_room_for_graph(void) {
-    buffer_room room = measure_own_memory(NULL);
+const char *buffer_room_find_disk(void) {
     const char *const folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", "."};
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         if (is_on_disk(folders[i]))
-            return (graph_room){own_bytes_left(&room) / 2, folders[i]};
-    return (graph_room){0};
+            return folders[i];
+    return NULL;
+}
+
+bool buffer_room_fit_reading(const buffer_room *room, double dump_bytes, bool has_disk,
+                             error *err) {
+    error in_memory;
+    if (buffer_room_fit_count(room, dump_bytes, &in_memory))
+        return true;
+    if (!has_disk)
+        return fail(err, ERROR_NO_ROOM, "%s; it could do with less if a folder were on a disk",
+                    in_memory.cause) ||
+               with_remedy(err, "set TMPDIR to a folder on a disk");
+    double needed = READING_OWN_BYTES + READING_LEAST_CACHE_BYTES + ROOM_GUARD_LEAST_BYTES +
+                    dump_bytes * (PAGE_TABLES_PER_DUMP_BYTE + (room->file_is_in_memory ? 1 : 0));
+    double left = fmin(room->own_headroom, room->free_memory - 4 * LEAST_SPARE_BYTES);
+    bool is_shared = room->shares_limit && left == room->own_headroom;
+    return !(needed > left) ||
+           fail(err, ERROR_NO_ROOM,
+                "reading it takes at least %s of memory, and %s can be spared%s",
+                format_size(needed).text, format_size(fmax(left, 0)).text,
+                is_shared ? " under the limit that we share with the target" : "") ||
+           with_remedy(err, "%s",
+                       room->file_is_in_memory ? "set TMPDIR to a folder on a disk"
+                       : is_shared             ? ROOM_GUARD_REMEDY
+                                               : "give clrwatch more memory");
+}
+
+/* Half, since a service may run beside us, and the dump's pages need room too. */
+graph_room buffer_room_for_graph(void) {
+    buffer_room room = measure_own_memory(NULL);
+    return (graph_room){own_bytes_left(&room) / 2, buffer_room_find_disk()};
+}
+
+const char *buffer_room_for_map(double dump_bytes) {
+    graph_room room = buffer_room_for_graph();
+    return COUNT_EXTRA_BYTES + dump_bytes * COUNT_PER_DUMP_BYTE > room.bytes ? room.folder : NULL;
 }
 
 uint32_t buffer_room_mb(double buffer_bytes) {

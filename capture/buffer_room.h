@@ -1,8 +1,9 @@
 /* How large a buffer the runtime gets for a heap walk or a trace, and whether there is room for
- * one. */
+ * one, or for us to read a dump. */
 #pragma once
 
 #include "analysis/heap/graph.h"
+#include "proc/cgroup.h"
 #include "target/target.h"
 
 /* In bytes. A headroom is infinite without a limit. */
@@ -35,8 +36,18 @@ bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error 
 /* Whether we can count the reachable objects in a dump of that size, at no cost to the target. */
 bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err);
 
+/* The same for a reading that can keep its arrays in files, and has a room_guard. */
+bool buffer_room_fit_reading(const buffer_room *room, double dump_bytes, bool has_disk, error *err);
+
+/* A folder for such files, or NULL. Blocks. */
+const char *buffer_room_find_disk(void);
+/* That folder if the map of a dump's objects may not fit in memory; else NULL. Blocks. */
+const char *buffer_room_for_map(double dump_bytes);
 /* What we may use for a heap's graph before it has to go into files. Blocks. */
 graph_room buffer_room_for_graph(void);
+
+/* The caller closes it. */
+cgroup buffer_room_open_own_cgroup(void);
 
 #define MEBIBYTE 1048576.0
 

@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/buffer_room.h"
 #include "capture/destination.h"
+#include "capture/room_guard.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
 #include "memory/image/core.h"
@@ -29,8 +31,10 @@ bool dump_input_is_dump(const char *path) {
 
 static bool open_fd(dump_input *input, int fd, error *err) {
     *input = (dump_input){.space = core_open(fd, err)};
-    if (input->space && (input->clr = clr_open(input->space, err)))
+    if (input->space && (input->clr = clr_open(input->space, err))) {
+        input->clr->array_folder = buffer_room_for_map((double)image_get_facts(input->space)->size);
         return true;
+    }
     image_free(input->space);
     *input = (dump_input){0};
     return false;
@@ -48,7 +52,8 @@ bool dump_input_open_file(dump_input *input, const char *path, error *err) {
 }
 
 taken_dump dump_input_take(int fd, const target *found) {
-    return (taken_dump){fd, found->process.pid, found->who};
+    return (taken_dump){fd, found->process.pid, found->who,
+                        buffer_room_measure_memory(found).shares_limit};
 }
 
 typedef struct {
@@ -106,9 +111,14 @@ int dump_input_open(dump_input *input, const options *chosen) {
 
 int dump_input_open_taken(dump_input *input, taken_dump taken, int code, const options *chosen) {
     error failure;
-    (void)chosen;
     if (!code && !open_fd(input, taken.fd, &failure)) {
         error_add_context(&failure, "cannot read the dump");
+        code = say_error(&failure);
+    }
+    if (!code && taken.shares_limit && !chosen->watch.captures.options.skip_room_checks &&
+        !room_guard_start(buffer_room_open_own_cgroup(), taken.fd, input->space, exit_at_once,
+                          &failure)) {
+        dump_input_close(input);
         code = say_error(&failure);
     }
     text_copy(input->name, sizeof input->name, taken.who.name);
@@ -118,6 +128,7 @@ int dump_input_open_taken(dump_input *input, taken_dump taken, int code, const o
 }
 
 void dump_input_close(dump_input *input) {
+    room_guard_stop();
     if (input->clr && input->clr->has_used_files)
         say("the dump lacks some assemblies, so names came from the files at their paths on this "
             "machine");

@@ -22,6 +22,7 @@ int dump_input_open(dump_input *input, const options *chosen);
 typedef struct {
     int fd, pid;
     identity who;
+    bool shares_limit; /* of memory, with us */
 } taken_dump;
 
 taken_dump dump_input_take(int fd, const target *found);

@@ -5,6 +5,8 @@
 #include "output/event_text.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define LAST_WORDS_MS 1000
@@ -113,6 +115,16 @@ int say_error(const error *err) {
     if (err->remedy[0])
         say("%s", err->remedy);
     return exit_code_of_error(err);
+}
+
+void exit_at_once(const error *err) {
+    char text[sizeof *err + 32];
+    /* A terminal may be showing a line of progress. */
+    int size = snprintf(text, sizeof text, "%sclrwatch: %s\nclrwatch: %s\n",
+                        isatty(STDERR_FILENO) ? "\r" : "", err->cause, err->remedy);
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1)
+        file_write_all(STDERR_FILENO, text, (size_t)size);
+    _exit(exit_code_of_error(err));
 }
 
 void messages_close(void) {

@@ -19,6 +19,9 @@ void say_progress(const char *format, ...) __attribute__((format(printf, 1, 2)))
 
 /* Returns the error's exit code. */
 int say_error(const error *err);
+/* Says it, unless stderr is full, and ends the process with that code. It takes no lock and no
+ * memory, so any thread may call it at any moment. */
+void exit_at_once(const error *err);
 
 /* A launched command's own line, which is printable already. */
 void say_verbatim(const char *line);

@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include "base/clock.h"
+#include "capture/room_guard.h"
 #include "cli/messages.h"
 
 #include <uv.h>
@@ -20,6 +21,7 @@ typedef struct {
 
 static void run(void *context) {
     progress_task *task = context;
+    room_guard_follow();
     task->work(task->context, &task->percent);
     uv_mutex_lock(&task->lock);
     task->has_ended = true;
@@ -43,6 +45,7 @@ void run_with_progress(const char *activity, void (*work)(void *context, atomic_
         }
         uv_mutex_unlock(&task.lock);
         uv_thread_join(&thread);
+        room_guard_follow();
     } else {
         run(&task);
     }

@@ -274,17 +274,17 @@ double cgroup_own_limit(const cgroup *group) {
 }
 
 /* The kernel takes file cache back before it kills, but what is mapped would only be read again. */
-static double read_needed_bytes(const cgroup *group, size_t level) {
+static double read_needed_bytes(const cgroup *group, size_t level, bool keeps_mapped) {
     char stat[MAX_STAT];
     fields_read_at(group->folders[level], "memory.stat", stat, sizeof stat);
     double inactive = fmax(fields_number(stat, file_names[group->version].inactive_key), 0);
     double cache = inactive + fields_number(stat, file_names[group->version].active_key);
     double unmapped = cache - fields_number(stat, file_names[group->version].mapped_key);
     double usage = read_number_at(group->folders[level], file_names[group->version].usage);
-    return usage - fmin(fmax(inactive, unmapped), usage);
+    return usage - fmin(fmax(keeps_mapped ? 0 : inactive, unmapped), usage);
 }
 
-cgroup_fill cgroup_read_fill(const cgroup *group) {
+static cgroup_fill read_fill(const cgroup *group, bool keeps_mapped) {
     cgroup_fill fill = {{0, INFINITY}, {0, INFINITY}};
     for (size_t i = 0; i < group->depth; i++) {
         double limit = i ? as_limit(read_bytes(group->limit_files[i])) : cgroup_own_limit(group);
@@ -292,13 +292,21 @@ cgroup_fill cgroup_read_fill(const cgroup *group) {
             limit = fmin(limit, read_number_at(group->folders[i], "memory.high"));
         if (isinf(limit))
             continue;
-        gauge level = {read_needed_bytes(group, i), limit};
+        gauge level = {read_needed_bytes(group, i, keeps_mapped), limit};
         if (level.used / level.limit >= fill.fullest.used / fill.fullest.limit)
             fill.fullest = level;
         if (gauge_left(level) < gauge_left(fill.tightest))
             fill.tightest = level;
     }
     return fill;
+}
+
+cgroup_fill cgroup_read_fill(const cgroup *group) {
+    return read_fill(group, false);
+}
+
+double cgroup_unused_room(const cgroup *group) {
+    return fmax(gauge_left(read_fill(group, true).tightest), 0);
 }
 
 double cgroup_headroom(const cgroup *group) {

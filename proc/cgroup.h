@@ -45,6 +45,8 @@ cgroup_fill cgroup_read_fill(const cgroup *group);
 
 /* The least room left under any limit above the process; infinite if there is none. */
 double cgroup_headroom(const cgroup *group);
+/* The part of that which can be had without taking any page that a process has mapped. */
+double cgroup_unused_room(const cgroup *group);
 
 /* Whether one limit holds for both, so that what one takes the other loses. */
 bool cgroup_shares_limit(const cgroup *group, const cgroup *other);

@@ -145,6 +145,7 @@ static bool read_segments(core_reader *reader, error *err) {
     if (!read_header(reader->bytes, &header, &count, err))
         return false;
     source->facts.machine = header.e_machine == EM_X86_64 ? MACHINE_X64 : MACHINE_ARM64;
+    source->facts.start = reader->bytes.data;
     source->facts.size = reader->bytes.size;
     uint64_t used = 0;
     for (uint32_t i = 0; i < count; i++) {

@@ -215,9 +215,10 @@ static void copy_unchanging(attempt *self) {
         int fd = open_mapped_file(target, root, part->mapping);
         for (uint64_t done = 0; done < part->size && goes_on(self); done += PIECE_BYTES) {
             core_part piece = piece_of(part, done);
-            ssize_t count =
-                pread(fd, bytes, piece.size,
-                      (off_t)(piece.mapping->offset + piece.address - piece.mapping->start));
+            off_t from = (off_t)(piece.mapping->offset + piece.address - piece.mapping->start);
+            ssize_t count = pread(fd, bytes, piece.size, from);
+            if (self->writer->spares_cache)
+                posix_fadvise(fd, from, (off_t)piece.size, POSIX_FADV_DONTNEED);
             if (count < 0)
                 read_piece(self, piece.address, bytes, piece.size);
             write_piece(self, bytes, count < 0 ? piece.size : (size_t)count,

@@ -39,6 +39,7 @@ typedef struct {
     size_t thread_count;
     image_mapping *mappings; /* by address */
     size_t mapping_count;
+    const uint8_t *start;         /* of the dump's file, as we have it in memory */
     uint64_t size, missing_bytes; /* of the dump's file, and what was cut from its end */
 } image_facts;
 

@@ -1,8 +1,10 @@
 #include "base/big_array.h"
 
+#include "capture/buffer_room.h"
 #include "support/expect.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MANY 400000U
@@ -33,4 +35,36 @@ Test(big_array, keeps_its_items_as_it_grows_into_a_file_or_finds_no_folder) {
         big_array_free(items);
         cr_expect_eq(next_descriptor(), unused);
     }
+}
+
+static size_t count_cached_pages(unsigned *items, size_t size) {
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char pages[MANY * sizeof *items / 4096] = {0};
+    size_t cached = 0;
+    cr_assert_eq(
+        mincore((char *)items - (uintptr_t)items % page_size, size / page_size * page_size, pages),
+        0);
+    for (size_t i = 0; i < size / page_size; i++)
+        cached += pages[i] & 1;
+    return cached;
+}
+
+Test(big_array, gives_its_pages_back_and_keeps_its_items) {
+    const char *folder = buffer_room_find_disk();
+    if (!folder)
+        cr_skip_test("needs a folder on a disk");
+    struct {
+        unsigned *items;
+        size_t count, capacity;
+    } array = {0};
+    for (unsigned i = 0; i < MANY; i++)
+        *BIG_ARRAY_PUSH(folder, &array) = i;
+    size_t before = count_cached_pages(array.items, MANY * sizeof *array.items);
+    cr_assert(big_array_drop_pages(true));
+    cr_expect_lt(count_cached_pages(array.items, MANY * sizeof *array.items), before / 2);
+    size_t wrong = 0;
+    for (unsigned i = 0; i < MANY; i++)
+        wrong += array.items[i] != i;
+    cr_expect_eq(wrong, 0);
+    big_array_free(array.items);
 }

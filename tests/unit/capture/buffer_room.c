@@ -49,3 +49,17 @@ Test(buffer_room, counting_a_dump_needs_room_for_its_pages_only_under_a_shared_l
     cr_expect(buffer_room_fit_count(&room, 150e6, &err));
     cr_expect(!buffer_room_fit_count(&room, 600e6, &err) && strstr(err.cause, "that we share"));
 }
+
+Test(buffer_room, a_guarded_reading_needs_little_room_but_a_disk) {
+    buffer_room room = {
+        .own_headroom = 20e6, .own_limit = 400e6, .free_memory = 64e9, .shares_limit = true};
+    error err;
+    cr_expect(buffer_room_fit_reading(&room, 450e6, true, &err));
+    cr_expect(!buffer_room_fit_reading(&room, 450e6, false, &err) && strstr(err.remedy, "TMPDIR"));
+    cr_expect(!buffer_room_fit_reading(&room, 4e9, true, &err), "its page tables do not fit");
+    cr_expect(strstr(err.cause, "that we share") && strstr(err.remedy, "outside the target's"));
+    room.file_is_in_memory = true;
+    cr_expect(!buffer_room_fit_reading(&room, 450e6, true, &err) && strstr(err.remedy, "TMPDIR"));
+    room.own_headroom = 2e9;
+    cr_expect(buffer_room_fit_reading(&room, 450e6, false, &err));
+}
