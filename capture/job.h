@@ -33,6 +33,8 @@ typedef struct {
     heap_store store;      /* gets the graph of a heap that is analysed, on the thread pool */
     /* A snapshot from memory is not analysed: the result has the copy, for the caller to read. */
     bool wants_copy;
+    /* Ends the process, as in room_guard.h. With it, a copy is read in far less memory. */
+    void (*give_up)(const error *why);
     bool is_for_stacks, shows_values; /* see capture_stacks_request */
 } capture_request;
 

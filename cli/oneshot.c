@@ -76,6 +76,8 @@ void oneshot_capture(oneshot *shot, capture_request request) {
     request.options = shot->chosen->watch.captures.options;
     request.is_dropped_late = true;
     request.buffer_mb = shot->chosen->buffer_mb;
+    /* A command that we have launched must be ended in order. */
+    request.give_up = shot->chosen->watch.target.kind == TARGET_COMMAND ? NULL : exit_at_once;
     shot->duration_s = request.duration_s;
     shot->job = capture_start(shot->found, &request,
                               (capture_callbacks){shot, on_warning, on_done, on_note, on_source});

@@ -5,6 +5,7 @@
 #include "capture/buffer_room.h"
 #include "capture/dump_checks.h"
 #include "capture/outside.h"
+#include "capture/room_guard.h"
 #include "memory/clr/gc_heap.h"
 #include "memory/image/core.h"
 #include "memory/image/core_plan.h"
@@ -38,7 +39,13 @@ static bool check_room(capture_job *job, double size, error *err) {
                with_remedy(err, "%s",
                            is_in_memory ? "choose a folder on a disk"
                                         : "run it outside the target's cgroup");
-    return !job->request.analyses || buffer_room_fit_count(&room, size, err);
+    room.file_is_in_memory = is_in_memory;
+    self->needs_guard = room.shares_limit && job->request.give_up && !job->request.wants_copy;
+    if (!job->request.analyses && !job->file_is_scratch)
+        return true;
+    return job->request.give_up
+               ? buffer_room_fit_reading(&room, size, buffer_room_find_disk() != NULL, err)
+               : buffer_room_fit_count(&room, size, err);
 }
 
 /* To waitpid, a child that we have stopped looks like one that has changed its state, and libuv
@@ -108,10 +115,7 @@ bool outside_dump_check_scratch(capture_job *job, const char *folder, error *err
         err->code = ERROR_CANNOT_CAPTURE;
         return with_remedy(err, "set TMPDIR to a folder on a disk that clrwatch may write to");
     }
-    buffer_room room = buffer_room_measure_memory(job->watched);
-    return check_size(job, err) &&
-           (job->request.options.skip_room_checks || job->request.wants_copy ||
-            buffer_room_fit_count(&room, job->result.stored_bytes, err));
+    return check_size(job, err);
 }
 
 static void write_core(void *context) {
@@ -148,6 +152,7 @@ static bool skip_object(void *context, clr_object object, uint64_t size) {
 
 void outside_dump_close(clr_runtime *clr) {
     image *space = clr ? clr->space : NULL;
+    room_guard_stop();
     clr_close(clr);
     image_free(space);
 }
@@ -190,7 +195,14 @@ clr_runtime *outside_dump_open_scratch(capture_job *job) {
         result->failure.code = ERROR_CANNOT_CAPTURE;
     buffer_free(&flaw);
     result->bytes = result->stored_bytes = 0;
-    return clr;
+    if (clr)
+        clr->array_folder = buffer_room_for_map((double)image_get_facts(clr->space)->size);
+    if (!clr || !((outside_dump *)job->state)->needs_guard ||
+        room_guard_start(buffer_room_open_own_cgroup(), job->file.fd, clr->space,
+                         job->request.give_up, &result->failure))
+        return clr;
+    outside_dump_close(clr);
+    return NULL;
 }
 
 static void conclude(capture_job *job) {

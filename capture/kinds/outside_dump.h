@@ -12,7 +12,7 @@ typedef struct {
     core_writer writer;
     int tries;
     error failure;
-    bool was_started;
+    bool was_started, needs_guard;
     bool defers_child_signal;
     struct sigaction on_child_signal;
 } outside_dump;
