@@ -9,7 +9,7 @@ namespace Tenant
 {
     /// <summary>Lives under a limit, and answers each line of its input with one line.</summary>
     /// <remarks>
-    /// KIND is small (objects), large (arrays) or native (malloc). Sizes are in MiB.
+    /// KIND is tiny or small (objects), large (arrays) or native (malloc). Sizes are in MiB.
     ///   hold KIND SIZE          keeps that much more
     ///   leak KIND RATE          keeps that much more each second
     ///   churn KIND RATE SIZE    allocates at that rate, and keeps only the latest SIZE
@@ -43,6 +43,20 @@ namespace Tenant
             return head;
         }
 
+        sealed class Crumb
+        {
+            public Crumb Next;
+        }
+
+        static object TinyObjects()
+        {
+            const int bytesPerCrumb = 24;
+            Crumb head = null;
+            for (int i = 0; i < Mebibyte / bytesPerCrumb; i++)
+                head = new Crumb { Next = head };
+            return head;
+        }
+
         static object LargeArray()
         {
             var array = new byte[Mebibyte];
@@ -63,6 +77,7 @@ namespace Tenant
         {
             Kept.Enqueue(kind switch
             {
+                "tiny" => TinyObjects(),
                 "small" => SmallObjects(),
                 "large" => LargeArray(),
                 "native" => NativeBlock(),

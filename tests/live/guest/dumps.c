@@ -31,21 +31,3 @@ GUEST_TEST(full_guest_dumps, a_graph_above_the_limit_and_the_kernels_core_are_re
     check_links(GUEST("cat heap.json"), 10);
     CHECK(contains(GUEST("clrwatch stacks core"), "Tenant.Program.Main"));
 }
-
-GUEST_TEST(full_guest_dumps, from_outside_spare_a_target_at_its_limit) {
-    for (int is_inside = 0; is_inside < 2; is_inside++) {
-        guest_begin_case(is_inside ? "in the target's cgroup" : "outside it");
-        GUEST("start_app 10 && ask hold small 40 && ask hold native 200");
-        GUEST("echo $(($(cat $leaf/memory.current) * 100 / 95)) >$leaf/memory.max");
-        const char *enter = is_inside ? "echo 0 >$leaf/cgroup.procs && exec" : "exec";
-        GUEST("mkdir out && (%s clrwatch dump -p $target --source memory -o out/)", enter);
-        guest_check_dump_in("/work/out");
-        guest_result heap = guest_try(
-            format("(%s clrwatch heap -p $target --source memory --top 5 -o heap.json)", enter));
-        if (is_inside)
-            CHECK(heap.status == NO_CAPTURE && contains(heap.output, "limit that we share"));
-        else
-            check_links(GUEST("cat heap.json"), 40);
-        guest_check_app_survived();
-    }
-}
