@@ -49,7 +49,7 @@ const image_facts *image_get_facts(const image *space);
 /* Accepts NULL. */
 void image_free(image *space);
 
-/* Of a running process: reads again what was read since the last call. Earlier spans are void. */
+/* Of a running process: forgets what was read, and reads the pages in use again. */
 void image_refresh(image *space);
 
 /* The bytes from `address` on that lie together, valid as long as the image; empty if missing. */

@@ -20,7 +20,11 @@ enum {
 typedef struct {
     uint64_t address;
     size_t size;
-    bool was_used; /* since the last refresh */
+    enum {
+        PAGE_STALE,
+        PAGE_FRESH,  /* from the last refresh */
+        PAGE_IN_USE, /* since then */
+    } state;
     uint8_t bytes[PAGE_BYTES];
     UT_hash_handle hh;
 } cached_page;
@@ -68,50 +72,43 @@ static span read_page(void *context, uint64_t address) {
     if (!page && HASH_COUNT(reader->pages) < MAX_PAGES) {
         page = must_alloc(sizeof *page);
         page->address = start;
-        page->size = process_read(reader->target, start, page->bytes, PAGE_BYTES);
         HASH_ADD(hh, reader->pages, address, sizeof start, page);
     }
-    if (page)
-        page->was_used = true;
-    return page && page->size
-               ? (span){page->bytes + (address - start), PAGE_BYTES - (address - start)}
-               : (span){0};
-}
-
-static void drop_page(process_reader *reader, cached_page *page) {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
-    HASH_DEL(reader->pages, page);
-    free(page);
+    if (!page)
+        return (span){0};
+    if (page->state == PAGE_STALE)
+        page->size = process_read(reader->target, start, page->bytes, PAGE_BYTES);
+    page->state = PAGE_IN_USE;
+    return page->size ? (span){page->bytes + (address - start), PAGE_BYTES - (address - start)}
+                      : (span){0};
 }
 
 /* Returns the first page that is left for the next call. */
-static cached_page *reread_pages(process_reader *reader, cached_page *page) {
+static cached_page *reread_pages(const process *target, cached_page *page) {
     struct iovec ours[PAGES_AT_ONCE];
     struct iovec theirs[PAGES_AT_ONCE];
-    cached_page *kept[PAGES_AT_ONCE];
+    cached_page *asked[PAGES_AT_ONCE];
     size_t count = 0;
-    for (cached_page *next = NULL; page && count < PAGES_AT_ONCE; page = next) {
-        next = page->hh.next;
-        if (!page->was_used || !page->size) {
-            drop_page(reader, page);
+    for (; page && count < PAGES_AT_ONCE; page = page->hh.next) {
+        bool is_wanted = page->state == PAGE_IN_USE && page->size;
+        page->state = PAGE_STALE;
+        if (!is_wanted)
             continue;
-        }
-        page->was_used = false;
         ours[count] = (struct iovec){page->bytes, PAGE_BYTES};
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the other process's
         theirs[count] = (struct iovec){(void *)(uintptr_t)page->address, PAGE_BYTES};
-        kept[count++] = page;
+        asked[count++] = page;
     }
-    ssize_t bytes = process_vm_readv(reader->target->pid, ours, count, theirs, count, 0);
-    for (size_t i = bytes > 0 ? (size_t)bytes / PAGE_BYTES : 0; i < count; i++)
-        drop_page(reader, kept[i]);
+    ssize_t bytes = process_vm_readv(target->pid, ours, count, theirs, count, 0);
+    for (size_t i = 0; i < count && bytes >= (ssize_t)(i + 1) * PAGE_BYTES; i++)
+        asked[i]->state = PAGE_FRESH;
     return page;
 }
 
 static void refresh_reader(void *context) {
-    process_reader *reader = context;
+    const process_reader *reader = context;
     for (cached_page *page = reader->pages; page;)
-        page = reread_pages(reader, page);
+        page = reread_pages(reader->target, page);
 }
 
 static void close_reader(void *context) {
