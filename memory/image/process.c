@@ -99,7 +99,7 @@ static cached_page *reread_pages(const process *target, cached_page *page) {
         theirs[count] = (struct iovec){(void *)(uintptr_t)page->address, PAGE_BYTES};
         asked[count++] = page;
     }
-    ssize_t bytes = process_vm_readv(target->pid, ours, count, theirs, count, 0);
+    ssize_t bytes = count ? process_vm_readv(target->pid, ours, count, theirs, count, 0) : 0;
     for (size_t i = 0; i < count && bytes >= (ssize_t)(i + 1) * PAGE_BYTES; i++)
         asked[i]->state = PAGE_FRESH;
     return page;
