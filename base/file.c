@@ -115,3 +115,24 @@ fd_path file_fd_path(int fd) {
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
     return path;
 }
+
+int file_reopen_plain(int path) {
+    struct stat status;
+    return path >= 0 && fstat(path, &status) == 0 && S_ISREG(status.st_mode)
+               ? open(file_fd_path(path).text, O_RDONLY | O_CLOEXEC)
+               : -1;
+}
+
+span file_map(int fd) {
+    struct stat status;
+    size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+    void *start =
+        size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_NORESERVE, fd, 0) : MAP_FAILED;
+    return start == MAP_FAILED ? (span){0} : (span){start, size};
+}
+
+void file_unmap(span bytes) {
+    if (bytes.size)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): only to take the const off
+        munmap((void *)(uintptr_t)bytes.data, bytes.size);
+}

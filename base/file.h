@@ -31,6 +31,13 @@ static inline bool file_status_is_same(const struct stat *one, const struct stat
 /* Whether both are open on one plain file or pipe. */
 bool file_is_same(int fd, int other);
 
+/* Opens for reading what an O_PATH descriptor is on, if that is a plain file; else -1. */
+int file_reopen_plain(int path);
+
+/* All of a file, mapped for reading; empty on failure. The second accepts that too. */
+span file_map(int fd);
+void file_unmap(span bytes);
+
 /* How many descriptors we may have open. */
 int file_most_open(void);
 

@@ -328,7 +328,7 @@ void bulk_session_start(capture_job *job, const bulk_config *config) {
                            .deadline = timer_new(job->loop, send_stop, self),
                            .step = timer_new(job->loop, take_step, self)};
     bool to_file = request->output == OUTPUT_FILE;
-    if (request->output != OUTPUT_NONE)
+    if (request->output != OUTPUT_NONE && !config->is_not_copied)
         self->tee = raw_tee_new(
             job->loop,
             &(raw_tee_config){.fd = to_file ? job->file.fd : STDOUT_FILENO,

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     trace_config request; /* its providers must outlive the session */
     bool keeps_stacks;
+    bool is_not_copied;    /* to the job's output */
     bool is_buffer_capped; /* by the memory that there is */
     double most_backlog;   /* of bytes that the output has not taken yet */
     double stop_at_bytes;  /* so that what follows a stop still fits; may be INFINITY */

@@ -44,6 +44,10 @@ capture_request capture_stacks_request(bool shows_values) {
                              .shows_values = shows_values};
 }
 
+static bool is_native(const capture_request *request) {
+    return request->kind == CAPTURE_OF_TRACE && profile_is_native(request->profile.kind);
+}
+
 static const char *noun_of(const capture_job *job) {
     return job->request.is_for_stacks ? "look at the stacks" : capture_noun(job->request.kind);
 }
@@ -124,8 +128,10 @@ static void begin_checks(capture_job *job);
 static void use_source(capture_job *job, capture_source source) {
     const capture_request *asked = &job->request;
     job->source = source;
-    job->method = source == SOURCE_MEMORY && asked->is_for_stacks ? &outside_stacks_method
-                                                                  : method_of(asked->kind, source);
+    job->method = is_native(asked) ? &native_trace_method
+                  : source == SOURCE_MEMORY && asked->is_for_stacks
+                      ? &outside_stacks_method
+                      : method_of(asked->kind, source);
     job->has_begun = false;
     free(job->state);
     job->state = must_alloc(job->method->state_size);
@@ -205,6 +211,8 @@ void capture_conclude(capture_job *job) {
 bool capture_check_runtime(const target *watched, const capture_request *request, error *err) {
     profile_kind wanted = request->profile.kind;
     runtime_ability needed = ABILITY_HEAP_WALK;
+    if (is_native(request) && request->options.source != SOURCE_RUNTIME)
+        return true;
     if (!watched->channel && watched->unreached.code) {
         *err = watched->unreached;
         return false;
@@ -231,7 +239,7 @@ bool capture_suits_memory(const capture_request *request, error *err) {
         !(request->output == OUTPUT_FILE && request->is_named_by_source))
         return fail(err, ERROR_USAGE, "a heap that is read from memory is no nettrace") ||
                with_remedy(err, "give -o FILE.gcdump");
-    return memory_methods[request->kind] || request->is_for_stacks ||
+    return memory_methods[request->kind] || request->is_for_stacks || is_native(request) ||
            fail(err, ERROR_UNREACHABLE,
                 "a %s cannot be read from memory: only the runtime gives one",
                 capture_noun(request->kind)) ||
@@ -302,7 +310,8 @@ capture_job *capture_start(target *watched, const capture_request *request,
     job->request.path = NULL;
     capture_source source = request->options.source;
     if (source == SOURCE_AUTO)
-        source = request->prefers_memory && capture_suits_memory(request, &(error){0})
+        source = (request->prefers_memory || is_native(request)) &&
+                         capture_suits_memory(request, &(error){0})
                      ? SOURCE_MEMORY
                      : SOURCE_RUNTIME;
     use_source(job, source);

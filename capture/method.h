@@ -71,6 +71,8 @@ CAPTURE_KINDS(AS_DECLARATION)
 #undef AS_DECLARATION
 /* For SOURCE_MEMORY. */
 extern const capture_method outside_dump_method, outside_snapshot_method, outside_stacks_method;
+/* For a profile from the kernel's sampler, with any source. */
+extern const capture_method native_trace_method;
 
 /* For the checks of a kind whose file we write ourselves. The job publishes it at the end. */
 bool capture_open_file(capture_job *job, error *err);

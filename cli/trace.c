@@ -129,6 +129,7 @@ static int take_trace(trace_command *self) {
                                   .purpose = "trace",
                                   .context = self,
                                   .sees_start = true,
+                                  .can_use_memory = profile_is_native(self->wanted.kind),
                                   .begin = begin,
                                   .on_captured = on_captured,
                                   .gives_signals_back = true});

@@ -2,7 +2,12 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/sorted.h"
+#include "proc/root.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define MAX_MAPS_BYTES (256U << 20)
@@ -46,4 +51,23 @@ void maps_free(maps_list *list) {
     free(list->items);
     free(list->text);
     *list = (maps_list){0};
+}
+
+const maps_entry *maps_find(const maps_list *list, uint64_t address) {
+    size_t below = SORTED_COUNT_UP_TO(list, address);
+    return below && address < list->items[below - 1].end ? &list->items[below - 1] : NULL;
+}
+
+int maps_open_file(const process *target, int root, const maps_entry *mapping) {
+    struct stat status;
+    char link[64];
+    /* That link also leads to a file that has been deleted, but only root may follow it. */
+    snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int path = openat(target->folder, link, O_PATH | O_CLOEXEC);
+    if (path < 0)
+        path = root_open_path(root, root_inner_path(target, mapping->name), O_PATH);
+    bool is_same = path >= 0 && fstat(path, &status) == 0 && status.st_ino == mapping->inode;
+    int fd = is_same ? file_reopen_plain(path) : -1;
+    file_close(&path);
+    return fd;
 }

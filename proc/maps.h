@@ -20,3 +20,8 @@ bool maps_read(const process *target, maps_list *list);
 /* Takes the text. */
 void maps_parse(char *text, maps_list *list);
 void maps_free(maps_list *list);
+
+/* NULL if nothing is mapped there. */
+const maps_entry *maps_find(const maps_list *list, uint64_t address);
+/* The very file that is mapped, for reading; else -1. `root` is the process's. */
+int maps_open_file(const process *target, int root, const maps_entry *mapping);

@@ -30,6 +30,10 @@ typedef struct {
     uint64_t start, end;
 } address_range;
 
+static inline bool address_range_has(address_range range, uint64_t address) {
+    return address >= range.start && address < range.end;
+}
+
 typedef enum {
     GC_SMALL_OBJECTS,
     GC_LARGE_OBJECTS,

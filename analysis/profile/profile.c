@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const profile_names[] = {"cpu", "alloc", "exceptions", "gc", NULL};
+const char *const profile_names[] = {"cpu",        "alloc",        "exceptions", "gc",
+                                     "native-cpu", "native-alloc", NULL};
 
 const char *profile_unit(profile_kind kind) {
     return kind == PROFILE_CPU ? "samples" : kind == PROFILE_ALLOC ? "bytes" : "exceptions";
@@ -24,6 +25,7 @@ void profile_free(profile *found) {
         free(found->events[i].provider);
         free(found->events[i].name);
     }
+    free(found->remarks);
     free(found->frames);
     free(found->nodes);
     free(found->threads);

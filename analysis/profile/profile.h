@@ -12,9 +12,15 @@ typedef enum {
     PROFILE_ALLOC,
     PROFILE_EXCEPTIONS,
     PROFILE_GC,
+    PROFILE_NATIVE_CPU, /* these two are from the kernel's sampler */
+    PROFILE_NATIVE_ALLOC,
     PROFILE_NONE, /* it has only the counts of its events */
     PROFILE_ANY,  /* to ask for the first of these that the trace has */
 } profile_kind;
+
+static inline bool profile_is_native(profile_kind kind) {
+    return kind == PROFILE_NATIVE_CPU || kind == PROFILE_NATIVE_ALLOC;
+}
 
 /* "cpu", "alloc"...; ends with NULL. */
 extern const char *const profile_names[];
@@ -63,6 +69,7 @@ typedef struct {
     double seconds;
     uint64_t lost_events;
     bool is_cut;
+    char *remarks; /* whole lines on its method and what that can get wrong; may be NULL */
 
     profile_frame *frames;
     size_t frame_count;

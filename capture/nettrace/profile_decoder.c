@@ -287,6 +287,11 @@ profile_decoder *profile_decoder_new(profile_options options) {
     return trace;
 }
 
+const symbol_table *profile_decoder_symbols(profile_decoder *trace) {
+    symbols_sort(&trace->symbols);
+    return &trace->symbols;
+}
+
 void profile_decoder_free(profile_decoder *trace) {
     if (!trace)
         return;

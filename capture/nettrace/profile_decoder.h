@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/profile.h"
+#include "analysis/profile/symbols.h"
 #include "ipc/wire/nettrace.h"
 
 #define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
@@ -22,6 +23,9 @@ void profile_decoder_free(profile_decoder *trace);
 /* Stacks come with the events only from a reader that was told to keep them. */
 void profile_decoder_add(profile_decoder *trace, const nettrace_event *event,
                          uint32_t pointer_size);
+
+/* The methods that the events so far have named, ready to be searched. */
+const symbol_table *profile_decoder_symbols(profile_decoder *trace);
 
 /* Frees the decoder. It may be long work. */
 profile *profile_decoder_finish(profile_decoder *trace, uint64_t lost_events, bool saw_end_mark);

@@ -15,6 +15,11 @@ enum {
     MOST_POPS = 16,
 };
 
+/* To find a rule, a frame is undone on a made-up stack, at addresses that no process has. Each of
+ * its words holds its own address. */
+#define MADE_UP_SP (UINT64_C(0xf1) << 56)
+#define MADE_UP_FP (UINT64_C(0xf2) << 56)
+
 typedef struct {
     uint8_t version_and_flags, prologue_bytes, slot_count, frame;
 } record_head;
@@ -59,11 +64,17 @@ static unwind_step read_step(cursor *in, const record_head *head) {
     return step;
 }
 
+static bool read_stack(image *space, const saved_registers *saved, uint64_t address,
+                       uint64_t *word) {
+    *word = address;
+    return saved->is_made_up || image_read(space, address, word, sizeof *word);
+}
+
 static bool restore(image *space, uint64_t address, uint8_t number, frame_registers *at,
                     saved_registers *saved) {
     saved->known |= (uint16_t)(1U << number);
-    return image_read(space, address, number == UNWIND_RBP ? &at->fp : &saved->values[number],
-                      sizeof at->fp);
+    return read_stack(space, saved, address,
+                      number == UNWIND_RBP ? &at->fp : &saved->values[number]);
 }
 
 static bool undo_step(image *space, const record_head *head, unwind_step step, frame_registers *at,
@@ -141,6 +152,19 @@ bool clr_unwind(image *space, const clr_code *code, frame_registers *at, saved_r
                      undo_prologue(space, code, at, saved);
     at->is_interrupted = false;
     at->sp += sizeof at->ip;
-    return is_undone && image_read(space, at->sp - sizeof at->ip, &at->ip, sizeof at->ip) &&
+    return is_undone && read_stack(space, saved, at->sp - sizeof at->ip, &at->ip) &&
            at->sp > callee_sp;
+}
+
+unwind_rule clr_unwind_rule(image *space, const clr_code *code, uint64_t ip, bool is_interrupted) {
+    frame_registers at = {ip, MADE_UP_SP, MADE_UP_FP, is_interrupted};
+    if (!clr_unwind(space, code, &at, &(saved_registers){.is_made_up = true}))
+        return (unwind_rule){0};
+    bool is_from_sp = at.sp - MADE_UP_SP <= INT32_MAX;
+    int64_t offset = (int64_t)(at.sp - (is_from_sp ? MADE_UP_SP : MADE_UP_FP));
+    int64_t saved_fp = at.fp == MADE_UP_FP && is_from_sp ? 0 : (int64_t)(at.fp - at.sp);
+    if (offset != (int32_t)offset || saved_fp != (int32_t)saved_fp)
+        return (unwind_rule){0};
+    return (unwind_rule){is_from_sp ? UNWIND_FROM_SP : UNWIND_FROM_FP, (int32_t)offset,
+                         (int32_t)saved_fp};
 }

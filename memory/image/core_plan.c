@@ -5,15 +5,11 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "memory/image/process.h"
+#include "proc/pagemap.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* In an entry of /proc/PID/pagemap. */
-#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
-#define PAGE_IS_SWAPPED (UINT64_C(1) << 62)
-#define PAGE_IS_FILES (UINT64_C(1) << 61)
 
 #define DELETED " (deleted)"
 /* A longer run of untouched pages is left out, and not made a hole. */

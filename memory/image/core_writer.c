@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -189,21 +188,6 @@ static void *hold_target(void *context) {
     return NULL;
 }
 
-static int open_mapped_file(const process *target, int root, const maps_entry *mapping) {
-    struct stat status;
-    char link[64];
-    /* That link also leads to a file that has been deleted, but only root may follow it. */
-    snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-    int path = openat(target->folder, link, O_PATH | O_CLOEXEC);
-    if (path < 0)
-        path = root_open_path(root, root_inner_path(target, mapping->name), O_PATH);
-    bool is_same = path >= 0 && fstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                   status.st_ino == mapping->inode;
-    int fd = is_same ? open(file_fd_path(path).text, O_RDONLY | O_CLOEXEC) : -1;
-    file_close(&path);
-    return fd;
-}
-
 /* From their files where those are still there: reading them from the process would make them
  * resident in it. */
 static void copy_unchanging(attempt *self) {
@@ -212,7 +196,7 @@ static void copy_unchanging(attempt *self) {
     int root = root_open(target);
     for (size_t i = 0; i < self->plan.unchanging.count && goes_on(self); i++) {
         const core_part *part = &self->plan.unchanging.items[i];
-        int fd = open_mapped_file(target, root, part->mapping);
+        int fd = maps_open_file(target, root, part->mapping);
         for (uint64_t done = 0; done < part->size && goes_on(self); done += PIECE_BYTES) {
             core_part piece = piece_of(part, done);
             off_t from = (off_t)(piece.mapping->offset + piece.address - piece.mapping->start);

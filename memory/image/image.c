@@ -94,6 +94,8 @@ static size_t segments_up_to(const image *space, uint64_t address) {
 }
 
 uint64_t image_next_present(const image *space, uint64_t address) {
+    if (space->source.read_page)
+        return address;
     size_t below = segments_up_to(space, address);
     if (below && rest_of(space->source.segments[below - 1], address).size)
         return address;

@@ -1,8 +1,11 @@
 #include "memory/image/process.h"
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "memory/image/seccomp.h"
 #include "proc/maps.h"
+#include "proc/root.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,8 +33,14 @@ typedef struct {
 } cached_page;
 
 typedef struct {
+    bool was_tried;
+    span bytes;
+} mapped_file;
+
+typedef struct {
     const process *target;
     maps_list maps;
+    mapped_file *files; /* by mapping */
     cached_page *pages;
 } process_reader;
 
@@ -64,8 +73,31 @@ bool process_explain_refusal(const process *target, error *err) {
                            : "with CAP_SYS_PTRACE, which root in a container often lacks");
 }
 
+/* An assembly's code and metadata are as its file has them. Reading them through the process would
+ * make them resident in it. */
+static span read_assembly(process_reader *reader, uint64_t address) {
+    const maps_entry *mapping = maps_find(&reader->maps, address);
+    if (!mapping || mapping->is_writable || !text_ends_with(mapping->name, ".dll") ||
+        !(mapping->is_executable || mapping->is_shared))
+        return (span){0};
+    mapped_file *file = &reader->files[mapping - reader->maps.items];
+    if (!file->was_tried) {
+        int root = root_open(reader->target);
+        int fd = maps_open_file(reader->target, root, mapping);
+        *file = (mapped_file){true, file_map(fd)};
+        file_close(&fd);
+        file_close(&root);
+    }
+    cursor in = cursor_over(file->bytes);
+    cursor_take(&in, mapping->offset + (address - mapping->start));
+    return cursor_take(&in, in.left < mapping->end - address ? in.left : mapping->end - address);
+}
+
 static span read_page(void *context, uint64_t address) {
     process_reader *reader = context;
+    span of_file = read_assembly(reader, address);
+    if (of_file.size)
+        return of_file;
     uint64_t start = address - address % PAGE_BYTES;
     cached_page *page = NULL;
     HASH_FIND(hh, reader->pages, &start, sizeof start, page);
@@ -119,6 +151,9 @@ static void close_reader(void *context) {
         next = page->hh.next;
         free(page);
     }
+    for (size_t i = 0; reader->files && i < reader->maps.count; i++)
+        file_unmap(reader->files[i].bytes);
+    free(reader->files);
     maps_free(&reader->maps);
     free(reader);
 }
@@ -157,6 +192,7 @@ image *process_image_open(const process *target, error *err) {
         close_reader(reader);
         return NULL;
     }
+    reader->files = must_alloc(reader->maps.count * sizeof(mapped_file));
     image_facts facts = {.mappings = must_realloc(NULL, reader->maps.count, sizeof(image_mapping))};
     for (size_t i = 0; i < reader->maps.count; i++) {
         const maps_entry *entry = &reader->maps.items[i];

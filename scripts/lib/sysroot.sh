@@ -127,6 +127,7 @@ provide_sysroot() {
     build_cjson "$(source_folder "$work" cjson)"
     build_llhttp "$work/llhttp"
     # Copied, because /usr/include would bring glibc's headers along.
+    ln -s "${kernel_headers[@]}" "$sysroot/include"
     cp /usr/include/ut{array,hash,list,ringbuffer,stack,string}.h "$sysroot/include"
     rm -rf "$work"
     write_stamp "$sysroot" "$key"
