@@ -44,6 +44,7 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
         STATE = 3,
         PARENT = 4,
         FLAGS = 9,
+        MINOR_FAULTS = 10,
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         START_TIME = 22,
@@ -70,6 +71,8 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
             stat->parent = (int)value;
         else if (field == FLAGS)
             flags = value;
+        else if (field == MINOR_FAULTS)
+            stat->page_faults = value;
         else if (field == USER_TIME || field == SYSTEM_TIME)
             stat->cpu_ticks += value;
         else if (field == START_TIME)

@@ -46,7 +46,7 @@ typedef struct {
 } open_call;
 
 struct malloc_probes {
-    const perf_rings *rings;
+    perf_rings *rings; /* of their own, so that a burst of page faults loses no call */
     const process *target;
     stack_table *stacks;
     growth_evidence *evidence;
@@ -126,12 +126,14 @@ static bool add_probe(malloc_probes *self, call_kind kind, bool on_return) {
                                               kind | (on_return ? IS_RETURN : 0), &self->trouble);
 }
 
-malloc_probes *malloc_probes_start(const perf_rings *rings, const process *target,
-                                   stack_table *stacks, growth_evidence *evidence) {
+malloc_probes *malloc_probes_start(const process *target, stack_table *stacks,
+                                   growth_evidence *evidence) {
     malloc_probes *self = must_alloc(sizeof *self);
-    *self = (malloc_probes){
-        .rings = rings, .target = target, .stacks = stacks, .evidence = evidence, .file = -1};
-    self->set = probes_new(rings, target, STACK_BYTES, &self->trouble);
+    *self = (malloc_probes){.target = target, .stacks = stacks, .evidence = evidence, .file = -1};
+    if (probes_check(target, &self->trouble))
+        self->rings = perf_rings_open(target, &self->trouble);
+    if (self->rings)
+        self->set = probes_new(self->rings, target, STACK_BYTES, &self->trouble);
     if (!self->set || !find_allocator(self) || !add_probe(self, CALL_MALLOC, false))
         give_up(self);
     self->reviewed_ns = clock_steady_ns();
@@ -142,6 +144,7 @@ void malloc_probes_free(malloc_probes *self) {
     if (!self)
         return;
     probes_free(self->set);
+    perf_rings_close(self->rings);
     file_close(&self->file);
     interned_free(&self->threads);
     free(self->calls);
@@ -188,9 +191,10 @@ static void take_return(malloc_probes *self, const perf_sample *sample, open_cal
     call->kind = 0;
 }
 
-void malloc_probes_take(malloc_probes *self, const perf_sample *sample) {
+static void take_hit(void *context, const perf_sample *sample) {
+    malloc_probes *self = context;
     self->hits++;
-    if (self->state != PROBING && self->state != WINDING_DOWN)
+    if ((self->state != PROBING && self->state != WINDING_DOWN) || sample->pid != self->target->pid)
         return;
     span id = {(const uint8_t *)&sample->thread, sizeof sample->thread};
     uint32_t number = interned_add(&self->threads, id);
@@ -199,12 +203,15 @@ void malloc_probes_take(malloc_probes *self, const perf_sample *sample) {
     (sample->tag & IS_RETURN ? take_return : take_entry)(self, sample, &self->calls[number]);
 }
 
-/* Frees first, so that no block is seen without its end. */
+/* The busiest first, since they are removed in that order. What is hit until all are in place is
+ * dropped, as it may be a block whose end we miss. */
 static void begin_probing(malloc_probes *self) {
-    bool ok = add_probe(self, CALL_FREE, false) && add_probe(self, CALL_REALLOC, false) &&
-              add_probe(self, CALL_MALLOC, true);
+    bool ok = add_probe(self, CALL_MALLOC, true) && add_probe(self, CALL_FREE, false);
     for (call_kind kind = CALL_CALLOC; ok && kind < CALL_END; kind++)
-        ok = add_probe(self, kind, true) && (kind == CALL_REALLOC || add_probe(self, kind, false));
+        ok = add_probe(self, kind, true) && add_probe(self, kind, false);
+    perf_rings_drain(self->rings, take_hit, self);
+    self->hits = 0;
+    self->reviewed_ns = clock_steady_ns();
     self->state = PROBING;
     self->spare_hits = MOST_HITS_PER_S;
     self->lost = perf_rings_lost(self->rings);
@@ -221,6 +228,8 @@ static void refuse_rate(malloc_probes *self, double calls, int64_t ns) {
 
 /* It may spend a second's allowance at once. */
 void malloc_probes_review(malloc_probes *self) {
+    if (self->state != GIVEN_UP)
+        perf_rings_drain(self->rings, take_hit, self);
     int64_t now_ns = clock_steady_ns();
     int64_t passed_ns = now_ns - self->reviewed_ns;
     if (self->state == COUNTING) {

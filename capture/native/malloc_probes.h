@@ -7,14 +7,13 @@
 typedef struct malloc_probes malloc_probes;
 
 /* At first it only counts the calls of malloc. It borrows everything. */
-malloc_probes *malloc_probes_start(const perf_rings *rings, const process *target,
-                                   stack_table *stacks, growth_evidence *evidence);
+malloc_probes *malloc_probes_start(const process *target, stack_table *stacks,
+                                   growth_evidence *evidence);
 /* Accepts NULL. */
 void malloc_probes_free(malloc_probes *self);
 
-/* A sample that has a tag. */
-void malloc_probes_take(malloc_probes *self, const perf_sample *sample);
-/* Call it often: it goes on from counting to probing, and gives up before that costs too much. */
+/* Takes the hits that have come. Call it often: it goes on from counting to probing, and gives up
+ * before that costs too much. */
 void malloc_probes_review(malloc_probes *self);
 /* From now on only frees are noted. */
 void malloc_probes_wind_down(malloc_probes *self);

@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* A prime number of them each second, so as not to keep step with a timer. */
 #define CPU_PERIOD_NS (NS_PER_S / 211)
@@ -61,6 +62,24 @@ static bool open_events(native_recorder *self) {
                               &self->failure);
 }
 
+static size_t period_for(const native_recorder *self, double faults, int64_t ns) {
+    size_t period = self->least_period;
+    while (period + 1 < ARRAY_LEN(fault_periods) &&
+           fault_periods[period] * FAULT_SAMPLES_PER_S * ns_to_seconds(ns) < faults)
+        period++;
+    return period;
+}
+
+static void choose_first_period(native_recorder *self) {
+    process_stat first = {0};
+    process_stat last = {0};
+    process_read_stat(self->config.target, &first);
+    usleep(FAST_WINDOW_NS / 1000);
+    if (process_read_stat(self->config.target, &last))
+        self->period =
+            period_for(self, (double)(last.page_faults - first.page_faults), FAST_WINDOW_NS);
+}
+
 native_recorder *native_recorder_open(const recorder_config *config, recorder_signals *signals,
                                       error *err) {
     native_recorder *self = must_alloc(sizeof *self);
@@ -70,6 +89,8 @@ native_recorder *native_recorder_open(const recorder_config *config, recorder_si
     self->rings = perf_rings_open(config->target, &self->failure);
     if (self->rings)
         self->stacks.code = code_index_new(config->target, config->reads_memory);
+    if (self->rings && config->kind == PROFILE_NATIVE_ALLOC)
+        choose_first_period(self);
     if (self->rings && open_events(self)) {
         signals->began_ns = self->window_ns = clock_steady_ns();
         return self;
@@ -96,10 +117,7 @@ static void take_sample(void *context, const perf_sample *sample) {
     native_recorder *self = context;
     if (sample->pid != self->config.target->pid)
         return;
-    if (sample->tag) {
-        if (self->probes)
-            malloc_probes_take(self->probes, sample);
-    } else if (self->config.kind == PROFILE_NATIVE_ALLOC) {
+    if (self->config.kind == PROFILE_NATIVE_ALLOC) {
         take_fault(self, sample);
     } else {
         uint32_t stack =
@@ -121,13 +139,9 @@ static void review_period(native_recorder *self) {
     double allowed = FAULT_SAMPLES_PER_S * fmax(ns_to_seconds(passed_ns), 0.5);
     if (passed_ns < (samples > allowed || lost ? FAST_WINDOW_NS : NS_PER_S))
         return;
-    double wanted =
-        samples * fault_periods[self->period] / ns_to_seconds(passed_ns) / FAULT_SAMPLES_PER_S;
     if (lost && fault_periods[self->period] < LONGEST_PERIOD_FOR_BURSTS)
         self->least_period = self->period + 1;
-    size_t period = self->least_period;
-    while (period + 1 < ARRAY_LEN(fault_periods) && fault_periods[period] < wanted)
-        period++;
+    size_t period = period_for(self, samples * fault_periods[self->period], passed_ns);
     if (period > self->period || period + 1 < self->period) {
         thread_events_close(&self->events);
         drain(self);
@@ -211,8 +225,7 @@ static void remark_on_growth(native_recorder *self) {
 static void record_growth(native_recorder *self) {
     self->signals->has_probes = !self->config.why_no_probes;
     if (!self->config.why_no_probes && !self->signals->is_cancelled)
-        self->probes =
-            malloc_probes_start(self->rings, self->config.target, &self->stacks, &self->evidence);
+        self->probes = malloc_probes_start(self->config.target, &self->stacks, &self->evidence);
     look_at_pages(self, &self->before);
     sample_until_the_end(self);
     if (self->probes)

@@ -34,8 +34,13 @@ static bool refuse(error *err) {
                : fail(err, ERROR_UNSUPPORTED, "the kernel refuses probes: %s", strerror(errno));
 }
 
-/* There a probe on a return makes a system call, for which a seccomp filter kills the process. */
-static bool check_kernel(const process *target, error *err) {
+static uint32_t read_event_type(void) {
+    char type[16];
+    fields_read_at(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", type, sizeof type);
+    return (uint32_t)strtoul(type, NULL, 10);
+}
+
+bool probes_check(const process *target, error *err) {
     char status[8192];
     struct utsname kernel;
     char *rest = NULL;
@@ -45,6 +50,9 @@ static bool check_kernel(const process *target, error *err) {
     fields_read_at(target->folder, "status", status, sizeof status);
     if (strcmp(kernel.machine, "x86_64") != 0)
         return fail(err, ERROR_UNSUPPORTED, "probes are used only on x86-64");
+    if (!read_event_type())
+        return fail(err, ERROR_UNSUPPORTED, "this kernel has no uprobes");
+    /* There a probe on a return makes a system call, for which such a filter kills the process. */
     return major != 6 || minor < 11 || minor > 13 || !(fields_number(status, "Seccomp:") > 0) ||
            fail(err, ERROR_UNSUPPORTED,
                 "on Linux 6.11 to 6.13, probes can crash a process that has a seccomp filter");
@@ -76,15 +84,8 @@ static bool open_output(probes *set, const perf_rings *rings, uint32_t stack_byt
 
 probes *probes_new(const perf_rings *rings, const process *target, uint32_t stack_bytes,
                    error *err) {
-    char type[16];
-    if (!check_kernel(target, err))
-        return NULL;
-    if (!fields_read_at(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", type, sizeof type)) {
-        error_set(err, ERROR_UNSUPPORTED, "this kernel has no uprobes");
-        return NULL;
-    }
     probes *set = must_alloc(sizeof *set);
-    *set = (probes){target->pid, (uint32_t)strtoul(type, NULL, 10), {-1, -1}, {0}, {0}};
+    *set = (probes){target->pid, read_event_type(), {-1, -1}, {0}, {0}};
     if (open_output(set, rings, 0, &set->outputs[0]) &&
         open_output(set, rings, stack_bytes, &set->outputs[1]))
         return set;

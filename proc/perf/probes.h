@@ -9,7 +9,9 @@
 
 typedef struct probes probes;
 
-/* NULL, with the reason, where probes are forbidden or not safe for that process. */
+/* Fails where the kernel has none, or they are not safe for that process. */
+bool probes_check(const process *target, error *err);
+/* NULL where they are forbidden. */
 probes *probes_new(const perf_rings *rings, const process *target, uint32_t stack_bytes,
                    error *err);
 /* Accepts NULL. */
