@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "capture/pdb_files.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
 #include "cli/messages.h"
@@ -59,7 +60,9 @@ static int read_dump(stacks_command *self) {
     if (!dump_input_open_file(&input, chosen->input, &failure))
         return say_error(&failure);
     text_copy(self->subject, sizeof self->subject, text_basename(chosen->input));
-    self->summary = stacks_source_read(input.clr, chosen->show_values, &failure);
+    pdb_store *pdbs = pdb_files_open(NULL);
+    self->summary = stacks_source_read(input.clr, pdbs, chosen->show_values, &failure);
+    pdb_store_free(pdbs);
     dump_input_close(&input);
     return self->summary ? 0 : say_error(&failure);
 }

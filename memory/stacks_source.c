@@ -9,6 +9,7 @@
 #include "memory/clr/locks.h"
 #include "memory/clr/methods.h"
 #include "memory/clr/stack_walk.h"
+#include "memory/code_lines.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ enum {
     MOST_LOCKS = 100000,
     MOST_ASYNC_CALLS = 5000000,
     MOST_OUTPUT_BYTES = 128 << 20,
-    FRAME_OUTPUT_BYTES = 40, /* besides its name */
+    FRAME_OUTPUT_BYTES = 60, /* besides its name and its file */
     MOST_INNER_EXCEPTIONS = 8,
     MOST_NAME_UNITS = 200,
     MOST_MESSAGE_UNITS = 1000,
@@ -28,6 +29,7 @@ enum {
 
     /* The bytes of an exception's _stackTrace. */
     TRACE_COUNT = 16,
+    TRACE_FIRST_ADDRESS = 32,
     TRACE_FIRST_METHOD = 48,
     TRACE_FRAME_BYTES = 32,
 };
@@ -49,6 +51,7 @@ typedef struct {
 
 typedef struct {
     clr_runtime *clr;
+    pdb_store *pdbs;
     clr_stack_layout layout;
     clr_stack_walker walker;
     clr_lock_reader lock_reader;
@@ -65,7 +68,8 @@ typedef struct {
     } locks;
     clr_async_calls calls;
 
-    interned named; /* methods and state machines, each with whether it is a guess */
+    interned
+        named; /* methods and state machines, each with its address and whether it is a guess */
     uint32_t *frames;
     size_t frame_capacity;
     size_t output_bytes;
@@ -144,13 +148,25 @@ static bool has_room(source *self) {
 
 /* Writing a stack out takes more memory than keeping it. */
 static void count_output(source *self, uint32_t stack) {
-    for (size_t i = 0, depth = stacks_depth(self->summary, stack); i < depth; i++)
-        self->output_bytes +=
-            FRAME_OUTPUT_BYTES + strlen(stacks_frame_at(self->summary, stack, i).name);
+    for (size_t i = 0, depth = stacks_depth(self->summary, stack); i < depth; i++) {
+        stack_frame frame = stacks_frame_at(self->summary, stack, i);
+        self->output_bytes += FRAME_OUTPUT_BYTES + strlen(frame.name) +
+                              (frame.source.line ? strlen(frame.source.file) : 0);
+    }
 }
 
-static uint32_t find_frame(source *self, clr_async_step step, bool is_guess) {
-    const uint64_t key[] = {step.machine ? step.machine->handle : 0, step.method_desc, is_guess};
+/* An exception may outlive the code that it has passed, whose place another method then takes. */
+static source_line find_line(source *self, uint64_t method_desc, uint64_t address) {
+    clr_code code = address && self->pdbs ? clr_code_at(self->walker.code, address) : (clr_code){0};
+    return code.start && code.method_desc == method_desc
+               ? code_line_at(self->clr, self->pdbs, &code, address)
+               : (source_line){0};
+}
+
+/* `address` is inside the instruction that the frame is at, or 0. */
+static uint32_t find_frame(source *self, clr_async_step step, uint64_t address, bool is_guess) {
+    const uint64_t key[] = {step.machine ? step.machine->handle : 0, step.method_desc, address,
+                            is_guess};
     size_t known = self->named.count;
     uint32_t number = interned_add(&self->named, (span){(const uint8_t *)key, sizeof key});
     if (number < known)
@@ -161,14 +177,18 @@ static uint32_t find_frame(source *self, clr_async_step step, bool is_guess) {
     else
         add_method_name(self, step.method_desc);
     self->frames = array_reserve(self->frames, &self->frame_capacity, known + 1, sizeof(uint32_t));
-    return self->frames[number] = stacks_add_frame(self->summary, finish_name(self), is_guess);
+    return self->frames[number] = stacks_add_frame_at(self->summary, finish_name(self), is_guess,
+                                                      find_line(self, step.method_desc, address));
 }
 
 static uint32_t keep_stack(source *self, const clr_stack *stack) {
     uint32_t frames[CLR_MAX_STACK_DEPTH];
-    for (size_t i = 0; i < stack->count; i++)
-        frames[i] = find_frame(self, (clr_async_step){.method_desc = stack->frames[i].method_desc},
-                               stack->frames[i].is_guess);
+    for (size_t i = 0; i < stack->count; i++) {
+        const clr_frame *frame = &stack->frames[i];
+        frames[i] = find_frame(self, (clr_async_step){.method_desc = frame->method_desc},
+                               frame->at.ip ? frame->at.ip - !frame->at.is_interrupted : 0,
+                               frame->is_guess);
+    }
     return stacks_add_stack(self->summary, frames, stack->count);
 }
 
@@ -183,10 +203,13 @@ static uint32_t read_exception_stack(source *self, clr_object exception) {
     clr_stack *stack = &self->stack;
     for (stack->count = 0; stack->count < count && stack->count < room &&
                            stack->count < CLR_MAX_STACK_DEPTH && self->walker.budget;
-         stack->count++, self->walker.budget--)
-        stack->frames[stack->count] =
-            (clr_frame){.method_desc = image_u64(clr->space, trace.address + TRACE_FIRST_METHOD +
-                                                                 stack->count * TRACE_FRAME_BYTES)};
+         stack->count++, self->walker.budget--) {
+        uint64_t item = trace.address + stack->count * TRACE_FRAME_BYTES;
+        /* The runtime has already moved a return address back into its call. */
+        stack->frames[stack->count] = (clr_frame){
+            .method_desc = image_u64(clr->space, item + TRACE_FIRST_METHOD),
+            .at = {image_u64(clr->space, item + TRACE_FIRST_ADDRESS), .is_interrupted = true}};
+    }
     return keep_stack(self, stack);
 }
 
@@ -353,7 +376,7 @@ static void keep_chain(void *context, const clr_async_chain *chain) {
     if (!has_room(self))
         return;
     for (size_t i = 0; i < chain->count; i++)
-        frames[i] = find_frame(self, chain->steps[i], false);
+        frames[i] = find_frame(self, chain->steps[i], 0, false);
     const char *awaited = !chain->awaited ? NULL
                           : role_of(self, chain->awaited).is_async
                               ? "another async method"
@@ -391,8 +414,9 @@ static void source_free(source *self) {
     buffer_free(&self->text);
 }
 
-stack_summary *stacks_source_read(clr_runtime *clr, bool shows_values, error *err) {
-    source self = {.clr = clr, .shows_values = shows_values};
+stack_summary *stacks_source_read(clr_runtime *clr, pdb_store *pdbs, bool shows_values,
+                                  error *err) {
+    source self = {.clr = clr, .pdbs = pdbs, .shows_values = shows_values};
     if (!clr_stack_layout_find(&self.layout, clr, err))
         return NULL;
     self.walker =

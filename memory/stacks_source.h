@@ -3,7 +3,8 @@
 
 #include "analysis/stacks/summary.h"
 #include "memory/clr/runtime.h"
+#include "memory/pdb_store.h"
 
 /* NULL, with ERROR_UNSUPPORTED, for a release or a processor whose stacks we cannot read. Damage
- * gives a summary with a shortfall. */
-stack_summary *stacks_source_read(clr_runtime *clr, bool shows_values, error *err);
+ * gives a summary with a shortfall. Without `pdbs`, frames have no lines. */
+stack_summary *stacks_source_read(clr_runtime *clr, pdb_store *pdbs, bool shows_values, error *err);

@@ -48,6 +48,7 @@ static void add_frames(buffer *out, const stack_summary *summary, uint32_t stack
         json_text_member(out, "name", frame.name);
         add_flag(out, "app", frame.is_apps);
         add_flag(out, "guess", frame.is_guess);
+        source_line_add_member(out, "source", frame.source);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ']');

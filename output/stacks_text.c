@@ -51,17 +51,36 @@ static void add_place(page to, uint32_t thread) {
         return;
     stack_frame frame = stacks_frame_at(to.summary, stack, place == STACKS_NONE ? 0 : place);
     add_named(to, frame.is_guess ? ", perhaps in " : ", in ", frame.name);
+    source_line_add_text(to.out, frame.source);
+}
+
+static bool is_same_method(stack_frame one, stack_frame other) {
+    return one.is_guess == other.is_guess && strcmp(one.name, other.name) == 0;
+}
+
+/* Of frames that are shown as one: the line on which all of them that have one agree. */
+static source_line common_line(page to, uint32_t stack, size_t first, size_t count) {
+    source_line common = {0};
+    for (size_t i = first; i < first + count; i++) {
+        source_line own = stacks_frame_at(to.summary, stack, i).source;
+        if (own.line && common.line &&
+            (own.line != common.line || strcmp(own.file, common.file) != 0))
+            return (source_line){0};
+        common = own.line ? own : common;
+    }
+    return common;
 }
 
 static void add_stack(page to, uint32_t stack, const char *indent) {
     for (size_t i = 0, times = 0, depth = stacks_depth(to.summary, stack); i < depth; i += times) {
         stack_frame frame = stacks_frame_at(to.summary, stack, i);
-        for (times = 1;
-             i + times < depth && stacks_frame_at(to.summary, stack, i + times).name == frame.name;)
+        for (times = 1; i + times < depth &&
+                        is_same_method(stacks_frame_at(to.summary, stack, i + times), frame);)
             times++;
         times = times < LEAST_FOLDED ? 1 : times;
         buffer_add_text(to.out, indent);
         add_named(to, frame.is_apps ? "> " : "  ", frame.name);
+        source_line_add_text(to.out, common_line(to, stack, i, times));
         if (times > 1)
             buffer_printf(to.out, " (%zu times)", times);
         buffer_add_text(to.out, frame.is_guess ? " (a guess)\n" : "\n");

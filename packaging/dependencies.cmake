@@ -34,4 +34,4 @@ else()
   target_link_libraries(clrwatch_dependencies INTERFACE
                         ${LIBUV_LDFLAGS} ${NCURSES_LDFLAGS} ${MSGPACK_LDFLAGS} ${CJSON_LDFLAGS})
 endif()
-target_link_libraries(clrwatch_dependencies INTERFACE clrwatch_llhttp Threads::Threads m)
+target_link_libraries(clrwatch_dependencies INTERFACE clrwatch_llhttp Threads::Threads m z)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The first byte of a key in `frames`; the name follows. */
+/* The first byte of a key in `frames`; the name, a NUL, the line and its file follow. */
 enum {
     FRAME_IS_APPS = 1,
     FRAME_IS_GUESS = 2,
@@ -58,9 +58,15 @@ static bool is_the_apps(const char *name) {
 }
 
 uint32_t stacks_add_frame(stack_summary *summary, const char *name, bool is_guess) {
+    return stacks_add_frame_at(summary, name, is_guess, (source_line){0});
+}
+
+uint32_t stacks_add_frame_at(stack_summary *summary, const char *name, bool is_guess,
+                             source_line source) {
     buffer key = {0};
     buffer_add_char(&key, (char)(is_the_apps(name) * FRAME_IS_APPS | is_guess * FRAME_IS_GUESS));
-    buffer_add_text(&key, name);
+    buffer_add(&key, name, strlen(name) + 1);
+    source_line_pack(&key, source);
     uint32_t frame = interned_add(&summary->frames, buffer_span(&key));
     buffer_free(&key);
     return frame;
@@ -92,7 +98,9 @@ stack_frame stacks_frame_at(const stack_summary *summary, uint32_t stack, size_t
     cursor in = cursor_over(interned_get(&summary->stacks, stack));
     cursor_take(&in, place * sizeof(uint32_t));
     const char *key = interned_text(&summary->frames, cursor_u32(&in));
-    return (stack_frame){key + 1, key[0] & FRAME_IS_APPS, key[0] & FRAME_IS_GUESS};
+    const char *name = key + 1;
+    return (stack_frame){name, key[0] & FRAME_IS_APPS, key[0] & FRAME_IS_GUESS,
+                         source_line_unpack(name + strlen(name) + 1)};
 }
 
 size_t stacks_find_apps_frame(const stack_summary *summary, uint32_t stack) {

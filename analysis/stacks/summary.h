@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/interned.h"
+#include "analysis/source_line.h"
 
 #define STACKS_NONE UINT32_MAX /* in place of a thread, a lock or a frame */
 
@@ -10,6 +11,7 @@ typedef struct {
     const char *name; /* Namespace.Type.Method */
     bool is_apps;     /* outside the framework's namespaces */
     bool is_guess;    /* found by searching the stack, rather than by unwinding it */
+    source_line source;
 } stack_frame;
 
 typedef enum {
@@ -115,8 +117,10 @@ void stack_summary_free(stack_summary *summary);
 
 /* A copy that lives as long as the summary. */
 const char *stacks_keep_text(stack_summary *summary, const char *text);
-/* Both give equal numbers for equal arguments. The innermost frame comes first. */
+/* These give equal numbers for equal arguments. The innermost frame comes first. */
 uint32_t stacks_add_frame(stack_summary *summary, const char *name, bool is_guess);
+uint32_t stacks_add_frame_at(stack_summary *summary, const char *name, bool is_guess,
+                             source_line source);
 uint32_t stacks_add_stack(stack_summary *summary, const uint32_t *frames, size_t count);
 /* Counts one more of that chain. */
 void stacks_add_chain(stack_summary *summary, uint32_t stack, const char *awaited);

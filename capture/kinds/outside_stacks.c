@@ -1,5 +1,6 @@
 /* Every thread's stack, out of a copy of the target's memory. */
 #include "capture/kinds/outside_dump.h"
+#include "capture/pdb_files.h"
 #include "memory/clr/stack_layout.h"
 #include "memory/stacks_source.h"
 
@@ -19,8 +20,10 @@ static bool check(capture_job *job, error *err) {
 static void conclude(capture_job *job) {
     capture_result *result = &job->result;
     clr_runtime *clr = outside_dump_open_scratch(job);
+    pdb_store *pdbs = pdb_files_open(&job->watched->process);
     if (clr)
-        result->stacks = stacks_source_read(clr, job->request.shows_values, &result->failure);
+        result->stacks = stacks_source_read(clr, pdbs, job->request.shows_values, &result->failure);
+    pdb_store_free(pdbs);
     if (clr && !result->stacks)
         refuse(&result->failure);
     outside_dump_close(clr);

@@ -20,6 +20,7 @@ enum {
     LAST_START_NIBBLE = 8,
     MOST_METHOD_BYTES = 4 << 20,
     LAST_STUB_KIND = 15,
+    HEADER_DEBUG_INFO = 0,
     HEADER_GC_INFO = 16,
     HEADER_METHOD = 24,
     HEADER_FUNCTION_COUNT = 32,
@@ -153,6 +154,7 @@ static clr_code find_jitted(image *space, uint64_t base, uint64_t heap, uint64_t
     code.method_desc = code.start ? image_u64(space, header + HEADER_METHOD) : 0;
     code.method_start = start;
     code.gc_info = image_u64(space, header + HEADER_GC_INFO);
+    code.debug_info = image_u64(space, header + HEADER_DEBUG_INFO);
     return code;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t start, end; /* of the function; 0 if the address is not in managed code */
     uint64_t unwind_record;
     uint64_t method_desc, method_start, gc_info; /* 0 if unknown */
+    uint64_t debug_info;                         /* 0 unless it is jitted */
 } clr_code;
 
 typedef struct clr_code_map clr_code_map;

@@ -9,6 +9,7 @@
 #define MAX_ROWS 0xfffffeU
 #define MAX_ATTRIBUTES 64
 #define HAS_EXTRA_WORD 0x40
+#define KNOWN_TABLES (TABLE_METHOD_LINES + 1)
 
 /* A column is the number of the table that it points into, or one of these. */
 enum {
@@ -54,7 +55,7 @@ static const struct {
 };
 
 /* II.22. No column points into table 0, so 0 ends a row. */
-static const uint8_t schema[TABLE_COUNT][MAX_COLUMNS] = {
+static const uint8_t schema[KNOWN_TABLES][MAX_COLUMNS] = {
     [TABLE_MODULE] = {U16, TEXT, GUID, GUID, GUID},
     [TABLE_TYPE_REF] = {SCOPE, TEXT, TEXT},
     [TABLE_TYPE_DEF] = {U32, TEXT, TEXT, TYPE_DEF_OR_REF, TABLE_FIELD, TABLE_METHOD},
@@ -100,6 +101,8 @@ static const uint8_t schema[TABLE_COUNT][MAX_COLUMNS] = {
     [TABLE_GENERIC_PARAM] = {U16, U16, TYPE_OR_METHOD, TEXT},
     [TABLE_METHOD_SPEC] = {METHOD_DEF_OR_REF, BLOB},
     [0x2c] = {TABLE_GENERIC_PARAM, TYPE_DEF_OR_REF}, /* GenericParamConstraint */
+    [TABLE_DOCUMENT] = {BLOB, GUID, BLOB, GUID},
+    [TABLE_METHOD_LINES] = {TABLE_DOCUMENT, BLOB},
 };
 
 typedef struct {
@@ -109,8 +112,8 @@ typedef struct {
 } table_place;
 
 struct metadata {
-    span texts, blobs;
-    table_place places[TABLE_COUNT];
+    span texts, blobs, pdb_stream;
+    table_place places[KNOWN_TABLES];
     uint32_t *outer_types; /* by row; only where NestedClass is not sorted */
 };
 
@@ -137,12 +140,14 @@ static span read_streams(metadata *tables, span bytes) {
             tables->texts = stream;
         else if (strcmp(name, "#Blob") == 0)
             tables->blobs = stream;
+        else if (strcmp(name, "#Pdb") == 0)
+            tables->pdb_stream = stream;
     }
     return found;
 }
 
 static bool is_wide(const metadata *tables, unsigned column, unsigned wide_heaps) {
-    if (column < TABLE_COUNT)
+    if (column < KNOWN_TABLES)
         return tables->places[column].rows > 0xffff;
     if (column >= U16)
         return column == U32;
@@ -186,12 +191,12 @@ static bool read_tables(metadata *tables, span stream) {
         uint32_t rows = present >> table & 1 ? cursor_u32(&in) : 0;
         if (rows > MAX_ROWS)
             return false;
-        if (table < TABLE_COUNT)
+        if (table < KNOWN_TABLES)
             tables->places[table].rows = rows;
     }
     if (wide_heaps & HAS_EXTRA_WORD)
         cursor_u32(&in);
-    for (unsigned table = 0; table < TABLE_COUNT; table++)
+    for (unsigned table = 0; table < KNOWN_TABLES; table++)
         if (tables->places[table].rows)
             place_table(tables, table, wide_heaps, &in);
     if (in.failed)
@@ -218,7 +223,7 @@ void metadata_free(metadata *tables) {
 /* Cells. */
 
 uint32_t metadata_row_count(const metadata *tables, metadata_table table) {
-    return tables && table < TABLE_COUNT ? tables->places[table].rows : 0;
+    return tables && table < KNOWN_TABLES ? tables->places[table].rows : 0;
 }
 
 static uint32_t to_token(unsigned kind, uint32_t value) {
@@ -267,13 +272,20 @@ uint32_t metadata_read_number(cursor *in) {
     return in->failed ? 0 : value;
 }
 
-span metadata_blob(const metadata *tables, metadata_table table, uint32_t row, unsigned column) {
-    uint32_t at = metadata_cell(tables, table, row, column);
+span metadata_blob_at(const metadata *tables, uint32_t at) {
     if (at == 0)
         return (span){0};
     cursor in = cursor_over(tables->blobs);
     cursor_take(&in, at);
     return cursor_take(&in, metadata_read_number(&in));
+}
+
+span metadata_blob(const metadata *tables, metadata_table table, uint32_t row, unsigned column) {
+    return metadata_blob_at(tables, metadata_cell(tables, table, row, column));
+}
+
+span metadata_pdb_stream(const metadata *tables) {
+    return tables ? tables->pdb_stream : (span){0};
 }
 
 /* Types and their members. */

@@ -79,7 +79,9 @@ typedef enum {
     TABLE_NESTED_CLASS = 0x29,
     TABLE_GENERIC_PARAM = 0x2a,
     TABLE_METHOD_SPEC = 0x2b,
-    TABLE_COUNT = 0x2d,
+    TABLE_COUNT = 0x2d, /* of a module; those that follow are a portable PDB's */
+    TABLE_DOCUMENT = 0x30,
+    TABLE_METHOD_LINES = 0x31,
 } metadata_table;
 
 #define TOKEN(table, row) ((uint32_t)(table) << 24 | (row))
@@ -92,6 +94,9 @@ uint32_t metadata_cell(const metadata *tables, metadata_table table, uint32_t ro
 const char *metadata_text(const metadata *tables, metadata_table table, uint32_t row,
                           unsigned column) __attribute__((returns_nonnull));
 span metadata_blob(const metadata *tables, metadata_table table, uint32_t row, unsigned column);
+span metadata_blob_at(const metadata *tables, uint32_t at);
+/* Empty unless the metadata is a portable PDB. */
+span metadata_pdb_stream(const metadata *tables);
 
 /* As metadata_add_type_name, for a row of TypeRef. */
 void metadata_add_reference_name(buffer *out, const metadata *tables, uint32_t row);

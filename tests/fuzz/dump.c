@@ -3,6 +3,7 @@
  * place in the code has read is noted. An input is then a list of changes to those words, and its
  * last byte chooses the command. */
 #include "base/memory.h"
+#include "capture/pdb_files.h"
 #include "checks.h"
 #include "memory/heap_source.h"
 #include "memory/image/core.h"
@@ -110,7 +111,9 @@ static void run_heap(clr_runtime *clr, heap_extent extent) {
 static void run_stacks(clr_runtime *clr) {
     buffer text = {0};
     buffer json = {0};
-    stack_summary *summary = stacks_source_read(clr, true, &(error){0});
+    pdb_store *pdbs = pdb_files_open(NULL);
+    stack_summary *summary = stacks_source_read(clr, pdbs, true, &(error){0});
+    pdb_store_free(pdbs);
     if (!summary)
         return;
     stacks_add_text(&text, summary, "dump");

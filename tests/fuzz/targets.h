@@ -25,6 +25,7 @@ void fuzz_recording(span input);
 void fuzz_rules(span input);
 void fuzz_core(span input);
 void fuzz_dump(span input);
+void fuzz_pdb(span input);
 
 /* Parts of those. */
 void fuzz_kernel_text(uint8_t kind, span input);

@@ -33,6 +33,10 @@ Test(fuzz_corpus, gcdump) {
     replay("gcdump");
 }
 
+Test(fuzz_corpus, pdb) {
+    replay("pdb");
+}
+
 Test(fuzz_corpus, recording) {
     replay("recording");
 }

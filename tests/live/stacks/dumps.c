@@ -115,8 +115,8 @@ LIVE_TEST(stacks, text_leads_with_the_deadlock_and_gives_messages_only_when_aske
     app stuck = stuck_start(8, false, WORDS("throw", "deadlock", "spin"));
     const char *dump = dump_process(stuck.pid, "heap");
     const char *text = child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE));
-    CHECK(matches(text,
-                  "async calls\n\nDeadlock of 2 threads\n.*\"debit\", in Stuck.Locks.Transfer$"));
+    CHECK(matches(text, "async calls\n\nDeadlock of 2 threads\n.*\"debit\", in "
+                        "Stuck.Locks.Transfer at Locks.cs:[0-9]+$"));
     CHECK(matches(text, "^The finalizer thread, [0-9]+, is idle"));
     CHECK(matches(text, "\"spinner\"\n(  > Stuck.Shapes.Turn.*\n)?  > Stuck.Shapes.Spin"));
     CHECK(!contains(text, "swordfish"));
@@ -139,14 +139,14 @@ static const char *stacks_of_crash(int runtime, const char *command) {
 LIVE_TEST(stacks, of_a_crash_dump_show_the_unhandled_exception) {
     CHECK(matches(stacks_of_crash(10, "crash\n"),
                   "\"crashing\" is throwing or handling System.InvalidOperationException\n"
-                  "  > Stuck.Failures.Load$"));
+                  "  > Stuck.Failures.Load at Failures.cs:[0-9]+$"));
 }
 
 static void check_overflow(int runtime) {
     const char *text = stacks_of_crash(runtime, "overflow\n");
     CHECK(contains(text, "\"crashing\" last threw System.StackOverflowException\n"));
-    CHECK(
-        contains(text, "  > Stuck.Failures.Descend (1024 times)\n    (the outer frames are left"));
+    CHECK(matches(text, "  > Stuck.Failures.Descend at Failures.cs:[0-9]+ \\(1024 times\\)\n"
+                        "    \\(the outer frames are left"));
 }
 
 LIVE_TEST(stacks, of_a_stack_overflow_show_the_recursion) {
