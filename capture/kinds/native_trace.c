@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define READINESS_POLL_MS 50
 #define RUNDOWN_DELAY_S 0.001
 #define RUNDOWN_TIMEOUT_S 60
 #define RUNDOWN_BUFFER_MB 16
@@ -26,6 +27,7 @@ typedef struct {
     bool reads_memory;
     error unreadable;
     profile_decoder *rundown;
+    timer *readiness;
 } native_trace;
 
 static double duration_of(const capture_job *job) {
@@ -125,6 +127,7 @@ static void on_recorded(void *context) {
     capture_job *job = context;
     const native_trace *self = job->state;
     capture_result *result = &job->result;
+    timer_free(self->readiness);
     result->status = CAPTURE_FAILED;
     result->was_under_way = true;
     result->seconds = ns_to_seconds(clock_steady_ns() - self->signals.began_ns);
@@ -140,8 +143,22 @@ static void on_recorded(void *context) {
     capture_conclude(job);
 }
 
-static void start(capture_job *job) {
+/* For a user who waits to set the leak off. */
+static void say_when_ready(void *context) {
+    const capture_job *job = context;
     const native_trace *self = job->state;
+    if (!self->signals.is_ready)
+        timer_start(self->readiness, READINESS_POLL_MS);
+    else
+        capture_note(job, self->signals.has_probes ? "now watching its page faults and its malloc"
+                                                   : "now watching its page faults");
+}
+
+static void start(capture_job *job) {
+    native_trace *self = job->state;
+    self->readiness = timer_new(job->loop, say_when_ready, job);
+    if (job->request.profile.kind == PROFILE_NATIVE_ALLOC)
+        say_when_ready(job);
     if (self->unreadable.code && job->watched->channel) {
         buffer note = {0};
         buffer_printf(&note, "the runtime will name its code at the end: %s",

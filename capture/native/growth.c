@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <uthash.h>
 
+enum {
+    MOST_STEPS = 16,
+    MOST_MISSED_SAMPLES = 4,
+};
+
 typedef struct held_block {
     uint64_t address, size;
     uint32_t stack;
@@ -87,44 +92,76 @@ static int by_group(const void *left, const void *right, void *context) {
     return a->arrival < b->arrival ? 1 : -1;
 }
 
+/* A group's gained pages, and the samples that speak for them. */
+typedef struct {
+    uint64_t number, pages;
+    const sampled_fault *faults;
+    size_t count;
+    double sampled_pages; /* that those stand for */
+} gained_group;
+
 /* A page may have been faulted in, freed and faulted in again, each time by other code. So only the
  * latest samples count, and only as many as could have brought the group's pages in. */
-static size_t choose_faults(sampled_fault *faults, size_t count, page_set *gained, uint64_t pages,
-                            double *chosen_pages) {
-    size_t chosen = 0;
-    for (size_t i = 0; i < count && *chosen_pages < (double)pages; i++) {
+static void choose_faults(gained_group *group, sampled_fault *faults, size_t count,
+                          page_set *gained) {
+    group->faults = faults;
+    for (size_t i = 0; i < count && group->sampled_pages < (double)group->pages; i++) {
         uint64_t page = faults[i].address / gained->page_bytes;
         if (!page_set_has(gained, page))
             continue;
         page_set_remove(gained, page);
-        *chosen_pages += faults[i].period;
-        faults[chosen++] = faults[i];
+        group->sampled_pages += faults[i].period;
+        faults[group->count++] = faults[i];
     }
-    return chosen;
+}
+
+static gained_group *list_groups(growth_evidence *evidence, page_set *gained) {
+    gained_group *groups = must_alloc(gained->count * sizeof *groups);
+    uint64_t group_bytes = gained->page_bytes * PAGE_GROUP_SIZE;
+    sampled_fault *faults = evidence->faults.items;
+    size_t count = evidence->faults.count;
+    if (count)
+        qsort_r(faults, count, sizeof *faults, by_group, &group_bytes);
+    for (size_t i = 0, first = 0, end = 0; i < gained->count; i++, first = end) {
+        uint64_t number = groups[i].number = gained->items[i].number;
+        groups[i].pages = page_group_count(&gained->items[i]);
+        for (; end < count && faults[end].address / group_bytes <= number; end++)
+            first += faults[end].address / group_bytes < number;
+        if (end > first)
+            choose_faults(&groups[i], faults + first, end - first, gained);
+    }
+    return groups;
+}
+
+/* Where samples are far apart, a group may have none by chance. Its nearest neighbour in the same
+ * stretch of growth then speaks for it. NULL if there is none. */
+static const gained_group *find_witness(const gained_group *groups, size_t count, size_t place) {
+    const gained_group *own = &groups[place];
+    for (size_t step = 0; step <= MOST_STEPS; step++) {
+        const size_t sides[] = {place - step, place + step};
+        for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
+            const gained_group *near = sides[i] < count ? &groups[sides[i]] : NULL;
+            if (near && near->count && near->number - own->number == sides[i] - place &&
+                (!step || own->pages < (uint64_t)MOST_MISSED_SAMPLES * near->faults[0].period))
+                return near;
+        }
+    }
+    return NULL;
 }
 
 growth_sums growth_apportion(growth_evidence *evidence, const page_set *before, page_set *after,
                              double *weights) {
     growth_sums sums = {.in_blocks = apportion_blocks(evidence, after, weights)};
-    uint64_t group_bytes = after->page_bytes * PAGE_GROUP_SIZE;
-    sampled_fault *faults = evidence->faults.items;
-    size_t count = evidence->faults.count;
     page_set_subtract(after, before);
-    if (count)
-        qsort_r(faults, count, sizeof *faults, by_group, &group_bytes);
-    for (size_t i = 0, first = 0, end = 0; i < after->count; i++, first = end) {
-        uint64_t number = after->items[i].number;
-        uint64_t pages = page_group_count(&after->items[i]);
-        double bytes = (double)(pages * after->page_bytes);
-        for (; end < count && faults[end].address / group_bytes <= number; end++)
-            first += faults[end].address / group_bytes < number;
-        double chosen_pages = 0;
-        size_t chosen =
-            end > first ? choose_faults(faults + first, end - first, after, pages, &chosen_pages)
-                        : 0;
-        for (size_t each = first; each < first + chosen; each++)
-            weights[faults[each].stack] += bytes * faults[each].period / chosen_pages;
-        *(chosen ? &sums.by_faults : &sums.unsampled) += bytes;
+    gained_group *groups = list_groups(evidence, after);
+    for (size_t place = 0; place < after->count; place++) {
+        const gained_group *witness = find_witness(groups, after->count, place);
+        double bytes = (double)(groups[place].pages * after->page_bytes);
+        for (size_t i = 0; witness && i < witness->count; i++)
+            weights[witness->faults[i].stack] +=
+                bytes * witness->faults[i].period / witness->sampled_pages;
+        *(witness ? &sums.by_faults : &sums.unsampled) += bytes;
     }
+    free(groups);
     return sums;
 }

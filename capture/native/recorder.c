@@ -12,7 +12,7 @@
 
 /* A prime number of them each second, so as not to keep step with a timer. */
 #define CPU_PERIOD_NS (NS_PER_S / 211)
-#define FAULT_SAMPLES_PER_S 1000.0
+#define FAULT_SAMPLES_PER_S 2000.0
 #define LOOK_GAP_NS (20 * NS_PER_MS)
 #define FAST_WINDOW_NS (100 * NS_PER_MS)
 
@@ -227,6 +227,7 @@ static void record_growth(native_recorder *self) {
     if (!self->config.why_no_probes && !self->signals->is_cancelled)
         self->probes = malloc_probes_start(self->config.target, &self->stacks, &self->evidence);
     look_at_pages(self, &self->before);
+    self->signals->is_ready = true;
     sample_until_the_end(self);
     if (self->probes)
         malloc_probes_wind_down(self->probes);

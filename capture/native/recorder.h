@@ -18,6 +18,7 @@ typedef struct {
 /* For other threads to set and to read. */
 typedef struct {
     atomic_bool should_finish, is_cancelled;
+    atomic_bool is_ready;   /* all that it will gain from now on is seen */
     atomic_bool has_probes; /* which must not be left unwatched */
     atomic_int_fast64_t began_ns;
 } recorder_signals;

@@ -14,7 +14,7 @@ static const fuzz_target targets[] = {
     {"heap", fuzz_heap, FRAMED_AS_NETTRACE},  {"recording", fuzz_recording, FRAMED_AS_MSGPACK},
     {"rules", fuzz_rules, FRAMED_BY_NOTHING}, {"core", fuzz_core, FRAMED_BY_NOTHING},
     {"dump", fuzz_dump, FRAMED_BY_NOTHING},   {"gcdump", fuzz_gcdump, FRAMED_BY_NOTHING},
-    {"pdb", fuzz_pdb, FRAMED_BY_NOTHING},
+    {"pdb", fuzz_pdb, FRAMED_BY_NOTHING},     {"elf", fuzz_elf, FRAMED_BY_NOTHING},
 };
 
 const fuzz_target *fuzz_choose(const char *name) {

@@ -23,6 +23,7 @@ void fuzz_heap(span input);
 void fuzz_gcdump(span input);
 void fuzz_recording(span input);
 void fuzz_rules(span input);
+void fuzz_elf(span input);
 void fuzz_core(span input);
 void fuzz_dump(span input);
 void fuzz_pdb(span input);

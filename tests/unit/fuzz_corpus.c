@@ -29,6 +29,10 @@ Test(fuzz_corpus, heap) {
     replay("heap");
 }
 
+Test(fuzz_corpus, elf) {
+    replay("elf");
+}
+
 Test(fuzz_corpus, gcdump) {
     replay("gcdump");
 }

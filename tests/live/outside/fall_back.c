@@ -2,13 +2,11 @@
 #include "heap/hoard.h"
 #include "rules/watching.h"
 #include "stacks/stuck.h"
+#include "support/seccomp.h"
 #include "targets/commands.h"
 
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -158,29 +156,9 @@ LIVE_TEST(fall_back, what_memory_cannot_give_is_exit_3_when_it_is_named) {
     }
 }
 
-static unsigned forbidden_call, forbidding_action;
-
-static bool install_filter(void) {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, forbidden_call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, forbidding_action),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
-}
-
-// The leak checker uses ptrace too.
-#define FILTERED(...)                                                                              \
-    clrwatch_start(WORDS(__VA_ARGS__),                                                             \
-                   (child_options){.prepare = install_filter,                                      \
-                                   .environment = WORDS("LSAN_OPTIONS=detect_leaks=0")})
+#define FILTERED(...) clrwatch_start(WORDS(__VA_ARGS__), forbidding(call, action))
 
 static void check_under_filter(unsigned call, unsigned action) {
-    forbidden_call = call;
-    forbidding_action = action;
     app hoard = hoard_start(8, WORDS("cache 100"));
     const char *note = "using --source runtime: our seccomp filter forbids";
     EXPECT_EXIT_SAYING(FILTERED("stacks", "-p", hoard.pid), DONE, note);
