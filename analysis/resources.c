@@ -147,6 +147,64 @@ static double hidden_heap_growth(const verdict_context *context, const trend *gr
                : fmin(growth_during(context, &past->vitals[VITAL_HEAP], growth), fmax(slack, 0));
 }
 
+/* A batch that is in use for a moment makes free space dip, so its floor would say little. Its
+ * slope counts only as far as the floor of memory in use leaves the native `growth` unexplained. */
+static double retention_rate(const verdict_context *context, const trend *growth) {
+    const history *past = context->past;
+    if (value_history_between(&past->malloc_kept, growth->from_ns, INT64_MAX).count <
+        TREND_MIN_POINTS)
+        return 0;
+    curve kept = verdict_curve(context, &past->malloc_kept);
+    curve in_use = verdict_curve(context, &past->native_in_use);
+    curve least_in_use = curve_floor(&in_use);
+    double rate =
+        fmin(fmax(curve_slope(&kept, growth->from_ns, growth->to_ns), 0),
+             growth->rate - fmax(curve_slope(&least_in_use, growth->from_ns, growth->to_ns), 0));
+    curve_free(&kept);
+    curve_free(&in_use);
+    curve_free(&least_in_use);
+    return rate;
+}
+
+/* Adds a finding if free space in malloc's arenas is most of the native `growth`. */
+static bool judge_retention(verdict_context *context, const trend *growth) {
+    const history *past = context->past;
+    if (growth->shape != TREND_RISING)
+        return false;
+    trend kept = *growth;
+    kept.rate = retention_rate(context, growth);
+    if (!(kept.rate > growth->rate / 2))
+        return false;
+    kept.to = kept.from + (growth->to - growth->from) * kept.rate / growth->rate;
+    finding *found =
+        add_growth(context, KIND_MALLOC_RETENTION, "Free space in malloc's arenas", &kept);
+    WRITE(found->evidence, "glibc keeps %s that is free, beside %s in use, in %s arena%s.",
+          format_size(past->malloc.kept).text, format_size(past->malloc.in_use).text,
+          format_grouped(past->malloc.arenas).text, past->malloc.arenas > 1 ? "s" : "");
+    WRITE(found->advice,
+          "This memory was freed, but an arena serves only its own threads, and shrinks only from "
+          "its end. Start the process with MALLOC_ARENA_MAX=2, so that threads share free space, "
+          "and MALLOC_TRIM_THRESHOLD_=131072, so that more is given back.");
+    WRITE(found->next_step, "clrwatch heap -p %d --native", past->pid);
+    finding_set_memory_limit(context, found, kept.rate);
+    return true;
+}
+
+static void advise_on_native_leak(const history *past, finding *found) {
+    if (past->malloc_kept.count >= TREND_MIN_POINTS)
+        WRITE(found->evidence, "malloc's arenas have %s in use, and %s free but kept.",
+              format_size(past->malloc.in_use).text, format_size(past->malloc.kept).text);
+    else
+        WRITE(found->evidence, "It may include memory that is free but kept by malloc, whose "
+                               "arenas were read too seldom or not at all.");
+    WRITE(found->advice,
+          "Native libraries and their wrappers: undisposed images, streams or certificates, and "
+          "AllocHGlobal with no free. 'clrwatch heap -p %d --native' shows whose the memory is, "
+          "and the trace names the code that takes it.",
+          past->pid);
+    WRITE(found->next_step, "clrwatch trace -p %d --profile native-alloc", past->pid);
+}
+
 static void judge_native_memory(verdict_context *context) {
     const history *past = context->past;
     const value_history *parts = past->map_parts;
@@ -172,21 +230,29 @@ static void judge_native_memory(verdict_context *context) {
         explained += hidden_heap_growth(context, &growth);
     if (growth.to - growth.from <= explained)
         return;
-    finding *found =
-        add_growth(context, KIND_NATIVE_LEAK,
-                   is_code ? "Jitted code and loader heaps" : "Native memory", &growth);
+    const char *what = is_code ? "Jitted code and loader heaps" : "Native memory";
+    /* A leak may go on beside it. */
+    if (!is_code && judge_retention(context, &growth)) {
+        what = "Native memory in use";
+        growth = trend_of_values(context, &past->native_in_use,
+                                 least_growth_bytes(past->native_in_use.least));
+        if (growth.shape != TREND_RISING || growth.to - growth.from <= explained)
+            return;
+    }
+    finding *found = add_growth(context, KIND_NATIVE_LEAK, what, &growth);
     if (!found)
         return;
     WRITE(found->evidence, is_mapped || is_code
                                ? "That is from the memory map, and outside the GC heap."
                                : "With no memory map to go by, that is private memory less what "
                                  "the GC has committed.");
-    WRITE(found->advice, is_code ? "Code that is generated and kept: compiled expressions, regular "
-                                   "expressions or dynamic methods."
-                                 : "Native libraries and their wrappers: undisposed images, "
-                                   "streams or certificates, and "
-                                   "AllocHGlobal with no free. The map shows which mappings grow.");
-    WRITE(found->next_step, "pmap -x %d", past->pid);
+    if (is_code) {
+        WRITE(found->advice, "Code that is generated and kept: compiled expressions, regular "
+                             "expressions or dynamic methods.");
+        WRITE(found->next_step, "clrwatch heap -p %d --native", past->pid);
+    } else {
+        advise_on_native_leak(past, found);
+    }
     finding_set_memory_limit(context, found, growth.rate);
 }
 

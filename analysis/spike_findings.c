@@ -117,6 +117,7 @@ void judge_spikes(verdict_context *context) {
     }
     rise = spike_in(context, &context->past->vitals[VITAL_PRIVATE], NULL);
     if (rise.kind != SPIKE_NONE && verdict_rate_of(context, KIND_NATIVE_LEAK) == 0 &&
+        verdict_rate_of(context, KIND_MALLOC_RETENTION) == 0 &&
         gc_growth_in(context, &rise) < (rise.peak - rise.base) / 2)
         add_spike(context, &rise, "Private memory", "private");
 }

@@ -15,6 +15,7 @@ enum {
 const kind_info finding_kinds[KIND_COUNT] = {
     [KIND_MANAGED_LEAK] = {"managed-leak", "Managed leak", "B"},
     [KIND_NATIVE_LEAK] = {"native-leak", "Native leak", "B"},
+    [KIND_MALLOC_RETENTION] = {"malloc-retention", "Malloc retention", "B"},
     [KIND_ASSEMBLY_LEAK] = {"assembly-leak", "Assembly leak", "assemblies"},
     [KIND_THREAD_LEAK] = {"thread-leak", "Thread leak", "threads"},
     [KIND_HANDLE_LEAK] = {"handle-leak", "Handle leak", "descriptors"},
@@ -64,6 +65,7 @@ static void sum_up_finding(verdict *result) {
     static const char *const claims[KIND_STEADY] = {
         [KIND_MANAGED_LEAK] = "Objects that survive full collections grow by",
         [KIND_NATIVE_LEAK] = "Memory outside the GC heap grows by",
+        [KIND_MALLOC_RETENTION] = "Memory that is free, but kept by glibc's malloc, grows by",
         [KIND_ASSEMBLY_LEAK] = "Assemblies are loaded and never unloaded, at",
         [KIND_THREAD_LEAK] = "Threads are started and never end, at",
         [KIND_HANDLE_LEAK] = "Descriptors are opened and never closed, at",

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/dump_input.h"
 #include "cli/gcdump_file.h"
+#include "cli/heap_native.h"
 #include "cli/heap_strings.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
@@ -296,6 +297,14 @@ static int read_newer(heap_command *self) {
 
 static bool check_options(const heap_command *self, error *err) {
     const options *chosen = self->chosen;
+    if (chosen->native && (chosen->all_objects || chosen->strings || chosen->why || chosen->older))
+        return fail(err, ERROR_USAGE,
+                    "--native reads no objects, so it cannot go with --all, --strings, --why or "
+                    "--diff");
+    if (chosen->native && self->format != AS_TEXT && self->format != AS_JSON)
+        return fail(err, ERROR_USAGE, "--native cannot be written as %s",
+                    heap_format_names[self->format]) ||
+               with_remedy(err, "its formats are text and json");
     if (chosen->all_objects && (chosen->why || chosen->strings))
         return fail(err, ERROR_USAGE, "--all only counts, so it cannot go with --%s",
                     chosen->why ? "why" : "strings");
@@ -324,6 +333,8 @@ static int run(heap_command *self) {
                                      : chosen->all_objects || options_read_memory(chosen);
     if (!check_options(self, &failure) || (chosen->older && !read_older(self, &failure)))
         return say_error(&failure);
+    if (chosen->native)
+        return heap_show_native(chosen, self->format == AS_JSON);
     if (chosen->strings)
         return heap_list_strings(chosen);
     int code = read_newer(self);

@@ -202,6 +202,7 @@ SWITCH(set_deltas, show_deltas)
 SWITCH(set_all_threads, all_threads)
 SWITCH(set_all_objects, all_objects)
 SWITCH(set_strings, strings)
+SWITCH(set_native, native)
 SWITCH(set_full_paths, full_paths)
 SWITCH(set_show_values, show_values)
 SWITCH(set_uses, uses)
@@ -292,6 +293,7 @@ const option_info option_table[] = {
      COMMAND_HEAP, 0},
     {"strings", NULL, "List the duplicate strings, by the bytes wasted", set_strings, COMMAND_HEAP,
      0},
+    {"native", NULL, "Show whose the memory outside the GC heap is", set_native, COMMAND_HEAP, 0},
     {"buffer-size", "SIZE", "The most that the runtime may buffer (by the heap's size)",
      set_buffer_size, COMMAND_HEAP, 0},
     {"format", "FORMAT", "text, folded, svg, speedscope, events or nettrace (by extension)",

@@ -56,7 +56,7 @@ typedef struct {
     const char *providers;
     profile_kind profile; /* PROFILE_ANY unless it was given */
     bool all_threads, has_duration, has_resume, turns_off;
-    bool all_objects, strings, full_paths, show_values, uses, has_depth;
+    bool all_objects, strings, native, full_paths, show_values, uses, has_depth;
     int top, depth;
     uint32_t buffer_mb;
     bool append, show_deltas, dotnet_times;

@@ -23,6 +23,8 @@ history *history_copy(const history *past) {
         copy->vitals[id] = value_history_copy(&past->vitals[id]);
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         copy->map_parts[part] = value_history_copy(&past->map_parts[part]);
+    copy->malloc_kept = value_history_copy(&past->malloc_kept);
+    copy->native_in_use = value_history_copy(&past->native_in_use);
     copy->gc_before = value_history_copy(&past->gc_before);
     copy->gc_after = value_history_copy(&past->gc_after);
     copy->gen2_after = value_history_copy(&past->gen2_after);
@@ -51,6 +53,8 @@ static void forget(history *past) {
         value_history_free(&past->vitals[id]);
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         value_history_free(&past->map_parts[part]);
+    value_history_free(&past->malloc_kept);
+    value_history_free(&past->native_in_use);
     value_history_free(&past->gc_before);
     value_history_free(&past->gc_after);
     value_history_free(&past->gen2_after);
@@ -119,6 +123,13 @@ static void on_map(void *context, const memory_map *map, moment time) {
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         if (map->found_gc_heap || part != MAP_NATIVE)
             note(past, &past->map_parts[part], time.steady_ns, map->bytes[part]);
+    if (map->malloc.arenas > 0) {
+        past->malloc = map->malloc;
+        note(past, &past->malloc_kept, time.steady_ns, map->malloc.kept);
+        if (map->found_gc_heap)
+            note(past, &past->native_in_use, time.steady_ns,
+                 map->bytes[MAP_NATIVE] - map->malloc.kept);
+    }
     past->map = *map;
     past->map_time = time;
 }

@@ -35,7 +35,11 @@ typedef struct {
     uint32_t lowest_gc_number, highest_gc_number;
 
     value_history map_parts[MAP_PART_COUNT];
-    memory_map map; /* the latest, as it came; unset while `map_time` is 0 */
+    /* From the maps that have malloc's figures: what is free but kept, and all else that is native.
+     */
+    value_history malloc_kept, native_in_use;
+    malloc_usage malloc; /* the latest that was read */
+    memory_map map;      /* the latest, as it came; unset while `map_time` is 0 */
     moment map_time;
 
     request_load requests; /* the latest; unset while `requests_time` is 0 */

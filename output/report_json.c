@@ -51,6 +51,10 @@ static void add_memory_map(buffer *out, const history *past) {
         parts.bytes[MAP_GC_HEAP] = NAN;
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         json_number_member(out, map_parts[part].key, parts.bytes[part]);
+    bool has_malloc = past->malloc.arenas > 0;
+    json_number_member(out, "malloc_arenas", has_malloc ? past->malloc.arenas : NAN);
+    json_number_member(out, "malloc_in_use", has_malloc ? past->malloc.in_use : NAN);
+    json_number_member(out, "malloc_kept", has_malloc ? past->malloc.kept : NAN);
     buffer_add_char(out, '}');
 }
 

@@ -43,6 +43,8 @@ static bool parse_heading(const char *line, mapping *area) {
     *area = (mapping){.start = strtoull(line, NULL, 16),
                       .end = end,
                       .backing = backing_of(name, access[3] == 's'),
+                      .name = name,
+                      .is_shared = access[3] == 's',
                       .accessible = !text_starts_with(access, "---"),
                       .executable = access[2] == 'x'};
     return true;
@@ -71,6 +73,8 @@ static void take_line(smaps_parser *parser) {
     if (parse_heading(line, &next)) {
         pass_on(parser);
         *area = next;
+        text_copy(parser->name, sizeof parser->name, next.name);
+        area->name = parser->name;
     } else if (text_starts_with(line, "Rss:") || text_starts_with(line, "Swap:")) {
         area->bytes += strtoull(line + strcspn(line, ":") + 1, NULL, 10) * 1024;
     } else if (text_starts_with(line, "VmFlags:")) {

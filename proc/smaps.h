@@ -20,7 +20,8 @@ typedef struct {
     uint64_t start, end;
     uint64_t bytes; /* resident or swapped out */
     mapping_backing backing;
-    bool accessible, executable;
+    const char *name; /* the target's text, perhaps cut; valid only during the callback */
+    bool accessible, executable, is_shared;
     bool undumped;      /* dd: the runtime marks what it has reserved and not committed */
     bool unaccounted;   /* nr: as glibc's arenas are */
     bool no_huge_pages; /* nh: as stacks are, since Linux 6.7 */
@@ -43,6 +44,7 @@ typedef struct {
     uint64_t reached;
     size_t length;
     char line[SMAPS_MAX_LINE];
+    char name[256]; /* of `current` */
 } smaps_parser;
 
 void smaps_feed(smaps_parser *parser, const char *text, size_t size);

@@ -72,10 +72,17 @@ typedef struct {
     double gc_heap; /* above 0 only if a setting gives it in bytes */
 } process_limits;
 
+/* glibc's arenas, in bytes that are resident or swapped out. All 0 if they were not read. */
+typedef struct {
+    double arenas;
+    double in_use, kept; /* the second is free, and not given back to the kernel */
+} malloc_usage;
+
 /* Whose the memory is: the bytes of each part that are resident or swapped out. */
 typedef struct {
     double bytes[MAP_PART_COUNT];
     /* If not, the GC heap is NaN here and counts as native. */
     bool found_gc_heap;
     process_limits limits;
+    malloc_usage malloc; /* which is in the native part */
 } memory_map;

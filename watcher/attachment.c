@@ -496,7 +496,8 @@ attachment *attachment_start(target *watched, const attachment_config *config) {
     if (self->has_exited)
         return self;
     self->maps =
-        smaps_sampler_new(config->loop, watched, config->maps, config->scheduler, config->out);
+        smaps_sampler_new(config->loop, watched, config->maps, config->source != SOURCE_RUNTIME,
+                          config->scheduler, config->out);
     timer_stop(self->reopen);
     if (self->needs_sessions)
         open_sessions(self);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "proc/map_reader.h"
+#include "capture/native_memory.h"
 #include "target/notice.h"
 
 #include <errno.h>
@@ -20,6 +20,8 @@ enum {
     /* Reading holds the process's mmap lock. */
     GAP_PER_COST = 300,
     CHEAP_GAP_PER_COST = 2500,
+    /* Reading malloc takes that lock only for moments. */
+    MALLOC_GAP_PER_COST = 100,
     EAGER_FIRST_MAPS = 3,
     /* Of the timer, the pool and the loop, which the thread's clock does not count. */
     WAKE_UPS_NS = 300000,
@@ -35,7 +37,7 @@ struct smaps_sampler {
     int64_t start_ns;
     double mapped_bytes; /* in the last map */
     int64_t reads;
-    bool is_reading, said_unreadable;
+    bool reads_malloc, is_reading, said_unreadable;
     atomic_bool is_freed;
     /* While it reads, the rest is the pool's. */
     process process; /* with a descriptor of its own, since a read may outlast the target */
@@ -44,7 +46,7 @@ struct smaps_sampler {
     map_outcome outcome;
     int cause;
     moment time;
-    int64_t cost_ns;
+    int64_t cost_ns, malloc_due_ns;
 };
 
 int64_t smaps_sampler_gap_ns(map_pace pace, int64_t attached_ns, int64_t cost_ns) {
@@ -65,6 +67,20 @@ static int64_t thread_cpu_ns(void) {
     return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
+/* Its cost grows with the free chunks, so it has a pace of its own and does not space the maps. */
+static void read_malloc(smaps_sampler *self) {
+    self->map.malloc = (malloc_usage){0};
+    if (!self->reads_malloc || self->outcome != MAP_TAKEN ||
+        self->time.steady_ns < self->malloc_due_ns)
+        return;
+    int64_t before_ns = thread_cpu_ns();
+    self->map.malloc = native_memory_read_malloc(&self->process, &self->is_freed);
+    self->malloc_due_ns =
+        self->time.steady_ns +
+        (thread_cpu_ns() - before_ns) *
+            (pace_now(self) == MAPS_CHEAPLY ? CHEAP_GAP_PER_COST : MALLOC_GAP_PER_COST);
+}
+
 static void read_map(void *context) {
     smaps_sampler *self = context;
     int64_t before_ns = thread_cpu_ns();
@@ -72,6 +88,7 @@ static void read_map(void *context) {
     self->cause = errno;
     self->cost_ns = thread_cpu_ns() - before_ns;
     self->time = clock_now();
+    read_malloc(self);
 }
 
 static void release(void *context) {
@@ -111,11 +128,13 @@ static void on_due(void *context) {
 }
 
 smaps_sampler *smaps_sampler_new(uv_loop_t *loop, const target *watched, map_pace pace,
-                                 const capture_scheduler *scheduler, const stream *out) {
+                                 bool reads_malloc, const capture_scheduler *scheduler,
+                                 const stream *out) {
     if (pace == MAPS_NEVER || !watched->visible)
         return NULL;
     smaps_sampler *self = must_alloc(sizeof *self);
     self->pace = pace;
+    self->reads_malloc = reads_malloc;
     self->scheduler = scheduler;
     self->out = out;
     self->start_ns = clock_steady_ns();

@@ -14,7 +14,8 @@ typedef struct smaps_sampler smaps_sampler;
 
 /* NULL if there is nothing to do. `watched` and `scheduler` must outlive it. */
 smaps_sampler *smaps_sampler_new(uv_loop_t *loop, const target *watched, map_pace pace,
-                                 const capture_scheduler *scheduler, const stream *out);
+                                 bool reads_malloc, const capture_scheduler *scheduler,
+                                 const stream *out);
 
 /* Brings the next map forward once the size has moved far from the last. Accepts NULL and NaN. */
 void smaps_sampler_note_size(smaps_sampler *self, double bytes);

@@ -201,6 +201,14 @@ static bool play_map(recording_decoder *self, field_reader *in) {
     map.limits.fds = fields_change(in, &self->last.limits[2]);
     map.limits.threads = fields_change(in, &self->last.limits[3]);
     map.limits.gc_heap = in->left ? fields_change(in, &self->last.limits[4]) : 0;
+    if (in->left >= sizeof self->last.malloc / sizeof(double)) {
+        malloc_usage usage;
+        usage.arenas = read_size(in, &self->last.malloc[0]);
+        usage.in_use = read_size(in, &self->last.malloc[1]);
+        usage.kept = read_size(in, &self->last.malloc[2]);
+        if (usage.arenas >= 1 && usage.in_use >= 0 && usage.kept >= 0)
+            map.malloc = usage;
+    }
     if (in->failed || parts.failed)
         return false;
     stream_map(self->out, &map, self->last.time);

@@ -30,6 +30,12 @@ namespace Leaky
             ["large-cache"] = n => Repeat(n[0] * 2, () => Keep(Touched(new byte[Megabyte / 2]))),
             ["pinned-cache"] = n => Repeat(n[0] * Megabyte / Block, () => Keep(Touched(Pinned(Block)))),
             ["malloc"] = n => Repeat(n[0] * Megabyte / Block, () => Malloc(Block)),
+            // RATE:THREADS. Each thread in turn frees a batch that is larger than its last.
+            ["retain"] = n => Arenas.TakeTurns(n[0] * Megabyte, (int)n[1], step => Repeat(n[1], step)),
+            // MB:THREADS. The same with batches of one size, which comes to an end.
+            ["reuse"] = n => Arenas.TakeTurns(0, (int)n[1], step => Repeat(n[1], step), n[0] * Megabyte),
+            // Plants memory of each owner, and prints what mallinfo2 says.
+            ["plant-native"] = _ => Arenas.Plant(),
             ["assemblies"] = n => Repeat(n[0], LoadAssembly),
             ["threads"] = n => Repeat(n[0], StartSleeper),
             ["files"] = n => Repeat(n[0], () => Keep(File.OpenRead("/dev/null"))),
@@ -88,7 +94,7 @@ namespace Leaky
 
         static byte[] Pinned(int size) => AllocateArray.Value(size, true);
 
-        static IntPtr Malloc(int size)
+        public static IntPtr Malloc(int size)
         {
             IntPtr block = Marshal.AllocHGlobal(size);
             for (int at = 0; at < size; at += 1000)
@@ -106,7 +112,7 @@ namespace Leaky
             new Thread(() => Thread.Sleep(Timeout.Infinite)) { IsBackground = true }.Start();
 
         [DllImport("libc")]
-        static extern IntPtr mmap(IntPtr address, long size, int protection, int flags, int fd, long offset);
+        public static extern IntPtr mmap(IntPtr address, long size, int protection, int flags, int fd, long offset);
 
         static void Reserve(long size)
         {

@@ -39,12 +39,13 @@ static void wait_for_turn(void) {
 static void check_matrix(setting on) {
     wait_for_turn();
     const scenario runs[] = {
-        {"managed-leak", WORDS("cache:25")},      {"native-leak", WORDS("malloc:3")},
-        {"assembly-leak", WORDS("assemblies:5")}, {"thread-leak", WORDS("threads:3")},
-        {"handle-leak", WORDS("files:10")},       {"virtual-growth", WORDS("reserve:50")},
-        {"fragmentation", WORDS("fragment:10")},  {"spike", WORDS("spike-gc:200:12:2")},
-        {"spike", WORDS("spike:100:12:2")},       {"steady", WORDS(NULL)},
-        {"steady", WORDS("churn:200:1")},         {"steady", WORDS("fill:20:150")},
+        {"managed-leak", WORDS("cache:25")},       {"native-leak", WORDS("malloc:3")},
+        {"assembly-leak", WORDS("assemblies:5")},  {"thread-leak", WORDS("threads:3")},
+        {"handle-leak", WORDS("files:10")},        {"virtual-growth", WORDS("reserve:50")},
+        {"fragmentation", WORDS("fragment:10")},   {"spike", WORDS("spike-gc:200:12:2")},
+        {"spike", WORDS("spike:100:12:2")},        {"steady", WORDS(NULL)},
+        {"steady", WORDS("churn:200:1")},          {"steady", WORDS("fill:20:150")},
+        {"malloc-retention", WORDS("retain:4:4")}, {"steady", WORDS("reuse:40:4")},
     };
     enum {
         COUNT = sizeof runs / sizeof *runs
@@ -85,10 +86,11 @@ LIVE_TEST(full_verdict, net6_whose_gc_has_no_range) {
 LIVE_TEST(verdict, a_short_run_tells_a_managed_leak_from_a_native_one_and_from_none) {
     const scenario runs[] = {{"managed-leak", WORDS("cache:20")},
                              {"native-leak", WORDS("malloc:5")},
+                             {"malloc-retention", WORDS("retain:4:4")},
                              {"steady", WORDS("churn:100:1")}};
-    child *reporters[3];
-    for (size_t i = 0; i < 3; i++)
+    child *reporters[4];
+    for (size_t i = 0; i < 4; i++)
         reporters[i] = start_report(&runs[i], (setting){8, false}, "15s");
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < 4; i++)
         check_verdict(reporters[i], &runs[i]);
 }

@@ -17,6 +17,8 @@ typedef struct {
     double promoted, garbage; /* what dies in generation 2, and what dies young */
     int leak_from_s;          /* before which `kept` is 0 */
     double native, threads, fds, assemblies, reserved;
+    double retained, freed;         /* native: newly free but kept, and once in use but now that */
+    bool reads_malloc, has_batches; /* which take half of the free space at every fourth map */
     double limit, gc_limit, busiest, pause;
     double heap_limit;              /* the vital; `gc_limit` is the map's, as in old recordings */
     double parent_limit, neighbour; /* a parent cgroup's, and what others use of it */
@@ -64,10 +66,12 @@ static verdict judge(habits app) {
     for (int second = 0; second <= app.seconds; second++) {
         moment now = {(1 + second) * NS_PER_S, (1 + second) * INT64_C(1000)};
         bool is_leaving = app.exits && second == app.seconds;
-        double native =
-            is_leaving
-                ? 0
-                : 10 * MB + second * (app.native + 30e3 * app.threads + 60e3 * app.assemblies);
+        double native = is_leaving
+                            ? 0
+                            : 10 * MB + second * (app.native + app.retained + 30e3 * app.threads +
+                                                  60e3 * app.assemblies);
+        double kept =
+            second * (app.retained + app.freed) * (app.has_batches && second % 8 == 0 ? 0.5 : 1);
         double values[VITAL_COUNT];
         vitals_clear(values);
         step_heap(&heap, &app, second);
@@ -98,7 +102,8 @@ static verdict judge(habits app) {
             stream_map(&out,
                        &(memory_map){{heap.old + heap.young, 5 * MB, MB, native, 20 * MB},
                                      true,
-                                     {64e9, INFINITY, 1024, INFINITY, app.gc_limit}},
+                                     {64e9, INFINITY, 1024, INFINITY, app.gc_limit},
+                                     {app.reads_malloc ? 8 : 0, native - kept, kept}},
                        now);
     }
     if (app.exits)
@@ -292,4 +297,34 @@ Test(verdict, history_counts_the_collections_that_it_was_not_told_of) {
         in.on_collection(past, &(gc_record){.number = number});
     cr_expect_eq(history_collections_run(past), 801);
     history_free(past);
+}
+
+Test(verdict, growth_of_free_but_kept_memory_is_retention_and_no_leak) {
+    for (int seconds = 15; seconds < 20000; seconds *= 4) {
+        verdict result = EXPECT_KIND(KIND_MALLOC_RETENTION, .seconds = seconds, .retained = MB,
+                                     .reads_malloc = true);
+        cr_expect_eq(result.finding_count, 1);
+        cr_expect(fabs(result.findings[0].rate - MB) < 0.05 * MB);
+        expect_part(result.findings[0].advice, "MALLOC_ARENA_MAX");
+        expect_part(result.findings[0].advice, "MALLOC_TRIM_THRESHOLD_");
+    }
+    EXPECT_KIND(KIND_MALLOC_RETENTION, .seconds = 16, .retained = 4 * MB, .reads_malloc = true,
+                .has_batches = true);
+    EXPECT_KIND(KIND_STEADY, .seconds = 30, .freed = 0.3 * MB, .reads_malloc = true);
+}
+
+Test(verdict, retention_does_not_hide_a_native_leak) {
+    verdict result = EXPECT_KIND(KIND_MALLOC_RETENTION, .seconds = 30, .retained = 5 * MB,
+                                 .native = MB, .reads_malloc = true);
+    cr_assert(result.finding_count == 2 && result.findings[1].kind == KIND_NATIVE_LEAK);
+    cr_expect(fabs(result.findings[1].rate - MB) < 0.05 * MB);
+    result = EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .retained = MB, .native = 2 * MB,
+                         .reads_malloc = true);
+    expect_part(result.next_step, "--profile native-alloc");
+    expect_part(result.findings[0].advice, "--native");
+}
+
+Test(verdict, a_native_leak_says_when_malloc_was_not_read) {
+    expect_part(EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .retained = MB).findings[0].evidence,
+                "may include memory that is free");
 }

@@ -217,7 +217,9 @@ Test(layout, the_picker_keeps_its_process_while_others_come_and_go) {
 
 Test(layout, a_map_that_memory_has_left_behind_says_by_how_much_and_a_nearer_gc_limit_leads) {
     tick(10e6, 100e6);
-    stream_map(&in, &(memory_map){{60e6, 10e6, 0, 10e6, 20e6}, true, {8e9, .gc_heap = 500e6}}, now);
+    stream_map(&in,
+               &(memory_map){{60e6, 10e6, 0, 10e6, 20e6}, true, {8e9, .gc_heap = 500e6}, {0, 0, 0}},
+               now);
     tick(300e6, 515e6);
     draw(80, 24);
     expect_shown("Map 1 s ago +415 MB");

@@ -60,6 +60,7 @@ static void on_map(void *calls, const memory_map *map, moment time) {
     add_numbers(calls, map->bytes, MAP_PART_COUNT);
     ADD_NUMBERS(calls, map->found_gc_heap, map->limits.physical_memory, map->limits.address_space,
                 map->limits.fds, map->limits.threads, map->limits.gc_heap);
+    ADD_NUMBERS(calls, map->malloc.arenas, map->malloc.in_use, map->malloc.kept);
 }
 
 static void on_requests(void *calls, const request_load *load, moment time) {
@@ -202,7 +203,10 @@ void rig_add_second(rig *made, seeded *random) {
     add_samples(made, random);
     memory_map map = {{value_or_nan(random), 1, 2, any_value(random), 4},
                       seeded_below(random, 2),
-                      {any_value(random), INFINITY, NAN, 100, 5e8}};
+                      {any_value(random), INFINITY, NAN, 100, 5e8},
+                      {0, 0, 0}};
+    if (map.found_gc_heap)
+        map.malloc = (malloc_usage){3, 7e6, (double)seeded_below(random, 1 << 30)};
     stream_map(&made->in, &map, made->now);
     stream_requests(&made->in, &(request_load){any_value(random), 2, value_or_nan(random), 0.25},
                     made->now);
