@@ -67,11 +67,11 @@ namespace Unmanaged
                 UseAndFree(isBig ? BigBytes : 100);
         }
 
-        public static long TimeMallocs(int count)
+        public static long TimeMallocs(int count, int bytes)
         {
             var watch = Stopwatch.StartNew();
             for (int i = 0; i < count; i++)
-                UseAndFree(100);
+                UseAndFree(bytes);
             return (long)(watch.Elapsed.TotalMilliseconds * 1000);
         }
 

@@ -35,8 +35,10 @@ namespace Unmanaged
                     return (Work.ManagedNanoseconds / 1000).ToString();
                 case "native-us":
                     return (Work.NativeNanoseconds / 1000).ToString();
-                case "time-mallocs": // COUNT: how many microseconds they take
-                    return Leaks.TimeMallocs(int.Parse(words[1])).ToString();
+                case "time-work": // ROUNDS: how many microseconds they take
+                    return Work.Time(int.Parse(words[1])).ToString();
+                case "time-mallocs": // COUNT BYTES: how many microseconds they take
+                    return Leaks.TimeMallocs(int.Parse(words[1]), int.Parse(words[2])).ToString();
                 default:
                     return "error: no such command";
             }

@@ -1,4 +1,5 @@
 using System;
+using System.Diagnostics;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
@@ -30,6 +31,17 @@ namespace Unmanaged
                 ManagedNanoseconds += middle - start;
                 NativeNanoseconds += Now() - middle;
             }
+        }
+
+        public static long Time(int rounds)
+        {
+            var watch = Stopwatch.StartNew();
+            for (int i = 0; i < rounds; i++)
+            {
+                InManagedCode(1_000_000);
+                InZlib();
+            }
+            return (long)(watch.Elapsed.TotalMilliseconds * 1000);
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
