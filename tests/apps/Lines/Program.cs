@@ -114,7 +114,8 @@ namespace Lines
             }
         }
 
-        [MethodImpl(Kept)]
+        // From .NET 10 the optimizer leaves an allocation out of its map.
+        [MethodImpl(Kept | MethodImplOptions.NoOptimization)]
         static void Allocate(int size)
         {
             Step();
