@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     MAX_ARGUMENTS = 32
@@ -139,4 +140,25 @@ void type_name_add(buffer *out, const char *runtime_name, bool with_namespaces) 
         return;
     buffer_truncate(out, size);
     buffer_add_text(out, runtime_name);
+}
+
+static bool ends_in_name(const buffer *name, const char *end) {
+    size_t length = strlen(end);
+    const char *from = buffer_text(name) + (name->size > length ? name->size - length : 0);
+    return strcasecmp(from, end) == 0 && (name->size == length || from[-1] == '.');
+}
+
+bool type_name_matches(const char *runtime_name, const char *wanted) {
+    buffer respelled = {0};
+    buffer name = {0};
+    type_name_add(&respelled, wanted, true);
+    bool matches = false;
+    for (int with_namespaces = 0; with_namespaces <= 1 && !matches; with_namespaces++) {
+        buffer_truncate(&name, 0);
+        type_name_add(&name, runtime_name, with_namespaces);
+        matches = ends_in_name(&name, buffer_text(&respelled));
+    }
+    buffer_free(&respelled);
+    buffer_free(&name);
+    return matches;
 }

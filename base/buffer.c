@@ -54,6 +54,12 @@ void buffer_add_repeated(buffer *out, char character, size_t count) {
     memset(extend(out, count), character, count);
 }
 
+void buffer_add_varint(buffer *out, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        buffer_add_char(out, (char)(value | 0x80));
+    buffer_add_char(out, (char)value);
+}
+
 void buffer_add_u16(buffer *out, uint16_t value) {
     buffer_add(out, &value, sizeof value);
 }

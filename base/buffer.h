@@ -22,6 +22,7 @@ void buffer_add_repeated(buffer *out, char character, size_t count);
 void buffer_add_u16(buffer *out, uint16_t value);
 void buffer_add_u32(buffer *out, uint32_t value);
 void buffer_add_u64(buffer *out, uint64_t value);
+void buffer_add_varint(buffer *out, uint64_t value); /* unsigned LEB128 */
 void buffer_printf(buffer *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void buffer_vprintf(buffer *out, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));

@@ -34,6 +34,8 @@ void capture_notes_encode(buffer *out, const capture_notes *notes) {
     json_text_member(out, "type",
                      notes->kind == CAPTURE_OF_DUMP ? dump_type_name(notes->type)
                                                     : capture_noun(notes->kind));
+    if (notes->kind == CAPTURE_OF_TRACE)
+        json_text_member(out, "profile", profile_names[notes->profile]);
     json_text_member(out, "path", notes->path);
     json_number_member(out, "bytes", notes->bytes);
     json_number_member(out, "pause_ms", notes->pause_ms);

@@ -1,6 +1,7 @@
 /* The .json that stands beside each capture. */
 #pragma once
 
+#include "analysis/profile/profile.h"
 #include "base/buffer.h"
 #include "capture/core_file.h"
 #include "capture/options.h"
@@ -32,7 +33,8 @@ typedef struct {
     target_label target;
     moment time;
     capture_kind kind;
-    dump_type type; /* of a dump */
+    dump_type type;       /* of a dump */
+    profile_kind profile; /* of a trace */
     capture_source source;
     gc_moment moment; /* of a dump */
     capture_cause cause;

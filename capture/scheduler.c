@@ -127,12 +127,29 @@ static void report_reading(const capture_scheduler *self, event_kind kind,
                                            .exception = reading->exception});
 }
 
+static const char *cost_of(const capture_scheduler *self, capture_kind kind,
+                           capture_source source) {
+    static const char *const of_profiles[] = {
+        [PROFILE_ALLOC] = "each trace samples allocations for 10 s, which slows the target",
+        [PROFILE_EXCEPTIONS] =
+            "each trace records exceptions for 10 s, which makes each throw slower",
+        [PROFILE_GC] = "each trace records the GCs for 10 s",
+        [PROFILE_NATIVE_CPU] =
+            "for each trace the kernel samples the CPU for 10 s, without stopping the target",
+        [PROFILE_NATIVE_ALLOC] = "for each trace the kernel samples page faults for 10 s, and may "
+                                 "probe malloc, which slows the target a little"};
+    return kind == CAPTURE_OF_TRACE && self->config.profile != PROFILE_CPU
+               ? of_profiles[self->config.profile]
+               : capture_cost(kind, source);
+}
+
 static void announce_cost(capture_scheduler *self, capture_kind kind) {
     capture_source source = self->config.options.source;
     if (source == SOURCE_AUTO)
         source = self->watched->channel ? SOURCE_RUNTIME : SOURCE_MEMORY;
-    if (capture_cost(kind, source) && !self->turns->said_cost[kind][source])
-        notice(self->out, EVENT_NOTE, "%s", capture_cost(kind, source));
+    const char *cost = cost_of(self, kind, source);
+    if (cost && !self->turns->said_cost[kind][source])
+        notice(self->out, EVENT_NOTE, "%s", cost);
     self->turns->said_cost[kind][source] = true;
 }
 
@@ -345,6 +362,7 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
                                        cause.tag == CAUSE_RULE     ? state->for_rules + 1
                                        : cause.tag == CAUSE_MANUAL ? state->on_request + 1
                                                                    : 0);
+    self->publisher.notes.profile = request.profile.kind;
     request.path = request.output == OUTPUT_FILE ? path : NULL;
     request.is_named_by_source = true;
     request.options = options_now(self);
@@ -378,7 +396,10 @@ static void start_due(capture_scheduler *self, capture_kind kind) {
     capture_cause cause = take_due(self, kind);
     bool is_renewed = cause.tag == CAUSE_BASELINE && self->kinds[kind].has_baseline_file;
     announce_cost(self, kind);
-    start(self, (capture_request){.kind = kind, .output = is_renewed ? OUTPUT_NONE : OUTPUT_FILE},
+    start(self,
+          (capture_request){.kind = kind,
+                            .output = is_renewed ? OUTPUT_NONE : OUTPUT_FILE,
+                            .profile.kind = self->config.profile},
           cause);
 }
 

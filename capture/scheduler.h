@@ -11,6 +11,7 @@ typedef struct {
     capture_options options; /* its `most_bytes` is for the whole run */
     const char *folder;
     bool baseline;
+    profile_kind profile; /* of the traces that rules take */
     hook_config hook;
     capture_turns *turns; /* shared with other processes; may be NULL */
 } capture_config;

@@ -6,6 +6,8 @@
 #include "counters/selection.h"
 
 #define PULSE_S 5
+/* For AllocationSampled. A runtime before .NET 10 has no event under it. */
+#define ALLOCATION_SAMPLING_KEYWORD 0x80000000000U
 
 enum {
     LOADER_KEYWORD = 0x8,
@@ -21,7 +23,8 @@ enum {
 static void add_profile(provider_list *list, profile_kind kind) {
     static const trace_provider of_runtime[] = {
         [PROFILE_CPU] = {GC_PROVIDER, NAMING_KEYWORDS, LEVEL_VERBOSE, NULL},
-        [PROFILE_ALLOC] = {GC_PROVIDER, NAMING_KEYWORDS | GC_KEYWORD, LEVEL_VERBOSE, NULL},
+        [PROFILE_ALLOC] = {GC_PROVIDER, NAMING_KEYWORDS | GC_KEYWORD | ALLOCATION_SAMPLING_KEYWORD,
+                           LEVEL_VERBOSE, NULL},
         [PROFILE_EXCEPTIONS] = {GC_PROVIDER, NAMING_KEYWORDS | EXCEPTION_KEYWORD, LEVEL_VERBOSE,
                                 NULL},
         [PROFILE_GC] = {GC_PROVIDER, GC_KEYWORD, LEVEL_INFORMATIONAL, NULL},

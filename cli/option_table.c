@@ -123,6 +123,7 @@ static bool set_max_dump_bytes(options *chosen, const char *value, error *err) {
 static bool set_profile(options *chosen, const char *value, error *err) {
     int choice = options_choose(value, profile_names, err);
     chosen->profile = choice >= 0 ? (profile_kind)choice : PROFILE_ANY;
+    chosen->watch.captures.profile = choice >= 0 ? chosen->profile : PROFILE_CPU;
     return choice >= 0;
 }
 
@@ -225,6 +226,7 @@ TEXT(set_format, format_name)
 TEXT(set_older, older)
 TEXT(set_providers, providers)
 TEXT(set_why, why)
+TEXT(set_type, type)
 TEXT(set_record, record)
 TEXT(set_listen, listen)
 TEXT(set_dump_folder, watch.captures.folder)
@@ -296,10 +298,11 @@ const option_info option_table[] = {
     {"native", NULL, "Show whose the memory outside the GC heap is", set_native, COMMAND_HEAP, 0},
     {"buffer-size", "SIZE", "The most that the runtime may buffer (by the heap's size)",
      set_buffer_size, COMMAND_HEAP, 0},
-    {"format", "FORMAT", "text, folded, svg, speedscope, events or nettrace (by extension)",
-     set_format, COMMAND_TRACE, 0},
-    {"profile", "PROFILE", "cpu, alloc, exceptions or gc (cpu; of a file, what it holds)",
+    {"format", "FORMAT", "text, folded, svg, speedscope, pprof, events or nettrace", set_format,
+     COMMAND_TRACE, 0},
+    {"profile", "PROFILE", "cpu, alloc, exceptions, gc, native-cpu or native-alloc (cpu)",
      set_profile, COMMAND_TRACE, 0},
+    {"type", "TYPE", "Keep only the allocations of this type", set_type, COMMAND_TRACE, 0},
     {"providers", "SPEC", "Name[:KEYWORDS[:LEVEL[:k=v;...]]],... as dotnet-trace has it",
      set_providers, COMMAND_TRACE, 0},
     {"duration", "DURATION", "How long to trace; 0 is until Ctrl-C or the exit (10s)", set_duration,
@@ -342,6 +345,8 @@ const option_info option_table[] = {
     // clang-format off
     CAPTURE_KINDS(AS_OPTION)
     // clang-format on
+    {"profile", "PROFILE", "What --trace-when takes, as for the trace command (cpu)", set_profile,
+     STREAMING_COMMANDS, 0},
     {"fail-when", "RULE", "End with exit code 5; repeatable", add_fail_rule, STREAMING_COMMANDS, 0},
     {"baseline", NULL, "Take a capture at attach, to compare with", set_baseline,
      STREAMING_COMMANDS, 0},

@@ -37,12 +37,16 @@ static const char *format_of_extension(command_id command, const char *extension
         return "html";
     if (command == COMMAND_TRACE && strcasecmp(extension, "json") == 0)
         return "speedscope";
+    if (command == COMMAND_TRACE && strcasecmp(extension, "pb.gz") == 0)
+        return "pprof";
     return strcasecmp(extension, "tsv") == 0 ? "events" : extension;
 }
 
 bool options_choose_format(command_id command, const char *const *names, options *chosen,
                            error *err) {
     const char *dot = chosen->output ? strrchr(chosen->output, '.') : NULL;
+    if (dot && text_ends_with(chosen->output, ".pb.gz"))
+        dot -= strlen(".pb");
     if (chosen->format_name) {
         chosen->format = options_choose(chosen->format_name, names, err);
         if (chosen->format < 0)
@@ -217,12 +221,14 @@ static bool check_file_stands_alone(const parser *in, const options *chosen, err
 }
 
 static bool check_source(const options *chosen, error *err) {
-    bool has_traces = trigger_config_has_rule(&chosen->watch.captures.triggers, CAPTURE_OF_TRACE);
+    bool has_traces = trigger_config_has_rule(&chosen->watch.captures.triggers, CAPTURE_OF_TRACE) &&
+                      !profile_is_native(chosen->profile);
     if (!options_read_memory(chosen) || (!has_traces && !chosen->counters.count))
         return true;
     return fail(err, ERROR_UNREACHABLE, "--source memory cannot give %s",
                 has_traces ? "the traces of --trace-when" : "counters other than vitals") ||
-           with_remedy(err, "those come from the runtime; leave --source out");
+           with_remedy(err, "those come from the runtime; leave --source out%s",
+                       has_traces ? ", or give --profile native-cpu" : "");
 }
 
 static bool check_together(const parser *in, const options *chosen, error *err) {
@@ -253,6 +259,9 @@ static bool check_together(const parser *in, const options *chosen, error *err) 
                     "--dump-on-crash needs -- COMMAND: the runtime reads that setting when it "
                     "starts") ||
                with_remedy(err, "start your service with DOTNET_DbgEnableMiniDump=1 instead");
+    if ((in->command & STREAMING_COMMANDS) && chosen->profile != PROFILE_ANY &&
+        !trigger_config_has_rule(&chosen->watch.captures.triggers, CAPTURE_OF_TRACE))
+        return fail(err, ERROR_USAGE, "--profile needs --trace-when: it says what that rule takes");
     if (!check_source(chosen, err))
         return false;
     const capture_options *files = &chosen->watch.captures.options;

@@ -53,7 +53,7 @@ typedef struct {
     const char *format_name;
     int format; /* its place among the command's choices */
     const char *older, *why;
-    const char *providers;
+    const char *providers, *type;
     profile_kind profile; /* PROFILE_ANY unless it was given */
     bool all_threads, has_duration, has_resume, turns_off;
     bool all_objects, strings, native, full_paths, show_values, uses, has_depth;

@@ -44,6 +44,22 @@ static bool locate_map(buffer *path, const target *found, error *err) {
     return exists;
 }
 
+static bool has_setting_off(const process *owner, const char *name) {
+    char *value = process_getenv(owner, name);
+    bool is_off = value && strcmp(value, "0") == 0;
+    free(value);
+    return is_off;
+}
+
+/* perf looks in the map only for code in anonymous memory, and W^X maps it from a memfd. */
+static void warn_of_double_mapping(const target *found) {
+    if (found->visible && (has_setting_off(&found->process, "DOTNET_EnableWriteXorExecute") ||
+                           has_setting_off(&found->process, "COMPlus_EnableWriteXorExecute")))
+        return;
+    say("perf may show jitted code as [unknown] unless the process was started with "
+        "DOTNET_EnableWriteXorExecute=0; 'clrwatch trace --profile native-cpu' needs no restart");
+}
+
 static void on_answer(void *context, ipc_answer *answer) {
     oneshot *shot = context;
     const target *found = shot->found;
@@ -51,6 +67,8 @@ static void on_answer(void *context, ipc_answer *answer) {
     error failure;
     bool is_done = ipc_read_perf_map_answer(answer, &failure) &&
                    (turns_off || locate_map(shot->context, found, &failure));
+    if (is_done && !turns_off)
+        warn_of_double_mapping(found);
     if (is_done && turns_off)
         say("%s (pid %d) adds no more to its perf map, which stays", found->who.name,
             found->process.pid);

@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "capture/trace_plan.h"
 #include "cli/commands.h"
@@ -11,22 +12,25 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 typedef enum {
     AS_TEXT,
     AS_FOLDED,
     AS_SVG,
     AS_SPEEDSCOPE,
+    AS_PPROF,
     AS_EVENTS,
     AS_NETTRACE,
 } trace_format;
 
-const char *const trace_format_names[] = {"text",   "folded",   "svg", "speedscope",
-                                          "events", "nettrace", NULL};
+const char *const trace_format_names[] = {"text",  "folded", "svg",      "speedscope",
+                                          "pprof", "events", "nettrace", NULL};
 static void (*const format_writers[])(buffer *, const profile_report *) = {
-    [AS_TEXT] = profile_add_text,     [AS_FOLDED] = profile_add_folded,
-    [AS_SVG] = profile_add_svg,       [AS_SPEEDSCOPE] = profile_add_speedscope,
-    [AS_EVENTS] = profile_add_events,
+    [AS_TEXT] = profile_add_text,   [AS_FOLDED] = profile_add_folded,
+    [AS_SVG] = profile_add_svg,     [AS_SPEEDSCOPE] = profile_add_speedscope,
+    [AS_PPROF] = profile_add_pprof, [AS_EVENTS] = profile_add_events,
 };
 
 typedef struct {
@@ -41,8 +45,7 @@ typedef struct {
 
 /* `code` says whether the options or the trace are at fault. */
 static bool check_has_stacks(trace_format format, profile_kind kind, error_code code, error *err) {
-    if (format < AS_FOLDED || format > AS_SPEEDSCOPE ||
-        (kind != PROFILE_GC && kind != PROFILE_NONE))
+    if (format < AS_FOLDED || format > AS_PPROF || (kind != PROFILE_GC && kind != PROFILE_NONE))
         return true;
     return fail(err, code, "%s is made of stacks, and %s none", trace_format_names[format],
                 kind == PROFILE_GC ? "a gc profile has" : "this trace has") ||
@@ -85,12 +88,14 @@ static void announce(const trace_command *self, double duration_s) {
     static const char *const subjects[] = {[PROFILE_CPU] = "the CPU time",
                                            [PROFILE_ALLOC] = "the allocations",
                                            [PROFILE_EXCEPTIONS] = "the exceptions",
-                                           [PROFILE_GC] = "the collections"};
+                                           [PROFILE_GC] = "the collections",
+                                           [PROFILE_NATIVE_CPU] = "the managed and native CPU time",
+                                           [PROFILE_NATIVE_ALLOC] = "the native memory"};
     profile_kind kind = self->wanted.kind;
     bool has_end = isfinite(duration_s);
-    say("tracing %s%s of %s %s%s%s", kind <= PROFILE_GC ? subjects[kind] : "the given events",
-        kind <= PROFILE_GC && self->chosen->providers ? " and the given events" : "", self->subject,
-        has_end ? "for " : "until Ctrl-C or its exit",
+    say("tracing %s%s of %s %s%s%s", kind < PROFILE_NONE ? subjects[kind] : "the given events",
+        kind < PROFILE_NONE && self->chosen->providers ? " and the given events" : "",
+        self->subject, has_end ? "for " : "until Ctrl-C or its exit",
         has_end ? format_duration(duration_s).text : "", has_end ? "; Ctrl-C finishes early" : "");
 }
 
@@ -135,9 +140,25 @@ static int take_trace(trace_command *self) {
                                   .gives_signals_back = true});
 }
 
+static void say_remarks(const char *remarks) {
+    while (remarks && *remarks) {
+        size_t length = strcspn(remarks, "\n");
+        char *line = must_strndup(remarks, length);
+        say("%s", line);
+        free(line);
+        remarks += length + (remarks[length] != '\0');
+    }
+}
+
 static void warn_of_gaps(const profile *found, bool is_native_aot) {
     if (found->is_cut)
         say("warning: the trace is cut short, and this is what it holds");
+    if (profile_is_native(found->kind)) {
+        if (found->lost_events)
+            say("warning: %s samples were lost, since the kernel's buffer overflowed",
+                format_grouped((double)found->lost_events).text);
+        return;
+    }
     if (found->lost_events)
         say("warning: %s events were lost, since the runtime's buffer overflowed",
             format_grouped((double)found->lost_events).text);
@@ -156,8 +177,7 @@ static void warn_of_gaps(const profile *found, bool is_native_aot) {
 
 /* Else it would pass for a process that does not allocate, or does not throw. */
 static void warn_if_taken_otherwise(const profile *found) {
-    if (found->kind <= PROFILE_GC && !(found->nodes[0].total + found->waiting > 0) &&
-        !found->collection_count)
+    if (found->kind < PROFILE_NONE && found->is_absent)
         say("warning: the file has no events for --profile %s, and may have been taken with "
             "another",
             profile_names[found->kind]);
@@ -174,6 +194,9 @@ static int deliver(const trace_command *traced) {
     warn_of_gaps(traced->found, traced->is_native_aot);
     if (chosen->input)
         warn_if_taken_otherwise(traced->found);
+    bool also_prints_text = !chosen->input && !result_goes_to_stdout(chosen);
+    if (format != AS_TEXT && !also_prints_text)
+        say_remarks(traced->found->remarks);
     if (!check_has_stacks(format, traced->found->kind, ERROR_BAD_INPUT, &failure)) {
         code = say_error(&failure);
     } else if (format != AS_NETTRACE) {
@@ -187,7 +210,7 @@ static int deliver(const trace_command *traced) {
     } else if (chosen->input) {
         code = result_deliver(chosen, &traced->raw);
     }
-    if (!chosen->input && !result_goes_to_stdout(chosen)) {
+    if (also_prints_text) {
         profile_add_text(&text, &content);
         code |= print_result(&text);
     }
@@ -195,16 +218,41 @@ static int deliver(const trace_command *traced) {
     return code;
 }
 
+static bool check_options(const options *chosen, error *err) {
+    if (chosen->format == AS_PPROF && result_goes_to_stdout(chosen) && isatty(STDOUT_FILENO))
+        return fail(err, ERROR_USAGE, "pprof is not text, and stdout is a terminal") ||
+               with_remedy(err, "give -o FILE.pprof");
+    if (chosen->type && chosen->profile != PROFILE_ALLOC)
+        return fail(err, ERROR_USAGE, "--type is for --profile alloc");
+    if (chosen->type && chosen->input && chosen->format >= AS_EVENTS)
+        return fail(err, ERROR_USAGE, "--type cannot narrow %s, which has every event",
+                    trace_format_names[chosen->format]);
+    if (!profile_is_native(chosen->profile))
+        return true;
+    const char *name = profile_names[chosen->profile];
+    if (chosen->all_threads)
+        return fail(err, ERROR_USAGE,
+                    "--all-threads is for --profile cpu: %s samples only threads that run", name);
+    if (chosen->providers || (chosen->format == AS_EVENTS && !chosen->input))
+        return fail(err, ERROR_USAGE,
+                    "%s is for the runtime's events, and %s comes from the kernel",
+                    chosen->providers ? "--providers" : "--format events", name);
+    return true;
+}
+
 int command_trace(options *chosen) {
     error failure;
+    if (chosen->type && chosen->profile == PROFILE_ANY)
+        chosen->profile = PROFILE_ALLOC;
     trace_format format = (trace_format)chosen->format;
-    if (!check_has_stacks(format, chosen->profile, ERROR_USAGE, &failure) ||
+    if (!check_options(chosen, &failure) ||
+        !check_has_stacks(format, chosen->profile, ERROR_USAGE, &failure) ||
         !result_check(chosen, format == AS_NETTRACE, &failure))
         return say_error(&failure);
     trace_command self = {
         .chosen = chosen,
         .format = format,
-        .wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE}};
+        .wanted = {chosen->profile, chosen->all_threads, format == AS_SPEEDSCOPE, chosen->type}};
     int code_of_trace = chosen->input ? read_trace(&self) : take_trace(&self);
     int code = self.found ? deliver(&self) : 0;
     profile_free(self.found);

@@ -18,8 +18,10 @@ typedef struct {
 void profile_add_text(buffer *out, const profile_report *content);
 void profile_add_events(buffer *out, const profile_report *content);
 
-/* These three are for a profile that has stacks. */
+/* These are for a profile that has stacks. */
 void profile_add_folded(buffer *out, const profile_report *content);
 void profile_add_speedscope(buffer *out, const profile_report *content);
+/* A gzipped profile.proto. */
+void profile_add_pprof(buffer *out, const profile_report *content);
 /* A flame graph that needs no other file. */
 void profile_add_svg(buffer *out, const profile_report *content);

@@ -94,17 +94,22 @@ static void add_sample(buffer *out, const buffer *path, double weight, bool is_f
 
 static void add_sampled(buffer *out, const profile_report *content) {
     const profile *found = content->found;
+    bool is_timed = found->kind == PROFILE_NATIVE_CPU;
+    double scale = is_timed ? found->sample_s * 1e6 : 1;
     buffer_printf(out,
                   "{\"type\":\"sampled\",\"name\":\"%s\",\"unit\":\"%s\",\"startValue\":0,"
                   "\"endValue\":%.0f,\"samples\":[",
-                  profile_names[found->kind], found->kind == PROFILE_ALLOC ? "bytes" : "none",
-                  found->nodes[0].total);
+                  profile_names[found->kind],
+                  is_timed                           ? "microseconds"
+                  : profile_is_of_bytes(found->kind) ? "bytes"
+                                                     : "none",
+                  found->nodes[0].total * scale);
     each_stack(out, content, ',', add_frame_number, add_sample);
     buffer_add_text(out, "],\n\"weights\":[");
     const char *comma = "";
     for (uint32_t at = next_node(found, 0); at; at = next_node(found, at)) {
         if (found->nodes[at].self > 0) {
-            buffer_printf(out, "%s%.0f", comma, found->nodes[at].self);
+            buffer_printf(out, "%s%.0f", comma, found->nodes[at].self * scale);
             comma = ",";
         }
     }
@@ -162,6 +167,8 @@ void profile_add_speedscope(buffer *out, const profile_report *content) {
     for (size_t i = 0; i < found->frame_count; i++) {
         buffer_add_text(out, i ? ",\n{" : "\n{");
         json_text_member(out, "name", found->frames[i].name);
+        if (found->frames[i].module)
+            json_text_member(out, "file", found->frames[i].module);
         buffer_add_char(out, '}');
     }
     buffer_add_text(out, "]},\"profiles\":[\n");

@@ -14,6 +14,7 @@ enum {
     DEFAULT_TOP = 15,
     STACKS_SHOWN = 3,
     FRAMES_SHOWN = 8,
+    REMARK_COLUMNS = 80,
 };
 
 static size_t top_of(const profile_report *content) {
@@ -25,9 +26,9 @@ static void add_share(buffer *out, const profile *found, double weight) {
                   profile_weight_text(found, weight).text);
 }
 
-static void add_name_line(buffer *out, const char *name) {
-    buffer_add_text(out, "  ");
-    text_add_printable(out, name);
+static void add_frame_line(buffer *out, const char *gap, const profile_frame *frame) {
+    buffer_add_text(out, gap);
+    profile_add_frame_name(out, frame);
     buffer_add_char(out, '\n');
 }
 
@@ -46,27 +47,49 @@ static void add_list(buffer *out, const profile_report *content, frame_order ord
             buffer_add_char(out, ' ');
         }
         add_share(out, found, frame->total);
-        add_name_line(out, frame->name);
+        add_frame_line(out, "  ", frame);
     }
     free(places);
 }
 
-static void add_stacks(buffer *out, const profile *found) {
+static void add_blamed(buffer *out, const profile_report *content) {
+    const profile *found = content->found;
+    size_t count = 0;
+    uint32_t *places = profile_rank(found, METHODS_BY_BLAME, &count);
+    buffer_printf(out, "\n%17s  %s\n", "Kept",
+                  "Innermost method, the app's own where there is one");
+    for (size_t i = 0; i < count && i < top_of(content); i++) {
+        add_share(out, found, found->frames[places[i]].blame);
+        add_frame_line(out, "  ", &found->frames[places[i]]);
+    }
+    free(places);
+}
+
+/* A native library can be many calls deep, and the method that called it must still be shown. */
+static int count_callers_shown(const profile *found, const call_node *node) {
+    int native = 0;
+    for (; node->depth > 1 && found->frames[node->frame].module; node = &found->nodes[node->parent])
+        native++;
+    return FRAMES_SHOWN + native;
+}
+
+static void add_stacks(buffer *out, const profile *found, const char *heading) {
     uint32_t nodes[STACKS_SHOWN];
     size_t count = profile_heaviest_stacks(found, NO_FRAME, nodes, STACKS_SHOWN);
+    buffer_printf(out, "\n%s", heading);
     for (size_t i = 0; i < count; i++) {
         const call_node *node = &found->nodes[nodes[i]];
-        buffer_add_text(out, i ? "\n" : "\nThe commonest stacks\n");
+        buffer_add_char(out, '\n');
         add_share(out, found, node->self);
-        add_name_line(out, found->frames[node->frame].name);
-        for (int shown = 0; node->depth > 1 && shown < FRAMES_SHOWN; shown++) {
+        add_frame_line(out, "  ", &found->frames[node->frame]);
+        for (int left = count_callers_shown(found, node); node->depth > 1 && left > 0; left--) {
             node = &found->nodes[node->parent];
-            buffer_printf(out, "%23s", shown + 1 == FRAMES_SHOWN && node->depth > 1 ? "" : "at");
-            buffer_add_char(out, ' ');
-            text_add_printable(out, shown + 1 == FRAMES_SHOWN && node->depth > 1
-                                        ? "..."
-                                        : found->frames[node->frame].name);
-            buffer_add_char(out, '\n');
+            bool is_cut = left == 1 && node->depth > 1;
+            buffer_printf(out, "%23s", is_cut ? "" : "at");
+            if (is_cut)
+                buffer_add_text(out, " ...\n");
+            else
+                add_frame_line(out, " ", &found->frames[node->frame]);
         }
     }
 }
@@ -75,15 +98,43 @@ static void add_stack_profile(buffer *out, const profile_report *content) {
     const profile *found = content->found;
     if (!(found->nodes[0].total > 0))
         return;
-    if (found->kind == PROFILE_CPU) {
+    if (profile_is_of_time(found->kind)) {
         add_list(out, content, METHODS_BY_SELF, "Method, by its own time");
         add_list(out, content, METHODS_BY_TOTAL, "Method, with what it calls");
+        return;
+    }
+    if (found->kind == PROFILE_NATIVE_ALLOC) {
+        add_blamed(out, content);
+        add_stacks(out, found, "The heaviest stacks");
         return;
     }
     add_list(out, content, LABELS_BY_TOTAL, found->kind == PROFILE_ALLOC ? "Type" : "Exception");
     add_list(out, content, METHODS_BY_SELF,
              found->kind == PROFILE_ALLOC ? "Allocated in" : "Thrown in");
-    add_stacks(out, found);
+    add_stacks(out, found, "The commonest stacks");
+}
+
+static void add_remarks(buffer *out, const char *remarks) {
+    size_t column = 0;
+    buffer_add_char(out, '\n');
+    for (const char *at = remarks; *at;) {
+        size_t length = strcspn(at, " \n");
+        if (column) {
+            bool fits = column + 1 + length <= REMARK_COLUMNS;
+            buffer_add_char(out, fits ? ' ' : '\n');
+            column = fits ? column + 1 : 0;
+        }
+        char *word = must_strndup(at, length);
+        text_add_printable(out, word);
+        free(word);
+        column += length;
+        at += length;
+        if (*at != ' ' || !at[1]) {
+            buffer_add_char(out, '\n');
+            column = 0;
+        }
+        at += *at != '\0';
+    }
 }
 
 static int by_value(const void *left, const void *right) {
@@ -157,6 +208,8 @@ void profile_add_text(buffer *out, const profile_report *content) {
     } else {
         add_stack_profile(out, content);
     }
+    if (found->remarks && *found->remarks)
+        add_remarks(out, found->remarks);
 }
 
 void profile_add_events(buffer *out, const profile_report *content) {

@@ -47,8 +47,8 @@ static void draw_keys(const view *state, frame *screen) {
     else if (state->mode == MODE_CONFIRM_STACKS)
         draw_hints(screen, HINTS("y", "stacks", "n", "cancel"));
     else if (state->mode == MODE_CHOOSE_PROFILE)
-        draw_hints(screen,
-                   HINTS("a", "allocations", "e", "exceptions", "c", "CPU", "Esc", "cancel"));
+        draw_hints(screen, HINTS("c", "CPU", "a", "allocations", "e", "exceptions", "k",
+                                 "native CPU", "m", "native memory", "Esc", "cancel"));
     else if (state->mode == MODE_PATHS || state->mode == MODE_PROFILE_STACKS)
         draw_hints(screen, HINTS("Esc", "back", "Up/Down", "scroll", "?", "help", "q", "quit"));
     else if (state->mode == MODE_RULE || state->mode == MODE_FILTER)
@@ -181,7 +181,8 @@ static bool pen_question(const view *state, pen *at) {
     else if (state->mode == MODE_CONFIRM_STACKS)
         pen_text(at, STYLE_WARNING, stacks_questions[state->source]);
     else if (state->mode == MODE_CHOOSE_PROFILE)
-        pen_text(at, STYLE_WARNING, "Profile for 5 s: CPU (c), allocations (a) or exceptions (e)?");
+        pen_text(at, STYLE_WARNING,
+                 "Profile for 5 s: CPU (c), allocations (a), exceptions (e), or native (k, m)?");
     else if (state->dump.is_running)
         pen_dump_progress(state, at);
     return at->column > 0;

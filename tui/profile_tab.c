@@ -1,6 +1,11 @@
 /* The last profile by method, or the stacks through the one under the cursor. */
 #include "tui/tabs.h"
 
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
 enum {
     SHARE_COLUMN = 6,
     WEIGHT_COLUMN = 10,
@@ -17,12 +22,13 @@ static void pen_line(pen *at, const profile_state *shown, const profile_frame *l
     const profile *found = shown->found;
     bool is_wide = at->end - at->column >= 60;
     bool by_self = shown->order == METHODS_BY_SELF;
-    double weight = !line ? 0 : by_self ? line->self : line->total;
+    double weight = !line ? 0 : profile_weight_of(line, shown->order);
     cell_style style = line ? STYLE_PLAIN : STYLE_FAINT;
     pen_right(at, SHARE_COLUMN, line ? STYLE_BOLD : style,
-              line      ? share_text(found, weight).text
-              : by_self ? "Self"
-                        : "Total");
+              line                               ? share_text(found, weight).text
+              : by_self                          ? "Self"
+              : shown->order == METHODS_BY_BLAME ? "Kept"
+                                                 : "Total");
     if (is_wide) {
         pen_right(at, WEIGHT_COLUMN, style, line ? profile_weight_text(found, weight).text : "");
         at->column++;
@@ -34,11 +40,34 @@ static void pen_line(pen *at, const profile_state *shown, const profile_frame *l
                   : by_self ? "Total"
                             : "Self");
     at->column += 2;
+    buffer name = {0};
+    if (line)
+        profile_add_frame_name(&name, line);
     pen_name(at, at->end - at->column, style,
-             line                              ? line->name
+             line                              ? buffer_text(&name)
              : shown->order != LABELS_BY_TOTAL ? "Method"
              : found->kind == PROFILE_ALLOC    ? "Type"
                                                : "Exception");
+    buffer_free(&name);
+}
+
+/* At the foot of `part`. Returns how many rows they take, which is at most a third. */
+static int draw_remarks(const profile *found, frame *screen, area part) {
+    if (!found->remarks || !*found->remarks)
+        return 0;
+    char *joined = must_strdup(found->remarks);
+    for (char *end = strchr(joined, '\n'); end; end = strchr(end, '\n'))
+        *end = ' ';
+    buffer text = {0};
+    text_add_printable(&text, joined);
+    int rows =
+        draw_wrapped(screen, (area){part.top, part.left, 0, part.width}, 0, STYLE_FAINT, text.data);
+    rows = rows < part.height / 3 ? rows : part.height / 3;
+    draw_wrapped(screen, (area){part.top + part.height - rows, part.left, rows, part.width}, 0,
+                 STYLE_FAINT, text.data);
+    buffer_free(&text);
+    free(joined);
+    return rows;
 }
 
 void draw_profile(view *state, frame *screen, area part) {
@@ -48,7 +77,8 @@ void draw_profile(view *state, frame *screen, area part) {
                      state->replay.is_on
                          ? "A recording holds no stacks. 'clrwatch trace FILE' reads a trace."
                          : "Press c for a profile: where the CPU time, the allocations or the "
-                           "exceptions come from. It slows the process a little while it runs.");
+                           "exceptions come from, or native time and memory. It slows the process "
+                           "a little while it runs.");
         return;
     }
     int above = part.height > 4 ? 2 : !shown->count;
@@ -58,8 +88,12 @@ void draw_profile(view *state, frame *screen, area part) {
     pen_printf(&at, STYLE_PLAIN, "At %s UTC: ", time_of_day(shown->taken_ms).text);
     pen_text(&at, STYLE_BOLD, headline.data);
     if (shown->found->lost_events || shown->found->is_cut)
-        pen_text(&at, STYLE_WARNING, "  Events are missing");
+        pen_text(&at, STYLE_WARNING,
+                 profile_is_native(shown->found->kind) ? "  Samples are missing"
+                                                       : "  Events are missing");
     buffer_free(&headline);
+    if (above == 2)
+        part.height -= draw_remarks(shown->found, screen, part);
     at = pen_at(screen, part, above == 2 && shown->count ? 1 : -1);
     pen_line(&at, shown, NULL);
     scroll_fit_cursor(&shown->list, (int)shown->count, part.height - above);

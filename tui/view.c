@@ -176,11 +176,23 @@ static void rank(profile_state *shown, frame_order order) {
     shown->list = (scroll){0};
 }
 
+static frame_order first_order(profile_kind kind) {
+    return profile_has_labels(kind)       ? LABELS_BY_TOTAL
+           : kind == PROFILE_NATIVE_ALLOC ? METHODS_BY_BLAME
+                                          : METHODS_BY_SELF;
+}
+
+static frame_order next_order(const profile_state *shown) {
+    return shown->order == METHODS_BY_SELF    ? METHODS_BY_TOTAL
+           : shown->order == METHODS_BY_TOTAL ? first_order(shown->found->kind)
+                                              : METHODS_BY_SELF;
+}
+
 void view_show_profile(view *state, profile *found) {
     profile_free(state->profile.found);
     state->profile.found = found;
     state->profile.taken_ms = state->live->now.unix_ms;
-    rank(&state->profile, found->kind == PROFILE_CPU ? METHODS_BY_SELF : LABELS_BY_TOTAL);
+    rank(&state->profile, first_order(found->kind));
     if (state->mode == MODE_PROFILE_STACKS)
         state->mode = MODE_NORMAL;
 }
@@ -195,8 +207,7 @@ static void press_in_profile(view *state, keypress key) {
     } else if (state->mode == MODE_PROFILE_STACKS) {
         shown->stacks.top += scroll_step(&shown->stacks, key);
     } else if (key == 'o') {
-        rank(shown, (shown->order + 1) % (shown->found->kind == PROFILE_CPU ? LABELS_BY_TOTAL
-                                                                            : LABELS_BY_TOTAL + 1));
+        rank(shown, next_order(shown));
     } else {
         shown->list.cursor += scroll_step(&shown->list, key);
         scroll_fit_cursor(&shown->list, (int)shown->count, shown->list.page);
@@ -204,10 +215,15 @@ static void press_in_profile(view *state, keypress key) {
 }
 
 static view_wish press_to_choose_profile(view *state, keypress key) {
+    static const keypress keys[] = {[PROFILE_CPU] = 'c',
+                                    [PROFILE_ALLOC] = 'a',
+                                    [PROFILE_EXCEPTIONS] = 'e',
+                                    [PROFILE_NATIVE_CPU] = 'k',
+                                    [PROFILE_NATIVE_ALLOC] = 'm'};
     state->mode = MODE_NORMAL;
-    for (profile_kind kind = PROFILE_CPU; kind <= PROFILE_EXCEPTIONS; kind++) {
+    for (profile_kind kind = PROFILE_CPU; kind < ARRAY_LEN(keys); kind++) {
         state->profile.wanted = kind;
-        if (key == (keypress)profile_names[kind][0])
+        if (keys[kind] && key == keys[kind])
             return WISH_PROFILE;
     }
     return WISH_NONE;

@@ -1,6 +1,7 @@
 #include "analysis/profile/profile.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +10,32 @@ const char *const profile_names[] = {"cpu",        "alloc",        "exceptions",
                                      "native-cpu", "native-alloc", NULL};
 
 const char *profile_unit(profile_kind kind) {
-    return kind == PROFILE_CPU ? "samples" : kind == PROFILE_ALLOC ? "bytes" : "exceptions";
+    return profile_is_of_time(kind)    ? "samples"
+           : profile_is_of_bytes(kind) ? "bytes"
+                                       : "exceptions";
+}
+
+frame_owner profile_owner_of(const profile_frame *frame) {
+    static const char *const framework[] = {"System.", "Microsoft.", "Internal.", "Interop."};
+    if (frame->module)
+        return OWNER_NATIVE;
+    if (frame->is_label || frame->name[0] == '(')
+        return OWNER_NONE;
+    for (size_t i = 0; i < ARRAY_LEN(framework); i++)
+        if (text_starts_with(frame->name, framework[i]))
+            return OWNER_FRAMEWORK;
+    return text_starts_with(frame->name, "dynamicClass.") || strstr(frame->name, "IL_STUB_")
+               ? OWNER_STUB
+               : OWNER_APP;
+}
+
+void profile_add_frame_name(buffer *out, const profile_frame *frame) {
+    text_add_printable(out, frame->name);
+    if (frame->module && !strstr(frame->name, frame->module)) {
+        buffer_add_text(out, " [");
+        text_add_printable(out, frame->module);
+        buffer_add_char(out, ']');
+    }
 }
 
 void profile_free(profile *found) {
@@ -18,6 +44,7 @@ void profile_free(profile *found) {
     for (size_t i = 0; i < found->frame_count; i++) {
         free(found->frames[i].name);
         free(found->frames[i].module);
+        free(found->frames[i].file);
     }
     for (size_t i = 0; i < found->thread_count; i++)
         free(found->threads[i].items);
@@ -26,6 +53,7 @@ void profile_free(profile *found) {
         free(found->events[i].name);
     }
     free(found->remarks);
+    free(found->only_type);
     free(found->frames);
     free(found->nodes);
     free(found->threads);
@@ -34,13 +62,19 @@ void profile_free(profile *found) {
     free(found);
 }
 
+double profile_weight_of(const profile_frame *frame, frame_order order) {
+    return order == METHODS_BY_SELF    ? frame->self
+           : order == METHODS_BY_BLAME ? frame->blame
+                                       : frame->total;
+}
+
 typedef struct {
     const profile_frame *frames;
     frame_order order;
 } ranking;
 
 static double weight_of(const ranking *by, uint32_t place) {
-    return by->order == METHODS_BY_SELF ? by->frames[place].self : by->frames[place].total;
+    return profile_weight_of(&by->frames[place], by->order);
 }
 
 static int heaviest_first(const void *left, const void *right, void *context) {
@@ -85,16 +119,33 @@ size_t profile_heaviest_stacks(const profile *found, uint32_t frame, uint32_t *n
 }
 
 short_text profile_weight_text(const profile *found, double weight) {
-    if (found->kind == PROFILE_CPU)
+    if (profile_is_of_time(found->kind))
         return format_duration(weight * found->sample_s);
-    return found->kind == PROFILE_ALLOC ? format_size(weight) : format_grouped(weight);
+    return profile_is_of_bytes(found->kind) ? format_size(weight) : format_grouped(weight);
+}
+
+static void add_type_headline(buffer *out, const profile *found, double seconds) {
+    double total = found->nodes[0].total;
+    short_text length = format_duration(found->seconds);
+    if (total > 0)
+        buffer_printf(out, "about %s of ", format_size(total).text);
+    else
+        buffer_add_text(out, "no allocation of ");
+    text_add_printable(out, found->only_type);
+    if (total > 0)
+        buffer_printf(out, " allocated in %s (%s/s)", length.text,
+                      format_size(total / seconds).text);
+    else
+        buffer_printf(out, " was sampled in %s", length.text);
 }
 
 void profile_add_headline(buffer *out, const profile *found) {
     double total = found->nodes[0].total;
     double seconds = fmax(found->seconds, 0.001);
     short_text length = format_duration(found->seconds);
-    if (found->kind == PROFILE_CPU && !(total + found->waiting > 0))
+    if (found->only_type)
+        add_type_headline(out, found, seconds);
+    else if (profile_is_of_time(found->kind) && !(total + found->waiting > 0))
         buffer_printf(out, "no CPU samples in %s", length.text);
     else if (found->kind == PROFILE_CPU && !(total > 0))
         buffer_printf(out, "no thread ran managed code in %s", length.text);
@@ -107,6 +158,16 @@ void profile_add_headline(buffer *out, const profile *found) {
     else if (found->kind == PROFILE_ALLOC)
         buffer_printf(out, "about %s allocated in %s (%s/s)", format_size(total).text, length.text,
                       format_size(total / seconds).text);
+    else if (found->kind == PROFILE_NATIVE_CPU)
+        buffer_printf(out, "%s of CPU time in %s (%.2f cores), from %s sample%s",
+                      profile_weight_text(found, total).text, length.text,
+                      total * found->sample_s / seconds, format_grouped(total).text,
+                      total == 1 ? "" : "s");
+    else if (found->kind == PROFILE_NATIVE_ALLOC && !(total > 0))
+        buffer_printf(out, "no native memory was gained and kept in %s", length.text);
+    else if (found->kind == PROFILE_NATIVE_ALLOC)
+        buffer_printf(out, "about %s of native memory gained in %s and still held (%s/s)",
+                      format_size(total).text, length.text, format_size(total / seconds).text);
     else if (found->kind == PROFILE_EXCEPTIONS)
         buffer_printf(out, "%s exception%s in %s", format_grouped(total).text,
                       total == 1 ? "" : "s", length.text);

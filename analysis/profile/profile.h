@@ -22,6 +22,22 @@ static inline bool profile_is_native(profile_kind kind) {
     return kind == PROFILE_NATIVE_CPU || kind == PROFILE_NATIVE_ALLOC;
 }
 
+static inline bool profile_is_of_time(profile_kind kind) {
+    return kind == PROFILE_CPU || kind == PROFILE_NATIVE_CPU;
+}
+
+static inline bool profile_is_of_bytes(profile_kind kind) {
+    return kind == PROFILE_ALLOC || kind == PROFILE_NATIVE_ALLOC;
+}
+
+static inline bool profile_has_labels(profile_kind kind) {
+    return kind == PROFILE_ALLOC || kind == PROFILE_EXCEPTIONS;
+}
+
+static inline bool profile_has_stacks(profile_kind kind) {
+    return kind < PROFILE_GC || profile_is_native(kind);
+}
+
 /* "cpu", "alloc"...; ends with NULL. */
 extern const char *const profile_names[];
 /* Of weights: "samples", "bytes" or "exceptions". */
@@ -30,12 +46,27 @@ const char *profile_unit(profile_kind kind);
 /* A method, or the type or exception that ends a stack. */
 typedef struct {
     char *name;
-    char *module;     /* NULL if the source gives none */
+    char *module;     /* of native code; else NULL */
+    char *file;       /* of its source; NULL if that is not known */
     uint64_t address; /* 0 if it gives none, as is `line` */
     uint32_t line;
     bool is_label;      /* a type or an exception */
     double self, total; /* a method's `self` includes the labels directly under it */
+    double blame; /* in native-alloc: of the stacks where it is the first owner's innermost frame */
 } profile_frame;
+
+/* In the order in which they are blamed for a stack. */
+typedef enum {
+    OWNER_APP, /* or a package */
+    OWNER_FRAMEWORK,
+    OWNER_STUB, /* managed code that the runtime wrote */
+    OWNER_NATIVE,
+    OWNER_NONE, /* a label, or a stand-in such as "(unknown)" */
+} frame_owner;
+
+frame_owner profile_owner_of(const profile_frame *frame);
+/* Printable, and with its module: "malloc [libc.so.6]". */
+void profile_add_frame_name(buffer *out, const profile_frame *frame);
 
 /* Node 0 is the root and has no frame, so 0 also stands for no child and no sibling. A parent comes
  * before its children, and siblings are in order of name. */
@@ -69,7 +100,9 @@ typedef struct {
     double seconds;
     uint64_t lost_events;
     bool is_cut;
-    char *remarks; /* whole lines on its method and what that can get wrong; may be NULL */
+    bool is_absent;  /* the trace has no event of this kind of profile */
+    char *remarks;   /* whole lines on its method and what that can get wrong; may be NULL */
+    char *only_type; /* as it was asked for; NULL if the allocations of every type are kept */
 
     profile_frame *frames;
     size_t frame_count;
@@ -97,8 +130,10 @@ typedef enum {
     METHODS_BY_SELF,
     METHODS_BY_TOTAL,
     LABELS_BY_TOTAL,
+    METHODS_BY_BLAME,
 } frame_order;
 
+double profile_weight_of(const profile_frame *frame, frame_order order);
 /* Places in `frames`, the heaviest first, of those with any weight. The caller frees them. */
 uint32_t *profile_rank(const profile *found, frame_order order, size_t *count);
 

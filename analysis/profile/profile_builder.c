@@ -74,6 +74,19 @@ static uint32_t descend(profile_builder *builder, uint32_t parent, uint32_t fram
     return node;
 }
 
+static void assign_blame(profile *result, const uint32_t *frames, size_t count, double weight) {
+    uint32_t blamed = frames[0];
+    frame_owner first = OWNER_NONE;
+    for (size_t i = 0; i < count && first != OWNER_APP; i++) {
+        frame_owner owner = profile_owner_of(&result->frames[frames[i]]);
+        if (owner < first) {
+            first = owner;
+            blamed = frames[i];
+        }
+    }
+    result->frames[blamed].blame += weight;
+}
+
 uint32_t profile_builder_add_stack(profile_builder *builder, const uint32_t *frames, size_t count,
                                    uint32_t label, double weight) {
     static const uint32_t unknown = UNKNOWN_FRAME;
@@ -90,6 +103,8 @@ uint32_t profile_builder_add_stack(profile_builder *builder, const uint32_t *fra
     if (label != NO_FRAME)
         node = descend(builder, node, label, weight);
     result->frames[frames[0]].self += weight;
+    if (result->kind == PROFILE_NATIVE_ALLOC)
+        assign_blame(result, frames, count, weight);
     result->nodes[node].self += weight;
     result->nodes[0].total += weight;
     result->unnamed += count == 1 && frames[0] == UNKNOWN_FRAME ? weight : 0;

@@ -9,7 +9,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/utf16.h"
+#include "capture/nettrace/stored_profile.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Past these, a new stack or label counts under one that stands for all the rest. */
@@ -25,6 +27,8 @@
 /* .NET 9 tags the samples of a busy thread as SAMPLE_OUTSIDE too. */
 #define MISTAGGING_RUNTIME 9
 #define RECENT_STACKS 4096
+/* From .NET 10, each byte that is allocated has one chance in this many of being sampled. */
+#define BYTES_PER_SAMPLE 102400.0
 
 enum {
     ALLOCATION_TICK = 10,
@@ -32,6 +36,7 @@ enum {
     METHOD_LOADED = 143,
     METHOD_GONE = 144, /* in a rundown, still there at its end */
     RUNTIME_INFORMATION = 187,
+    ALLOCATION_SAMPLED = 303,
 
     SAMPLE_OUTSIDE = 1, /* of managed code: waiting, or in native code */
     SAMPLE_MANAGED = 2,
@@ -39,8 +44,9 @@ enum {
 
 /* The start of a key in `stacks`; its addresses follow. */
 typedef struct {
-    uint32_t kind;  /* a profile_kind */
-    uint32_t label; /* a number in `labels`; of a CPU sample, its tag */
+    uint32_t kind;    /* a profile_kind */
+    uint32_t label;   /* a number in `labels`; of a CPU sample, its tag */
+    uint32_t is_tick; /* an allocation from AllocationTick */
 } stack_head;
 
 typedef struct {
@@ -70,6 +76,8 @@ struct profile_decoder {
     double *weights; /* by stack */
     size_t weight_capacity;
     bool has[PROFILE_NONE];
+    bool has_allocation_samples; /* which count the same bytes as the ticks, and replace them */
+    stored_profile *stored;
     struct {
         uint64_t mark;
         stack_head head;
@@ -161,11 +169,14 @@ static void follow_thread(profile_decoder *trace, const nettrace_event *event, u
 }
 
 static void take_sample(profile_decoder *trace, const nettrace_event *event) {
+    if (trace->stored) /* these repeat it, for other tools */
+        return;
     cursor in = cursor_over(event->payload);
     uint32_t tag = cursor_u32(&in) == SAMPLE_MANAGED ? SAMPLE_MANAGED : SAMPLE_OUTSIDE;
     if (!trace->has[PROFILE_CPU])
         trace->first_sample_ns = event->time_ns;
-    follow_thread(trace, event, add_weight(trace, event, (stack_head){PROFILE_CPU, tag}, 1), tag);
+    follow_thread(trace, event, add_weight(trace, event, (stack_head){PROFILE_CPU, tag, false}, 1),
+                  tag);
 }
 
 static uint32_t find_label(profile_decoder *trace, const char *text) {
@@ -182,9 +193,33 @@ static void take_allocation(profile_decoder *trace, const nettrace_event *event)
     buffer_truncate(&trace->scratch, 0);
     read_text(&in, &trace->scratch);
     if (!in.failed)
-        add_weight(trace, event,
-                   (stack_head){PROFILE_ALLOC, find_label(trace, buffer_text(&trace->scratch))},
-                   bytes);
+        add_weight(
+            trace, event,
+            (stack_head){PROFILE_ALLOC, find_label(trace, buffer_text(&trace->scratch)), true},
+            bytes);
+}
+
+/* An object is sampled if any of its bytes is, so it stands for its size over the chance of that.
+ */
+static void take_allocation_sample(profile_decoder *trace, const nettrace_event *event) {
+    cursor in = cursor_over(event->payload);
+    cursor_take(&in, 6 + (size_t)trace->pointer_size); /* its heap, the runtime, the type's id */
+    buffer_truncate(&trace->scratch, 0);
+    read_text(&in, &trace->scratch);
+    cursor_take(&in, trace->pointer_size); /* its address */
+    double size = (double)cursor_u64(&in);
+    if (in.failed || !(size > 0))
+        return;
+    trace->has_allocation_samples = true;
+    add_weight(trace, event,
+               (stack_head){PROFILE_ALLOC, find_label(trace, buffer_text(&trace->scratch)), false},
+               round(size / -expm1(-size / BYTES_PER_SAMPLE)));
+}
+
+static void take_stored(profile_decoder *trace, const nettrace_event *event) {
+    stored_profile_add(&trace->stored, event);
+    if (trace->stored)
+        trace->has[stored_profile_kind(trace->stored)] = true;
 }
 
 static void take_exception(profile_decoder *trace, const nettrace_event *event) {
@@ -202,8 +237,8 @@ static void take_exception(profile_decoder *trace, const nettrace_event *event) 
         buffer_add_text(text, ": (other messages)");
     }
     if (!in.failed)
-        add_weight(trace, event, (stack_head){PROFILE_EXCEPTIONS, find_label(trace, text->data)},
-                   1);
+        add_weight(trace, event,
+                   (stack_head){PROFILE_EXCEPTIONS, find_label(trace, text->data), false}, 1);
 }
 
 static void take_method(profile_decoder *trace, const nettrace_event *event) {
@@ -254,6 +289,10 @@ static event_kind describe(const profile_decoder *trace, const event_metadata *m
         kind.take = take_version;
     else if (is_runtime && id == ALLOCATION_TICK)
         kind.take = wants(trace, PROFILE_ALLOC) ? take_allocation : NULL;
+    else if (is_runtime && id == ALLOCATION_SAMPLED)
+        kind.take = wants(trace, PROFILE_ALLOC) ? take_allocation_sample : NULL;
+    else if (strcmp(metadata->provider, STORED_PROVIDER) == 0)
+        kind.take = take_stored;
     else if (is_runtime && id == EXCEPTION_THROWN)
         kind.take = wants(trace, PROFILE_EXCEPTIONS) ? take_exception : NULL;
     else if (is_runtime && wants(trace, PROFILE_GC))
@@ -302,6 +341,7 @@ void profile_decoder_free(profile_decoder *trace) {
     for (size_t i = 0; i < trace->thread_ids.count; i++)
         free(trace->threads[i].timeline.items);
     free(trace->kinds);
+    profile_free(stored_profile_finish(trace->stored));
     symbols_free(&trace->symbols);
     interned_free(&trace->labels);
     interned_free(&trace->stacks);
@@ -317,33 +357,55 @@ void profile_decoder_free(profile_decoder *trace) {
 typedef enum {
     ROLE_ORDINARY,
     ROLE_RUNTIME_HELPER, /* a GC poll or exception dispatch, on top of the code that matters */
+    ROLE_LOCK_ENTRY,     /* taken for a busy lock, and also to stop for the sampler */
     ROLE_MAY_WAIT,
+    ROLE_CALLS_NATIVE,
     ROLE_ONLY_WAITS,
 } frame_role;
 
-static frame_role role_of(const char *name) {
-    static const char *const waits[] = {"Wait",    "Sleep",  "Join",  "Poll",    "Read",
-                                        "Receive", "Accept", "Enter", "Connect", "Finaliz"};
-    static const char *const blocks[] = {"System.Threading.Thread.Sleep",
-                                         "System.Threading.Thread.Join",
-                                         "System.Threading.Monitor.Wait",
-                                         "System.Threading.Monitor.ObjWait",
-                                         "System.Threading.WaitHandle.Wait",
-                                         "System.Threading.LowLevelLifoSemaphore.WaitForSignal",
-                                         "System.Threading.LowLevelLifoSemaphore.WaitNative"};
-    if ((text_starts_with(name, "System.Threading.Thread.") && strstr(name, "PollGC")) ||
-        text_starts_with(name, "System.Runtime.EH."))
+/* `name` is one in System.Threading. The pool's loop has its wait for work inlined. */
+static frame_role role_in_threading(const char *name) {
+    static const char *const blocks[] = {"Thread.Sleep",
+                                         "Thread.Join",
+                                         "Thread.Yield",
+                                         "Thread.UninterruptibleSleep",
+                                         "Monitor.Wait",
+                                         "Monitor.ObjWait",
+                                         "WaitHandle.Wait",
+                                         "WaitSubsystem.Wait",
+                                         "WaitSubsystem.ThreadWaitInfo.Wait",
+                                         "LowLevelLifoSemaphore.Wait",
+                                         "LowLevelLifoSemaphore.Block",
+                                         "LowLevelMonitor.Wait",
+                                         "LowLevelSpinWaiter.Wait",
+                                         "LowLevelThreadBlocker.Wait",
+                                         "LowLevelThreadBlocker.TimedWait",
+                                         "PortableThreadPool.WorkerThread.WorkerThreadStart"};
+    if (text_starts_with(name, "Thread.") && strstr(name, "PollGC"))
         return ROLE_RUNTIME_HELPER;
+    if (text_starts_with(name, "Monitor.") && (strstr(name, "Enter") || strstr(name, "Exit")))
+        return ROLE_LOCK_ENTRY;
     for (size_t i = 0; i < ARRAY_LEN(blocks); i++)
         if (text_starts_with(name, blocks[i]))
             return ROLE_ONLY_WAITS;
-    bool is_the_frameworks = text_starts_with(name, "System.Threading.") ||
-                             text_starts_with(name, "Interop.") ||
-                             text_starts_with(name, "System.GC.");
-    for (size_t i = 0; i < ARRAY_LEN(waits) && is_the_frameworks; i++)
+    return ROLE_ORDINARY;
+}
+
+static frame_role role_of(const char *name) {
+    static const char threading[] = "System.Threading.";
+    static const char *const waits[] = {"Wait",    "Sleep",  "Join",  "Poll",    "Read",
+                                        "Receive", "Accept", "Enter", "Connect", "Finaliz"};
+    if (text_starts_with(name, "System.Runtime.EH."))
+        return ROLE_RUNTIME_HELPER;
+    if (text_starts_with(name, "Interop.") || strstr(name, "IL_STUB_PInvoke"))
+        return ROLE_CALLS_NATIVE;
+    bool is_threading = text_starts_with(name, threading);
+    frame_role role = is_threading ? role_in_threading(name + strlen(threading)) : ROLE_ORDINARY;
+    bool may_wait = is_threading || text_starts_with(name, "System.GC.");
+    for (size_t i = 0; i < ARRAY_LEN(waits) && may_wait && role == ROLE_ORDINARY; i++)
         if (strstr(name, waits[i]))
-            return ROLE_MAY_WAIT;
-    return strstr(name, "IL_STUB_PInvoke") ? ROLE_MAY_WAIT : ROLE_ORDINARY;
+            role = ROLE_MAY_WAIT;
+    return role;
 }
 
 typedef struct {
@@ -397,7 +459,7 @@ typedef struct {
 } named_stack;
 
 /* A return address may be the first byte after its method, so the byte before it is looked up. */
-static void name_stack(frame_cache *cache, cursor in, named_stack *stack) {
+static void name_stack(frame_cache *cache, cursor in, bool skips_lock, named_stack *stack) {
     uint32_t size = cache->trace->pointer_size;
     stack->count = 0;
     stack->top_role = ROLE_ORDINARY;
@@ -407,6 +469,8 @@ static void name_stack(frame_cache *cache, cursor in, named_stack *stack) {
             method_at(cache, (size == 8 ? cursor_u64(&in) : cursor_u32(&in)) - back);
         if (!stack->count && method.role == ROLE_RUNTIME_HELPER) {
             stack->had_helper = true;
+        } else if (!stack->count && skips_lock && method.role == ROLE_LOCK_ENTRY) {
+            continue;
         } else if (!stack->count) {
             stack->top_role = method.role;
             stack->frames[stack->count++] = method.frame;
@@ -419,12 +483,31 @@ static void name_stack(frame_cache *cache, cursor in, named_stack *stack) {
         stack->frames[stack->count++] = UNKNOWN_FRAME;
 }
 
-/* A thread that polls for the sampler's own suspension was running. One that wakes during that
- * suspension is tagged as running, though it has only waited. */
-static bool was_running(const named_stack *stack, uint32_t tag, bool guesses) {
-    return stack->top_role != ROLE_ONLY_WAITS &&
-           (tag == SAMPLE_MANAGED || stack->had_helper ||
-            (guesses && stack->frames[0] != UNKNOWN_FRAME && stack->top_role != ROLE_MAY_WAIT));
+/* The stubs through which the framework calls native code can lack a name. */
+static bool is_in_native_call(const named_stack *stack, const profile *result) {
+    return stack->top_role == ROLE_CALLS_NATIVE ||
+           (stack->count > 1 && stack->frames[0] == UNKNOWN_FRAME &&
+            text_starts_with(result->frames[stack->frames[1]].name, "System.Net."));
+}
+
+/* A thread that polls for the sampler's own suspension was running. One that returns from a wait or
+ * from native code during that suspension is tagged as running, though it was not. */
+static bool was_running(const named_stack *stack, uint32_t tag, const profile *result) {
+    if (stack->top_role == ROLE_ONLY_WAITS)
+        return false;
+    if (stack->had_helper || is_in_native_call(stack, result))
+        return stack->had_helper;
+    return tag == SAMPLE_MANAGED || (result->guesses_waiting && stack->frames[0] != UNKNOWN_FRAME &&
+                                     stack->top_role == ROLE_ORDINARY);
+}
+
+static bool is_wanted_type(profile_decoder *trace, uint32_t label) {
+    return !trace->options.type ||
+           type_name_matches(interned_text(&trace->labels, label), trace->options.type);
+}
+
+static bool counts_allocation(profile_decoder *trace, stack_head head) {
+    return !(head.is_tick && trace->has_allocation_samples) && is_wanted_type(trace, head.label);
 }
 
 /* Returns the stack's node, or 0 if it is left out. */
@@ -433,12 +516,15 @@ static uint32_t build_stack(frame_cache *cache, uint32_t number, profile *result
     cursor in = cursor_over(interned_get(&cache->trace->stacks, number));
     stack_head head = {0};
     cursor_copy(&in, &head, sizeof head);
-    if (head.kind != result->kind || !(weight > 0))
+    if (head.kind != result->kind || !(weight > 0) ||
+        (head.kind == PROFILE_ALLOC && !counts_allocation(cache->trace, head)))
         return 0;
     named_stack stack;
-    name_stack(cache, in, &stack);
+    bool skips_lock = head.kind == PROFILE_CPU && head.label == SAMPLE_MANAGED &&
+                      !cache->trace->options.keeps_waiting;
+    name_stack(cache, in, skips_lock, &stack);
     if (result->kind != PROFILE_CPU || cache->trace->options.keeps_waiting ||
-        was_running(&stack, head.label, result->guesses_waiting))
+        was_running(&stack, head.label, result))
         return profile_builder_add_stack(cache->builder, stack.frames, stack.count,
                                          label_frame(cache, head), weight);
     result->waiting += weight;
@@ -516,19 +602,34 @@ static profile_kind choose_kind(const profile_decoder *trace) {
     return kind;
 }
 
+static profile *finish_stored(profile_decoder *trace, bool saw_end_mark) {
+    profile *result = stored_profile_finish(trace->stored);
+    trace->stored = NULL;
+    result->is_cut = !saw_end_mark;
+    count_events(trace, result);
+    profile_decoder_free(trace);
+    return result;
+}
+
 profile *profile_decoder_finish(profile_decoder *trace, uint64_t lost_events, bool saw_end_mark) {
-    profile *result = must_alloc(sizeof *result);
     gc_tracker_flush(trace->tracker);
-    *result = (profile){.kind = choose_kind(trace),
-                        .seconds = ns_to_seconds(trace->last_ns - trace->first_ns),
-                        .lost_events = lost_events,
-                        .is_cut = !saw_end_mark,
-                        .sample_s = trace->between_samples_s > 0
-                                        ? trace->between_samples_s / trace->sample_pairs
-                                        : USUAL_SAMPLE_S,
-                        .collections = trace->collections.items,
-                        .collection_count = trace->collections.count,
-                        .start_ns = trace->first_ns};
+    profile_kind kind = choose_kind(trace);
+    if (trace->stored && kind == stored_profile_kind(trace->stored))
+        return finish_stored(trace, saw_end_mark);
+    profile *result = must_alloc(sizeof *result);
+    *result = (profile){
+        .kind = kind,
+        .is_absent = kind < PROFILE_NONE && !trace->has[kind],
+        .only_type =
+            kind == PROFILE_ALLOC && trace->options.type ? must_strdup(trace->options.type) : NULL,
+        .seconds = ns_to_seconds(trace->last_ns - trace->first_ns),
+        .lost_events = lost_events,
+        .is_cut = !saw_end_mark,
+        .sample_s = trace->between_samples_s > 0 ? trace->between_samples_s / trace->sample_pairs
+                                                 : USUAL_SAMPLE_S,
+        .collections = trace->collections.items,
+        .collection_count = trace->collections.count,
+        .start_ns = trace->first_ns};
     trace->collections.items = NULL;
     count_events(trace, result);
     result->guesses_waiting = result->kind == PROFILE_CPU &&

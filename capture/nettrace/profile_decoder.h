@@ -12,6 +12,7 @@ typedef struct {
     profile_kind kind;
     bool keeps_waiting; /* threads, in a CPU profile */
     bool keeps_courses; /* each thread's timeline, whose memory grows with the trace */
+    const char *type;   /* the one to keep in an alloc profile; borrowed, and may be NULL */
 } profile_options;
 
 typedef struct profile_decoder profile_decoder;

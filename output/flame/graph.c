@@ -30,14 +30,14 @@ typedef struct {
 } graph;
 
 static short_text weight_text(const profile *found, double weight) {
-    return found->kind == PROFILE_ALLOC ? format_size(weight) : format_grouped(weight);
+    return profile_is_of_bytes(found->kind) ? format_size(weight) : format_grouped(weight);
 }
 
 static void add_weight(buffer *out, const profile *found, double weight) {
     buffer_add_text(out, weight_text(found, weight).text);
-    if (found->kind != PROFILE_ALLOC)
+    if (!profile_is_of_bytes(found->kind))
         buffer_printf(out, " %s", profile_unit(found->kind));
-    if (found->kind != PROFILE_ALLOC && weight == 1)
+    if (!profile_is_of_bytes(found->kind) && weight == 1)
         buffer_truncate(out, out->size - 1);
 }
 
@@ -129,15 +129,21 @@ static size_t lay_out(graph *self) {
 }
 
 static const char *title_of(profile_kind kind) {
-    return kind == PROFILE_ALLOC ? "Allocations" : kind == PROFILE_CPU ? "CPU time" : "Exceptions";
+    if (profile_is_of_bytes(kind))
+        return kind == PROFILE_ALLOC ? "Allocations" : "Native memory kept";
+    return profile_is_of_time(kind) ? "CPU time" : "Exceptions";
 }
 
 static void add_facts(buffer *out, const profile *found, size_t left_out) {
     buffer_add_text(out, "<text x=\"16\" y=\"52\" class=\"soft\">");
-    profile_add_headline(out, found);
+    buffer headline = {0};
+    profile_add_headline(&headline, found);
+    markup_add_text(out, headline.data);
+    buffer_free(&headline);
     buffer_add_text(out, "<tspan class=\"warn\">");
     if (found->lost_events)
-        buffer_printf(out, " · events lost: %s", format_grouped((double)found->lost_events).text);
+        buffer_printf(out, " · %s lost: %s", profile_is_native(found->kind) ? "samples" : "events",
+                      format_grouped((double)found->lost_events).text);
     if (found->is_cut)
         buffer_add_text(out, " · the trace was cut short");
     if (left_out)
@@ -151,7 +157,9 @@ static void add_key(buffer *out, profile_kind kind) {
                                 "height=\"12\"/><text x=\"%d\" y=\"77\">%s</text></g>\n";
     buffer_printf(out, entry, "app", 16, 33, "App and packages");
     buffer_printf(out, entry, "net", 170, 187, "System.*, Microsoft.*");
-    if (kind != PROFILE_CPU)
+    if (profile_is_native(kind))
+        buffer_printf(out, entry, "native", 344, 361, "Native code");
+    else if (profile_has_labels(kind))
         buffer_printf(out, entry, "label", 344, 361,
                       kind == PROFILE_ALLOC ? "Type allocated" : "Exception");
 }

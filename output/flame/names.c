@@ -5,13 +5,12 @@
 #define MIN_LABEL 3
 
 const char *flame_class_of(const profile_frame *frame) {
-    const char *name = frame->name;
-    if (frame->is_label)
-        return "label";
-    if (text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.") ||
-        text_starts_with(name, "Internal.") || text_starts_with(name, "Interop."))
-        return "net";
-    return name[0] == '(' || text_starts_with(name, "dynamicClass.") ? "other" : "app";
+    static const char *const classes[] = {[OWNER_APP] = "app",
+                                          [OWNER_FRAMEWORK] = "net",
+                                          [OWNER_STUB] = "other",
+                                          [OWNER_NATIVE] = "native",
+                                          [OWNER_NONE] = "other"};
+    return frame->is_label ? "label" : classes[profile_owner_of(frame)];
 }
 
 static size_t characters_in(const char *from, const char *to) {

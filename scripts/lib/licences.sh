@@ -52,6 +52,7 @@ gather_licences() {
     source_licence "$1" ncurses COPYING >"$3/ncurses.txt"
     source_licence "$1" msgpack-c COPYING NOTICE LICENSE_1_0.txt >"$3/msgpack-c.txt"
     source_licence "$1" cjson LICENSE >"$3/cjson.txt"
+    excerpt "$(source_folder "$1" zlib)/zlib.h" '/^  Copyright (C)/,/madler@/p' >"$3/zlib.txt"
     excerpt /usr/include/uthash.h '2,/^\*\//{/^\*\//!p}' >"$3/uthash.txt"
     llhttp_licence >"$3/llhttp.txt"
     libgcc_licence "$2" >"$3/libgcc.txt"

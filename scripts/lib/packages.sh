@@ -5,6 +5,7 @@
 package_present() {
     case $1 in
     clang-format | clang-tidy | cmake | gcc | make | pkg-config | shellcheck | tmux) have "$1" ;;
+    golang-go) have go ;;
     musl-tools) have musl-gcc ;;
     ncurses-bin) have tic && have infocmp ;;
     procps) have ps ;;
@@ -60,7 +61,8 @@ want_packages() {
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
     # node-llhttp holds the C sources of llhttp. It depends on Node.js, which nothing here runs.
-    compiler_packages=(gcc libc6-dev make cmake pkg-config libcjson-dev uthash-dev node-llhttp)
+    compiler_packages=(gcc libc6-dev make cmake pkg-config libcjson-dev zlib1g-dev uthash-dev
+        node-llhttp)
     build_packages=("${compiler_packages[@]}" libuv1-dev libncurses-dev libmsgpack-dev)
     test_build_packages=("${build_packages[@]}" libcriterion-dev libjansson-dev)
     lint_packages=("${test_build_packages[@]}" clang-format clang-tidy shellcheck)

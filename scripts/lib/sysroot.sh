@@ -76,6 +76,19 @@ build_cjson() (
     describe_library libcjson cjson "${1##*-}"
 )
 
+# build_zlib SOURCE: without its functions for files.
+build_zlib() (
+    local flags
+    read -ra flags <<<"$release_cflags"
+    cd "$1" || exit
+    quietly "$cc" -Os -DNDEBUG "${flags[@]}" -c {adler32,crc32,deflate,inffast,inflate,inftrees}.c \
+        {compress,trees,uncompr,zutil}.c
+    quietly "${cross}ar" rcs "$sysroot/lib/libz.a" ./*.o
+
+    cp zlib.h zconf.h "$sysroot/include"
+    describe_library zlib z "${1##*-}"
+)
+
 # build_llhttp FOLDER: from the sources that node-llhttp installs.
 build_llhttp() (
     local flags
@@ -106,7 +119,7 @@ sysroot_key() {
         cat "$root"/scripts/lib/{sysroot,toolchain,licences}.sh
         "${cross}gcc" --version
         dpkg-query --show musl-dev libuv1 libuv1t64 libmsgpack-dev ncurses-bin uthash-dev \
-            libcjson-dev node-llhttp 2>/dev/null || true
+            libcjson-dev zlib1g-dev node-llhttp 2>/dev/null || true
     } | sha256sum
 }
 
@@ -115,16 +128,17 @@ provide_sysroot() {
     key=$(sysroot_key)
     if stamp_matches "$sysroot" "$key"; then return 0; fi
 
-    say "Building libuv, ncurses, msgpack-c, cJSON and llhttp for musl on $architecture"
+    say "Building libuv, ncurses, msgpack-c, cJSON, zlib and llhttp for musl on $architecture"
     rm -rf "$sysroot"
     mkdir -p "$work" "$sysroot/include" "$sysroot/lib/pkgconfig"
-    fetch_sources "$work" libuv1 ncurses msgpack-c cjson ${cross:+musl}
+    fetch_sources "$work" libuv1 ncurses msgpack-c cjson zlib ${cross:+musl}
     gather_licences "$work" "${cross}gcc" "$sysroot/licences"
     if [[ -n $cross ]]; then build_musl "$(source_folder "$work" musl)" "$release_cflags"; fi
     build_libuv "$(source_folder "$work" libuv1)"
     build_ncurses "$(source_folder "$work" ncurses)"
     build_msgpack "$(source_folder "$work" msgpack-c)"
     build_cjson "$(source_folder "$work" cjson)"
+    build_zlib "$(source_folder "$work" zlib)"
     build_llhttp "$work/llhttp"
     # Copied, because /usr/include would bring glibc's headers along.
     ln -s "${kernel_headers[@]}" "$sysroot/include"

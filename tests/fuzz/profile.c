@@ -53,7 +53,7 @@ static void check_writer(const profile *found, size_t format) {
                    {profile_add_folded, require_printable},
                    {profile_add_speedscope, require_json},
                    {profile_add_svg, require_markup}};
-    format %= found->kind < PROFILE_GC ? ARRAY_LEN(formats) : 2;
+    format %= profile_has_stacks(found->kind) ? ARRAY_LEN(formats) : 2;
     buffer text = {0};
     formats[format].write(&text, &(profile_report){.found = found, .subject = "input"});
     formats[format].check(&text);
@@ -61,9 +61,9 @@ static void check_writer(const profile *found, size_t format) {
 }
 
 void fuzz_profile(span input, uint8_t choices) {
-    reading read = {
-        profile_decoder_new((profile_options){choices % (PROFILE_ANY + 1), choices & 0x80, true}),
-        0};
+    reading read = {profile_decoder_new(
+                        (profile_options){choices % (PROFILE_ANY + 1), choices & 0x80, true, NULL}),
+                    0};
     fuzz_ending ending = fuzz_read_trace(input, 0, (fuzz_listener){&read, on_event, NULL});
     profile *found =
         profile_decoder_finish(read.trace, ending.lost_events, ending.status == NETTRACE_END);
@@ -72,7 +72,7 @@ void fuzz_profile(span input, uint8_t choices) {
     require(read.events == 0 && found->seconds >= 0);
     check_tree(found);
     check_writer(found, choices / (PROFILE_ANY + 1));
-    if (found->kind >= PROFILE_GC || !(choices & 0x40)) {
+    if (!profile_has_stacks(found->kind) || !(choices & 0x40)) {
         profile_free(found);
         return;
     }

@@ -48,6 +48,7 @@ LIVE_TEST(packages, both_hold_the_licence_of_each_library) {
         {"libuv", "libuv project contributors"},
         {"ncurses", "Thomas E. Dickey"},
         {"cjson", "Dave Gamble"},
+        {"zlib", "Mark Adler"},
         {"msgpack-c", "Boost Software License"},
         {"uthash", "Troy D. Hanson"},
         {"llhttp", "Fedor Indutny"},

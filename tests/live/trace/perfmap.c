@@ -7,6 +7,7 @@ static void check_names_jitted_code(int runtime) {
     const char *path = format("/tmp/perf-%s.map", busy.pid);
     child *run = EXPECT_EXIT(CLRWATCH("perfmap", "-p", busy.pid), DONE);
     CHECK(equal(child_stdout(run), format("%s\n", path)));
+    CHECK(said(run, "DOTNET_EnableWriteXorExecute=0"));
     EXPECT_EXIT(CLRWATCH("perfmap", "-p", busy.pid, "--off"), DONE);
     const char *map = read_file(path);
     unlink(path);

@@ -5,12 +5,6 @@
 
 #define THREAD 7
 
-static void add_varint(buffer *out, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        buffer_add_char(out, (char)(value | 0x80));
-    buffer_add_char(out, (char)value);
-}
-
 static void begin_object(buffer *trace, const char *name, uint32_t version) {
     buffer_add_text(trace, "\5\5\1");
     buffer_add_u32(trace, version);
@@ -37,7 +31,7 @@ static void add_record(buffer *trace, const char *block, uint32_t id, uint32_t s
     buffer_add_char(&body, (char)0x87);
     const uint64_t fields[] = {id, sequence - 1, THREAD, 0, THREAD, time_ns, payload.size};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        add_varint(&body, fields[i]);
+        buffer_add_varint(&body, fields[i]);
     buffer_add(&body, payload.data, payload.size);
     add_block(trace, block, &body);
 }

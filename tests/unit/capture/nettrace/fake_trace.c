@@ -37,7 +37,11 @@ profile *finish_with_rundown(profile_decoder *trace, uint16_t major) {
         {"App.Box`1[System.__Canon]", "Hot"},
         {"System.Threading.Thread", "Sleep"},
         {"System.Threading.Thread", "<PollGC>g__PollGCWorker|67_0"},
-        {"", "a;b\n\"\x1b"}};
+        {"", "a;b\n\"\x1b"},
+        {"System.Threading.Monitor", "Enter_Slowpath"},
+        {"System.Threading.LowLevelLifoSemaphore", "Block"},
+        {"System.Threading.PortableThreadPool+WorkerThread", "WorkerThreadStart"},
+        {"Interop+Sys", "WaitForSocketEvents"}};
     buffer payload = {0};
     for (uint32_t i = 0; i < ARRAY_LEN(names); i++) {
         buffer_truncate(&payload, 0);
@@ -58,7 +62,7 @@ profile *finish_with_rundown(profile_decoder *trace, uint16_t major) {
 }
 
 profile *sample_profile(void) {
-    profile_decoder *trace = profile_decoder_new((profile_options){PROFILE_CPU, false, true});
+    profile_decoder *trace = profile_decoder_new((profile_options){PROFILE_CPU, false, true, NULL});
     for (int i = 0; i < 4; i++)
         feed_sample(trace, 1, MANAGED, i ? STACK(HOT, MAIN) : STACK(MAIN));
     return finish_with_rundown(trace, 8);
