@@ -1,6 +1,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "capture/pdb_files.h"
 #include "capture/trace_plan.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -62,6 +63,8 @@ static int read_trace(trace_command *self) {
         self->wanted.kind = PROFILE_NONE;
     buffer *raw = self->format == AS_NETTRACE ? &self->raw : NULL;
     profile_decoder *decoder = profile_decoder_new(self->wanted);
+    pdb_store *pdbs = pdb_files_open(NULL);
+    profile_decoder_find_lines(decoder, pdb_store_finder(pdbs));
     trace_listener listener = {decoder, add_to_profile, raw, self->wanted.kind != PROFILE_NONE,
                                !raw};
     trace_ending ending;
@@ -69,9 +72,11 @@ static int read_trace(trace_command *self) {
     text_copy(self->subject, sizeof self->subject, text_basename(path));
     if (!trace_file_read(path, listener, &ending, &failure)) {
         profile_decoder_free(decoder);
+        pdb_store_free(pdbs);
         return say_error(&failure);
     }
     self->found = profile_decoder_finish(decoder, ending.lost_events, ending.saw_end_mark);
+    pdb_store_free(pdbs);
     return 0;
 }
 

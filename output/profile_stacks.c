@@ -167,8 +167,12 @@ void profile_add_speedscope(buffer *out, const profile_report *content) {
     for (size_t i = 0; i < found->frame_count; i++) {
         buffer_add_text(out, i ? ",\n{" : "\n{");
         json_text_member(out, "name", found->frames[i].name);
-        if (found->frames[i].module)
+        if (found->frames[i].module) {
             json_text_member(out, "file", found->frames[i].module);
+        } else if (found->frames[i].file) {
+            json_text_member(out, "file", found->frames[i].file);
+            json_number_member(out, "line", found->frames[i].line);
+        }
         buffer_add_char(out, '}');
     }
     buffer_add_text(out, "]},\"profiles\":[\n");

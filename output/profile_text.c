@@ -1,5 +1,6 @@
 #include "output/profile_report.h"
 
+#include "analysis/source_line.h"
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/memory.h"
@@ -26,9 +27,11 @@ static void add_share(buffer *out, const profile *found, double weight) {
                   profile_weight_text(found, weight).text);
 }
 
-static void add_frame_line(buffer *out, const char *gap, const profile_frame *frame) {
+static void add_frame_line(buffer *out, const char *gap, const profile_frame *frame,
+                           uint32_t line) {
     buffer_add_text(out, gap);
     profile_add_frame_name(out, frame);
+    source_line_add_text(out, (source_line){frame->file, frame->file ? line : 0});
     buffer_add_char(out, '\n');
 }
 
@@ -47,7 +50,7 @@ static void add_list(buffer *out, const profile_report *content, frame_order ord
             buffer_add_char(out, ' ');
         }
         add_share(out, found, frame->total);
-        add_frame_line(out, "  ", frame);
+        add_frame_line(out, "  ", frame, order == METHODS_BY_SELF ? frame->own_line : frame->line);
     }
     free(places);
 }
@@ -60,7 +63,7 @@ static void add_blamed(buffer *out, const profile_report *content) {
                   "Innermost method, the app's own where there is one");
     for (size_t i = 0; i < count && i < top_of(content); i++) {
         add_share(out, found, found->frames[places[i]].blame);
-        add_frame_line(out, "  ", &found->frames[places[i]]);
+        add_frame_line(out, "  ", &found->frames[places[i]], found->frames[places[i]].own_line);
     }
     free(places);
 }
@@ -81,7 +84,7 @@ static void add_stacks(buffer *out, const profile *found, const char *heading) {
         const call_node *node = &found->nodes[nodes[i]];
         buffer_add_char(out, '\n');
         add_share(out, found, node->self);
-        add_frame_line(out, "  ", &found->frames[node->frame]);
+        add_frame_line(out, "  ", &found->frames[node->frame], node->line);
         for (int left = count_callers_shown(found, node); node->depth > 1 && left > 0; left--) {
             node = &found->nodes[node->parent];
             bool is_cut = left == 1 && node->depth > 1;
@@ -89,7 +92,7 @@ static void add_stacks(buffer *out, const profile *found, const char *heading) {
             if (is_cut)
                 buffer_add_text(out, " ...\n");
             else
-                add_frame_line(out, " ", &found->frames[node->frame]);
+                add_frame_line(out, " ", &found->frames[node->frame], node->line);
         }
     }
 }

@@ -46,10 +46,11 @@ const char *profile_unit(profile_kind kind);
 /* A method, or the type or exception that ends a stack. */
 typedef struct {
     char *name;
-    char *module;     /* of native code; else NULL */
-    char *file;       /* of its source; NULL if that is not known */
-    uint64_t address; /* 0 if it gives none, as is `line` */
-    uint32_t line;
+    char *module;       /* of native code; else NULL */
+    char *file;         /* of its source; NULL if that is not known */
+    uint64_t address;   /* 0 if it gives none */
+    uint32_t line;      /* the heaviest, with what it calls; 0 if unknown */
+    uint32_t own_line;  /* the heaviest of `self`, or in native-alloc of `blame` */
     bool is_label;      /* a type or an exception */
     double self, total; /* a method's `self` includes the labels directly under it */
     double blame; /* in native-alloc: of the stacks where it is the first owner's innermost frame */
@@ -74,6 +75,7 @@ typedef struct {
     uint32_t parent, first_child, next_sibling;
     uint32_t frame;
     uint32_t depth; /* 0 in the root */
+    uint32_t line;  /* the heaviest here, in its frame's file; 0 if unknown */
     double self, total;
 } call_node;
 

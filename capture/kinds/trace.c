@@ -5,6 +5,7 @@
 #include "capture/buffer_room.h"
 #include "capture/bulk_session.h"
 #include "capture/dump_checks.h"
+#include "capture/pdb_files.h"
 #include "capture/trace_plan.h"
 
 #include <math.h>
@@ -26,6 +27,7 @@ typedef struct {
     double buffer_bytes, stop_at_bytes;
     bool is_capped;
     profile_decoder *decoder; /* NULL unless it is analysed */
+    pdb_store *pdbs;          /* for its lines; may be NULL */
     uint64_t lost_events;
     bool saw_end_mark;
 } trace;
@@ -110,6 +112,11 @@ static void start(capture_job *job) {
     trace *self = job->state;
     if (job->request.analyses)
         self->decoder = profile_decoder_new(job->request.profile);
+    /* The target's root is opened now, since it may have exited by the end. */
+    if (self->decoder && !job->request.is_for_stacks) {
+        self->pdbs = pdb_files_open(&job->watched->process);
+        profile_decoder_find_lines(self->decoder, pdb_store_finder(self->pdbs));
+    }
     bulk_session_start(job, &(bulk_config){.request = trace_plan_config(
                                                &self->plan, buffer_room_mb(self->buffer_bytes)),
                                            .keeps_stacks = job->request.analyses,
@@ -131,6 +138,7 @@ static void conclude(capture_job *job) {
     else if (self->decoder)
         job->result.profile =
             profile_decoder_finish(self->decoder, self->lost_events, self->saw_end_mark);
+    pdb_store_free(self->pdbs);
     if (job->result.profile && job->request.is_for_stacks) {
         job->result.stacks = stacks_from_profile(job->result.profile);
         profile_free(job->result.profile);

@@ -4,8 +4,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "capture/native/libraries.h"
+#include "capture/pdb_files.h"
 #include "memory/clr/methods.h"
 #include "memory/clr/unwind.h"
+#include "memory/code_lines.h"
 #include "memory/image/eh_frame.h"
 #include "memory/image/process.h"
 
@@ -24,6 +26,12 @@ typedef struct {
     bool is_settled;
 } known_site;
 
+/* A source_line without padding, since its bytes are compared. */
+typedef struct {
+    const char *file;
+    uint64_t line;
+} traced_line;
+
 /* The process as of one moment. Each part may be missing. */
 typedef struct {
     maps_list maps;
@@ -37,6 +45,7 @@ struct code_index {
     const process *target;
     bool reads_memory;
     libraries loaded;
+    pdb_store *pdbs;
     process_reading now;
     uint32_t readings;
     bool is_current; /* newer than the samples */
@@ -44,7 +53,7 @@ struct code_index {
     interned addresses;
     known_site *sites; /* by their number there */
     size_t site_capacity;
-    interned names; /* each a function, a NUL and its module */
+    interned names; /* each a function, a NUL, its module, a NUL and a traced_line */
     buffer text;
 };
 
@@ -82,6 +91,7 @@ code_index *code_index_new(const process *target, bool reads_memory) {
     code_index *index = must_alloc(sizeof *index);
     index->target = target;
     index->reads_memory = reads_memory;
+    index->pdbs = pdb_files_open(target);
     read_process(index);
     return index;
 }
@@ -91,6 +101,7 @@ void code_index_free(code_index *index) {
         return;
     forget_reading(&index->now);
     libraries_free(&index->loaded);
+    pdb_store_free(index->pdbs);
     interned_free(&index->addresses);
     interned_free(&index->names);
     buffer_free(&index->text);
@@ -103,9 +114,10 @@ void code_index_expect_news(code_index *index) {
 }
 
 /* Of the name that is in `text`. */
-static uint32_t place_of_name(code_index *index, const char *module) {
+static uint32_t place_of_name(code_index *index, const char *module, source_line source) {
     buffer_add_char(&index->text, '\0');
-    buffer_add_text(&index->text, module);
+    buffer_add(&index->text, module, strlen(module) + 1);
+    buffer_add(&index->text, &(traced_line){source.file, source.line}, sizeof(traced_line));
     uint32_t place = interned_add(&index->names, buffer_span(&index->text));
     buffer_truncate(&index->text, 0);
     return place;
@@ -113,7 +125,7 @@ static uint32_t place_of_name(code_index *index, const char *module) {
 
 uint32_t code_index_label(code_index *index, const char *name) {
     buffer_add_text(&index->text, name);
-    return place_of_name(index, "");
+    return place_of_name(index, "", (source_line){0});
 }
 
 static bool find_native(code_index *index, const maps_entry *mapping, uint64_t address,
@@ -132,7 +144,7 @@ static bool find_native(code_index *index, const maps_entry *mapping, uint64_t a
     else
         buffer_add_text(&index->text, found->name);
     site->rule = row.rule;
-    site->place = place_of_name(index, found->name);
+    site->place = place_of_name(index, found->name, (source_line){0});
     return true;
 }
 
@@ -150,7 +162,8 @@ static bool find_managed(code_index *index, uint64_t address, bool is_interrupte
     if (!type || !method.name)
         return false;
     symbols_add_method_name(&index->text, type, method.name);
-    site->place = place_of_name(index, "");
+    site->place = place_of_name(
+        index, "", code_line_at(now->clr, index->pdbs, &code, address - !is_interrupted));
     return true;
 }
 
@@ -206,6 +219,17 @@ void code_index_catch_up(code_index *index) {
     for (uint32_t number = 0; number < index->addresses.count; number++)
         settle(index, key_of(index, number), &index->sites[number]);
     forget_reading(&index->now);
+}
+
+source_line code_index_line(const code_index *index, uint32_t place) {
+    traced_line found = {0};
+    if (place & IS_UNNAMED)
+        place = index->sites[place & ~IS_UNNAMED].found.place;
+    if (!(place & IS_UNNAMED)) {
+        span key = interned_get(&index->names, place);
+        memcpy(&found, key.data + key.size - sizeof found, sizeof found);
+    }
+    return (source_line){found.file, (uint32_t)found.line};
 }
 
 uint32_t code_index_frame(code_index *index, uint32_t place, const symbol_table *of_runtime,

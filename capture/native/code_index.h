@@ -4,6 +4,7 @@
 
 #include "analysis/profile/profile_builder.h"
 #include "analysis/profile/symbols.h"
+#include "analysis/source_line.h"
 #include "memory/image/unwind_rule.h"
 #include "proc/process.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     bool is_code;
     unwind_rule rule;
-    uint32_t place; /* the same throughout a function, once that is known */
+    uint32_t place; /* the same throughout a function, or a line of it, once that is known */
 } code_site;
 
 typedef struct code_index code_index;
@@ -31,6 +32,8 @@ uint32_t code_index_label(code_index *index, const char *name);
 /* Looks once more for what was too new at the time. */
 void code_index_catch_up(code_index *index);
 
+/* Its file lasts as long as the index, and equal files have one address. */
+source_line code_index_line(const code_index *index, uint32_t place);
 /* `of_runtime` names the managed code that we could not; it may be empty. */
 uint32_t code_index_frame(code_index *index, uint32_t place, const symbol_table *of_runtime,
                           profile_builder *builder);

@@ -3,6 +3,7 @@
  * that copy ends. */
 #include "capture/native/stack_table.h"
 
+#include "analysis/profile/line_tally.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -118,20 +119,26 @@ uint32_t stack_table_add_label(stack_table *table, const char *name) {
 
 void stack_table_build(stack_table *table, const symbol_table *of_runtime, profile *result) {
     profile_builder *builder = profile_builder_new(result);
+    line_tally tally = {0};
     for (uint32_t number = 0; number < table->stacks.count; number++) {
         if (!(table->weights[number] > 0))
             continue;
         uint32_t frames[PROFILE_MAX_DEPTH] = {UNKNOWN_FRAME};
+        source_line lines[PROFILE_MAX_DEPTH];
         size_t count = 0;
         for (cursor in = cursor_over(interned_get(&table->stacks, number)); in.left;) {
-            uint32_t frame = code_index_frame(table->code, cursor_u32(&in), of_runtime, builder);
+            uint32_t place = cursor_u32(&in);
+            uint32_t frame = code_index_frame(table->code, place, of_runtime, builder);
+            lines[count] = code_index_line(table->code, place);
             if (frame != UNKNOWN_FRAME || !count || frames[count - 1] != UNKNOWN_FRAME)
                 frames[count++] = frame;
         }
-        profile_builder_add_stack(builder, frames, count ? count : 1, NO_FRAME,
-                                  table->weights[number]);
+        uint32_t node = profile_builder_add_stack(builder, frames, count ? count : 1, NO_FRAME,
+                                                  table->weights[number]);
+        line_tally_add(&tally, result, node, lines, count, table->weights[number]);
     }
     profile_builder_finish(builder);
+    line_tally_finish(&tally, result);
 }
 
 void stack_table_free(stack_table *table) {

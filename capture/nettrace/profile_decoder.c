@@ -2,6 +2,7 @@
  * their addresses as they come, and are named and given to the builder at the end. */
 #include "capture/nettrace/profile_decoder.h"
 
+#include "analysis/profile/line_tally.h"
 #include "analysis/profile/profile_builder.h"
 #include "analysis/profile/symbols.h"
 #include "analysis/type_name.h"
@@ -9,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/utf16.h"
+#include "capture/nettrace/rundown_lines.h"
 #include "capture/nettrace/stored_profile.h"
 
 #include <math.h>
@@ -35,6 +37,8 @@ enum {
     EXCEPTION_THROWN = 80,
     METHOD_LOADED = 143,
     METHOD_GONE = 144, /* in a rundown, still there at its end */
+    RUNDOWN_IL_MAP = 150,
+    RUNDOWN_MODULE = 154,
     RUNTIME_INFORMATION = 187,
     ALLOCATION_SAMPLED = 303,
 
@@ -72,6 +76,7 @@ struct profile_decoder {
     size_t kind_capacity;
 
     symbol_table symbols;
+    rundown_lines *lines; /* NULL unless they are wanted */
     interned labels, stacks;
     double *weights; /* by stack */
     size_t weight_capacity;
@@ -251,8 +256,20 @@ static void take_method(profile_decoder *trace, const nettrace_event *event) {
     read_text(&in, &trace->scratch);
     buffer_add_char(&trace->scratch, '\0');
     read_text(&in, &trace->scratch);
+    size_t known = trace->symbols.count;
     if (!in.failed)
         symbols_add(&trace->symbols, start, size, buffer_span(&trace->scratch));
+    /* Only the rundown has maps, and other threads may load methods meanwhile. */
+    if (trace->lines && trace->symbols.count > known && !trace->kinds[event->metadata->id].is_timed)
+        rundown_lines_add_method(trace->lines, event->payload, trace->symbols.items[known].name);
+}
+
+static void take_il_map(profile_decoder *trace, const nettrace_event *event) {
+    rundown_lines_add_map(trace->lines, event->payload);
+}
+
+static void take_module(profile_decoder *trace, const nettrace_event *event) {
+    rundown_lines_add_module(trace->lines, event->payload);
 }
 
 static void take_version(profile_decoder *trace, const nettrace_event *event) {
@@ -285,6 +302,8 @@ static event_kind describe(const profile_decoder *trace, const event_metadata *m
         kind.take = trace->options.kind == PROFILE_GC || trace->options.kind == PROFILE_NONE
                         ? NULL
                         : take_method;
+    else if (is_rundown && trace->lines && (id == RUNDOWN_IL_MAP || id == RUNDOWN_MODULE))
+        kind.take = id == RUNDOWN_IL_MAP ? take_il_map : take_module;
     else if ((is_runtime || is_rundown) && id == RUNTIME_INFORMATION)
         kind.take = take_version;
     else if (is_runtime && id == ALLOCATION_TICK)
@@ -326,6 +345,11 @@ profile_decoder *profile_decoder_new(profile_options options) {
     return trace;
 }
 
+void profile_decoder_find_lines(profile_decoder *trace, line_finder finder) {
+    if (trace->options.kind != PROFILE_GC && trace->options.kind != PROFILE_NONE)
+        trace->lines = rundown_lines_new(finder);
+}
+
 const symbol_table *profile_decoder_symbols(profile_decoder *trace) {
     symbols_sort(&trace->symbols);
     return &trace->symbols;
@@ -343,6 +367,7 @@ void profile_decoder_free(profile_decoder *trace) {
     free(trace->kinds);
     profile_free(stored_profile_finish(trace->stored));
     symbols_free(&trace->symbols);
+    rundown_lines_free(trace->lines);
     interned_free(&trace->labels);
     interned_free(&trace->stacks);
     interned_free(&trace->thread_ids);
@@ -411,6 +436,7 @@ static frame_role role_of(const char *name) {
 typedef struct {
     uint32_t frame;
     frame_role role;
+    uint32_t name;
 } named_method;
 
 /* Each method and label is named once, when a stack first has it. Until then its frame is 0. */
@@ -419,19 +445,20 @@ typedef struct {
     profile_builder *builder;
     named_method *methods; /* by number in the symbols' names */
     uint32_t *labels;
+    line_tally tally;
 } frame_cache;
 
 static named_method method_at(frame_cache *cache, uint64_t address) {
     profile_decoder *trace = cache->trace;
     uint32_t name = symbols_find(&trace->symbols, address);
     if (name == NOT_INTERNED)
-        return (named_method){UNKNOWN_FRAME, ROLE_ORDINARY};
+        return (named_method){UNKNOWN_FRAME, ROLE_ORDINARY, name};
     if (!cache->methods[name].frame) {
         buffer_truncate(&trace->scratch, 0);
         symbols_add_name(&trace->scratch, &trace->symbols, name);
         const char *text = buffer_text(&trace->scratch);
-        cache->methods[name] =
-            (named_method){profile_builder_frame(cache->builder, text, NULL, 0, 0), role_of(text)};
+        cache->methods[name] = (named_method){
+            profile_builder_frame(cache->builder, text, NULL, 0, 0), role_of(text), name};
     }
     return cache->methods[name];
 }
@@ -453,10 +480,21 @@ static uint32_t label_frame(frame_cache *cache, stack_head head) {
 
 typedef struct {
     uint32_t frames[PROFILE_MAX_DEPTH]; /* innermost first */
+    source_line lines[PROFILE_MAX_DEPTH];
     size_t count;
     frame_role top_role;
     bool had_helper;
 } named_stack;
+
+/* Even the innermost address is mostly a return address, which may be on the line after its call.
+ */
+static void add_method(frame_cache *cache, named_stack *stack, named_method method,
+                       uint64_t address) {
+    rundown_lines *lines = cache->trace->lines;
+    stack->lines[stack->count] =
+        lines ? rundown_lines_find(lines, address - 1, method.name) : (source_line){0};
+    stack->frames[stack->count++] = method.frame;
+}
 
 /* A return address may be the first byte after its method, so the byte before it is looked up. */
 static void name_stack(frame_cache *cache, cursor in, bool skips_lock, named_stack *stack) {
@@ -465,22 +503,22 @@ static void name_stack(frame_cache *cache, cursor in, bool skips_lock, named_sta
     stack->top_role = ROLE_ORDINARY;
     stack->had_helper = false;
     for (uint64_t back = 0; in.left >= size && stack->count < PROFILE_MAX_DEPTH; back = 1) {
-        named_method method =
-            method_at(cache, (size == 8 ? cursor_u64(&in) : cursor_u32(&in)) - back);
+        uint64_t address = size == 8 ? cursor_u64(&in) : cursor_u32(&in);
+        named_method method = method_at(cache, address - back);
         if (!stack->count && method.role == ROLE_RUNTIME_HELPER) {
             stack->had_helper = true;
         } else if (!stack->count && skips_lock && method.role == ROLE_LOCK_ENTRY) {
             continue;
         } else if (!stack->count) {
             stack->top_role = method.role;
-            stack->frames[stack->count++] = method.frame;
+            add_method(cache, stack, method, address);
         } else if (method.frame != UNKNOWN_FRAME ||
                    stack->frames[stack->count - 1] != UNKNOWN_FRAME) {
-            stack->frames[stack->count++] = method.frame;
+            add_method(cache, stack, method, address);
         }
     }
     if (!stack->count)
-        stack->frames[stack->count++] = UNKNOWN_FRAME;
+        add_method(cache, stack, (named_method){UNKNOWN_FRAME, ROLE_ORDINARY, NOT_INTERNED}, 0);
 }
 
 /* The stubs through which the framework calls native code can lack a name. */
@@ -524,9 +562,12 @@ static uint32_t build_stack(frame_cache *cache, uint32_t number, profile *result
                       !cache->trace->options.keeps_waiting;
     name_stack(cache, in, skips_lock, &stack);
     if (result->kind != PROFILE_CPU || cache->trace->options.keeps_waiting ||
-        was_running(&stack, head.label, result))
-        return profile_builder_add_stack(cache->builder, stack.frames, stack.count,
-                                         label_frame(cache, head), weight);
+        was_running(&stack, head.label, result)) {
+        uint32_t node = profile_builder_add_stack(cache->builder, stack.frames, stack.count,
+                                                  label_frame(cache, head), weight);
+        line_tally_add(&cache->tally, result, node, stack.lines, stack.count, weight);
+        return node;
+    }
     result->waiting += weight;
     return 0;
 }
@@ -544,9 +585,11 @@ static void leave_out_motionless_threads(profile_decoder *trace, profile *result
 }
 
 static void build_tree(profile_decoder *trace, profile *result) {
-    frame_cache cache = {trace, profile_builder_new(result),
+    frame_cache cache = {trace,
+                         profile_builder_new(result),
                          must_alloc(trace->symbols.names.count * sizeof(named_method)),
-                         must_alloc(trace->labels.count * sizeof(uint32_t))};
+                         must_alloc(trace->labels.count * sizeof(uint32_t)),
+                         {.weights = NULL}};
     uint32_t *nodes = must_alloc((trace->stacks.count + 1) * sizeof *nodes); /* by stack, plus 1 */
     symbols_sort(&trace->symbols);
     for (uint32_t stack = 0; stack < trace->stacks.count; stack++)
@@ -560,6 +603,7 @@ static void build_tree(profile_decoder *trace, profile *result) {
         profile_builder_add_thread(cache.builder, timeline);
     }
     profile_builder_finish(cache.builder);
+    line_tally_finish(&cache.tally, result);
     free(nodes);
     free(cache.methods);
     free(cache.labels);

@@ -3,6 +3,7 @@
 
 #include "analysis/profile/profile.h"
 #include "analysis/profile/symbols.h"
+#include "analysis/source_line.h"
 #include "ipc/wire/nettrace.h"
 
 #define SAMPLER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
@@ -20,6 +21,9 @@ typedef struct profile_decoder profile_decoder;
 profile_decoder *profile_decoder_new(profile_options options);
 /* Accepts NULL. */
 void profile_decoder_free(profile_decoder *trace);
+
+/* Before the first event. The finder must last until the decoder is freed. */
+void profile_decoder_find_lines(profile_decoder *trace, line_finder finder);
 
 /* Stacks come with the events only from a reader that was told to keep them. */
 void profile_decoder_add(profile_decoder *trace, const nettrace_event *event,

@@ -56,9 +56,13 @@ static void add_head(encoder *self) {
 }
 
 static void add_frames(encoder *self) {
-    static const written_field fields[] = {{"Name", FIELD_TEXT},   {"Module", FIELD_TEXT},
-                                           {"File", FIELD_TEXT},   {"Line", FIELD_U32},
-                                           {"Address", FIELD_U64}, {0}};
+    static const written_field fields[] = {{"Name", FIELD_TEXT},
+                                           {"Module", FIELD_TEXT},
+                                           {"File", FIELD_TEXT},
+                                           {"Line", FIELD_U32},
+                                           {"OwnLine", FIELD_U32},
+                                           {"Address", FIELD_U64},
+                                           {0}};
     uint32_t kind = define_own(self, STORED_FRAME, "Frame", fields);
     for (size_t i = 0; i < self->found->frame_count; i++) {
         const profile_frame *frame = &self->found->frames[i];
@@ -66,6 +70,7 @@ static void add_frames(encoder *self) {
         nettrace_add_text(&self->payload, frame->module);
         nettrace_add_text(&self->payload, frame->file);
         buffer_add_u32(&self->payload, frame->line);
+        buffer_add_u32(&self->payload, frame->own_line);
         buffer_add_u64(&self->payload, frame->address);
         send_payload(self, kind, 0);
     }
@@ -98,6 +103,9 @@ static void add_stacks(encoder *self) {
             continue;
         uint32_t stack = add_addresses(self, node);
         buffer_add(&self->payload, &weight, sizeof weight);
+        /* A line for each frame follows the described field. */
+        for (uint32_t at = node; at; at = found->nodes[at].parent)
+            buffer_add_u32(&self->payload, found->nodes[at].line);
         send_payload(self, kind, stack);
         unsent += is_of_time ? weight : 0;
         while (unsent >= step) {

@@ -48,14 +48,17 @@ static void add_frame(stored_profile *stored, cursor in) {
     char *module = utf16_to_text(cursor_utf16z(&in));
     char *file = utf16_to_text(cursor_utf16z(&in));
     uint32_t line = cursor_u32(&in);
+    uint32_t own_line = cursor_u32(&in);
     uint64_t address = cursor_u64(&in);
     uint32_t number = in.failed ? UNKNOWN_FRAME
                                 : profile_builder_frame(stored->builder, name,
                                                         *module ? module : NULL, address, line);
     *(uint32_t *)ARRAY_PUSH(&stored->frames) = number;
     profile_frame *frame = &stored->result->frames[number];
-    if (*file && !frame->file && number != UNKNOWN_FRAME)
+    if (*file && !frame->file && number != UNKNOWN_FRAME) {
         frame->file = must_strdup(file);
+        frame->own_line = own_line;
+    }
     free(name);
     free(module);
     free(file);
@@ -70,8 +73,12 @@ static void add_stack(stored_profile *stored, cursor in, cursor addresses) {
         frames[count++] =
             place < stored->frames.count ? stored->frames.items[place] : UNKNOWN_FRAME;
     }
-    if (weight > 0 && weight <= MOST_WEIGHT)
+    if (!(weight > 0 && weight <= MOST_WEIGHT))
+        return;
+    uint32_t node =
         profile_builder_add_stack(stored->builder, frames, count ? count : 1, NO_FRAME, weight);
+    for (call_node *nodes = stored->result->nodes; node; node = nodes[node].parent)
+        nodes[node].line = cursor_u32(&in);
 }
 
 void stored_profile_add(stored_profile **stored, const nettrace_event *event) {

@@ -20,6 +20,12 @@ static void on_event(void *context, const nettrace_header *header, const nettrac
     read->events++;
 }
 
+/* With a path that no writer may pass on as it is. */
+static source_line find_line(void *context, const il_place *place) {
+    (void)context;
+    return (source_line){"/src/\033\"<a.cs", place->il_offset % 4};
+}
+
 static bool is_near(double a, double b) {
     return fabs(a - b) <= 1e-9 * fmax(a, b);
 }
@@ -64,6 +70,7 @@ void fuzz_profile(span input, uint8_t choices) {
     reading read = {profile_decoder_new(
                         (profile_options){choices % (PROFILE_ANY + 1), choices & 0x80, true, NULL}),
                     0};
+    profile_decoder_find_lines(read.trace, (line_finder){NULL, find_line});
     fuzz_ending ending = fuzz_read_trace(input, 0, (fuzz_listener){&read, on_event, NULL});
     profile *found =
         profile_decoder_finish(read.trace, ending.lost_events, ending.status == NETTRACE_END);
