@@ -1,3 +1,5 @@
+#include "base/cut_files.h"
+#include "base/file.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/help.h"
@@ -12,6 +14,13 @@ static void fill_standard_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             open("/", O_RDONLY);
+}
+
+static void warn_of_cut_file(void) {
+    static const char warning[] =
+        "clrwatch: warning: a file was cut short while it was being read, "
+        "so what comes from it may be wrong\n";
+    file_write_all(STDERR_FILENO, warning, sizeof warning - 1);
 }
 
 static int refuse_command(const char *name) {
@@ -89,6 +98,7 @@ int main(int count, char **arguments) {
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
     signal(SIGTTIN, SIG_IGN);
+    cut_files_survive(warn_of_cut_file);
     buffer text = {0};
     int code = run(count, arguments, &text);
     if (text.size)
