@@ -27,6 +27,8 @@
 /* Bitmaps, and then the stack for marking and the types. */
 #define COUNT_PER_DUMP_BYTE 0.05
 #define COUNT_EXTRA_BYTES 24e6
+/* Of a heap that is one linked list, which is the most. */
+#define GRAPH_PER_DUMP_BYTE 0.6
 /* With its arrays in files, a reading keeps the types, the paths and the files' pages in hand. */
 #define READING_OWN_BYTES 6e6
 #define READING_LEAST_CACHE_BYTES 2e6
@@ -179,8 +181,9 @@ static double own_bytes_left(const buffer_room *room) {
 
 /* Under a shared limit the file's pages must fit too, or they would push the target's own out. */
 bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err) {
-    double needed =
-        COUNT_EXTRA_BYTES + dump_bytes * (COUNT_PER_DUMP_BYTE + (room->shares_limit ? 1 : 0));
+    double share = COUNT_PER_DUMP_BYTE + (room->shares_limit || room->file_is_in_memory ? 1 : 0) +
+                   (room->keeps_graph ? GRAPH_PER_DUMP_BYTE : 0);
+    double needed = COUNT_EXTRA_BYTES + dump_bytes * share;
     double left = own_bytes_left(room);
     return !(needed > left) ||
            fail(err, ERROR_NO_ROOM, "reading it takes about %s of memory, and %s can be spared%s",

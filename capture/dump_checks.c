@@ -156,17 +156,18 @@ bool capture_check_cap(const char *noun, double size, const capture_options *opt
            with_remedy(err, "raise it");
 }
 
-static double with_spare(double size) {
+double dump_with_spare(double size) {
     return size + fmax(size / 10, DUMP_SPARE_BYTES);
 }
 
 bool capture_check_disk(const char *noun, double size, int fd, const char *folder, error *err) {
     double free_bytes = file_free_bytes(fd);
-    return free_bytes >= with_spare(size) ||
+    return free_bytes >= dump_with_spare(size) ||
            fail(err, ERROR_NO_ROOM,
                 "not enough disk space in %s: %s is free, and the %s needs about %s with room to "
                 "spare",
-                folder, format_size(free_bytes).text, noun, format_size(with_spare(size)).text) ||
+                folder, format_size(free_bytes).text, noun,
+                format_size(dump_with_spare(size)).text) ||
            with_remedy(err, "choose a folder on a disk with room; --no-safety-checks tries anyway");
 }
 
@@ -174,7 +175,7 @@ bool dump_check_room(int folder, const char *path, const dump_needs *needs, int 
                      error *err) {
     static const char remedy[] =
         "choose a folder on a disk with room, or a mini dump; --no-safety-checks tries anyway";
-    double wanted = with_spare(needs->size * copies);
+    double wanted = dump_with_spare(needs->size * copies);
     if (!capture_check_disk("dump", needs->size * copies, folder, path, err))
         return with_remedy(err, remedy);
     double memory = fmin(needs->cgroup_headroom, needs->free_memory);

@@ -30,6 +30,8 @@ bool dump_folder_is_in_memory(int folder);
 bool capture_check_cap(const char *noun, double size, const capture_options *options, error *err);
 bool capture_check_headroom(const target *watched, work_kind work, const capture_options *options,
                             error *err);
+/* The room to ask for a file of that size. */
+double dump_with_spare(double size);
 bool capture_check_disk(const char *noun, double size, int fd, const char *folder, error *err);
 
 /* Room on the disk for `copies` of the dump and, in a folder that lives in memory, in memory. */

@@ -183,7 +183,11 @@ static void report(void *context) {
         use_source(job, job->source == SOURCE_MEMORY ? SOURCE_RUNTIME : SOURCE_MEMORY);
         return;
     }
-    if (result->failure.code && job->first.failure.code && !is_final(&result->failure))
+    /* A rotation must hear of the room that memory's way lacks. */
+    bool awaits_rotation = job->request.is_preflight && job->request.options.rotates &&
+                           job->source == SOURCE_MEMORY && result->failure.code == ERROR_NO_ROOM;
+    if (result->failure.code && job->first.failure.code && !is_final(&result->failure) &&
+        !awaits_rotation)
         join_failures(job);
     else if (job->first.failure.code)
         result->passed_over = &job->first.failure;

@@ -251,7 +251,7 @@ static bool lacks_sizes(attachment *self) {
 static void pass_own_vitals(attachment *self, const double values[VITAL_COUNT], moment time,
                             bool is_tick) {
     stream_vitals(self->config.out, values, time, is_tick);
-    pass_vitals(self, values, time, is_tick, 0);
+    pass_vitals(self, values, time, is_tick, heap_feed_kept_from_rules(self->sizes));
 }
 
 static void on_kernel_vitals(void *context, const double of_kernel[VITAL_COUNT], moment time,

@@ -72,9 +72,14 @@ vital_set heap_feed_ruled(heap_feed *self) {
     return (ruled & POLLED_VITALS) && !falls_short(self) ? ruled & POLLED_VITALS : 0;
 }
 
+vital_set heap_feed_kept_from_rules(const heap_feed *self) {
+    return has_runtime(self) ? HEAP_SIZE_VITALS & ~POLLED_VITALS : 0;
+}
+
 bool heap_feed_read_for_rules(heap_feed *self, double values[VITAL_COUNT]) {
     vital_set ruled = heap_feed_ruled(self);
-    return ruled && heap_sampler_read(self->sampler, ruled, values);
+    return ruled && heap_sampler_is_rested(self->sampler) &&
+           heap_sampler_read(self->sampler, ruled, values);
 }
 
 bool heap_feed_stand_in(heap_feed *self, bool is_usual, double values[VITAL_COUNT]) {

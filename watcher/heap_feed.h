@@ -28,3 +28,6 @@ bool heap_feed_stand_in(heap_feed *self, bool is_usual, double values[VITAL_COUN
 
 /* The rules' plan, with the sizes in it. */
 poll_plan heap_feed_plan_poll(heap_feed *self);
+/* The sizes from memory that rules must not go by, since the runtime means another thing by them.
+ */
+vital_set heap_feed_kept_from_rules(const heap_feed *self);

@@ -10,12 +10,13 @@
 /* Of a core. A heap of many regions, or a GC with many heaps, takes longer to read. */
 #define MOST_CPU_SHARE 0.003
 #define STARTING_NS (10 * NS_PER_S)
+/* So that one long GC is not taken for a storm. */
+#define JUDGED_NS (5 * NS_PER_S)
 
 enum {
     RETRY_MS = 30,
-    /* Over three seconds of retries, so that one long GC is not taken for a storm. */
     JUDGED_READS = 128,
-    LEAST_GOOD_READS = JUDGED_READS / 8,
+    MOST_READS_FOR_A_GOOD_ONE = 8,
 };
 
 struct heap_sampler {
@@ -27,6 +28,7 @@ struct heap_sampler {
     clr_heap_sizes last;
     bool has_missed;
     int reads, good_reads;
+    int64_t judged_since_ns, read_ns;
     double cost_ms; /* about the least of recent reads, since any one may have been preempted */
 };
 
@@ -126,11 +128,26 @@ static bool measure_between_gcs(heap_sampler *self) {
     return false;
 }
 
+/* As by a dump, which may have caught it inside a GC. */
+static bool is_held_by_tracer(const heap_sampler *self) {
+    process_stat stat;
+    return process_read_stat(&self->watched->process, &stat) && stat.state == 't';
+}
+
 static void judge(heap_sampler *self) {
-    self->good_reads += !self->has_missed;
-    if (++self->reads < JUDGED_READS && self->good_reads < LEAST_GOOD_READS)
+    if (self->has_missed && is_held_by_tracer(self)) {
+        self->reads = self->good_reads = 0;
         return;
-    if (self->good_reads < LEAST_GOOD_READS) {
+    }
+    if (!self->reads++)
+        self->judged_since_ns = self->read_ns;
+    self->good_reads += !self->has_missed;
+    bool is_starved = self->good_reads * MOST_READS_FOR_A_GOOD_ONE < self->reads;
+    if (self->reads < JUDGED_READS && self->good_reads * MOST_READS_FOR_A_GOOD_ONE < JUDGED_READS)
+        return;
+    if (is_starved && self->read_ns - self->judged_since_ns < JUDGED_NS)
+        return;
+    if (is_starved) {
         self->state = HEAP_SAMPLER_STARVED;
         error_set(&self->trouble, ERROR_NO_DATA,
                   "the target is nearly always in a GC, where its heap cannot be measured");
@@ -143,12 +160,12 @@ bool heap_sampler_read(heap_sampler *self, vital_set wanted, double values[VITAL
         find_gc(self);
     if (!self->clr.space)
         return false;
-    int64_t began_ns = clock_steady_ns();
+    self->read_ns = clock_steady_ns();
     self->has_missed = !measure_between_gcs(self);
     judge(self);
     if (self->has_missed)
         return false;
-    double took_ms = 1000 * ns_to_seconds(clock_steady_ns() - began_ns);
+    double took_ms = 1000 * ns_to_seconds(clock_steady_ns() - self->read_ns);
     self->cost_ms = self->cost_ms > 0 ? fmin(took_ms, self->cost_ms * 1.1) : took_ms;
     if (wanted & VITAL_BIT(VITAL_HEAP))
         values[VITAL_HEAP] = (double)self->last.in_use;
@@ -164,4 +181,10 @@ uint64_t heap_sampler_pace(const heap_sampler *self, uint64_t delay_ms) {
     if (is_behind && delay_ms > RETRY_MS)
         delay_ms = RETRY_MS;
     return (uint64_t)fmax((double)delay_ms, self->cost_ms / MOST_CPU_SHARE);
+}
+
+/* With some slack, so that a poll at the sampler's own pace is never early. */
+bool heap_sampler_is_rested(const heap_sampler *self) {
+    double since_ms = 1000 * ns_to_seconds(clock_steady_ns() - self->read_ns);
+    return since_ms >= 0.8 * self->cost_ms / MOST_CPU_SHARE;
 }

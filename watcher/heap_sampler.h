@@ -33,3 +33,5 @@ bool heap_sampler_read(heap_sampler *self, vital_set wanted, double values[VITAL
 /* When to read next, for a caller who would wait `delay_ms`: sooner after a miss, and later if
  * reading that often would cost too much. */
 uint64_t heap_sampler_pace(const heap_sampler *self, uint64_t delay_ms);
+/* Whether a read now keeps within its share of a core. Other rules may be polled more often. */
+bool heap_sampler_is_rested(const heap_sampler *self);

@@ -16,6 +16,8 @@
 
 /* Our buffers and the plan, and what the kernel needs to write a file. */
 #define OWN_BYTES 6e6
+/* About 30 bytes for an object of 90. */
+#define GCDUMP_PER_COPY_BYTE 0.35
 
 enum {
     MOST_TRIES = 3
@@ -31,7 +33,7 @@ static bool check_room(capture_job *job, double size, error *err) {
     if (job->request.options.skip_room_checks)
         return true;
     bool is_in_memory = dump_folder_is_in_memory(job->file.fd);
-    if (memory < OWN_BYTES + (is_in_memory ? 1.1 * size : 0))
+    if (memory < (is_in_memory ? dump_with_spare(size) : OWN_BYTES))
         return fail(err, ERROR_NO_ROOM,
                     "clrwatch has %s of memory to spare, which is too little for a dump of %s%s",
                     format_size(memory).text, format_size(size).text,
@@ -40,6 +42,12 @@ static bool check_room(capture_job *job, double size, error *err) {
                            is_in_memory ? "choose a folder on a disk"
                                         : "run it outside the target's cgroup");
     room.file_is_in_memory = is_in_memory;
+    room.keeps_graph = job->request.kind == CAPTURE_OF_HEAP && !job->request.wants_copy &&
+                       !buffer_room_find_disk();
+    if (self->stores_in_memory) {
+        room.own_headroom -= GCDUMP_PER_COPY_BYTE * size;
+        room.free_memory -= GCDUMP_PER_COPY_BYTE * size;
+    }
     self->needs_guard = room.shares_limit && job->request.give_up && !job->request.wants_copy;
     if (!job->request.analyses && !job->file_is_scratch)
         return true;
@@ -157,6 +165,15 @@ void outside_dump_close(clr_runtime *clr) {
     image_free(space);
 }
 
+/* A dump that is to be kept is not given up for a better one while the target is close to its end.
+ */
+static bool may_repeat(const capture_job *job) {
+    const outside_dump *self = job->state;
+    return self->tries < MOST_TRIES && process_is_alive(&job->watched->process) &&
+           (job->file_is_scratch ||
+            capture_check_headroom(job->watched, WORK_DUMP, &(capture_options){0}, &(error){0}));
+}
+
 /* A thread may have been stopped in the middle of changing the GC's lists. `flaw` gets what is
  * wrong with a copy that is not to be taken again. */
 static clr_runtime *open_copy(capture_job *job, buffer *flaw) {
@@ -175,7 +192,11 @@ static clr_runtime *open_copy(capture_job *job, buffer *flaw) {
         image_free(space);
     }
     if (!clr || clr_add_walk_shortfall(flaw, clr, &walk))
-        job->repeats = self->tries < MOST_TRIES && !(clr && clr->is_in_gc);
+        job->repeats = !(clr && clr->is_in_gc) && may_repeat(job);
+    if (self->writer.lacks_files && !job->repeats)
+        error_set(
+            &job->warning, ERROR_INCOMPLETE,
+            "the target died before all of its libraries were copied, so names may be missing");
     if (!job->repeats)
         return clr;
     buffer_truncate(flaw, 0);

@@ -13,6 +13,7 @@ typedef struct {
     int tries;
     error failure;
     bool was_started, needs_guard;
+    bool stores_in_memory; /* a snapshot, whose folder is kept there */
     bool defers_child_signal;
     struct sigaction on_child_signal;
 } outside_dump;

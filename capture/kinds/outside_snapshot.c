@@ -22,6 +22,7 @@ static bool check(capture_job *job, error *err) {
     if (!capture_open_file(job, err) || !capture_check_file(job, LEAST_FILE_BYTES, err))
         return false;
     bool has_disk = job->file.fd >= 0 && !dump_folder_is_in_memory(job->file.fd);
+    ((outside_dump *)job->state)->stores_in_memory = job->file.fd >= 0 && !has_disk;
     char *folder = has_disk ? must_strdup(job->file.place.folder_path) : NULL;
     temp_file_close(&job->file);
     bool ok = outside_dump_check_scratch(job, folder, err);

@@ -34,6 +34,7 @@ typedef struct {
     core_plan plan;
     uint64_t first_offset;
     buffer headers;
+    int root; /* opened before the stop, since the target may die right after it */
 
     pthread_mutex_t lock; /* of the next two */
     size_t next_part;
@@ -193,24 +194,25 @@ static void *hold_target(void *context) {
 static void copy_unchanging(attempt *self) {
     const process *target = self->writer->target;
     uint8_t *bytes = must_alloc(PIECE_BYTES);
-    int root = root_open(target);
     for (size_t i = 0; i < self->plan.unchanging.count && goes_on(self); i++) {
         const core_part *part = &self->plan.unchanging.items[i];
-        int fd = maps_open_file(target, root, part->mapping);
+        int fd = maps_open_file(target, self->root, part->mapping);
         for (uint64_t done = 0; done < part->size && goes_on(self); done += PIECE_BYTES) {
             core_part piece = piece_of(part, done);
             off_t from = (off_t)(piece.mapping->offset + piece.address - piece.mapping->start);
             ssize_t count = pread(fd, bytes, piece.size, from);
             if (self->writer->spares_cache)
                 posix_fadvise(fd, from, (off_t)piece.size, POSIX_FADV_DONTNEED);
-            if (count < 0)
+            if (count < 0) {
+                memset(bytes, 0, piece.size);
                 read_piece(self, piece.address, bytes, piece.size);
+                self->writer->lacks_files |= atomic_exchange(&self->has_lost_target, false);
+            }
             write_piece(self, bytes, count < 0 ? piece.size : (size_t)count,
                         self->first_offset + piece.offset);
         }
         file_close(&fd);
     }
-    file_close(&root);
     free(bytes);
 }
 
@@ -236,8 +238,10 @@ static bool finish(attempt *self, error *err) {
 
 /* Sets `was_busy`, and writes nothing, if the stop fell at a bad moment. */
 static bool try_once(core_writer *writer, bool takes_any_moment, bool *was_busy, error *err) {
-    attempt self = {
-        .writer = writer, .takes_any_moment = takes_any_moment, .lock = PTHREAD_MUTEX_INITIALIZER};
+    attempt self = {.writer = writer,
+                    .takes_any_moment = takes_any_moment,
+                    .root = root_open(writer->target),
+                    .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t holder;
     writer->holds_target = true;
     if (writer->is_cancelled)
@@ -250,6 +254,7 @@ static bool try_once(core_writer *writer, bool takes_any_moment, bool *was_busy,
     *was_busy = self.was_busy;
     *err = self.failure;
     bool ok = !self.failure.code && (self.was_busy || finish(&self, err));
+    file_close(&self.root);
     core_plan_free(&self.plan);
     buffer_free(&self.headers);
     free(self.threads.items);

@@ -26,6 +26,7 @@ typedef struct {
     /* Afterwards. */
     int64_t pause_ns; /* of all stops together */
     uint64_t size;    /* of the file, with its holes */
+    bool lacks_files; /* the target died once it was let go, and some of them went with it */
 } core_writer;
 
 /* Blocks. The file must be empty. */

@@ -1,5 +1,6 @@
 /* With no --source: when one source stands in for the other, and when it must not. */
 #include "heap/hoard.h"
+#include "rules/mounts.h"
 #include "rules/watching.h"
 #include "stacks/stuck.h"
 #include "support/seccomp.h"
@@ -132,6 +133,19 @@ LIVE_TEST(fall_back, holes_do_not_count_against_the_cap) {
     CHECK(exists(path));
     child *over = EXPECT_EXIT(WATCH(hoard, AT_ONCE, "--max-dump-bytes", "1MB"), NO_CAPTURE);
     CHECK(contains(text_member(await_event(over, "skipped", 0), "reason"), "--max-dump-bytes"));
+}
+
+LIVE_TEST(fall_back, a_rotation_makes_room_on_the_disk_for_a_dump_from_memory) {
+    const char *disk = mount_memory_folder("300m");
+    app_options unreachable = {.name = "Hoard", .environment = WORDS("DOTNET_EnableDiagnostics=0")};
+    EXPECT_EXIT(WATCH(app_start(unreachable), AT_ONCE, "--dump-dir", disk), DONE);
+    // That leaves the 64 MB to spare, and half of a dump.
+    long stored = file_status(first_file(format("%s/*.dmp", disk))).st_blocks * 512;
+    run_tool(WORDS("fallocate", "-l", format("%ld", (300L << 20) - 64000000 - stored * 3 / 2),
+                   format("%s/filler", disk)));
+    EXPECT_EXIT_SAYING(WATCH(app_start(unreachable), AT_ONCE, "--dump-dir", disk, "--rotate",
+                             "--max-dump-bytes", format("%ldB", stored * 3 / 2)),
+                       DONE, "--rotate deleted");
 }
 
 // libuv would take the stop of our own child for its exit.

@@ -159,7 +159,8 @@ LIVE_TEST(sizes, memory_stands_in_while_there_is_no_room_for_counters) {
     app cramped = cramped_start(8, NULL);
     app_do(&cramped, "hold 5000");
     leave_descriptors(&cramped, 2);
-    child *collector = COLLECT(cramped, QUICKLY);
+    // A rule on gen0 must not fire on the garbage that memory shows.
+    child *collector = COLLECT(cramped, QUICKLY, "--fail-when", "gen0 > 3MB");
     CHECK(await_samples(collector, "out.csv", HEAP, 2).last > 5e6);
     CHECK(said(collector, "read from its memory") && !samples_in("out.csv", GC_HEAP_SIZE).count);
     leave_descriptors(&cramped, 500);

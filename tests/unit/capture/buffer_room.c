@@ -50,6 +50,16 @@ Test(buffer_room, counting_a_dump_needs_room_for_its_pages_only_under_a_shared_l
     cr_expect(!buffer_room_fit_count(&room, 600e6, &err) && strstr(err.cause, "that we share"));
 }
 
+Test(buffer_room, a_copy_and_a_graph_that_have_no_disk_count_as_memory) {
+    buffer_room room = {.own_headroom = 800e6, .own_limit = 2e9, .free_memory = 64e9};
+    error err;
+    room.file_is_in_memory = true;
+    cr_expect(buffer_room_fit_count(&room, 600e6, &err));
+    cr_expect(!buffer_room_fit_count(&room, 700e6, &err));
+    room.keeps_graph = true;
+    cr_expect(!buffer_room_fit_count(&room, 600e6, &err));
+}
+
 Test(buffer_room, a_guarded_reading_needs_little_room_but_a_disk) {
     buffer_room room = {
         .own_headroom = 20e6, .own_limit = 400e6, .free_memory = 64e9, .shares_limit = true};
