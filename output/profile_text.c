@@ -15,6 +15,7 @@ enum {
     DEFAULT_TOP = 15,
     STACKS_SHOWN = 3,
     FRAMES_SHOWN = 8,
+    NATIVE_FRAMES_SHOWN = 3,
     REMARK_COLUMNS = 80,
 };
 
@@ -69,11 +70,31 @@ static void add_blamed(buffer *out, const profile_report *content) {
 }
 
 /* A native library can be many calls deep, and the method that called it must still be shown. */
-static int count_callers_shown(const profile *found, const call_node *node) {
-    int native = 0;
-    for (; node->depth > 1 && found->frames[node->frame].module; node = &found->nodes[node->parent])
-        native++;
-    return FRAMES_SHOWN + native;
+static const call_node *skip_native_frames(buffer *out, const profile *found,
+                                           const call_node *node) {
+    int skipped = 0;
+    while (node->depth > 1 && found->frames[node->frame].module &&
+           found->frames[found->nodes[node->parent].frame].module) {
+        node = &found->nodes[node->parent];
+        skipped++;
+    }
+    if (skipped)
+        buffer_printf(out, "%23s (%d more native frame%s)\n", "", skipped, skipped == 1 ? "" : "s");
+    return node;
+}
+
+static void add_callers(buffer *out, const profile *found, const call_node *node) {
+    for (int shown = 1; node->depth > 1 && shown <= FRAMES_SHOWN; shown++) {
+        node = &found->nodes[node->parent];
+        if (shown == NATIVE_FRAMES_SHOWN)
+            node = skip_native_frames(out, found, node);
+        bool is_cut = shown == FRAMES_SHOWN && node->depth > 1;
+        buffer_printf(out, "%23s", is_cut ? "" : "at");
+        if (is_cut)
+            buffer_add_text(out, " ...\n");
+        else
+            add_frame_line(out, " ", &found->frames[node->frame], node->line);
+    }
 }
 
 static void add_stacks(buffer *out, const profile *found, const char *heading) {
@@ -85,15 +106,7 @@ static void add_stacks(buffer *out, const profile *found, const char *heading) {
         buffer_add_char(out, '\n');
         add_share(out, found, node->self);
         add_frame_line(out, "  ", &found->frames[node->frame], node->line);
-        for (int left = count_callers_shown(found, node); node->depth > 1 && left > 0; left--) {
-            node = &found->nodes[node->parent];
-            bool is_cut = left == 1 && node->depth > 1;
-            buffer_printf(out, "%23s", is_cut ? "" : "at");
-            if (is_cut)
-                buffer_add_text(out, " ...\n");
-            else
-                add_frame_line(out, " ", &found->frames[node->frame], node->line);
-        }
+        add_callers(out, found, node);
     }
 }
 

@@ -73,7 +73,9 @@ bool fields_parse_stat(const char *text, process_stat *stat) {
             flags = value;
         else if (field == MINOR_FAULTS)
             stat->page_faults = value;
-        else if (field == USER_TIME || field == SYSTEM_TIME)
+        else if (field == USER_TIME)
+            stat->cpu_ticks = stat->user_ticks = value;
+        else if (field == SYSTEM_TIME)
             stat->cpu_ticks += value;
         else if (field == START_TIME)
             stat->start_ticks = value;

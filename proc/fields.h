@@ -19,7 +19,7 @@ typedef struct {
     char state;
     bool kernel_thread, forked_without_exec;
     int parent;
-    uint64_t cpu_ticks, page_faults;
+    uint64_t cpu_ticks, user_ticks, page_faults;
     uint64_t start_ticks;
     int exit_status; /* of a zombie, as wait() gives it; 0 without ptrace access; -1 if absent */
 } process_stat;

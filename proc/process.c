@@ -233,3 +233,14 @@ bool process_exists_with_argument(const char *text) {
 bool process_exists_with_setting(const char *text) {
     return some_file_holds("environ", MAX_ENVIRONMENT, text);
 }
+
+pid_list process_list_threads(const process *target) {
+    pid_list threads = {0};
+    DIR *tasks = file_list_at(target->folder, "task");
+    for (const struct dirent *task; tasks && (task = readdir(tasks));)
+        if (task->d_name[0] != '.')
+            *(pid_t *)ARRAY_PUSH(&threads) = (pid_t)strtol(task->d_name, NULL, 10);
+    if (tasks)
+        closedir(tasks);
+    return threads;
+}

@@ -55,6 +55,8 @@ typedef struct {
 
 /* Every process in sight but ourselves. The caller frees `items`. */
 pid_list process_list(void);
+/* From the oldest to the newest. Likewise. */
+pid_list process_list_threads(const process *target);
 
 /* A process counts as its own descendant. */
 bool process_descends_from(pid_t pid, pid_t ancestor);

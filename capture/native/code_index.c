@@ -123,9 +123,9 @@ static uint32_t place_of_name(code_index *index, const char *module, source_line
     return place;
 }
 
-uint32_t code_index_label(code_index *index, const char *name) {
+uint32_t code_index_label(code_index *index, const char *name, const char *module) {
     buffer_add_text(&index->text, name);
-    return place_of_name(index, "", (source_line){0});
+    return place_of_name(index, module, (source_line){0});
 }
 
 static bool find_native(code_index *index, const maps_entry *mapping, uint64_t address,

@@ -28,7 +28,7 @@ void code_index_expect_news(code_index *index);
 /* `is_interrupted` unless it is a return address. */
 code_site code_index_find(code_index *index, uint64_t address, bool is_interrupted);
 /* A place that stands for something else than code. */
-uint32_t code_index_label(code_index *index, const char *name);
+uint32_t code_index_label(code_index *index, const char *name, const char *module);
 /* Looks once more for what was too new at the time. */
 void code_index_catch_up(code_index *index);
 

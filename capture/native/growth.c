@@ -8,6 +8,8 @@
 enum {
     MOST_STEPS = 16,
     MOST_MISSED_SAMPLES = 4,
+    /* Code that keeps less than one in this many of its pages is taken to free them all. */
+    CHURN_RATIO = 20,
 };
 
 typedef struct held_block {
@@ -95,9 +97,10 @@ static int by_group(const void *left, const void *right, void *context) {
 /* A group's gained pages, and the samples that speak for them. */
 typedef struct {
     uint64_t number, pages;
-    const sampled_fault *faults;
+    sampled_fault *faults;
     size_t count;
     double sampled_pages; /* that those stand for */
+    bool is_doubtful;     /* all of them are of code that churns */
 } gained_group;
 
 /* A page may have been faulted in, freed and faulted in again, each time by other code. So only the
@@ -115,11 +118,43 @@ static void choose_faults(gained_group *group, sampled_fault *faults, size_t cou
     }
 }
 
+/* For each stack: its samples, less CHURN_RATIO for each that speaks for a group. */
+static int64_t *count_samples(const growth_evidence *evidence) {
+    size_t stacks = 1;
+    for (size_t i = 0; i < evidence->faults.count; i++)
+        if (evidence->faults.items[i].stack >= stacks)
+            stacks = (size_t)evidence->faults.items[i].stack + 1;
+    int64_t *excess = must_alloc(stacks * sizeof *excess);
+    for (size_t i = 0; i < evidence->faults.count; i++)
+        excess[evidence->faults.items[i].stack]++;
+    return excess;
+}
+
+/* A sample of code that churns counts only in a group that has no other. */
+static void discount_churn(gained_group *groups, size_t count, int64_t *excess) {
+    for (gained_group *group = groups; group < groups + count; group++)
+        for (size_t i = 0; i < group->count; i++)
+            excess[group->faults[i].stack] -= CHURN_RATIO;
+    for (gained_group *group = groups; group < groups + count; group++) {
+        gained_group sure = {group->number, group->pages, group->faults, 0, 0, false};
+        for (size_t i = 0; i < group->count; i++) {
+            if (excess[group->faults[i].stack] > 0)
+                continue;
+            sure.sampled_pages += group->faults[i].period;
+            sure.faults[sure.count++] = group->faults[i];
+        }
+        group->is_doubtful = true;
+        if (sure.count)
+            *group = sure;
+    }
+}
+
 static gained_group *list_groups(growth_evidence *evidence, page_set *gained) {
     gained_group *groups = must_alloc(gained->count * sizeof *groups);
     uint64_t group_bytes = gained->page_bytes * PAGE_GROUP_SIZE;
     sampled_fault *faults = evidence->faults.items;
     size_t count = evidence->faults.count;
+    int64_t *excess = count_samples(evidence);
     if (count)
         qsort_r(faults, count, sizeof *faults, by_group, &group_bytes);
     for (size_t i = 0, first = 0, end = 0; i < gained->count; i++, first = end) {
@@ -130,18 +165,23 @@ static gained_group *list_groups(growth_evidence *evidence, page_set *gained) {
         if (end > first)
             choose_faults(&groups[i], faults + first, end - first, gained);
     }
+    discount_churn(groups, gained->count, excess);
+    free(excess);
     return groups;
 }
 
-/* Where samples are far apart, a group may have none by chance. Its nearest neighbour in the same
- * stretch of growth then speaks for it. NULL if there is none. */
-static const gained_group *find_witness(const gained_group *groups, size_t count, size_t place) {
+/* Where samples are far apart, a group may have none by chance, or only an older one of code that
+ * has since freed the page. Its nearest neighbour in the same stretch of growth then speaks for it.
+ * NULL if there is none. */
+static const gained_group *find_witness(const gained_group *groups, size_t count, size_t place,
+                                        bool trusts_churn) {
     const gained_group *own = &groups[place];
     for (size_t step = 0; step <= MOST_STEPS; step++) {
         const size_t sides[] = {place - step, place + step};
         for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
             const gained_group *near = sides[i] < count ? &groups[sides[i]] : NULL;
-            if (near && near->count && near->number - own->number == sides[i] - place &&
+            if (near && near->count && (trusts_churn || !near->is_doubtful) &&
+                near->number - own->number == sides[i] - place &&
                 (!step || own->pages < (uint64_t)MOST_MISSED_SAMPLES * near->faults[0].period))
                 return near;
         }
@@ -151,11 +191,14 @@ static const gained_group *find_witness(const gained_group *groups, size_t count
 
 growth_sums growth_apportion(growth_evidence *evidence, const page_set *before, page_set *after,
                              double *weights) {
-    growth_sums sums = {.in_blocks = apportion_blocks(evidence, after, weights)};
+    growth_sums sums = {.released =
+                            (double)(page_set_count_missing(before, after) * after->page_bytes)};
+    sums.in_blocks = apportion_blocks(evidence, after, weights);
     page_set_subtract(after, before);
     gained_group *groups = list_groups(evidence, after);
     for (size_t place = 0; place < after->count; place++) {
-        const gained_group *witness = find_witness(groups, after->count, place);
+        const gained_group *witness = find_witness(groups, after->count, place, false);
+        witness = witness ? witness : find_witness(groups, after->count, place, true);
         double bytes = (double)(groups[place].pages * after->page_bytes);
         for (size_t i = 0; witness && i < witness->count; i++)
             weights[witness->faults[i].stack] +=

@@ -33,6 +33,7 @@ void growth_evidence_free(growth_evidence *evidence);
 /* In bytes. */
 typedef struct {
     double in_blocks, by_faults, unsampled;
+    double released; /* of what was held before */
 } growth_sums;
 
 /* Adds bytes to `weights`, by stack. A block that was never freed has as much of itself as is held.

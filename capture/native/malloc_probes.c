@@ -12,7 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A malloc and its free take three hits. docs/native.md says how their cost was measured. */
+/* A malloc and its free take three hits. docs/benchmarks.md says how their cost was measured. */
 #define HIT_S 7e-6
 #define HITS_PER_BLOCK 3
 #define MOST_SHARE 0.04 /* of a core */
@@ -58,6 +58,7 @@ struct malloc_probes {
     } state;
     error trouble;
     int file;
+    char *library_name;
     uint64_t offsets[CALL_END]; /* in that file; 0 for a function that it lacks */
     probes *set;
     int64_t reviewed_ns;
@@ -109,6 +110,8 @@ static bool find_allocator(malloc_probes *self) {
             !elf_file_export(&found->elf, "free"))
             continue;
         best = rank;
+        free(self->library_name);
+        self->library_name = must_strdup(name);
         note_offsets(self, &found->elf);
         file_close(&self->file);
         self->file = maps_open_file(self->target, root, mapping);
@@ -131,7 +134,7 @@ malloc_probes *malloc_probes_start(const process *target, stack_table *stacks,
     malloc_probes *self = must_alloc(sizeof *self);
     *self = (malloc_probes){.target = target, .stacks = stacks, .evidence = evidence, .file = -1};
     if (probes_check(target, &self->trouble))
-        self->rings = perf_rings_open(target, &self->trouble);
+        self->rings = perf_rings_open(target, RINGS_ON_ALL_CPUS, &self->trouble);
     if (self->rings)
         self->set = probes_new(self->rings, target, STACK_BYTES, &self->trouble);
     if (!self->set || !find_allocator(self) || !add_probe(self, CALL_MALLOC, false))
@@ -148,6 +151,7 @@ void malloc_probes_free(malloc_probes *self) {
     file_close(&self->file);
     interned_free(&self->threads);
     free(self->calls);
+    free(self->library_name);
     free(self);
 }
 
@@ -176,14 +180,21 @@ static uint64_t size_of(const open_call *call) {
                                                : call->arguments[1];
 }
 
+/* With its header and padding, as glibc lays it out. Small blocks take up to four times their size.
+ */
+static uint64_t with_overhead(uint64_t size) {
+    return size <= 24 ? 32 : (size + 23) & ~UINT64_C(15);
+}
+
 static void take_return(malloc_probes *self, const perf_sample *sample, open_call *call) {
     if (!call->kind || sample->sp <= call->sp)
         return;
     uint64_t block = block_of(call, sample);
     if (self->state == PROBING && block && block < INT64_MAX && sample->sp == call->sp + 8 &&
         size_of(call) < MOST_BLOCK_BYTES &&
-        !growth_note_block(self->evidence, block, size_of(call),
-                           stack_table_add(self->stacks, sample, function_names[call->kind]))) {
+        !growth_note_block(self->evidence, block, with_overhead(size_of(call)),
+                           stack_table_add(self->stacks, sample, function_names[call->kind],
+                                           self->library_name))) {
         error_set(&self->trouble, ERROR_NO_ROOM, "it holds over %s new blocks",
                   format_grouped(GROWTH_MAX_BLOCKS).text);
         give_up(self);
@@ -265,4 +276,8 @@ void malloc_probes_wind_down(malloc_probes *self) {
 
 const char *malloc_probes_trouble(const malloc_probes *self) {
     return self->state == GIVEN_UP ? self->trouble.cause : NULL;
+}
+
+const perf_rings *malloc_probes_rings(const malloc_probes *self) {
+    return self && self->state != GIVEN_UP ? self->rings : NULL;
 }

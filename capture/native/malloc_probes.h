@@ -20,3 +20,5 @@ void malloc_probes_wind_down(malloc_probes *self);
 
 /* Why they were given up, and the blocks forgotten; NULL while they work. */
 const char *malloc_probes_trouble(const malloc_probes *self);
+/* To wait on; NULL while there is nothing to wait for. Accepts NULL. */
+const perf_rings *malloc_probes_rings(const malloc_probes *self);

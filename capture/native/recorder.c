@@ -13,6 +13,9 @@
 /* A prime number of them each second, so as not to keep step with a timer. */
 #define CPU_PERIOD_NS (NS_PER_S / 211)
 #define FAULT_SAMPLES_PER_S 2000.0
+#define NOTABLE_SHARE 0.15
+/* Below this, the kernel's count of CPU time is too coarse to compare with. */
+#define LEAST_COMPARED_S 0.3
 #define LOOK_GAP_NS (20 * NS_PER_MS)
 #define FAST_WINDOW_NS (100 * NS_PER_MS)
 
@@ -49,7 +52,8 @@ struct native_recorder {
     malloc_probes *probes;
     growth_sums sums;
     buffer remarks;
-    uint64_t lost;
+    uint64_t lost, cpu_samples;
+    int64_t probes_reviewed_ns;
 };
 
 static bool open_events(native_recorder *self) {
@@ -86,7 +90,7 @@ native_recorder *native_recorder_open(const recorder_config *config, recorder_si
     *self = (native_recorder){.config = *config,
                               .signals = signals,
                               .gc.has_segments = gc_has_segments(config->runtime_major)};
-    self->rings = perf_rings_open(config->target, &self->failure);
+    self->rings = perf_rings_open(config->target, RINGS_ON_ITS_CPUS, &self->failure);
     if (self->rings)
         self->stacks.code = code_index_new(config->target, config->reads_memory);
     if (self->rings && config->kind == PROFILE_NATIVE_ALLOC)
@@ -103,10 +107,9 @@ native_recorder *native_recorder_open(const recorder_config *config, recorder_si
 /* Memory that is faulted in again after the end has been freed in between. */
 static void take_fault(native_recorder *self, const perf_sample *sample) {
     uint32_t period = fault_periods[self->period];
-    self->window_faults++;
     if (!self->is_settling && !address_range_has(self->gc.range, sample->address))
         growth_note_fault(&self->evidence, sample->address,
-                          stack_table_add(&self->stacks, sample, NULL), period);
+                          stack_table_add(&self->stacks, sample, NULL, ""), period);
     uint64_t page = self->is_settling ? sample->address / self->after.page_bytes : 0;
     if (self->is_settling && page_set_has(&self->after, page))
         for (uint64_t near = page - period / 2; near <= page + period / 2; near++)
@@ -115,14 +118,16 @@ static void take_fault(native_recorder *self, const perf_sample *sample) {
 
 static void take_sample(void *context, const perf_sample *sample) {
     native_recorder *self = context;
+    self->window_faults++; /* a child that has inherited the event pays for them too */
     if (sample->pid != self->config.target->pid)
         return;
     if (self->config.kind == PROFILE_NATIVE_ALLOC) {
         take_fault(self, sample);
     } else {
         uint32_t stack =
-            stack_table_add(&self->stacks, sample, sample->is_in_kernel ? "(kernel)" : NULL);
+            stack_table_add(&self->stacks, sample, sample->is_in_kernel ? "(kernel)" : NULL, "");
         self->stacks.weights[stack]++;
+        self->cpu_samples++;
     }
 }
 
@@ -158,14 +163,29 @@ static bool goes_on(const native_recorder *self) {
            process_is_alive(self->config.target);
 }
 
+static void review_probes(native_recorder *self) {
+    if (!self->probes)
+        return;
+    code_index_expect_news(self->stacks.code);
+    malloc_probes_review(self->probes);
+    self->signals->has_probes = !malloc_probes_trouble(self->probes);
+    self->probes_reviewed_ns = clock_steady_ns();
+}
+
+/* A look at a large process takes long, and the probes must not run unwatched meanwhile. */
+static bool goes_on_looking(void *context) {
+    native_recorder *self = context;
+    if (clock_steady_ns() - self->probes_reviewed_ns > WAIT_WITH_PROBES_MS * NS_PER_MS)
+        review_probes(self);
+    return !self->signals->is_cancelled;
+}
+
 static void take_samples(native_recorder *self, int64_t most_ns) {
     int wait_ms = self->signals->has_probes ? WAIT_WITH_PROBES_MS : WAIT_MS;
-    perf_rings_wait(self->rings, (int)fmin(wait_ms, (double)ns_to_delay_ms(most_ns)));
+    perf_rings_wait(self->rings, malloc_probes_rings(self->probes),
+                    (int)fmin(wait_ms, (double)ns_to_delay_ms(most_ns)));
     drain(self);
-    if (self->probes) {
-        malloc_probes_review(self->probes);
-        self->signals->has_probes = !malloc_probes_trouble(self->probes);
-    }
+    review_probes(self);
     if (self->config.kind == PROFILE_NATIVE_ALLOC)
         review_period(self);
 }
@@ -180,14 +200,18 @@ static void sample_until_the_end(native_recorder *self) {
     }
 }
 
-static void look_at_pages(native_recorder *self, page_set *held) {
+static void find_gc_heap(native_recorder *self) {
     if (!self->gc.is_confirmed)
         map_read(self->config.target, &self->gc, &self->signals->is_cancelled, &(memory_map){0});
+}
+
+static void look_at_pages(native_recorder *self, page_set *held) {
     drain(self);
     for (int look = 0; look < LOOKS && goes_on(self); look++) {
         page_set now;
-        if (!held_pages_read(self->config.target, self->gc.range, look ? &now : held) &&
-            process_is_alive(self->config.target))
+        if (!held_pages_read(self->config.target, self->gc.range,
+                             (page_scan_hook){self, goes_on_looking}, look ? &now : held) &&
+            goes_on(self))
             error_set(&self->failure, ERROR_DENIED, "we may not see which pages process %d holds",
                       self->config.target->pid);
         if (look) {
@@ -217,12 +241,19 @@ static void remark_on_growth(native_recorder *self) {
                       "which name the code that first touched a page.\n",
                       format_size(self->sums.in_blocks).text,
                       format_size(self->sums.by_faults + self->sums.unsampled).text);
+    double gained = self->sums.in_blocks + self->sums.by_faults + self->sums.unsampled;
+    if (self->sums.released > NOTABLE_SHARE * gained && gained > 0)
+        buffer_printf(&self->remarks,
+                      "It also gave back %s that it held before, so it has grown by less than "
+                      "this. Memory that only moved, as by realloc, counts as both.\n",
+                      format_size(self->sums.released).text);
     if (!self->gc.range.end)
         buffer_add_text(&self->remarks, "The GC's heap could not be told apart, so its growth is "
                                         "counted too.\n");
 }
 
 static void record_growth(native_recorder *self) {
+    find_gc_heap(self);
     self->signals->has_probes = !self->config.why_no_probes;
     if (!self->config.why_no_probes && !self->signals->is_cancelled)
         self->probes = malloc_probes_start(self->config.target, &self->stacks, &self->evidence);
@@ -231,6 +262,8 @@ static void record_growth(native_recorder *self) {
     sample_until_the_end(self);
     if (self->probes)
         malloc_probes_wind_down(self->probes);
+    if (!self->signals->has_probes)
+        find_gc_heap(self);
     look_at_pages(self, &self->after);
     if (!process_is_alive(self->config.target))
         error_set(&self->failure, ERROR_INCOMPLETE,
@@ -244,17 +277,42 @@ static void record_growth(native_recorder *self) {
     }
 }
 
+/* NaN if it cannot be read. */
+static double read_cpu_seconds(const native_recorder *self) {
+    process_stat stat;
+    if (!process_read_stat(self->config.target, &stat))
+        return NAN;
+    return (double)(self->events.omits_kernel ? stat.user_ticks : stat.cpu_ticks) /
+           (double)sysconf(_SC_CLK_TCK);
+}
+
+/* A thread has an event on each CPU, which fires only once the thread has run a whole period there.
+ */
+static void record_cpu_time(native_recorder *self) {
+    double first_s = read_cpu_seconds(self);
+    sample_until_the_end(self);
+    double used_s = read_cpu_seconds(self) - first_s;
+    thread_events_close(&self->events);
+    drain(self);
+    double sampled_s =
+        (double)(self->cpu_samples + perf_rings_lost(self->rings)) * ns_to_seconds(CPU_PERIOD_NS);
+    if (used_s > LEAST_COMPARED_S && sampled_s < (1 - NOTABLE_SHARE) * used_s)
+        buffer_printf(&self->remarks,
+                      "The process used %s of CPU time, which is more than was sampled. Threads "
+                      "that are short-lived, or that move among many CPUs, are understated. A "
+                      "longer trace misses less of the latter.\n",
+                      format_duration(used_s).text);
+}
+
 bool native_recorder_run(native_recorder *self, error *err) {
     if (self->config.kind == PROFILE_NATIVE_ALLOC)
         record_growth(self);
     else
-        sample_until_the_end(self);
-    thread_events_close(&self->events);
-    if (self->config.kind == PROFILE_NATIVE_CPU)
-        drain(self);
+        record_cpu_time(self);
     malloc_probes_free(self->probes);
     self->probes = NULL;
     self->signals->has_probes = false;
+    thread_events_close(&self->events);
     self->lost = perf_rings_lost(self->rings);
     code_index_catch_up(self->stacks.code);
     if (self->config.kind == PROFILE_NATIVE_CPU && self->events.omits_kernel)

@@ -104,16 +104,17 @@ static uint32_t number_stack(stack_table *table, const uint32_t *places, size_t 
     return number;
 }
 
-uint32_t stack_table_add(stack_table *table, const perf_sample *sample, const char *top) {
+uint32_t stack_table_add(stack_table *table, const perf_sample *sample, const char *top,
+                         const char *module) {
     unwinding self = {.code = table->code, .sample = sample};
     if (top)
-        self.places[self.count++] = code_index_label(table->code, top);
+        self.places[self.count++] = code_index_label(table->code, top, module);
     unwind(&self);
     return number_stack(table, self.places, self.count);
 }
 
 uint32_t stack_table_add_label(stack_table *table, const char *name) {
-    uint32_t place = code_index_label(table->code, name);
+    uint32_t place = code_index_label(table->code, name, "");
     return number_stack(table, &place, 1);
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 } stack_table;
 
 /* These return a stack's number. `top`, if it is not NULL, names a frame above the sample's own. */
-uint32_t stack_table_add(stack_table *table, const perf_sample *sample, const char *top);
+uint32_t stack_table_add(stack_table *table, const perf_sample *sample, const char *top,
+                         const char *module);
 uint32_t stack_table_add_label(stack_table *table, const char *name);
 
 /* Fills the tree of `result` with those that have a weight. */

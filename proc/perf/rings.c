@@ -31,13 +31,14 @@ typedef struct {
     int cpu;
     struct perf_event_mmap_page *control;
     uint64_t tail, due, head; /* all up to `due` is passed on in this round */
+    bool was_full; /* and one sample has been counted as lost, ahead of the kernel's word */
 } ring;
 
 struct perf_rings {
     ring *items;
     struct pollfd *fds;
     size_t count, page_bytes, data_bytes;
-    uint64_t lost;
+    uint64_t lost, largest_record;
     uint64_t record[(UINT16_MAX + 1) / 8];
 };
 
@@ -121,10 +122,25 @@ static bool map_rings(perf_rings *rings) {
     return true;
 }
 
+static cpu_set_t choose_cpus(const process *target, ring_scope scope) {
+    cpu_set_t all;
+    CPU_ZERO(&all);
+    pid_list threads = process_list_threads(target);
+    for (size_t i = 0; i < threads.count; i++) {
+        cpu_set_t own;
+        if (sched_getaffinity(threads.items[i], sizeof own, &own) == 0)
+            CPU_OR(&all, &all, &own);
+    }
+    free(threads.items);
+    for (size_t cpu = 0; scope == RINGS_ON_ALL_CPUS && cpu < PERF_MAX_CPUS; cpu++)
+        CPU_SET(cpu, &all);
+    return all;
+}
+
 /* The rings belong to idle events of our own, so that they outlast any thread of the target's. */
-static bool open_owners(perf_rings *rings, const process *target, error *err) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(target->pid, sizeof allowed, &allowed) != 0)
+static bool open_owners(perf_rings *rings, const process *target, ring_scope scope, error *err) {
+    cpu_set_t allowed = choose_cpus(target, scope);
+    if (!CPU_COUNT(&allowed))
         return perf_explain_refusal(target, err);
     rings->items = must_alloc((size_t)CPU_COUNT(&allowed) * sizeof *rings->items);
     rings->fds = must_alloc((size_t)CPU_COUNT(&allowed) * sizeof *rings->fds);
@@ -136,7 +152,10 @@ static bool open_owners(perf_rings *rings, const process *target, error *err) {
                                         .exclude_kernel = 1,
                                         .watermark = 1,
                                         .wakeup_watermark = LEAST_RING_BYTES / 4};
-        int fd = perf_open(&owner, 0, (int)cpu);
+        /* An event on every process, unlike one of our own, is refused on a CPU that is offline. */
+        int fd = perf_open(&owner, scope == RINGS_ON_ALL_CPUS ? -1 : 0, (int)cpu);
+        if (fd < 0 && scope == RINGS_ON_ALL_CPUS && (errno == EINVAL || errno == ENODEV))
+            continue;
         if (fd < 0)
             return perf_explain_refusal(target, err);
         rings->fds[rings->count] = (struct pollfd){.fd = fd, .events = POLLIN};
@@ -157,10 +176,10 @@ static bool map_largest_rings(perf_rings *rings, error *err) {
            with_remedy(err, "end other profilers of this user, or raise 'ulimit -l'");
 }
 
-perf_rings *perf_rings_open(const process *target, error *err) {
+perf_rings *perf_rings_open(const process *target, ring_scope scope, error *err) {
     perf_rings *rings = must_alloc(sizeof *rings);
     rings->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    if (open_owners(rings, target, err) && map_largest_rings(rings, err))
+    if (open_owners(rings, target, scope, err) && map_largest_rings(rings, err))
         return rings;
     perf_rings_close(rings);
     return NULL;
@@ -193,8 +212,12 @@ int perf_rings_attach(const perf_rings *rings, size_t ring_number, struct perf_e
     return fd;
 }
 
-void perf_rings_wait(perf_rings *rings, int timeout_ms) {
-    poll(rings->fds, rings->count, timeout_ms);
+void perf_rings_wait(const perf_rings *rings, const perf_rings *others, int timeout_ms) {
+    struct pollfd fds[2 * PERF_MAX_CPUS];
+    memcpy(fds, rings->fds, rings->count * sizeof *fds);
+    if (others)
+        memcpy(fds + rings->count, others->fds, others->count * sizeof *fds);
+    poll(fds, rings->count + (others ? others->count : 0), timeout_ms);
 }
 
 static void copy_out(const perf_rings *rings, const ring *from, size_t skipped, void *out,
@@ -265,6 +288,24 @@ static ring *ring_of_earliest(perf_rings *rings) {
     return is_due ? earliest : NULL;
 }
 
+/* The kernel tells of a loss only before its next sample, and there may be none. */
+static void note_fullness(perf_rings *rings, ring *each) {
+    if (!each->was_full && each->head - each->tail + rings->largest_record > rings->data_bytes) {
+        each->was_full = true;
+        rings->lost++;
+    }
+}
+
+static void note_record(perf_rings *rings, ring *from, struct perf_event_header header) {
+    if (header.size > rings->largest_record)
+        rings->largest_record = header.size;
+    rings->lost += header.type == PERF_RECORD_THROTTLE;
+    if (header.type == PERF_RECORD_LOST) {
+        rings->lost += rings->record[1] - (from->was_full && rings->record[1]);
+        from->was_full = false;
+    }
+}
+
 /* The heads are read twice. Whatever caused a sample that the first reading shows, on any CPU, is
  * then within the second. */
 void perf_rings_drain(perf_rings *rings, void (*take)(void *context, const perf_sample *sample),
@@ -278,10 +319,10 @@ void perf_rings_drain(perf_rings *rings, void (*take)(void *context, const perf_
         copy_out(rings, next, 0, &header, sizeof header);
         size_t size = header.size - sizeof header;
         copy_out(rings, next, sizeof header, rings->record, size);
+        note_record(rings, next, header);
+        note_fullness(rings, next);
         next->tail += header.size;
         __atomic_store_n(&next->control->data_tail, next->tail, __ATOMIC_RELEASE);
-        rings->lost += header.type == PERF_RECORD_LOST ? rings->record[1]
-                                                       : header.type == PERF_RECORD_THROTTLE;
         if (header.type != PERF_RECORD_SAMPLE)
             continue;
         perf_sample sample =

@@ -21,8 +21,13 @@ typedef struct {
 
 typedef struct perf_rings perf_rings;
 
-/* For the CPUs that the process may run on. A refusal names what forbids it, and what to grant. */
-perf_rings *perf_rings_open(const process *target, error *err);
+typedef enum {
+    RINGS_ON_ITS_CPUS, /* those that any thread of the process may run on now */
+    RINGS_ON_ALL_CPUS, /* which takes CAP_PERFMON */
+} ring_scope;
+
+/* A refusal names what forbids it, and what to grant. */
+perf_rings *perf_rings_open(const process *target, ring_scope scope, error *err);
 /* Accepts NULL. */
 void perf_rings_close(perf_rings *rings);
 
@@ -39,8 +44,8 @@ int perf_rings_attach(const perf_rings *rings, size_t ring, struct perf_event_at
 /* Sets `err` for an event that could not be opened, by errno, and returns false. */
 bool perf_explain_refusal(const process *target, error *err);
 
-/* Returns when a ring is filling up, or after that time. */
-void perf_rings_wait(perf_rings *rings, int timeout_ms);
+/* Returns when a ring is filling up, or after that time. `others` may be NULL. */
+void perf_rings_wait(const perf_rings *rings, const perf_rings *others, int timeout_ms);
 /* Passes on what has come, each sample after those that caused it. */
 void perf_rings_drain(perf_rings *rings, void (*take)(void *context, const perf_sample *sample),
                       void *context);

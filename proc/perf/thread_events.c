@@ -12,20 +12,9 @@ enum {
     MOST_TRIES = 3
 };
 
-static pid_list list_threads(const process *target) {
-    pid_list threads = {0};
-    DIR *tasks = file_list_at(target->folder, "task");
-    for (const struct dirent *task; tasks && (task = readdir(tasks));)
-        if (task->d_name[0] != '.')
-            *(pid_t *)ARRAY_PUSH(&threads) = (pid_t)strtol(task->d_name, NULL, 10);
-    if (tasks)
-        closedir(tasks);
-    return threads;
-}
-
 /* The kernel lists threads from the oldest to the newest. */
 static bool has_new_thread(const process *target, const pid_list *known) {
-    pid_list now = list_threads(target);
+    pid_list now = process_list_threads(target);
     bool is_known = !now.count;
     for (size_t i = 0; i < known->count && !is_known; i++)
         is_known = known->items[i] == now.items[now.count - 1];
@@ -66,7 +55,7 @@ bool thread_events_open(thread_events *events, const perf_rings *rings, const pr
     event.inherit = 1;
     for (int tries = 0; ok && !is_whole && tries < MOST_TRIES; tries++) {
         thread_events_close(events);
-        pid_list threads = list_threads(target);
+        pid_list threads = process_list_threads(target);
         allow_descriptors(threads.count * perf_rings_count(rings));
         for (size_t i = 0; ok && i < threads.count; i++)
             ok = open_on_thread(events, rings, event, threads.items[i]) ||

@@ -52,6 +52,25 @@ Test(growth, pages_go_to_the_code_that_faulted_them_in_last) {
     cr_expect(weights[LEAK] == 350 * PAGE && weights[CHURN] == 0);
 }
 
+Test(growth, memory_that_moved_is_also_counted_as_released) {
+    sample(100, 210, 1, LEAK);
+    growth_sums sums = apportion(pages(0, 100), pages(100, 210));
+    cr_expect(weights[LEAK] == 110 * PAGE && sums.released == 100 * PAGE);
+}
+
+Test(growth, an_old_sample_of_churn_speaks_only_where_no_neighbour_can) {
+    for (int has_leak_sample = 0; has_leak_sample <= 1; has_leak_sample++) {
+        page_set after = pages(0, 512);
+        *(page_group *)ARRAY_PUSH(&after) = (page_group){1, {UINT64_MAX}};
+        for (int round = 0; round < 50; round++)
+            sample(0, 1024, 509, CHURN);
+        sample(520, 520 + (uint64_t)has_leak_sample, 509, LEAK);
+        weights[LEAK] = weights[CHURN] = 0;
+        apportion(pages(0, 0), after);
+        cr_expect(weights[has_leak_sample ? LEAK : CHURN] > 575 * PAGE);
+    }
+}
+
 Test(growth, one_fault_may_bring_a_huge_page) {
     sample(0, 1, 1, LEAK);
     apportion(pages(0, 0), pages(0, 512));

@@ -64,7 +64,7 @@ Test(stack_summary, marks_guesses_and_gaps_and_keeps_the_targets_text_harmless) 
     thread->gap = STACK_UNREADABLE;
     expect_output(summary,
                   "  > A\\x1b (a guess)\n  > B (4 times)\n  > C\n  > C\n    (not all of it can be",
-                  "\"app\":true,\"guess\":true}");
+                  "\"app\":true,\"guess\":true,");
 }
 
 Test(stack_summary, says_that_a_timeout_will_end_a_deadlock) {
