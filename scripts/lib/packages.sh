@@ -6,6 +6,7 @@ package_present() {
     case $1 in
     clang-format | clang-tidy | cmake | gcc | make | pkg-config | shellcheck | tmux) have "$1" ;;
     golang-go) have go ;;
+    linux-perf) have perf ;;
     musl-tools) have musl-gcc ;;
     ncurses-bin) have tic && have infocmp ;;
     procps) have ps ;;

@@ -3,6 +3,9 @@
 
 #include "trace/busy.h"
 
+/* Of native-alloc on .NET 8, during `leak hglobal 10`. */
+#define STORED_NATIVE_TRACE (CLRWATCH_SOURCE_DIR "/tests/formats/1/native.nettrace")
+
 #define UNTIL_STOPPED(target, profile)                                                             \
     "trace", "-p", (target).pid, "--profile", profile, "--duration", "0", "--format", "folded"
 

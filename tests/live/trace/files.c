@@ -125,7 +125,7 @@ LIVE_TEST(trace_files, other_formats_are_refused_by_name) {
 }
 
 LIVE_TEST(trace_files, bad_usage_names_its_cause) {
-    EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--format", "pprof"), BAD_USAGE, "speedscope");
+    EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--format", "perf"), BAD_USAGE, "speedscope");
     EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--profile", "wall"), BAD_USAGE, "exceptions");
     EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--duration", "1"), BAD_USAGE, "--duration");
     EXPECT_EXIT_SAYING(RUN_TRACE(STORED_TRACE, "--providers", "A"), BAD_USAGE, "--providers");

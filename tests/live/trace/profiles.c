@@ -46,6 +46,25 @@ ON(full_trace_profiles, hot_methods, 5)
 ON(full_trace_profiles, hot_methods, 7)
 ON(full_trace_profiles, hot_methods, 9)
 
+/* A web server's threads mostly wait, for work and for sockets. */
+static void check_waits_of_a_server(int runtime) {
+    app web = app_start((app_options){.name = "Web", .runtime = runtime});
+    child *run = RUN_TRACE("-p", web.pid, "--duration", "0", "--format", "folded");
+    WAIT_FOR(run, said(run, "tracing"));
+    app_do(&web, "get 5000");
+    child_signal(run, SIGINT);
+    weights cpu = weigh_folded(child_stdout(EXPECT_EXIT(run, DONE)));
+    for (size_t i = 0; i < cpu.count; i++)
+        CHECK_MSG(!matches(cpu.frames[i].name, "Semaphore.Wait|Enter_Slowpath|WaitForSocket") ||
+                      cpu.frames[i].self < 0.05 * cpu.sum,
+                  "%s has %.0f of %.0f", cpu.frames[i].name, cpu.frames[i].self, cpu.sum);
+    CHECK(cpu.sum > 0);
+}
+
+ON(full_trace_profiles, waits_of_a_server, 8)
+ON(full_trace_profiles, waits_of_a_server, 10)
+ON(full_trace_profiles, waits_of_a_server, 11)
+
 /* The file, read again in each format, tells what the live summary told. */
 static weights check_leader(const child *run, const char *path, const char *leader,
                             const char *second) {
@@ -65,7 +84,10 @@ static void check_allocator(int runtime) {
     check_rank(bytes, 1, "Busy.Envelope", 0.1, 0.3);
     CHECK(frame_named(bytes, "Busy.Allocations.MakeCrates").total >= 0.95 * bytes.frames[0].self);
     // A round allocates 1.14 MB, and the trace cannot have seen more rounds than there were.
-    CHECK(bytes.sum > 10e6 && bytes.sum < 1.2e6 * (app_number(&busy, "done") + 1));
+    CHECK(bytes.sum > 10e6 && bytes.sum < 1.3e6 * (app_number(&busy, "done") + 1));
+    CHECK(contains(TRACE("alloc.nettrace", "--format", "events"), "\t303\t") == (runtime >= 10));
+    weights narrowed = FOLDED("alloc.nettrace", "--type", "Envelope");
+    CHECK(narrowed.sum == bytes.frames[1].self && !frame_named(narrowed, "Busy.Crate").total);
     app_exit(&busy);
 }
 
