@@ -14,9 +14,19 @@ write_source_lists() {
     done >"$1/deb822.sources"
 }
 
+# fetch_newest CONFIGURATION PACKAGE: a mirror may list a version before it has its files.
+fetch_newest() {
+    local version
+    for version in $(apt-cache -c "$1" showsrc --only-source "$2" | sed -n 's/^Version: //p' | sort -ruV); do
+        if quietly apt-get -c "$1" source -qq --only-source "$2=$version"; then return 0; fi
+        warn "could not fetch $2 $version; an older version is tried, which may lack fixes."
+    done
+    return 1
+}
+
 # fetch_sources FOLDER PACKAGE...: unpacks each source package into FOLDER/PACKAGE-VERSION.
 fetch_sources() {
-    local folder=$1 state=$1/apt update_output
+    local folder=$1 state=$1/apt update_output package
     shift
     mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
     write_source_lists "$state/sources"
@@ -32,8 +42,10 @@ Dir::Cache "$state/cache";
 CONF
     # Third-party repositories often have no sources, so only the download itself decides.
     update_output=$(apt-get -c "$state/apt.conf" update -qq 2>&1 </dev/null) || true
-    (cd "$folder" && quietly apt-get -c "$state/apt.conf" source -qq --only-source "$@") ||
-        die "could not fetch the source packages $*." "apt-get update said: ${update_output:-nothing}"
+    for package; do
+        (cd "$folder" && fetch_newest "$state/apt.conf" "$package") ||
+            die "could not fetch the source package $package." "apt-get update said: ${update_output:-nothing}"
+    done
 }
 
 # source_folder FOLDER PACKAGE: where fetch_sources has put it.
