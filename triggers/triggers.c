@@ -348,10 +348,13 @@ static double poll_delay_ms(const triggers *set, const rule *condition, const ru
                             int64_t now_ns) {
     double bytes_each =
         condition->vital == VITAL_MEMORY ? fmin(set->limit, set->heap_limit) / 100 : 1;
-    double speed = is_about_kernel(condition) ? POLL_BYTES_PER_SECOND : POLL_HEAP_BYTES_PER_SECOND;
+    double distance_ms = rung->distance * bytes_each / POLL_BYTES_PER_SECOND * 1000;
+    if (!is_about_kernel(condition) && !isnan(distance_ms))
+        distance_ms = fmax(distance_ms - POLL_HEAP_LEAP_BYTES / POLL_BYTES_PER_SECOND * 1000,
+                           POLL_HEAP_SHORTEST_MS);
     /* There is no hurry during a cooldown, nor for a rule that must hold for a while. */
-    double delay_ms = fmax(rung->distance * bytes_each / speed * 1000,
-                           (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
+    double delay_ms =
+        fmax(distance_ms, (double)ns_to_delay_ms(rung->account.not_before_ns - now_ns));
     return fmax(delay_ms, condition->hold_s * 1000 / 20);
 }
 

@@ -9,7 +9,9 @@
 /* How fast resident memory is taken to grow at most, and the range of delays between polls.
  * Waking up is what costs: on a virtual machine, every 5 ms took up to 2% of a core. */
 #define POLL_BYTES_PER_SECOND 4e9
-#define POLL_HEAP_BYTES_PER_SECOND 8e9 /* faster, in pages that are resident already */
+#define POLL_HEAP_LEAP_BYTES                                                                       \
+    100e6                        /* that it gains in no time, in pages that are resident already */
+#define POLL_HEAP_SHORTEST_MS 22 /* since a look at it costs more */
 #define POLL_SHORTEST_MS 15
 #define POLL_LONGEST_MS 250
 

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* A malloc and its free take three hits. docs/benchmarks.md says how their cost was measured. */
-#define HIT_S 7e-6
+#define HIT_S 8e-6
 #define HITS_PER_BLOCK 3
 #define MOST_SHARE 0.04 /* of a core */
 #define MOST_HITS_PER_S (MOST_SHARE / HIT_S)

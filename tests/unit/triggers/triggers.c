@@ -174,7 +174,7 @@ Test(triggers, polls_the_heap_from_before_its_first_value_until_its_rule_is_spen
     poll_plan plan = triggers_plan_heap_poll(set, heap, NS_PER_S);
     cr_expect(plan.vitals == heap && plan.delay_ms == POLL_LONGEST_MS);
     see(VITAL_HEAP, 1, 1.6e9);
-    cr_expect_eq(triggers_plan_heap_poll(set, heap, NS_PER_S).delay_ms, 50);
+    cr_expect_eq(triggers_plan_heap_poll(set, heap, NS_PER_S).delay_ms, 75);
     cr_expect_eq(triggers_plan_poll(set, NS_PER_S).vitals, 0);
     see(VITAL_HEAP, 2, 3e9);
     capture(CAPTURE_TAKEN, 3);
