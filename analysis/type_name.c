@@ -13,6 +13,7 @@ enum {
 typedef struct {
     const char *at;
     bool with_namespaces, failed;
+    bool is_of_method; /* so the outermost type keeps its name, as ValueTuple<int, int> */
 } name_reader;
 
 typedef struct {
@@ -125,21 +126,29 @@ static void read_type(name_reader *in, buffer *out, int depth) {
         in->at += !in->failed;
     }
     if (!in->failed) {
-        add_named(in, out, name, length, &arguments);
+        (!depth && in->is_of_method ? add_nesting : add_named)(in, out, name, length, &arguments);
         read_suffixes(in, out);
     }
     for (size_t i = 0; i < arguments.count; i++)
         buffer_free(&arguments.items[i]);
 }
 
-void type_name_add(buffer *out, const char *runtime_name, bool with_namespaces) {
-    name_reader in = {runtime_name, with_namespaces, false};
+static void respell(buffer *out, name_reader in) {
+    const char *runtime_name = in.at;
     size_t size = out->size;
     read_type(&in, out, 0);
     if (!in.failed && !*in.at && out->size > size)
         return;
     buffer_truncate(out, size);
     buffer_add_text(out, runtime_name);
+}
+
+void type_name_add(buffer *out, const char *runtime_name, bool with_namespaces) {
+    respell(out, (name_reader){.at = runtime_name, .with_namespaces = with_namespaces});
+}
+
+void type_name_add_for_method(buffer *out, const char *runtime_name) {
+    respell(out, (name_reader){.at = runtime_name, .with_namespaces = true, .is_of_method = true});
 }
 
 static bool ends_in_name(const buffer *name, const char *end) {

@@ -45,9 +45,8 @@ static void add_without_canon(buffer *out, const char *text) {
 
 void symbols_add_method_name(buffer *out, const char *type, const char *method) {
     buffer spelled = {0};
-    /* Else System.String would become a keyword, and lose its namespace. */
     if (strpbrk(type, "`+"))
-        type_name_add(&spelled, type, true);
+        type_name_add_for_method(&spelled, type);
     add_without_canon(out, spelled.size ? spelled.data : type);
     buffer_printf(out, "%s%s", type[0] ? "." : "", method);
     buffer_free(&spelled);

@@ -2,13 +2,16 @@ using System;
 using System.Collections.Concurrent;
 using System.Linq;
 using System.Net.Http;
+using System.Runtime.InteropServices;
+using System.Threading;
 using Microsoft.AspNetCore.Builder;
 using Microsoft.Extensions.Caching.Memory;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Logging;
 
 // An ASP.NET Core app on loopback. `get N` has it send itself N requests, and `leak N` as many
-// that each leave something in a singleton, in the memory cache and in the root scope.
+// that each leave something in a singleton, in the memory cache and in the root scope. `signals`
+// tells how many of signal 40, which the kernel queues, it has got.
 var builder = WebApplication.CreateSlimBuilder();
 builder.Logging.ClearProviders();
 builder.Services.AddSingleton<CartStore>().AddTransient<Lease>().AddMemoryCache();
@@ -28,9 +31,20 @@ using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
 // A connection for each request, so that the counters of connections move too.
 client.DefaultRequestHeaders.ConnectionClose = true;
 client.BaseAddress = new Uri(app.Urls.Single());
+int signals = 0;
+using var counting = PosixSignalRegistration.Create((PosixSignal)40, signal =>
+{
+    signal.Cancel = true;
+    Interlocked.Increment(ref signals);
+});
 Console.WriteLine($"ready pid={Environment.ProcessId} runtime={Environment.Version}");
 while (Console.ReadLine() is string line)
 {
+    if (line == "signals")
+    {
+        Console.WriteLine(Volatile.Read(ref signals));
+        continue;
+    }
     int count = int.Parse(line.Split(' ')[1]);
     for (int i = 0; i < count; i++)
         await client.GetStringAsync(line.StartsWith("leak") ? $"/carts/{i}" : $"/orders/{i}");

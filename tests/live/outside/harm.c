@@ -41,6 +41,20 @@ LIVE_TEST(outside_harm, a_kill_at_any_moment_lets_it_go) {
     app_exit(&hoard);
 }
 
+LIVE_TEST(outside_harm, the_targets_own_signals_all_reach_it_also_after_a_kill) {
+    app web = app_start((app_options){.name = "Web", .runtime = 10});
+    double sent = 0;
+    for (int round = 0; round < 6; round++) {
+        child *dumper = clrwatch_start(DUMP_FROM_OUTSIDE(web.pid, "own"), (child_options){0});
+        for (; child_running(dumper); usleep(300)) {
+            sent += kill(web.process->pid, 40) == 0;
+            if (round % 2 && process_state(web.process->pid) == 't')
+                child_signal(dumper, SIGKILL);
+        }
+    }
+    WAIT_UNTIL(app_number(&web, "signals") == sent);
+}
+
 LIVE_TEST(outside_harm, a_signal_lets_it_go_and_leaves_no_file) {
     app hoard = hoard_start(10, WORDS("sessions 400000"));
     child *dumper = NULL;

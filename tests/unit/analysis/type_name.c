@@ -57,3 +57,10 @@ Test(type_name, any_text_gives_a_name) {
     buffer_free(&text);
     buffer_free(&name);
 }
+
+Test(type_name, a_methods_type_keeps_its_name) {
+    buffer out = {0};
+    type_name_add_for_method(&out, "System.ValueTuple`2[System.Nullable`1[System.Int32],A.B]");
+    cr_expect_str_eq(out.data, "System.ValueTuple<int?, A.B>");
+    buffer_free(&out);
+}
