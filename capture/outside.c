@@ -27,3 +27,17 @@ uint64_t outside_can_copy(const process *found, error *err) {
         return 0;
     return !process_tracer(found) || process_explain_refusal(found, err) ? flag : 0;
 }
+
+bool outside_check_reach(const target *watched, error *err) {
+    if (!watched->visible)
+        return fail(err, ERROR_UNREACHABLE,
+                    "the target is outside our pid namespace, so its memory cannot be read") ||
+               with_remedy(err, "share its pids, or use --source runtime");
+    pid_t told = (pid_t)watched->runtime.pid;
+    if (told && told != watched->process.inner_pid)
+        return fail(err, ERROR_UNREACHABLE,
+                    "process %d only relays for the runtime, whose pid is %d", watched->process.pid,
+                    told) ||
+               with_remedy(err, "name the target with -p or -n");
+    return true;
+}

@@ -1,6 +1,7 @@
 #include "watcher/heap_sampler.h"
 
 #include "base/memory.h"
+#include "capture/outside.h"
 #include "memory/clr/gc_heap.h"
 #include "memory/image/process.h"
 
@@ -67,11 +68,8 @@ static void find_gc(heap_sampler *self) {
 heap_sampler *heap_sampler_new(const target *watched) {
     heap_sampler *self = must_alloc(sizeof *self);
     self->watched = watched;
-    if (!watched->visible) {
+    if (!outside_check_reach(watched, &self->trouble)) {
         self->state = HEAP_SAMPLER_UNABLE;
-        error_set(&self->trouble, ERROR_UNREACHABLE,
-                  "the process is outside our pid namespace, so its memory cannot be read");
-        error_set_remedy(&self->trouble, "share its pids, or use --source runtime");
         return self;
     }
     self->gc_due_ns =

@@ -78,16 +78,8 @@ static void restore_child_signal(outside_dump *self) {
 static bool check_target(capture_job *job, error *err) {
     outside_dump *self = job->state;
     self->was_started = false;
-    if (!job->watched->visible)
-        return fail(err, ERROR_UNREACHABLE,
-                    "the target is outside our pid namespace, so its memory cannot be read") ||
-               with_remedy(err, "share its pids, or use --source runtime");
-    pid_t told = (pid_t)job->watched->runtime.pid;
-    if (told && told != job->watched->process.inner_pid)
-        return fail(err, ERROR_UNREACHABLE,
-                    "process %d only relays for the runtime, whose pid is %d",
-                    job->watched->process.pid, told) ||
-               with_remedy(err, "name the target with -p or -n");
+    if (!outside_check_reach(job->watched, err))
+        return false;
     defer_child_signal(job);
     self->writer.target = &job->watched->process;
     self->writer.busy_flag = outside_can_copy(&job->watched->process, err);
