@@ -18,9 +18,10 @@ static void check_no_burst(timeline rows, double frozen_seconds) {
               intervals);
 }
 
+// Memory would give the heap's size during the freeze.
 static void check_freeze(int runtime) {
     app gauges = start_gauges(runtime);
-    child *collector = CLRWATCH("collect", "-p", gauges.pid, "--counters",
+    child *collector = CLRWATCH("collect", "-p", gauges.pid, BY_RUNTIME, "--counters",
                                 "Test.Shop,Test-Shop,clrwatch", QUICKLY);
     await_samples(collector, OUTPUT, METER_BEAT, 2);
     await_samples(collector, OUTPUT, SOURCE_BEAT, 1);

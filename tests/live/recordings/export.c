@@ -81,7 +81,7 @@ LIVE_TEST(export, a_followed_target_keeps_each_pid) {
 
 LIVE_TEST(export, what_watch_recorded_gives_its_vitals) {
     app shop = app_start((app_options){0});
-    EXPECT_EXIT(WATCH(shop, "--fail-when", "heap > 1B", "--record", "run.clrw"), GATE_FIRED);
+    EXPECT_EXIT(WATCH(shop, "--fail-when", "heap > 1B for 2s", "--record", "run.clrw"), GATE_FIRED);
     const char *rows = exported("run.clrw", "csv");
     check_counter_csv(rows);
     CHECK(contains(rows, ",clrwatch,rss (B),") && contains(rows, ",clrwatch,heap (B),"));

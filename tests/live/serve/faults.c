@@ -64,7 +64,8 @@ static void come_and_go(service server, const char *name) {
         shops[i] = app_start((app_options){.alias = name});
     for (size_t i = 0; i < AT_ONCE; i++) {
         if (i >= 2)
-            await_served(server, &shops[i]);
+            WAIT_FOR(server.process,
+                     said(server.process, format("attached .*pid %s,", shops[i].pid)));
         if (i % 2)
             app_exit(&shops[i]);
         else
