@@ -136,8 +136,8 @@ static const char *cost_of(const capture_scheduler *self, capture_kind kind,
         [PROFILE_GC] = "each trace records the GCs for 10 s",
         [PROFILE_NATIVE_CPU] =
             "for each trace the kernel samples the CPU for 10 s, without stopping the target",
-        [PROFILE_NATIVE_ALLOC] = "for each trace the kernel samples page faults for 10 s, and may "
-                                 "probe malloc, which slows the target a little"};
+        [PROFILE_NATIVE_ALLOC] =
+            "each trace samples page faults and may probe malloc for 10 s, which slows the target"};
     return kind == CAPTURE_OF_TRACE && self->config.profile != PROFILE_CPU
                ? of_profiles[self->config.profile]
                : capture_cost(kind, source);

@@ -134,8 +134,10 @@ static bool find_native(code_index *index, const maps_entry *mapping, uint64_t a
     uint64_t inner = elf_file_address_of(&found->elf, address - mapping->start + mapping->offset);
     if (!inner)
         return false;
+    /* The tables are read by x86-64's numbers of registers. */
+    image_machine machine = IMAGE_OWN_MACHINE;
     eh_frame_row row =
-        IMAGE_OWN_MACHINE == MACHINE_X64 ? eh_frame_find(&found->elf, inner) : (eh_frame_row){0};
+        machine == MACHINE_X64 ? eh_frame_find(&found->elf, inner) : (eh_frame_row){0};
     const elf_function *function = elf_file_function_at(&found->elf, inner);
     if (function)
         buffer_add_text(&index->text, function->name);

@@ -6,7 +6,7 @@ LIVE_TEST(struggling, the_kernels_vitals_start_while_a_busy_runtime_is_awaited) 
     app target = cramped_start(10, NULL);
     app_do(&target, "storm");
     int idle = app_hold_socket(&target);
-    child *run = CLRWATCH("collect", "-p", target.pid, QUICKLY, "-o", "out.csv");
+    child *run = CLRWATCH("collect", "-p", target.pid, BY_RUNTIME, QUICKLY, "-o", "out.csv");
     await_samples(run, "out.csv", RSS, 2);
     CHECK(said(run, "too busy to answer"));
     CHECK(samples_in("out.csv", HEAP).count == 0);

@@ -105,7 +105,7 @@ LIVE_TEST(rule_conditions, rules_on_the_kernels_figures_open_no_trace_session) {
     WAIT_FOR(watcher, count_sockets(&shop) == idle);
     EXPECT_CLEAN_STOP(watcher);
 
-    watcher = WATCH(shop, "--dump-when", "heap > 9GB");
+    watcher = WATCH(shop, BY_RUNTIME, "--dump-when", "heap > 9GB");
     await_event(watcher, "armed", 0);
     CHECK(count_sockets(&shop) > idle);
     EXPECT_CLEAN_STOP(watcher);

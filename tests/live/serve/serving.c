@@ -80,6 +80,8 @@ void await_served(service server, const app *target) {
 
 void await_progress(service server, const app *shop, int count) {
     await_served(server, shop);
+    // The heap's size may have come from memory, ahead of the runtime's counters.
+    WAIT_FOR(server.process, value_of(server, "clrwatch_alloc_bytes_total", shop) >= 0);
     for (int i = 0; i < count; i++) {
         double allocated = value_of(server, "clrwatch_alloc_bytes_total", shop);
         WAIT_FOR(server.process, value_of(server, "clrwatch_alloc_bytes_total", shop) > allocated);
