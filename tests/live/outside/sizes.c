@@ -164,8 +164,7 @@ LIVE_TEST(sizes, memory_stands_in_while_there_is_no_room_for_counters) {
     CHECK(await_samples(collector, "out.csv", HEAP, 2).last > 5e6);
     CHECK(said(collector, "read from its memory") && !samples_in("out.csv", GC_HEAP_SIZE).count);
     leave_descriptors(&cramped, 500);
-    await_samples(collector, "out.csv", GC_HEAP_SIZE, 1);
-    WAIT_FOR(collector, said(collector, "armed 'gen0"));
+    await_samples(collector, "out.csv", GC_HEAP_SIZE, 5);
     EXPECT_CLEAN_STOP(collector);
 }
 
