@@ -18,7 +18,7 @@ static void note_saturated_thread(verdict_context *context) {
     WRITE(found->evidence, "One thread used %d%% of a core or more in %.0f%% of the intervals.",
           SATURATED_PERCENT, 100 * saturated / all);
     WRITE(found->advice, "A loop that spins, or work that more cores cannot speed up.");
-    WRITE(found->next_step, "top -H -p %d", context->past->pid);
+    WRITE(found->next_step, "clrwatch trace -p %d", context->past->pid);
 }
 
 static void note_gc_pause(verdict_context *context) {

@@ -1,5 +1,6 @@
 /* Only a gen 2 GC shows what is alive. Every other size of the heap includes garbage, so it is an
  * upper bound on live data. Those bounds narrow down when, between two gen 2 GCs, the data grew. */
+#include "analysis/heap_bound.h"
 #include "analysis/limits.h"
 #include "analysis/verdict_context.h"
 
@@ -9,6 +10,8 @@
 #define GARBAGE_PER_TICK 64e3
 /* The GC lets what survives grow up to 4.5-fold before its next gen 2. */
 #define GEN2_GROWTH 5
+/* A heap is steady if no more than so many times the least growth that counts could be hidden. */
+#define MOST_HIDDEN_GROWTHS 5
 
 typedef struct {
     curve sizes; /* at each tick and after each GC */
@@ -173,10 +176,9 @@ static void add_leak(verdict_context *context, const heap_curves *heap, const tr
               format_duration(ns_to_seconds(end_ns - growth->to_ns)).text,
               format_size(curve_at(&heap->sizes, end_ns)).text);
     WRITE(found->advice,
-          "What grows by a second snapshot (--diff before.nettrace), and what holds it (--why "
-          "TYPE): often a static collection or an event. A cache that has not filled yet looks the "
-          "same.");
-    WRITE(found->next_step, "clrwatch heap -p %d -o before.nettrace", context->past->pid);
+          "What grows, and what holds it: often a static collection or an event. A cache that has "
+          "not filled yet looks the same.");
+    WRITE(found->next_step, INVESTIGATE_COMMAND, context->past->pid);
     if (end_ns > time_between(growth->from_ns, growth->to_ns, 2))
         WRITE(context->doubt, "No gen 2 GC has confirmed the later half of it.");
     double since_s = ns_to_seconds(context->past->last.steady_ns - growth->to_ns);
@@ -204,7 +206,7 @@ static bool add_fragmentation(verdict_context *context, const heap_curves *heap)
           format_duration(trend_seconds(&growth)).text, format_size(live).text);
     WRITE(found->advice, "Large arrays of ever different sizes, and pinned buffers. Pool them, or "
                          "set DOTNET_GCConserveMemory.");
-    WRITE(found->next_step, "clrwatch dump -p %d --type heap", context->past->pid);
+    WRITE(found->next_step, "clrwatch trace -p %d --profile alloc", context->past->pid);
     set_limits(context, found, growth.to);
     return true;
 }
@@ -249,11 +251,12 @@ static bool was_seen_level(const curve *kept, const trend *kept_growth, const tr
            curve_peak(kept, kept_growth->to_ns, live_growth->to_ns) <= 1.25 * live_growth->to;
 }
 
+/* `climb` is of what GCs have left. */
 static void report_missing_gen2(verdict_context *context, const heap_curves *heap,
                                 const trend *climb) {
-    WRITE(context->result->missing, "The heap has climbed from %s to %s, and not stopped.",
-          format_size(climb->from).text,
-          format_size(curve_at(&heap->sizes, curve_end_ns(&heap->sizes))).text);
+    WRITE(context->result->missing, "What GCs leave on the heap has grown from %s to %s.",
+          format_size(climb->from).text, format_size(climb->to).text);
+    context->unexplained_rate = (climb->to - climb->from) / history_seconds(context->past);
     if (heap->live.count)
         WRITE(context->result->missing,
               "It takes another gen 2 GC to tell a leak from garbage or a full cache: the "
@@ -262,6 +265,25 @@ static void report_missing_gen2(verdict_context *context, const heap_curves *hea
     else
         WRITE(context->result->missing,
               "There has been no gen 2 GC to show how much of that is alive.");
+}
+
+static void report_uncollected(verdict_context *context, const trend *climb) {
+    WRITE(context->result->missing,
+          "No GC has looked at the last %s that were allocated, which may be garbage or a leak.",
+          format_size(climb->to - climb->from).text);
+}
+
+/* No growth was seen, which is not yet proof that there is none. */
+static void bound_hidden_leak(verdict_context *context, const heap_curves *heap) {
+    double seconds = history_seconds(context->past);
+    double ticks = (double)context->past->ticks;
+    double rate = heap_bound_rate(context->past, &heap->sizes, heap->least_growth);
+    context->hidden_heap_rate = rate;
+    if (rate * seconds <= MOST_HIDDEN_GROWTHS * heap->least_growth + GARBAGE_PER_TICK * ticks)
+        return;
+    WRITE(context->result->missing, "Too few GCs have run to rule out a leak in the heap%s%s.",
+          isfinite(rate) ? " of up to " : "",
+          isfinite(rate) ? finding_rate_text(&(finding){.rate = rate}).text : "");
 }
 
 static void judge(verdict_context *context, const heap_curves *heap, const curve *live,
@@ -281,6 +303,8 @@ static void judge(verdict_context *context, const heap_curves *heap, const curve
         add_leak(context, heap, &growth);
         return;
     }
+    if (context->settled & KIND_BIT(KIND_MANAGED_LEAK))
+        return;
     trend climb;
     if (growth.shape >= TREND_UNCLEAR && is_recent && !sizes_stopped &&
         !(kept_stopped && was_seen_level(kept, &kept_growth, &growth)))
@@ -288,10 +312,12 @@ static void judge(verdict_context *context, const heap_curves *heap, const curve
     else if (!sizes_stopped && climbs_unproven(heap, &kept_growth))
         report_missing_gen2(context, heap, &kept_growth);
     else if (climbs_uncollected(context, heap, &climb))
-        report_missing_gen2(context, heap, &climb);
+        report_uncollected(context, &climb);
     else if (climbs_past_all_peaks(context, heap, &sizes))
-        report_missing_gen2(context, heap, &sizes);
-    else if (sizes_stopped)
+        report_uncollected(context, &sizes);
+    else
+        bound_hidden_leak(context, heap);
+    if (sizes_stopped)
         verdict_note_stopped(context, "The heap", format_size(sizes.to - sizes.from).text, &sizes);
     else if (kept_stopped)
         verdict_note_stopped(context, "The heap",
@@ -300,12 +326,14 @@ static void judge(verdict_context *context, const heap_curves *heap, const curve
 
 void judge_managed_heap(verdict_context *context) {
     const value_history *sizes = &context->past->vitals[VITAL_HEAP];
+    bool is_settled = context->settled & KIND_BIT(KIND_MANAGED_LEAK);
     /* Some runtimes report no size at all while much is pinned. */
     if (sizes->count + context->past->gc_after.count < TREND_MIN_POINTS) {
-        WRITE(context->result->missing,
-              sizes->count
-                  ? "The runtime gave too few sizes of its heap."
-                  : "The runtime's counters were not read, so the GC heap was not judged.");
+        if (!is_settled)
+            WRITE(context->result->missing,
+                  sizes->count
+                      ? "The runtime gave too few sizes of its heap."
+                      : "The runtime's counters were not read, so the GC heap was not judged.");
         return;
     }
     heap_curves heap = gather(context);

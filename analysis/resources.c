@@ -5,6 +5,13 @@
 #include <math.h>
 
 #define LEAST_ADDRESS_SPACE 16e6
+#define LEAST_FILE_PAGES 32e6
+/* The runtime maps its code and loader heaps in pieces, of 12 to 30 kB in a web app. */
+#define CODE_BYTES_PER_MAPPING 20e3
+/* The GC and malloc add one now and then, so the least that counts goes by the time. */
+#define LEAST_MAPPINGS_PER_S 0.2
+#define FEW_MAPPINGS 32
+#define MANY_MAPPINGS 500
 /* A thread's stack, and a malloc arena of its own. */
 #define ADDRESS_SPACE_PER_THREAD 80e6
 /* The runtime's own structures for a small assembly or a thread. */
@@ -17,18 +24,38 @@ typedef struct {
     finding_kind kind;
     vital_id vital;
     const char *what, *advice;
+    double per_assembly, per_thread; /* that come with each of those */
 } counted_resource;
 
 static const counted_resource assemblies = {
-    KIND_ASSEMBLY_LEAK, VITAL_ASSEMBLIES, "Loaded assemblies",
+    KIND_ASSEMBLY_LEAK,
+    VITAL_ASSEMBLIES,
+    "Loaded assemblies",
     "Code that makes an assembly each time, such as new XmlSerializer with overrides, a script "
-    "or a proxy, or a load context that is never unloaded. In the dump: dumpdomain."};
+    "or a proxy, or a load context that is never unloaded.",
+    0,
+    0};
 static const counted_resource threads = {
-    KIND_THREAD_LEAK, VITAL_THREADS, "Threads",
-    "Many threads with one stack: they wait for something that never comes. In the dump: pstacks."};
+    KIND_THREAD_LEAK,
+    VITAL_THREADS,
+    "Threads",
+    "Many threads with one stack: they wait for something that never comes.",
+    0,
+    0};
 static const counted_resource descriptors = {
-    KIND_HANDLE_LEAK, VITAL_FDS, "Open descriptors",
-    "Files, sockets or pipes that are not disposed, such as a new HttpClient for each request."};
+    KIND_HANDLE_LEAK,
+    VITAL_FDS,
+    "Open descriptors",
+    "Files, sockets or pipes that are not disposed, such as a new HttpClient for each request.",
+    2,
+    0};
+static const counted_resource mappings = {KIND_MAPPING_LEAK,
+                                          VITAL_MAPPINGS,
+                                          "Memory mappings",
+                                          "Views of memory-mapped files that are not disposed, or "
+                                          "native code that maps and never unmaps.",
+                                          16,
+                                          6};
 
 static trend trend_of_values(const verdict_context *context, const value_history *values,
                              double counts_from) {
@@ -53,13 +80,17 @@ static finding *add_growth(verdict_context *context, finding_kind kind, const ch
                            const trend *growth) {
     short_text (*amount)(double) =
         finding_kinds[kind].unit[0] == 'B' ? format_size : format_grouped;
+    if (context->settled & KIND_BIT(kind))
+        return NULL;
     short_text gain = amount(round(growth->to - growth->from));
     if (kind != KIND_VIRTUAL_GROWTH)
         verdict_note_stopped(context, what, gain.text, growth);
-    if (growth->shape == TREND_UNCLEAR || growth->shape == TREND_NEW)
+    if (growth->shape == TREND_UNCLEAR || growth->shape == TREND_NEW) {
+        context->unsettled |= KIND_BIT(kind);
         WRITE(context->result->missing,
-              "%s grew by %s, %s: it takes longer to see whether that goes on.", what, gain.text,
+              "%s grew by %s, %s, so it is not known whether that goes on.", what, gain.text,
               growth->shape == TREND_NEW ? "only just now" : "ever more slowly or in a few steps");
+    }
     if (growth->shape != TREND_RISING)
         return NULL;
     finding *found = verdict_add(context, kind, growth->from_ns, growth->to_ns, growth->rate);
@@ -68,43 +99,81 @@ static finding *add_growth(verdict_context *context, finding_kind kind, const ch
     return found;
 }
 
+/* Private memory less the GC heap, whose growth may be garbage. */
+static double native_growth_during(const verdict_context *context, const trend *growth) {
+    const history *past = context->past;
+    return growth_during(context, &past->vitals[VITAL_PRIVATE], growth) -
+           fmax(growth_during(context, &past->map_parts[MAP_GC_HEAP], growth),
+                growth_during(context, &past->vitals[VITAL_HEAP], growth));
+}
+
+/* What is left of `growth` once the assemblies, threads and code of that time have had their part.
+ */
+static double own_growth(const verdict_context *context, const counted_resource *resource,
+                         const trend *growth) {
+    const value_history *by_vital = context->past->vitals;
+    /* A wave of threads leaves its stacks and arenas mapped, for the next one. */
+    history_point some =
+        value_history_between(&by_vital[VITAL_THREADS], growth->from_ns, INT64_MAX);
+    double new_threads = some.count && some.most - some.least >= LEAST_COUNT
+                             ? some.most - some.least
+                             : growth_during(context, &by_vital[VITAL_THREADS], growth);
+    double own =
+        growth_during(context, &by_vital[resource->vital], growth) -
+        resource->per_assembly * growth_during(context, &by_vital[VITAL_ASSEMBLIES], growth) -
+        resource->per_thread * new_threads;
+    if (resource == &mappings)
+        own -= growth_during(context, &context->past->map_parts[MAP_CODE], growth) /
+               CODE_BYTES_PER_MAPPING;
+    if (resource == &threads && verdict_find(context->result, KIND_STARVATION))
+        own -= growth_during(context, &by_vital[VITAL_THREADPOOL_THREADS], growth);
+    return own;
+}
+
 static finding *judge_count(verdict_context *context, const counted_resource *resource,
-                            trend *growth) {
-    const value_history *values = &context->past->vitals[resource->vital];
-    *growth = trend_of_values(context, values, fmax(LEAST_COUNT, 0.02 * values->least));
-    finding *found = add_growth(context, resource->kind, resource->what, growth);
+                            double least, double limit) {
+    const value_history *by_vital = context->past->vitals;
+    const value_history *values = &by_vital[resource->vital];
+    least = fmax(least, 0.02 * values->least);
+    trend growth = trend_of_values(context, values, least);
+    /* Those allowances are generous, and warm-up at the start must not use up a leak's growth. */
+    trend later = growth;
+    later.from_ns = time_between(growth.from_ns, growth.to_ns, 1.0 / 3);
+    bool is_its_own = own_growth(context, resource, &growth) >= least ||
+                      own_growth(context, resource, &later) >= least * 2 / 3;
+    double pooled = resource == &threads
+                        ? growth_during(context, &by_vital[VITAL_THREADPOOL_THREADS], &growth)
+                        : 0;
+    finding *found =
+        is_its_own ? add_growth(context, resource->kind, resource->what, &growth) : NULL;
     if (!found)
         return NULL;
-    WRITE(found->evidence, "There are %s now.", format_grouped(round(growth->to)).text);
+    WRITE(found->evidence, "There are %s now.", format_grouped(round(growth.to)).text);
+    if (pooled >= (growth.to - growth.from) / 2)
+        WRITE(found->evidence,
+              "Most are the thread pool's, which adds threads while work blocks the others.");
     WRITE(found->advice, "%s", resource->advice);
-    WRITE(found->next_step,
-          resource == &descriptors ? "ls -l /proc/%d/fd" : "clrwatch dump -p %d --type heap",
-          context->past->pid);
+    WRITE(found->next_step, INVESTIGATE_COMMAND, context->past->pid);
     finding_set_memory_limit(context, found,
-                             growth_during(context, &context->past->vitals[VITAL_PRIVATE], growth) /
-                                 trend_seconds(growth));
+                             native_growth_during(context, &growth) / trend_seconds(&growth));
+    finding_set_limit(found, (limit - growth.to) / growth.rate, "the limit of %s %s",
+                      format_grouped(limit).text, finding_kinds[resource->kind].unit);
     return found;
 }
 
 static void judge_counts(verdict_context *context) {
     const history *past = context->past;
-    process_limits limits =
-        past->map_time.steady_ns ? past->map.limits : (process_limits){NAN, NAN, NAN, NAN, NAN};
-    trend growth;
-    judge_count(context, &assemblies, &growth);
-    finding *found = judge_count(context, &threads, &growth);
-    if (found) {
-        double pooled = growth_during(context, &past->vitals[VITAL_THREADPOOL_THREADS], &growth);
-        if (pooled >= (growth.to - growth.from) / 2)
-            WRITE(found->evidence,
-                  "Most are the thread pool's, which adds threads while work blocks the others.");
-        finding_set_limit(found, (limits.threads - growth.to) / growth.rate,
-                          "the limit of %s threads", format_grouped(limits.threads).text);
-    }
-    found = judge_count(context, &descriptors, &growth);
-    if (found)
-        finding_set_limit(found, (limits.fds - growth.to) / growth.rate,
-                          "the limit of %s descriptors", format_grouped(limits.fds).text);
+    bool has_limits = past->map_time.steady_ns != 0;
+    const process_limits *limits = &past->map.limits;
+    judge_count(context, &assemblies, LEAST_COUNT, NAN);
+    judge_count(context, &threads, LEAST_COUNT, has_limits ? limits->threads : NAN);
+    judge_count(context, &descriptors, LEAST_COUNT, has_limits ? limits->fds : NAN);
+    context->hidden_mappings =
+        fmin(fmax(LEAST_MAPPINGS_PER_S * history_seconds(past), FEW_MAPPINGS), MANY_MAPPINGS);
+    finding *found = judge_count(context, &mappings, context->hidden_mappings,
+                                 limits->mappings > 0 ? limits->mappings : NAN);
+    if (found && strstr(found->limit, "mappings"))
+        WRITE(found->evidence, "The limit is vm.max_map_count, at which the runtime aborts.");
 }
 
 static double vital_at(const history *past, vital_id id, int64_t time_ns) {
@@ -169,7 +238,7 @@ static double retention_rate(const verdict_context *context, const trend *growth
 /* Adds a finding if free space in malloc's arenas is most of the native `growth`. */
 static bool judge_retention(verdict_context *context, const trend *growth) {
     const history *past = context->past;
-    if (growth->shape != TREND_RISING)
+    if (growth->shape != TREND_RISING || (context->settled & KIND_BIT(KIND_MALLOC_RETENTION)))
         return false;
     trend kept = *growth;
     kept.rate = retention_rate(context, growth);
@@ -199,10 +268,9 @@ static void advise_on_native_leak(const history *past, finding *found) {
                                "arenas were read too seldom or not at all.");
     WRITE(found->advice,
           "Native libraries and their wrappers: undisposed images, streams or certificates, and "
-          "AllocHGlobal with no free. 'clrwatch heap -p %d --native' shows whose the memory is, "
-          "and the trace names the code that takes it.",
+          "AllocHGlobal with no free. 'clrwatch heap -p %d --native' shows whose the memory is.",
           past->pid);
-    WRITE(found->next_step, "clrwatch trace -p %d --profile native-alloc", past->pid);
+    WRITE(found->next_step, INVESTIGATE_COMMAND, past->pid);
 }
 
 static void judge_native_memory(verdict_context *context) {
@@ -216,6 +284,8 @@ static void judge_native_memory(verdict_context *context) {
     trend growth = is_mapped ? trend_of_values(context, &parts[MAP_NATIVE],
                                                least_growth_bytes(parts[MAP_NATIVE].least))
                              : trend_beyond_gc(context);
+    context->hidden_native_bytes =
+        least_growth_bytes(is_mapped ? parts[MAP_NATIVE].least : all->least);
     trend code = trend_of_values(context, &parts[MAP_CODE],
                                  fmax(least_growth_bytes(0), parts[MAP_CODE].least / 2));
     bool is_code = code.shape == TREND_RISING && growth.shape != TREND_RISING;
@@ -225,7 +295,8 @@ static void judge_native_memory(verdict_context *context) {
     double explained =
         GC_BOOKKEEPING_SHARE * gc_growth + NATIVE_PER_LEAKED_ITEM * trend_seconds(&growth) *
                                                (verdict_rate_of(context, KIND_ASSEMBLY_LEAK) +
-                                                verdict_rate_of(context, KIND_THREAD_LEAK));
+                                                verdict_rate_of(context, KIND_THREAD_LEAK) +
+                                                verdict_rate_of(context, KIND_STARVATION));
     if (!is_mapped && !is_code)
         explained += hidden_heap_growth(context, &growth);
     if (growth.to - growth.from <= explained)
@@ -256,6 +327,40 @@ static void judge_native_memory(verdict_context *context) {
     finding_set_memory_limit(context, found, growth.rate);
 }
 
+/* The runtime keeps its code in shared memory, and reads more of its libraries as it warms up. */
+static void judge_shared_memory(verdict_context *context) {
+    const history *past = context->past;
+    const value_history *shared = &past->vitals[VITAL_RSS_SHMEM];
+    const value_history *files = &past->vitals[VITAL_RSS_FILE];
+    trend growth = trend_of_values(context, shared, least_growth_bytes(shared->least));
+    double code = past->map_parts[MAP_CODE].count >= TREND_MIN_POINTS
+                      ? growth_during(context, &past->map_parts[MAP_CODE], &growth)
+                      : shared->least;
+    bool is_shared = growth.to - growth.from > 2 * code + least_growth_bytes(0);
+    if (!is_shared)
+        growth = trend_of_values(context, files, fmax(LEAST_FILE_PAGES, files->least));
+    if (verdict_rate_of(context, KIND_ASSEMBLY_LEAK) > 0 ||
+        verdict_rate_of(context, KIND_NATIVE_LEAK) > fmax(growth.rate, 0))
+        return;
+    if (growth.shape == TREND_RISING)
+        verdict_drop(context, KIND_NATIVE_LEAK);
+    /* A profile of native memory settles nothing about this. */
+    context->settled &= ~KIND_BIT(KIND_NATIVE_LEAK);
+    finding *found = add_growth(context, KIND_NATIVE_LEAK,
+                                is_shared ? "Shared memory" : "Resident pages of files", &growth);
+    if (!found)
+        return;
+    WRITE(found->advice,
+          "Memory-mapped files and their views that are not disposed. 'clrwatch "
+          "heap -p %d --native' lists them.",
+          past->pid);
+    WRITE(found->next_step, INVESTIGATE_COMMAND, past->pid);
+    if (is_shared)
+        finding_set_memory_limit(context, found, growth.rate);
+    else
+        WRITE(found->evidence, "The kernel can drop those pages when memory is short.");
+}
+
 static void judge_address_space(verdict_context *context) {
     const history *past = context->past;
     trend growth = trend_of_values(context, &past->vitals[VITAL_VIRTUAL], LEAST_ADDRESS_SPACE);
@@ -264,7 +369,8 @@ static void judge_address_space(verdict_context *context) {
         ADDRESS_SPACE_PER_THREAD * growth_during(context, &past->vitals[VITAL_THREADS], &growth) +
         BYTES_PER_LEAKED_ITEM * growth_during(context, &past->vitals[VITAL_ASSEMBLIES], &growth);
     /* malloc and the GC reserve in steps of 64 MB and more, so a few steps say nothing. */
-    if (growth.shape != TREND_RISING || growth.to - growth.from <= 3 * touched + explained)
+    if (growth.shape != TREND_RISING || growth.to - growth.from <= 3 * touched + explained ||
+        verdict_find(context->result, KIND_MAPPING_LEAK))
         return;
     finding *found = add_growth(context, KIND_VIRTUAL_GROWTH, "Address space", &growth);
     WRITE(found->evidence, "Resident memory grew by %s, so it is reserved and never touched.",
@@ -282,5 +388,6 @@ static void judge_address_space(verdict_context *context) {
 void judge_resources(verdict_context *context) {
     judge_counts(context);
     judge_native_memory(context);
+    judge_shared_memory(context);
     judge_address_space(context);
 }

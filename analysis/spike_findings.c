@@ -90,6 +90,7 @@ static void add_spike(verdict_context *context, const spike *rise, const char *w
     WRITE(found->evidence, "%s went from %s to %s at %s, most of it within %s.", what,
           format_size(rise->base).text, format_size(rise->peak).text,
           verdict_elapsed(context, rise->from_ns).text, format_duration(rise_s).text);
+    found->is_jump = !came_back;
     if (came_back)
         WRITE(found->evidence, "It was down again by %s.",
               verdict_elapsed(context, rise->to_ns).text);
@@ -100,8 +101,8 @@ static void add_spike(verdict_context *context, const spike *rise, const char *w
     if (!came_back && vital[0] == 'h' &&
         !value_history_between(&context->past->gen2_live, rise->peak_ns, INT64_MAX).count)
         WRITE(found->evidence, "No gen 2 GC has run since, so it may be garbage by now.");
-    WRITE(found->advice,
-          "One request or job that holds much at once. A rule catches the next one in a dump.");
+    WRITE(found->advice, "One request or job that holds much at once. A rule catches the next one "
+                         "in a dump, which stops the process for some seconds for each GB.");
     WRITE(found->next_step, "clrwatch watch -p %d --dump-when '%s > %.0fMB'", context->past->pid,
           vital, fmin(floor((rise->base + 0.75 * height) / 1e6), 1e9));
 }

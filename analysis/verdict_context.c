@@ -29,10 +29,15 @@ short_text verdict_elapsed(const verdict_context *context, int64_t time_ns) {
 }
 
 double verdict_rate_of(const verdict_context *context, finding_kind kind) {
-    for (size_t i = 0; i < context->result->finding_count; i++)
-        if (context->result->findings[i].kind == kind)
-            return context->result->findings[i].rate;
-    return 0;
+    const finding *found = verdict_find(context->result, kind);
+    return found ? fmax(found->rate, 0) : 0;
+}
+
+void verdict_drop(verdict_context *context, finding_kind kind) {
+    verdict *result = context->result;
+    const finding *found = verdict_find(result, kind);
+    if (found)
+        result->findings[found - result->findings] = result->findings[--result->finding_count];
 }
 
 finding *verdict_add(verdict_context *context, finding_kind kind, int64_t from_ns, int64_t to_ns,

@@ -78,16 +78,18 @@ static buffer_room measure_own_memory(const cgroup *theirs) {
     return room;
 }
 
-buffer_room buffer_room_measure_memory(const target *watched) {
-    if (!watched->visible)
-        return measure_own_memory(NULL);
+static buffer_room measure_beside(const process *other) {
     cgroup theirs;
-    cgroup_open(&theirs, &watched->process);
+    cgroup_open(&theirs, other);
     buffer_room room = measure_own_memory(&theirs);
     room.target_headroom = cgroup_headroom(&theirs);
     room.target_limit = cgroup_read(&theirs).limit;
     cgroup_close(&theirs);
     return room;
+}
+
+buffer_room buffer_room_measure_memory(const target *watched) {
+    return watched->visible ? measure_beside(&watched->process) : measure_own_memory(NULL);
 }
 
 buffer_room buffer_room_measure(const target *watched) {
@@ -204,6 +206,12 @@ const char *buffer_room_find_disk(void) {
         if (is_on_disk(folders[i]))
             return folders[i];
     return NULL;
+}
+
+bool buffer_room_fit_dump_of(const process *other, double dump_bytes, error *err) {
+    buffer_room room = measure_beside(other);
+    room.keeps_graph = !buffer_room_find_disk();
+    return buffer_room_fit_count(&room, dump_bytes, err);
 }
 
 bool buffer_room_fit_reading(const buffer_room *room, double dump_bytes, bool has_disk,

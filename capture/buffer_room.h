@@ -36,6 +36,9 @@ bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error 
 /* Whether we can count the reachable objects in a dump of that size, at no cost to the target. */
 bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err);
 
+/* The same for the whole analysis of a dump of that process. Blocks. */
+bool buffer_room_fit_dump_of(const process *other, double dump_bytes, error *err);
+
 /* The same for a reading that can keep its arrays in files, and has a room_guard. */
 bool buffer_room_fit_reading(const buffer_room *room, double dump_bytes, bool has_disk, error *err);
 

@@ -75,6 +75,15 @@ bool capture_check_file(const capture_job *job, double size, error *err) {
              capture_check_disk(noun, size, job->file.fd, job->file.place.folder_path, err)));
 }
 
+bool capture_check_pause(double most_s, double expected_s, error *err) {
+    if (most_s > 0 && isnan(expected_s))
+        return fail(err, ERROR_CANNOT_CAPTURE, "its size is not known, so neither is the pause");
+    return !(most_s > 0 && expected_s > most_s) ||
+           fail(err, ERROR_OVER_CAP,
+                "it would stop the process for about %s, and --max-pause is %s",
+                format_duration(expected_s).text, format_duration(most_s).text);
+}
+
 /* The user's wish, the file that they named, or the target's end: no source can help that. */
 static bool is_final(const error *failure) {
     return failure->code == ERROR_USAGE || failure->code == ERROR_IO ||

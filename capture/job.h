@@ -35,6 +35,9 @@ typedef struct {
     bool wants_copy;
     /* Ends the process, as in room_guard.h. With it, a copy is read in far less memory. */
     void (*give_up)(const error *why);
+    bool reads_stacks_too; /* a snapshot from memory also gives `stacks`, if its release allows */
+    double most_pause_s;   /* 0 for no limit */
+    double heap_bytes; /* for that limit, where we cannot look into the target; NaN if unknown */
     bool is_for_stacks, shows_values; /* see capture_stacks_request */
 } capture_request;
 
@@ -92,6 +95,9 @@ typedef struct capture_job capture_job;
 
 /* Whether memory could give what it asks for. If not, `err` says why. */
 bool capture_suits_memory(const capture_request *request, error *err);
+
+/* Its error is ERROR_OVER_CAP, for which no other source is tried. `most_s` may be 0. */
+bool capture_check_pause(double most_s, double expected_s, error *err);
 
 /* Whether a runtime of its kind can give that at all. A job checks this before it asks one. */
 bool capture_check_runtime(const target *watched, const capture_request *request, error *err);

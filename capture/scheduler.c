@@ -65,6 +65,7 @@ struct capture_scheduler {
     capture_cause cause; /* CAUSE_NONE between captures */
     capture_request request;
     capture_job *job;
+    bool is_callers_file;  /* so it is not published */
     bool lacks_room;       /* as the checks before a rotation found */
     bool is_readable_dump; /* as its result says */
     double coming_bytes;   /* of a dump from memory, as those checks found; else 0 */
@@ -133,6 +134,8 @@ static const char *cost_of(const capture_scheduler *self, capture_kind kind,
         [PROFILE_ALLOC] = "each trace samples allocations for 10 s, which slows the target",
         [PROFILE_EXCEPTIONS] =
             "each trace records exceptions for 10 s, which makes each throw slower",
+        [PROFILE_ASSEMBLIES] = "each trace records the loads of assemblies for 10 s",
+        [PROFILE_THREADS] = "each trace records the starts of threads for 10 s",
         [PROFILE_GC] = "each trace records the GCs for 10 s",
         [PROFILE_NATIVE_CPU] =
             "for each trace the kernel samples the CPU for 10 s, without stopping the target",
@@ -247,7 +250,7 @@ static void count_file(capture_scheduler *self, const capture_result *result) {
 
 static void on_done(void *context, const capture_result *result) {
     capture_scheduler *self = context;
-    bool has_file = result->status == CAPTURE_DONE && result->path;
+    bool has_file = result->status == CAPTURE_DONE && result->path && !self->is_callers_file;
     self->last_progress = capture_get_progress(self->job);
     self->job = NULL;
     self->is_readable_dump = result->is_readable_dump;
@@ -363,13 +366,19 @@ static void start(capture_scheduler *self, capture_request request, capture_caus
                                        : cause.tag == CAUSE_MANUAL ? state->on_request + 1
                                                                    : 0);
     self->publisher.notes.profile = request.profile.kind;
-    request.path = request.output == OUTPUT_FILE ? path : NULL;
+    self->is_callers_file = request.path != NULL;
+    if (!self->is_callers_file)
+        request.path = request.output == OUTPUT_FILE ? path : NULL;
     request.is_named_by_source = true;
+    dump_type asked_type = request.options.dump_type;
     request.options = options_now(self);
+    if (self->is_callers_file)
+        request.options.dump_type = asked_type;
     self->cause = cause;
     triggers_begin_capture(self->rules, request.kind);
     self->request = request;
-    request.is_preflight = request.options.rotates && request.output == OUTPUT_FILE;
+    request.is_preflight =
+        request.options.rotates && request.output == OUTPUT_FILE && !self->is_callers_file;
     start_job(self, &request,
               request.is_preflight
                   ? (capture_callbacks){self, ignore_warning, on_checked_for_rotation, NULL, NULL}

@@ -43,8 +43,10 @@ void scheduler_start_due(capture_scheduler *self);
 void scheduler_add_rule(capture_scheduler *self, const rule *condition);
 
 /* One capture, outside every budget. The scheduler fills in the request's options and path, and
- * reports a file or a miss as an event. `on_result` may be NULL only if nothing is analysed. Fails
- * without a target, and while a capture is under way. */
+ * reports a file or a miss as an event. A file whose path the request gives is left to the caller,
+ * and has the type of dump that it asks for.
+ * `on_result` may be NULL only if nothing is analysed. Fails without a target, and while a capture
+ * is under way. */
 typedef void (*result_callback)(void *context, const capture_result *result);
 bool scheduler_request(capture_scheduler *self, const capture_request *request,
                        result_callback on_result, void *context, error *err);

@@ -13,6 +13,7 @@ enum {
     LOADER_KEYWORD = 0x8,
     JIT_KEYWORD = 0x10,
     EXCEPTION_KEYWORD = 0x8000,
+    THREADING_KEYWORD = 0x10000,
     /* The rundown lacks the code that is gone by the end. Only verbose loads carry names. */
     NAMING_KEYWORDS = LOADER_KEYWORD | JIT_KEYWORD,
     LEVEL_ERROR = 2,
@@ -28,10 +29,13 @@ static void add_profile(provider_list *list, profile_kind kind) {
         [PROFILE_EXCEPTIONS] = {GC_PROVIDER, NAMING_KEYWORDS | EXCEPTION_KEYWORD, LEVEL_VERBOSE,
                                 NULL},
         [PROFILE_GC] = {GC_PROVIDER, GC_KEYWORD, LEVEL_INFORMATIONAL, NULL},
+        [PROFILE_ASSEMBLIES] = {GC_PROVIDER, NAMING_KEYWORDS, LEVEL_VERBOSE, NULL},
+        [PROFILE_THREADS] = {GC_PROVIDER, NAMING_KEYWORDS | THREADING_KEYWORD, LEVEL_INFORMATIONAL,
+                             NULL},
     };
     if (kind == PROFILE_CPU)
         providers_add(list, &(trace_provider){SAMPLER_PROVIDER, 0, LEVEL_INFORMATIONAL, NULL});
-    if (kind <= PROFILE_GC)
+    if (kind < PROFILE_NONE && !profile_is_native(kind))
         providers_add(list, &of_runtime[kind]);
 }
 

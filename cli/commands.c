@@ -8,6 +8,12 @@ const command_info command_table[] = {
     {"ps", COMMAND_PS, command_ps, text_or_json_names, "List the .NET processes", "[--format json]",
      "  clrwatch ps\n"
      "  clrwatch ps --format json\n"},
+    {"investigate", COMMAND_INVESTIGATE, command_investigate, report_format_names,
+     "Find what is wrong, down to the field and the line",
+     "TARGET [-o FILE] [OPTION]...\n       clrwatch investigate DUMP [--diff OLDER] [-o FILE]",
+     "  clrwatch investigate -n Shop\n"
+     "  clrwatch investigate -n Shop --duration 5m -o shop.html\n"
+     "  clrwatch investigate after.dmp --diff before.dmp\n"},
     {"monitor", COMMAND_MONITOR, command_monitor, NULL,
      "Show memory, counters, GCs and events live; ? lists the keys", "TARGET [OPTION]...",
      "  clrwatch monitor -n Shop\n"

@@ -5,6 +5,7 @@
 
 int command_ps(options *chosen);
 int command_monitor(options *chosen);
+int command_investigate(options *chosen);
 int command_report(options *chosen);
 int command_replay(options *chosen);
 int command_heap(options *chosen);

@@ -2,17 +2,15 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "capture/buffer_room.h"
-#include "capture/nettrace/heap_walk.h"
 #include "cli/commands.h"
 #include "cli/dump_input.h"
 #include "cli/gcdump_file.h"
+#include "cli/heap_file.h"
 #include "cli/heap_native.h"
 #include "cli/heap_strings.h"
 #include "cli/messages.h"
 #include "cli/oneshot.h"
-#include "cli/progress.h"
 #include "cli/result_file.h"
-#include "cli/trace_file.h"
 #include "memory/heap_source.h"
 #include "output/heap_report.h"
 
@@ -44,54 +42,10 @@ typedef struct {
     heap_store store; /* into that, if it is the format */
 } heap_command;
 
-static void add_to_walk(void *context, const nettrace *reader, const nettrace_event *event) {
-    heap_walk_add(context, event, nettrace_get_header(reader)->pointer_size);
-}
-
-static heap_summary *read_snapshot(const char *path, bool keeps_graph, heap_store store,
-                                   buffer *raw, error *err) {
-    if (gcdump_file_is_one(path))
-        return gcdump_file_read(path, keeps_graph, store, err);
-    heap_walk *walk = heap_walk_new(keeps_graph);
-    heap_walk_set_room(walk, buffer_room_for_graph());
-    heap_walk_set_store(walk, store);
-    trace_ending ending;
-    bool ok = trace_file_read(path, (trace_listener){walk, add_to_walk, raw, false, false}, &ending,
-                              err) &&
-              (heap_walk_objects(walk) || !ending.saw_end_mark || ending.lost_events ||
-               fail(err, ERROR_BAD_INPUT, "%s is a trace with no heap snapshot in it", path) ||
-               with_remedy(err, "'clrwatch heap -n NAME -o FILE.nettrace' takes one"));
-    if (!ok) {
-        heap_walk_free(walk);
-        return NULL;
-    }
-    say_progress("analysing %s objects", format_grouped((double)heap_walk_objects(walk)).text);
-    return heap_walk_finish(walk, (heap_ending){ending.lost_events, ending.saw_end_mark}, NULL);
-}
-
-typedef struct {
-    dump_input input;
-    heap_extent extent;
-    heap_store store;
-    heap_summary *summary;
-} dump_reading;
-
-static void analyse_dump(void *context, atomic_int *percent) {
-    dump_reading *reading = context;
-    clr_runtime *clr = reading->input.clr;
-    graph_room room = buffer_room_for_graph();
-    reading->summary = reading->extent == HEAP_WITH_GRAPH
-                           ? heap_from_memory_stored(clr, room, reading->store, percent)
-                           : heap_from_memory_within(clr, reading->extent, room, percent);
-}
-
 /* Closes the dump. */
 static heap_summary *read_dump(const heap_command *self, dump_input input, heap_extent extent) {
-    dump_reading reading = {input, self->chosen->all_objects ? HEAP_COUNT_ALL : extent, self->store,
-                            NULL};
-    run_with_progress("analysing the heap", analyse_dump, &reading);
-    dump_input_close(&reading.input);
-    return reading.summary;
+    return heap_file_read_dump(input, self->chosen->all_objects ? HEAP_COUNT_ALL : extent,
+                               self->store);
 }
 
 static bool refuse_snapshot(const char *path, error *err) {
@@ -104,7 +58,7 @@ static bool read_older(heap_command *self, error *err) {
     const char *path = self->chosen->older;
     dump_input input;
     if (!dump_input_is_dump(path))
-        self->older = read_snapshot(path, false, (heap_store){0}, NULL, err);
+        self->older = heap_file_read_snapshot(path, false, (heap_store){0}, NULL, err);
     else if (dump_input_open_file(&input, path, err))
         self->older = read_dump(self, input, HEAP_COUNT_REACHABLE);
     return self->older &&
@@ -288,8 +242,9 @@ static int read_newer(heap_command *self) {
         code = dump_input_open_taken(&input, self->copy, code, chosen);
         return code ? code : read_newer_dump(self, input);
     }
-    self->summary = read_snapshot(chosen->input, !chosen->all_objects, self->store,
-                                  self->format == AS_NETTRACE ? &self->raw : NULL, &failure);
+    self->summary =
+        heap_file_read_snapshot(chosen->input, !chosen->all_objects, self->store,
+                                self->format == AS_NETTRACE ? &self->raw : NULL, &failure);
     return self->summary && (!chosen->all_objects || refuse_snapshot(chosen->input, &failure))
                ? 0
                : say_error(&failure);

@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/text.h"
 #include "capture/notes.h"
 #include "cli/commands.h"
@@ -6,9 +7,11 @@
 #include "cli/sample_output.h"
 #include "cli/watch_run.h"
 #include "output/event_text.h"
+#include "output/report.h"
 #include "output/stacks_report.h"
 #include "tui/layout.h"
 #include "tui/widgets.h"
+#include "watcher/investigator.h"
 #include "watcher/sessions/counter_sessions.h"
 
 #include <stdio.h>
@@ -30,6 +33,8 @@ typedef struct {
     display *shown;
     view state;
     bool has_news;
+    investigator *inquiry; /* while one runs */
+    buffer steps;          /* that it has taken, a line each */
 } monitor;
 
 static view_progress describe_capture(const capture_progress *capture, int64_t now_ns) {
@@ -41,11 +46,11 @@ static view_progress describe_capture(const capture_progress *capture, int64_t n
 
 static void show_stacks(view *state, stack_summary *summary) {
     buffer subject = {0};
-    buffer report = {0};
+    buffer text = {0};
     buffer_printf(&subject, "At %s UTC%s", time_of_day(state->live->now.unix_ms).text,
                   summary->has_objects ? "" : ", by the sampler, which cannot see locks");
-    stacks_add_text(&report, summary, subject.data);
-    view_show_stacks(state, buffer_release(&report), summary->deadlocks.count);
+    stacks_add_text(&text, summary, subject.data);
+    view_show_stacks(state, buffer_release(&text), summary->deadlocks.count);
     buffer_free(&subject);
     stack_summary_free(summary);
 }
@@ -101,6 +106,45 @@ static const char *explain(error *failure) {
     return failure->cause;
 }
 
+static void show_step(void *context, const char *sentence) {
+    monitor *self = context;
+    buffer_add_text(&self->steps, "  ");
+    text_add_printable(&self->steps, sentence);
+    buffer_add_char(&self->steps, '\n');
+    view_show_findings(&self->state, must_strdup(self->steps.data), false);
+    display_plan(self->shown, 0);
+}
+
+static void show_findings(void *context) {
+    monitor *self = context;
+    const evidence *known = investigator_evidence(self->inquiry);
+    conclusion *drawn = conclusion_draw(known, known->watched);
+    buffer text = {0};
+    investigation_add_text(&text, &(report){.past = known->watched,
+                                            .judged = &drawn->judged,
+                                            .known = known,
+                                            .drawn = drawn});
+    view_show_findings(&self->state, buffer_release(&text), true);
+    conclusion_free(drawn);
+    investigator_free(self->inquiry);
+    self->inquiry = NULL;
+    display_plan(self->shown, 0);
+}
+
+static void investigate(monitor *self) {
+    buffer_truncate(&self->steps, 0);
+    buffer_add_text(&self->steps, "Investigating. Esc leaves this page, and i comes back to it.\n");
+    view_show_findings(&self->state, must_strdup(self->steps.data), false);
+    self->inquiry =
+        investigator_start(&self->run.runner.loop, &self->run.watch,
+                           &(investigator_config){.duration_s = INVESTIGATION_USUAL_S,
+                                                  .most_pause_s = INVESTIGATION_MOST_PAUSE_S,
+                                                  .past = self->state.live->past,
+                                                  .context = self,
+                                                  .on_step = show_step,
+                                                  .on_finished = show_findings});
+}
+
 static void on_key(void *context, keypress key) {
     monitor *self = context;
     view *state = &self->state;
@@ -114,6 +158,8 @@ static void on_key(void *context, keypress key) {
               wish == WISH_STACKS) &&
              !(watch && watcher_capture(watch, &request, on_result, self, &failure)))
         view_remark(state, explain(&failure));
+    else if (wish == WISH_INVESTIGATION)
+        investigate(self);
     else if (wish == WISH_RULE)
         view_answer_rule(state, watch && watcher_add_rule(watch, state->typed.data, &failure)
                                     ? NULL
@@ -152,6 +198,8 @@ static void on_event(void *context, const stream_event *event) {
     else
         say_event(event);
     buffer_free(&text);
+    if (event->kind == EVENT_EXITED && self->inquiry)
+        investigator_end(self->inquiry);
     /* Else older figures would pass for its last. */
     if (event->kind == EVENT_EXITED)
         view_set_paused(&self->state, false);
@@ -191,6 +239,8 @@ static void on_finish(void *context) {
         view_press(&self->state, PRESS_ESCAPE);
         display_print(self->shown, 2);
     }
+    investigator_free(self->inquiry);
+    buffer_free(&self->steps);
     display_free(self->shown);
     for (size_t i = 0; i < known->message_count; i++) {
         const message *said = &known->messages[i];

@@ -77,6 +77,11 @@ static bool set_duration(options *chosen, const char *value, error *err) {
     return units_parse_duration(value, &chosen->watch.duration_s, err);
 }
 
+static bool set_most_pause(options *chosen, const char *value, error *err) {
+    return units_parse_duration(value, &chosen->most_pause_s, err) &&
+           (chosen->most_pause_s > 0 || fail(err, ERROR_USAGE, "it must be more than 0"));
+}
+
 static bool set_max_histograms(options *chosen, const char *value, error *err) {
     return set_int(&chosen->watch.max_histograms, value, SERIES_MAX_COUNT, err);
 }
@@ -226,6 +231,7 @@ TEXT(set_format, format_name)
 TEXT(set_older, older)
 TEXT(set_providers, providers)
 TEXT(set_why, why)
+TEXT(set_keep, keep)
 TEXT(set_type, type)
 TEXT(set_record, record)
 TEXT(set_listen, listen)
@@ -266,11 +272,18 @@ const option_info option_table[] = {
     {"output", "PATH", "A file or a folder (NAME-PID-UTCTIME-1.dmp)", set_output, COMMAND_DUMP,
      'o'},
     {"output", "FILE", "Where to write (stdout)", set_output,
-     COMMAND_REPORT | COMMAND_EXPORT | COMMAND_TRACE | DUMP_COMMANDS, 'o'},
+     COMMAND_REPORT | COMMAND_INVESTIGATE | COMMAND_EXPORT | COMMAND_TRACE | DUMP_COMMANDS, 'o'},
     {"format", "FORMAT", "csv, csv-wide, json or jsonl (csv)", set_format,
      COMMAND_COLLECT | COMMAND_EXPORT, 0},
     {"format", "FORMAT", "text, json or html (by the file's extension, else text)", set_format,
-     COMMAND_REPORT, 0},
+     COMMAND_REPORT | COMMAND_INVESTIGATE, 0},
+    {"duration", "DURATION", "How long to watch at most; profiles may follow (60s)", set_duration,
+     COMMAND_INVESTIGATE, 0},
+    {"max-pause", "DURATION", "Skip a step that would stop the target for longer (2s)",
+     set_most_pause, COMMAND_INVESTIGATE, 0},
+    {"keep", "FOLDER", "Keep the snapshots and profiles there", set_keep, COMMAND_INVESTIGATE, 0},
+    {"diff", "OLDER", "Of a dump: compare it with this older dump or snapshot", set_older,
+     COMMAND_INVESTIGATE, 0},
     {"format", "FORMAT", "text or jsonl (text)", set_format, COMMAND_WATCH, 0},
     {"format", "FORMAT", "Of events: text on stderr, or jsonl on stdout too (text)", set_format,
      COMMAND_SERVE, 0},
@@ -300,8 +313,9 @@ const option_info option_table[] = {
      set_buffer_size, COMMAND_HEAP, 0},
     {"format", "FORMAT", "text, folded, svg, speedscope, pprof, events or nettrace", set_format,
      COMMAND_TRACE, 0},
-    {"profile", "PROFILE", "cpu, alloc, exceptions, gc, native-cpu or native-alloc (cpu)",
-     set_profile, COMMAND_TRACE, 0},
+    {"profile", "PROFILE",
+     "cpu, alloc, exceptions, gc, assemblies, threads, native-cpu, native-alloc", set_profile,
+     COMMAND_TRACE, 0},
     {"type", "TYPE", "Keep only the allocations of this type", set_type, COMMAND_TRACE, 0},
     {"providers", "SPEC", "Name[:KEYWORDS[:LEVEL[:k=v;...]]],... as dotnet-trace has it",
      set_providers, COMMAND_TRACE, 0},

@@ -51,7 +51,8 @@ bool options_choose_format(command_id command, const char *const *names, options
         chosen->format = options_choose(chosen->format_name, names, err);
         if (chosen->format < 0)
             error_add_context(err, "--format");
-    } else if (dot && (command & (COMMAND_REPORT | COMMAND_TRACE | DUMP_COMMANDS))) {
+    } else if (dot &&
+               (command & (COMMAND_REPORT | COMMAND_INVESTIGATE | COMMAND_TRACE | DUMP_COMMANDS))) {
         int place = options_choose(format_of_extension(command, dot + 1), names, err);
         chosen->format = place < 0 ? 0 : place;
     }

@@ -20,14 +20,15 @@ typedef enum {
     COMMAND_COMPLETION = 1 << 12,
     COMMAND_INSPECT = 1 << 13,
     COMMAND_STACKS = 1 << 14,
+    COMMAND_INVESTIGATE = 1 << 15,
     DUMP_COMMANDS = COMMAND_HEAP | COMMAND_INSPECT | COMMAND_STACKS,
     ONE_STREAM_COMMANDS = COMMAND_MONITOR | COMMAND_COLLECT | COMMAND_WATCH | COMMAND_REPORT,
     STREAMING_COMMANDS = ONE_STREAM_COMMANDS | COMMAND_SERVE,
-    TARGET_COMMANDS =
-        STREAMING_COMMANDS | DUMP_COMMANDS | COMMAND_DUMP | COMMAND_TRACE | COMMAND_PERFMAP,
-    LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE,
-    FILE_COMMANDS =
-        COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_TRACE | DUMP_COMMANDS,
+    TARGET_COMMANDS = STREAMING_COMMANDS | DUMP_COMMANDS | COMMAND_DUMP | COMMAND_TRACE |
+                      COMMAND_PERFMAP | COMMAND_INVESTIGATE,
+    LAUNCHING_COMMANDS = STREAMING_COMMANDS | COMMAND_TRACE | COMMAND_INVESTIGATE,
+    FILE_COMMANDS = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_REPLAY | COMMAND_TRACE |
+                    DUMP_COMMANDS | COMMAND_INVESTIGATE,
     ALL_COMMANDS = TARGET_COMMANDS | FILE_COMMANDS | COMMAND_PS | COMMAND_COMPLETION,
     WORD_COMMANDS = COMMAND_COMPLETION, /* what follows the command is passed on as it is */
 } command_id;
@@ -53,6 +54,8 @@ typedef struct {
     const char *format_name;
     int format; /* its place among the command's choices */
     const char *older, *why;
+    const char *keep;
+    double most_pause_s; /* 0 unless it was given */
     const char *providers, *type;
     profile_kind profile; /* PROFILE_ANY unless it was given */
     bool all_threads, has_duration, has_resume, turns_off;

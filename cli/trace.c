@@ -95,7 +95,9 @@ static void announce(const trace_command *self, double duration_s) {
                                            [PROFILE_EXCEPTIONS] = "the exceptions",
                                            [PROFILE_GC] = "the collections",
                                            [PROFILE_NATIVE_CPU] = "the managed and native CPU time",
-                                           [PROFILE_NATIVE_ALLOC] = "the native memory"};
+                                           [PROFILE_NATIVE_ALLOC] = "the native memory",
+                                           [PROFILE_ASSEMBLIES] = "the loads of assemblies",
+                                           [PROFILE_THREADS] = "the starts of threads"};
     profile_kind kind = self->wanted.kind;
     bool has_end = isfinite(duration_s);
     say("tracing %s%s of %s %s%s%s", kind < PROFILE_NONE ? subjects[kind] : "the given events",

@@ -131,7 +131,7 @@ static void add_value_types(pprof *self, const profile *found) {
         add_value_type(self, PROFILE_SAMPLE_TYPE,
                        found->kind == PROFILE_ALLOC ? "alloc_space" : "inuse_space", "bytes");
     } else {
-        add_value_type(self, PROFILE_SAMPLE_TYPE, "exceptions", "count");
+        add_value_type(self, PROFILE_SAMPLE_TYPE, profile_unit(found->kind), "count");
     }
 }
 
@@ -171,8 +171,7 @@ static void add_sample(pprof *self, const profile *found, const call_node *node)
         add_number(&self->field, SAMPLE_VALUE,
                    whole_number(node->self * found->sample_s * NS_PER_S));
     if (last->is_label) {
-        add_number(&self->inner, LABEL_KEY,
-                   string_of(self, found->kind == PROFILE_ALLOC ? "type" : "exception"));
+        add_number(&self->inner, LABEL_KEY, string_of(self, profile_label_words[found->kind].key));
         add_number(&self->inner, LABEL_TEXT, string_of(self, last->name));
         move_into(&self->field, SAMPLE_LABEL, &self->inner);
         node = &found->nodes[node->parent];

@@ -11,6 +11,7 @@ typedef struct {
     /* If given, it is called to take and empty the buffer of a long result now and then. */
     void (*drain)(void *context, buffer *out);
     void *context;
+    bool is_still; /* a flame graph with no script, to be shown as a picture */
 } profile_report;
 
 #define PROFILE_PIECE_BYTES (1U << 18)

@@ -124,9 +124,8 @@ static void add_stack_profile(buffer *out, const profile_report *content) {
         add_stacks(out, found, "The heaviest stacks");
         return;
     }
-    add_list(out, content, LABELS_BY_TOTAL, found->kind == PROFILE_ALLOC ? "Type" : "Exception");
-    add_list(out, content, METHODS_BY_SELF,
-             found->kind == PROFILE_ALLOC ? "Allocated in" : "Thrown in");
+    add_list(out, content, LABELS_BY_TOTAL, profile_label_words[found->kind].label);
+    add_list(out, content, METHODS_BY_SELF, profile_label_words[found->kind].place);
     add_stacks(out, found, "The commonest stacks");
 }
 

@@ -10,7 +10,48 @@ static const char *or_null(const char *text) {
 }
 
 static void add_time(buffer *out, const char *key, const history *past, int64_t steady_ns) {
-    json_text_member(out, key, format_time_iso(history_unix_ms(past, steady_ns)).text);
+    json_text_member(out, key,
+                     past->first.unix_ms ? format_time_iso(history_unix_ms(past, steady_ns)).text
+                                         : NULL);
+}
+
+static void add_culprit(buffer *out, const culprit *blamed) {
+    json_add_key(out, "culprit");
+    buffer_add_char(out, '{');
+    json_text_member(out, "type", blamed->type);
+    json_text_member(out, "holder", blamed->holder);
+    json_add_key(out, "path");
+    for (size_t i = 0; i < blamed->path_count; i++) {
+        buffer_add_text(out, i ? ",{" : "[{");
+        json_text_member(out, "field", blamed->path[i].way);
+        json_text_member(out, "type", blamed->path[i].type);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_text(out, blamed->path_count ? "]" : "null");
+    json_add_key(out, "methods");
+    for (size_t i = 0; i < blamed->method_count; i++) {
+        const culprit_method *method = &blamed->methods[i];
+        buffer_add_text(out, i ? ",{" : "[{");
+        json_text_member(out, "name", method->name);
+        source_line_add_member(out, "source",
+                               (source_line){method->file, method->file ? method->line : 0});
+        buffer_add_char(out, '}');
+    }
+    buffer_add_text(out, blamed->method_count ? "]}" : "null}");
+}
+
+static void add_steps(buffer *out, const evidence *known) {
+    json_add_key(out, "steps");
+    buffer_add_char(out, '[');
+    for (const step_taken *step = known->steps; step < known->steps + known->step_count; step++) {
+        buffer_add_text(out, step == known->steps ? "{" : ",{");
+        json_text_member(out, "action", step_actions[step->action].name);
+        json_number_member(out, "at_s", round(step->at_s * 10) / 10);
+        json_number_member(out, "pause_ms", step->pause_ms);
+        json_text_member(out, "skipped", or_null(step->skipped));
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
 }
 
 static void add_findings(buffer *out, const char *key, const history *past, const finding *all,
@@ -28,7 +69,9 @@ static void add_findings(buffer *out, const char *key, const history *past, cons
         json_number_member(out, "seconds_left", found->seconds_left);
         json_text_member(out, "limit", or_null(found->limit));
         json_text_member(out, "advice", found->advice);
-        json_text_member(out, "next_step", found->next_step);
+        json_text_member(out, "next_step", or_null(found->next_step));
+        if (found->culprit)
+            add_culprit(out, found->culprit);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ']');
@@ -87,10 +130,12 @@ void report_add_json(buffer *out, const report *content) {
     add_findings(out, "findings", past, judged->findings, judged->finding_count);
     add_findings(out, "notes", past, judged->notes, judged->note_count);
     add_memory_map(out, past);
-    json_number_member(out, "pid", past->pid);
+    if (content->known)
+        add_steps(out, content->known);
+    json_number_member(out, "pid", past->pid || !content->known ? (double)past->pid : NAN);
     json_text_member(out, "name", past->name);
     json_text_member(out, "runtime", or_null(past->runtime));
-    json_text_member(out, "start", format_time_iso(past->first.unix_ms).text);
+    add_time(out, "start", past, past->first.steady_ns);
     json_number_member(out, "seconds", history_seconds(past));
     json_add_key(out, "remarks");
     buffer_add_char(out, '[');

@@ -101,5 +101,6 @@ process_limits limits_read(const process *target) {
                             .gc_heap = gc_settings_read(target, 0).values[GC_LIMIT],
                             .address_space = limits_parse_soft(text, "Max address space"),
                             .fds = limits_parse_soft(text, "Max open files"),
-                            .threads = threads};
+                            .threads = threads,
+                            .mappings = limits_most_mappings()};
 }

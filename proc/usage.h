@@ -69,7 +69,8 @@ typedef enum {
 typedef struct {
     double physical_memory;
     double address_space, fds, threads;
-    double gc_heap; /* above 0 only if a setting gives it in bytes */
+    double gc_heap;  /* above 0 only if a setting gives it in bytes */
+    double mappings; /* 0 in a recording from before it was kept */
 } process_limits;
 
 /* glibc's arenas, in bytes that are resident or swapped out. All 0 if they were not read. */

@@ -46,6 +46,10 @@ static void draw_keys(const view *state, frame *screen) {
         draw_hints(screen, HINTS("y", "snapshot", "n", "cancel"));
     else if (state->mode == MODE_CONFIRM_STACKS)
         draw_hints(screen, HINTS("y", "stacks", "n", "cancel"));
+    else if (state->mode == MODE_CONFIRM_INVESTIGATION)
+        draw_hints(screen, HINTS("y", "investigate", "n", "cancel"));
+    else if (state->mode == MODE_FINDINGS)
+        draw_hints(screen, HINTS("Esc", "back", "Up/Down", "scroll", "i", "again", "q", "quit"));
     else if (state->mode == MODE_CHOOSE_PROFILE)
         draw_hints(screen, HINTS("c", "CPU", "a", "allocations", "e", "exceptions", "k",
                                  "native CPU", "m", "native memory", "Esc", "cancel"));
@@ -180,6 +184,9 @@ static bool pen_question(const view *state, pen *at) {
         pen_text(at, STYLE_WARNING, snapshot_questions[state->source]);
     else if (state->mode == MODE_CONFIRM_STACKS)
         pen_text(at, STYLE_WARNING, stacks_questions[state->source]);
+    else if (state->mode == MODE_CONFIRM_INVESTIGATION)
+        pen_text(at, STYLE_WARNING,
+                 "Investigate (y/n)? It takes a minute, with a few pauses of at most 2 s");
     else if (state->mode == MODE_CHOOSE_PROFILE)
         pen_text(at, STYLE_WARNING,
                  "Profile for 5 s: CPU (c), allocations (a), exceptions (e), or native (k, m)?");

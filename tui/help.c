@@ -21,6 +21,7 @@ static const struct {
     {ALWAYS, "+ -", "Zoom time in and out"},
     {LIVE, "p r", "Pause and resume the picture. Sampling and rules go on"},
     {LIVE, "d", "Take a dump, after a confirmation"},
+    {LIVE, "i", "Investigate: find what is wrong, and name the field or method"},
     {LIVE, "s", "Take a snapshot of the heap. Enter shows what holds a type"},
     {LIVE, "h", "Move between the snapshot's types and its biggest holders"},
     {LIVE, "c", "Take a profile. Enter shows stacks, and o changes the order"},

@@ -134,12 +134,17 @@ static void draw_tab_names(const view *state, frame *screen) {
         pen_replay_position(state, &at);
 }
 
+static void draw_findings(view *state, frame *screen, area part) {
+    draw_text_page(&state->findings, screen, part);
+}
+
 void layout_view(view *state, frame *screen) {
     int top = screen->height >= LEAST_HEIGHT_FOR_TABS ? 2 : 1;
     area body = {top, 0, screen->height - top - footer_height(screen), screen->width};
     if (body.height > 0)
         (state->mode == MODE_HELP             ? draw_help
          : state->mode == MODE_PROFILE_STACKS ? draw_profile_stacks
+         : state->mode == MODE_FINDINGS       ? draw_findings
          : state->mode == MODE_PATHS          ? draw_heap_paths
          : state->mode == MODE_CHART          ? draw_counter_chart
                                               : tabs[state->tab].draw)(state, screen, body);

@@ -14,6 +14,7 @@ void draw_heap_paths(view *state, frame *screen, area part);
 void draw_profile(view *state, frame *screen, area part);
 void draw_profile_stacks(view *state, frame *screen, area part);
 void draw_stacks(view *state, frame *screen, area part);
+void draw_text_page(text_page *page, frame *screen, area part);
 void draw_help(view *state, frame *screen, area part);
 
 /* Parts of the overview. */

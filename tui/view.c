@@ -15,14 +15,15 @@ static const double windows_s[] = {10,         20,         40,         60,      
                                    2 * HOUR_S, 4 * HOUR_S, 8 * HOUR_S, 16 * HOUR_S, DAY_S,
                                    2 * DAY_S,  4 * DAY_S,  8 * DAY_S,  16 * DAY_S,  64 * DAY_S};
 
-static void free_stacks(stacks_state *stacks) {
-    free(stacks->report);
-    free(stacks->rows.items);
-    buffer_free(&stacks->wrapped);
+static void free_page(text_page *page) {
+    free(page->report);
+    free(page->rows.items);
+    buffer_free(&page->wrapped);
 }
 
 void view_free(view *state) {
-    free_stacks(&state->stacks);
+    free_page(&state->stacks);
+    free_page(&state->findings);
     table_state_free(&state->table);
     heap_summary_free(state->heap.summary);
     profile_free(state->profile.found);
@@ -230,13 +231,32 @@ static view_wish press_to_choose_profile(view *state, keypress key) {
 }
 
 void view_show_stacks(view *state, char *report, size_t deadlocks) {
-    free_stacks(&state->stacks);
-    state->stacks = (stacks_state){.deadlocks = deadlocks};
+    free_page(&state->stacks);
+    state->stacks = (text_page){.alerts = deadlocks};
     state->stacks.report = report;
 }
 
+void view_show_findings(view *state, char *report, bool is_final) {
+    free_page(&state->findings);
+    state->findings = (text_page){0};
+    state->findings.report = report;
+    if (!state->is_investigating || (is_final && state->mode == MODE_NORMAL))
+        state->mode = MODE_FINDINGS;
+    state->is_investigating = !is_final;
+}
+
+/* The first press shows what there is, and one more asks for a new one. */
+static void press_to_investigate(view *state) {
+    if (state->findings.report && state->mode != MODE_FINDINGS)
+        state->mode = MODE_FINDINGS;
+    else if (!state->is_investigating)
+        begin_asking(state, MODE_CONFIRM_INVESTIGATION);
+}
+
 static void press_in_tab(view *state, keypress key) {
-    if (state->tab == TAB_COUNTERS)
+    if (state->mode == MODE_FINDINGS)
+        state->findings.place.top += scroll_step(&state->findings.place, key);
+    else if (state->tab == TAB_COUNTERS)
         press_in_counters(state, key);
     else if (state->tab == TAB_HEAP)
         press_in_heap(state, key);
@@ -293,6 +313,8 @@ static view_wish press_anywhere(view *state, keypress key) {
     } else if (key == 'w') {
         show_tab(state, TAB_STACKS);
         begin_asking(state, MODE_CONFIRM_STACKS);
+    } else if (key == 'i') {
+        press_to_investigate(state);
     } else if (key == 'x') {
         state->table.exact = !state->table.exact;
     } else if (key == '/') {
@@ -310,10 +332,11 @@ static view_wish press_anywhere(view *state, keypress key) {
 }
 
 static view_wish wish_to_confirm(view_mode mode) {
-    return mode == MODE_CONFIRM_DUMP       ? WISH_DUMP
-           : mode == MODE_CONFIRM_SNAPSHOT ? WISH_SNAPSHOT
-           : mode == MODE_CONFIRM_STACKS   ? WISH_STACKS
-                                           : WISH_NONE;
+    return mode == MODE_CONFIRM_DUMP            ? WISH_DUMP
+           : mode == MODE_CONFIRM_SNAPSHOT      ? WISH_SNAPSHOT
+           : mode == MODE_CONFIRM_STACKS        ? WISH_STACKS
+           : mode == MODE_CONFIRM_INVESTIGATION ? WISH_INVESTIGATION
+                                                : WISH_NONE;
 }
 
 view_wish view_press(view *state, keypress key) {

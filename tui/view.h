@@ -28,6 +28,8 @@ typedef enum {
     MODE_CONFIRM_DUMP,
     MODE_CONFIRM_SNAPSHOT,
     MODE_CONFIRM_STACKS,
+    MODE_CONFIRM_INVESTIGATION,
+    MODE_FINDINGS, /* of an investigation, or its steps so far */
     MODE_CHOOSE_PROFILE,
     MODE_PROFILE_STACKS, /* through the method under the cursor */
     MODE_PATHS,          /* to the type or the holder under the cursor */
@@ -80,19 +82,19 @@ typedef struct {
 typedef struct {
     size_t start; /* in `wrapped` */
     cell_style style;
-} stacks_row;
+} page_row;
 
 typedef struct {
-    char *report; /* NULL until there is one */
-    size_t deadlocks;
+    char *report;  /* NULL until there is one */
+    size_t alerts; /* how many paragraphs after the first are alarming */
     scroll place;
     int width;      /* for which the rest was made */
     buffer wrapped; /* the rows' texts, each with a NUL */
     struct {
-        stacks_row *items;
+        page_row *items;
         size_t count, capacity;
     } rows;
-} stacks_state;
+} text_page;
 
 /* Where snapshots and stacks come from, which decides what they cost. */
 typedef enum {
@@ -119,7 +121,8 @@ typedef struct {
     table_state table;
     heap_state heap;
     profile_state profile;
-    stacks_state stacks;
+    text_page stacks, findings;
+    bool is_investigating;
     scroll collections, events, help;
     uint64_t collections_seen, news_seen;
     buffer typed;
@@ -146,6 +149,7 @@ typedef enum {
     WISH_SNAPSHOT,
     WISH_PROFILE,
     WISH_STACKS,
+    WISH_INVESTIGATION,
     WISH_RULE, /* the one in `typed`; answer with view_answer_rule */
     WISH_BACK,
     WISH_FORWARD,
@@ -166,6 +170,8 @@ void view_show_snapshot(view *state, heap_summary *summary);
 void view_show_profile(view *state, profile *found);
 /* Takes over `report`, which is printable and as stacks_add_text writes it. */
 void view_show_stacks(view *state, char *report, size_t deadlocks);
+/* Takes over `report`, which is printable. With `is_final` it is brought into sight. */
+void view_show_findings(view *state, char *report, bool is_final);
 void view_remark(view *state, const char *text);
 
 static inline model *view_shown(const view *state) {

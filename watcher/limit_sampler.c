@@ -14,6 +14,8 @@
 enum {
     USUAL_GAP_MS = 10000,
     SHORT_GAP_MS = 1000,
+    GROWING_GAP_MS = 3000, /* while mappings grow */
+    MANY_MORE_MAPPINGS = 100,
     /* A GC that had not started at the first reading has by the last of these. */
     MOST_SEARCHES = 3,
 };
@@ -28,6 +30,7 @@ struct limit_sampler {
     callback on_reading;
     void *context;
     poller *reader;
+    double gap_ms;
     reading latest;
     heap_fill fill;
     double cgroup_percent;
@@ -49,6 +52,8 @@ static void read_limits(void *context) {
 }
 
 static void take_reading(limit_sampler *self) {
+    double more_mappings =
+        self->next.room.of[RESOURCE_MAPPINGS].used - self->latest.room.of[RESOURCE_MAPPINGS].used;
     self->latest = self->next;
     const gc_extent *gc = &self->latest.gc;
     if (self->runtime_major != self->watched->runtime.major || target_is_suspended(self->watched))
@@ -57,9 +62,14 @@ static void take_reading(limit_sampler *self) {
         self->next.gc = (gc_extent){0};
     self->runtime_major = self->watched->runtime.major;
     bool is_searching = self->searches_left > 0 && isfinite(gc->limit.total) && !gc->heap.end;
-    bool is_soon = is_searching || headroom_is_short(&self->latest.room) ||
+    bool is_soon = is_searching || more_mappings > MANY_MORE_MAPPINGS ||
+                   headroom_is_short(&self->latest.room) ||
                    self->watched->phase == RUNTIME_UNANSWERED;
-    poller_start(self->reader, is_soon ? SHORT_GAP_MS : USUAL_GAP_MS);
+    /* The gaps begin short, so that a short run too has a trend of its mappings. */
+    self->gap_ms = is_soon ? SHORT_GAP_MS
+                           : fmin(fmax(1.3 * self->gap_ms, SHORT_GAP_MS),
+                                  more_mappings > 0 ? GROWING_GAP_MS : USUAL_GAP_MS);
+    poller_start(self->reader, (uint64_t)self->gap_ms);
 }
 
 static void on_read(void *context) {

@@ -411,6 +411,10 @@ bool watcher_capture(watcher *watch, const capture_request *request, result_call
     return scheduler_request(watch->scheduler, request, on_result, context, err);
 }
 
+bool watcher_is_capturing(const watcher *watch) {
+    return scheduler_is_busy(watch->scheduler);
+}
+
 const triggers *watcher_rules(const watcher *watch) {
     return scheduler_triggers(watch->scheduler);
 }

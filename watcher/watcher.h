@@ -47,6 +47,8 @@ bool watcher_add_rule(watcher *watch, const char *text, error *err);
 bool watcher_capture(watcher *watch, const capture_request *request, result_callback on_result,
                      void *context, error *err);
 
+bool watcher_is_capturing(const watcher *watch);
+
 const triggers *watcher_rules(const watcher *watch);
 capture_progress watcher_capture_progress(const watcher *watch);
 

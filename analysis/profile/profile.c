@@ -6,13 +6,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const profile_names[] = {"cpu",        "alloc",        "exceptions", "gc",
-                                     "native-cpu", "native-alloc", NULL};
+const char *const profile_names[] = {"cpu",          "alloc",      "exceptions", "gc", "native-cpu",
+                                     "native-alloc", "assemblies", "threads",    NULL};
+
+const profile_words profile_label_words[PROFILE_NONE] = {
+    [PROFILE_ALLOC] = {"Type", "type", "Allocated in", "bytes", "Allocations"},
+    [PROFILE_EXCEPTIONS] = {"Exception", "exception", "Thrown in", "exceptions", "Exceptions"},
+    [PROFILE_ASSEMBLIES] = {"Assembly", "assembly", "Loaded in", "loads", "Assemblies loaded"},
+    [PROFILE_THREADS] = {"What", "what", "Started in", "starts", "Threads started"},
+};
 
 const char *profile_unit(profile_kind kind) {
-    return profile_is_of_time(kind)    ? "samples"
+    return profile_has_labels(kind)    ? profile_label_words[kind].unit
            : profile_is_of_bytes(kind) ? "bytes"
-                                       : "exceptions";
+                                       : "samples";
 }
 
 frame_owner profile_owner_of(const profile_frame *frame) {
@@ -168,6 +175,12 @@ void profile_add_headline(buffer *out, const profile *found) {
     else if (found->kind == PROFILE_NATIVE_ALLOC)
         buffer_printf(out, "about %s of native memory gained in %s and still held (%s/s)",
                       format_size(total).text, length.text, format_size(total / seconds).text);
+    else if (found->kind == PROFILE_ASSEMBLIES)
+        buffer_printf(out, "%s assembl%s loaded in %s", format_grouped(total).text,
+                      total == 1 ? "y" : "ies", length.text);
+    else if (found->kind == PROFILE_THREADS)
+        buffer_printf(out, "%s thread%s started in %s", format_grouped(total).text,
+                      total == 1 ? "" : "s", length.text);
     else if (found->kind == PROFILE_EXCEPTIONS)
         buffer_printf(out, "%s exception%s in %s", format_grouped(total).text,
                       total == 1 ? "" : "s", length.text);

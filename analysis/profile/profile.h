@@ -14,8 +14,10 @@ typedef enum {
     PROFILE_GC,
     PROFILE_NATIVE_CPU, /* these two are from the kernel's sampler */
     PROFILE_NATIVE_ALLOC,
-    PROFILE_NONE, /* it has only the counts of its events */
-    PROFILE_ANY,  /* to ask for the first of these that the trace has */
+    PROFILE_ASSEMBLIES,
+    PROFILE_THREADS, /* that are started */
+    PROFILE_NONE,    /* it has only the counts of its events */
+    PROFILE_ANY,     /* to ask for the first of these that the trace has */
 } profile_kind;
 
 static inline bool profile_is_native(profile_kind kind) {
@@ -31,17 +33,27 @@ static inline bool profile_is_of_bytes(profile_kind kind) {
 }
 
 static inline bool profile_has_labels(profile_kind kind) {
-    return kind == PROFILE_ALLOC || kind == PROFILE_EXCEPTIONS;
+    return kind == PROFILE_ALLOC || kind == PROFILE_EXCEPTIONS || kind == PROFILE_ASSEMBLIES ||
+           kind == PROFILE_THREADS;
 }
 
 static inline bool profile_has_stacks(profile_kind kind) {
-    return kind < PROFILE_GC || profile_is_native(kind);
+    return kind != PROFILE_GC && kind < PROFILE_NONE;
 }
 
 /* "cpu", "alloc"...; ends with NULL. */
 extern const char *const profile_names[];
-/* Of weights: "samples", "bytes" or "exceptions". */
+/* Of weights: "samples", "bytes", or what a profile counts. */
 const char *profile_unit(profile_kind kind);
+
+/* Of a profile that has labels. */
+typedef struct {
+    const char *label, *key; /* "Assembly", and "assembly" */
+    const char *place;       /* "Loaded in" */
+    const char *unit;        /* "loads" */
+    const char *title;       /* "Assemblies loaded" */
+} profile_words;
+extern const profile_words profile_label_words[PROFILE_NONE];
 
 /* A method, or the type or exception that ends a stack. */
 typedef struct {

@@ -16,6 +16,8 @@
 
 /* Our buffers and the plan, and what the kernel needs to write a file. */
 #define OWN_BYTES 6e6
+/* Into the page cache. A copy that is slower is given up in time. */
+#define COPY_S_PER_BYTE 0.6e-9
 /* About 30 bytes for an object of 90. */
 #define GCDUMP_PER_COPY_BYTE 0.35
 
@@ -95,7 +97,10 @@ static bool check_size(capture_job *job, error *err) {
     core_plan_free(&plan);
     self->writer.fd = job->file.fd;
     self->writer.written = 0;
-    return ok && check_room(job, job->result.stored_bytes, err);
+    double most_s = job->request.most_pause_s;
+    self->writer.most_pause_ns = seconds_to_ns(most_s);
+    return ok && capture_check_pause(most_s, job->result.stored_bytes * COPY_S_PER_BYTE, err) &&
+           check_room(job, job->result.stored_bytes, err);
 }
 
 static bool check(capture_job *job, error *err) {

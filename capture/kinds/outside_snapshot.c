@@ -3,8 +3,10 @@
 #include "capture/buffer_room.h"
 #include "capture/dump_checks.h"
 #include "capture/kinds/outside_dump.h"
+#include "capture/pdb_files.h"
 #include "capture/stored_graph.h"
 #include "memory/heap_source.h"
+#include "memory/stacks_source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +55,11 @@ static void conclude(capture_job *job) {
     clr_runtime *clr = outside_dump_open_scratch(job);
     if (!clr)
         return;
+    if (request->reads_stacks_too) {
+        pdb_store *pdbs = pdb_files_open(&job->watched->process);
+        result->stacks = stacks_source_read(clr, pdbs, false, &(error){0});
+        pdb_store_free(pdbs);
+    }
     if (request->wants_copy) {
         result->copy_fd = job->file.fd;
         job->file.fd = -1;

@@ -19,6 +19,9 @@ enum {
     SLOWEST_HEAP_BYTES_PER_S = 5000000,
 };
 
+/* Of the slowest walk that was measured: 17 s for 4 GB. */
+#define WALK_S_PER_BYTE 4.3e-9
+
 typedef struct {
     double heap_bytes; /* 0 if unknown */
     double buffer_bytes;
@@ -51,7 +54,10 @@ static bool check(capture_job *job, error *err) {
                                        : fmax(snapshot_worst_bytes(room.heap), self->least_bytes);
     self->heap_bytes = room.heap;
     self->buffer_bytes = wanted;
-    if (!capture_check_file(job, fmin(snapshot_typical_bytes(room.heap), wanted), err))
+    if (!capture_check_pause(request->most_pause_s,
+                             (room.heap > 0 ? room.heap : request->heap_bytes) * WALK_S_PER_BYTE,
+                             err) ||
+        !capture_check_file(job, fmin(snapshot_typical_bytes(room.heap), wanted), err))
         return false;
     if (request->options.skip_room_checks)
         return true;
@@ -153,7 +159,7 @@ static bool plan_larger_buffer(capture_job *job) {
     snapshot *self = job->state;
     const capture_request *request = &job->request;
     if (!self->lost_events || request->buffer_mb || request->output == OUTPUT_STDOUT ||
-        self->walks == MOST_WALKS)
+        request->most_pause_s > 0 || self->walks == MOST_WALKS)
         return false;
     buffer_room room = measure_room(job);
     double least = 2 * self->buffer_bytes;

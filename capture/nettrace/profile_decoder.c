@@ -34,11 +34,13 @@
 
 enum {
     ALLOCATION_TICK = 10,
+    THREAD_CREATING = 70,
     EXCEPTION_THROWN = 80,
     METHOD_LOADED = 143,
     METHOD_GONE = 144, /* in a rundown, still there at its end */
     RUNDOWN_IL_MAP = 150,
     RUNDOWN_MODULE = 154,
+    ASSEMBLY_LOADED = 154,
     RUNTIME_INFORMATION = 187,
     ALLOCATION_SAMPLED = 303,
 
@@ -246,6 +248,25 @@ static void take_exception(profile_decoder *trace, const nettrace_event *event) 
                    (stack_head){PROFILE_EXCEPTIONS, find_label(trace, text->data), false}, 1);
 }
 
+/* Its name goes on with its version and key. */
+static void take_assembly(profile_decoder *trace, const nettrace_event *event) {
+    cursor in = cursor_over(event->payload);
+    cursor_take(&in, event->metadata->version ? 28 : 20); /* ids and flags */
+    buffer *text = &trace->scratch;
+    buffer_truncate(text, 0);
+    read_text(&in, text);
+    buffer_truncate(text, strcspn(buffer_text(text), ","));
+    if (!in.failed)
+        add_weight(trace, event,
+                   (stack_head){PROFILE_ASSEMBLIES, find_label(trace, buffer_text(text)), false},
+                   1);
+}
+
+static void take_thread_start(profile_decoder *trace, const nettrace_event *event) {
+    add_weight(trace, event, (stack_head){PROFILE_THREADS, find_label(trace, "a thread"), false},
+               1);
+}
+
 static void take_method(profile_decoder *trace, const nettrace_event *event) {
     cursor in = cursor_over(event->payload);
     cursor_take(&in, 16); /* the method and its module */
@@ -312,6 +333,10 @@ static event_kind describe(const profile_decoder *trace, const event_metadata *m
         kind.take = wants(trace, PROFILE_ALLOC) ? take_allocation_sample : NULL;
     else if (strcmp(metadata->provider, STORED_PROVIDER) == 0)
         kind.take = take_stored;
+    else if (is_runtime && id == ASSEMBLY_LOADED && trace->options.kind == PROFILE_ASSEMBLIES)
+        kind.take = take_assembly;
+    else if (is_runtime && id == THREAD_CREATING && trace->options.kind == PROFILE_THREADS)
+        kind.take = take_thread_start;
     else if (is_runtime && id == EXCEPTION_THROWN)
         kind.take = wants(trace, PROFILE_EXCEPTIONS) ? take_exception : NULL;
     else if (is_runtime && wants(trace, PROFILE_GC))

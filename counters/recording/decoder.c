@@ -209,6 +209,7 @@ static bool play_map(recording_decoder *self, field_reader *in) {
         if (usage.arenas >= 1 && usage.in_use >= 0 && usage.kept >= 0)
             map.malloc = usage;
     }
+    map.limits.mappings = in->left ? fields_change(in, &self->last.limits[5]) : 0;
     if (in->failed || parts.failed)
         return false;
     stream_map(self->out, &map, self->last.time);

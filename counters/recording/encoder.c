@@ -254,7 +254,7 @@ static void on_collection(void *context, const gc_record *collection) {
 static void on_map(void *context, const memory_map *map, moment time) {
     recording_encoder *self = context;
     begin(self, time);
-    msgpack_packer *out = add_entry(self, ENTRY_MAP, time, map->malloc.arenas > 0 ? 10 : 7);
+    msgpack_packer *out = add_entry(self, ENTRY_MAP, time, 11);
     msgpack_pack_array(out, MAP_PART_COUNT);
     for (map_part part = 0; part < MAP_PART_COUNT; part++)
         pack_change(out, map->bytes[part], &self->last.map_parts[part]);
@@ -264,11 +264,10 @@ static void on_map(void *context, const memory_map *map, moment time) {
     pack_change(out, map->limits.fds, &self->last.limits[2]);
     pack_change(out, map->limits.threads, &self->last.limits[3]);
     pack_change(out, map->limits.gc_heap, &self->last.limits[4]);
-    if (map->malloc.arenas > 0) {
-        pack_change(out, map->malloc.arenas, &self->last.malloc[0]);
-        pack_change(out, map->malloc.in_use, &self->last.malloc[1]);
-        pack_change(out, map->malloc.kept, &self->last.malloc[2]);
-    }
+    pack_change(out, map->malloc.arenas, &self->last.malloc[0]);
+    pack_change(out, map->malloc.in_use, &self->last.malloc[1]);
+    pack_change(out, map->malloc.kept, &self->last.malloc[2]);
+    pack_change(out, map->limits.mappings, &self->last.limits[5]);
 }
 
 static void on_requests(void *context, const request_load *load, moment time) {

@@ -59,5 +59,5 @@ typedef struct {
     double vitals[RECORDING_MAX_NAMES];
     double span_s;
     double gc_number, gc_before, gc_after, gc_promoted;
-    double map_parts[RECORDING_MAX_NAMES], limits[5], malloc[3];
+    double map_parts[RECORDING_MAX_NAMES], limits[6], malloc[3];
 } recording_baseline;

@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define TOO_SLOW "the copy was given up, so as not to pass --max-pause"
+
 enum {
     COPIERS = 2,
     PIECE_BYTES = 256 << 10,
@@ -28,7 +30,7 @@ enum {
 
 typedef struct {
     core_writer *writer;
-    bool takes_any_moment, was_busy;
+    bool takes_any_moment, was_busy, is_too_slow;
     error failure;
     stopped_threads threads;
     core_plan plan;
@@ -123,7 +125,7 @@ static void *copy_changing(void *context) {
     return NULL;
 }
 
-static void await_copiers(attempt *self) {
+static void await_copiers(attempt *self, int64_t deadline_ns) {
     uint64_t written = 0;
     for (int64_t since_ns = clock_steady_ns(); self->running && goes_on(self);
          usleep(POLL_MICROSECONDS)) {
@@ -131,7 +133,9 @@ static void await_copiers(attempt *self) {
             written = self->writer->written;
             since_ns = clock_steady_ns();
         }
-        self->is_given_up = clock_steady_ns() - since_ns > CORE_WRITER_STALL_S * NS_PER_S;
+        self->is_too_slow = clock_steady_ns() > deadline_ns;
+        self->is_given_up =
+            self->is_too_slow || clock_steady_ns() - since_ns > CORE_WRITER_STALL_S * NS_PER_S;
     }
 }
 
@@ -161,7 +165,14 @@ static void *hold_target(void *context) {
     pthread_t copiers[COPIERS];
     size_t started = 0;
     int64_t began_ns = clock_steady_ns();
+    /* Earlier stops count too, and some time is left for letting it go. */
+    int64_t deadline_ns = writer->most_pause_ns
+                              ? began_ns + writer->most_pause_ns / 10 * 9 - writer->pause_ns
+                              : INT64_MAX;
+    self->threads.deadline_ns = deadline_ns;
     bool ok = stop_threads(writer->target, &self->threads, &self->failure);
+    if (!ok && clock_steady_ns() > deadline_ns)
+        error_set(&self->failure, ERROR_OVER_CAP, TOO_SLOW);
     self->was_busy = ok && !self->takes_any_moment && is_busy(writer);
     if (ok && !self->was_busy &&
         core_plan_make(&self->plan, writer->target, &self->threads, &writer->is_cancelled,
@@ -178,7 +189,7 @@ static void *hold_target(void *context) {
             error_set(&self->failure, ERROR_NO_ROOM, "we cannot start a thread");
         translate_ids(writer->target, &self->threads);
         self->headers = core_headers_make(writer->target, &self->plan, &self->threads);
-        await_copiers(self);
+        await_copiers(self, deadline_ns);
     }
     stop_release(&self->threads);
     writer->pause_ns += clock_steady_ns() - began_ns;
@@ -226,6 +237,8 @@ static bool finish(attempt *self, error *err) {
         self->write_error = errno;
     if (writer->is_cancelled)
         return fail(err, ERROR_INTERRUPTED, "the dump was interrupted");
+    if (self->is_too_slow)
+        return fail(err, ERROR_OVER_CAP, TOO_SLOW);
     if (self->is_given_up)
         return fail(err, ERROR_INCOMPLETE,
                     "nothing could be written for %d s, so the target was let go",

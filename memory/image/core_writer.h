@@ -18,6 +18,7 @@ typedef struct {
     uint64_t busy_flag;
     /* Each piece goes to the disk at once, since our page cache counts against a limit. */
     bool spares_cache;
+    int64_t most_pause_ns; /* for all stops together; 0 for no limit */
 
     /* For any thread. */
     atomic_bool is_cancelled, holds_target;

@@ -106,6 +106,8 @@ static void keep_the_stopped(stopped_threads *threads, pid_t main_thread) {
 
 bool stop_threads(const process *target, stopped_threads *threads, error *err) {
     int64_t deadline_ns = clock_steady_ns() + STOP_TIMEOUT_MS * NS_PER_MS;
+    if (threads->deadline_ns && threads->deadline_ns < deadline_ns)
+        deadline_ns = threads->deadline_ns;
     /* Until a thread has stopped, it may start another. */
     for (size_t known = 0;; known = threads->count) {
         if (!seize_new_threads(target, threads, err) ||

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     stopped_thread *items; /* the main thread is the first, if it lives */
     size_t count, capacity;
+    int64_t deadline_ns; /* the caller may set one that is sooner than the usual; else 0 */
 } stopped_threads;
 
 /* Release them either way. */

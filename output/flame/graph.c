@@ -129,9 +129,9 @@ static size_t lay_out(graph *self) {
 }
 
 static const char *title_of(profile_kind kind) {
-    if (profile_is_of_bytes(kind))
-        return kind == PROFILE_ALLOC ? "Allocations" : "Native memory kept";
-    return profile_is_of_time(kind) ? "CPU time" : "Exceptions";
+    return profile_has_labels(kind)    ? profile_label_words[kind].title
+           : profile_is_of_bytes(kind) ? "Native memory kept"
+                                       : "CPU time";
 }
 
 static void add_facts(buffer *out, const profile *found, size_t left_out) {
@@ -161,7 +161,7 @@ static void add_key(buffer *out, profile_kind kind) {
         buffer_printf(out, entry, "native", 344, 361, "Native code");
     else if (profile_has_labels(kind))
         buffer_printf(out, entry, "label", 344, 361,
-                      kind == PROFILE_ALLOC ? "Type allocated" : "Exception");
+                      kind == PROFILE_ALLOC ? "Type allocated" : profile_label_words[kind].label);
 }
 
 static void add_heading(buffer *out, graph *self, const profile_report *content, size_t left_out) {
@@ -209,7 +209,7 @@ void profile_add_svg(buffer *out, const profile_report *content) {
                   "<svg id=\"frames\" x=\"1.2%%\" width=\"97.6%%\" y=\"%d\">\n%s</svg>\n",
                   FLAME_TOP, buffer_text(&self.drawing));
     add_heading(out, &self, content, left_out);
-    if (self.kept) {
+    if (self.kept && !content->is_still) {
         buffer_printf(out,
                       "<metadata id=\"names\">%s</metadata>\n<metadata id=\"tree\">%s</metadata>\n",
                       self.names.data, self.tree.data);

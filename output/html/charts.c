@@ -18,6 +18,7 @@ typedef enum {
     CHART_THREADS,
     CHART_DESCRIPTORS,
     CHART_ASSEMBLIES,
+    CHART_MAPPINGS,
     CHART_ADDRESS_SPACE,
     CHART_COUNT,
 } chart_id;
@@ -43,6 +44,7 @@ static const struct {
     [CHART_THREADS] = {"threads", "Threads", "", "short", AXIS_COUNT},
     [CHART_DESCRIPTORS] = {"descriptors", "File descriptors", "", "short", AXIS_COUNT},
     [CHART_ASSEMBLIES] = {"assemblies", "Assemblies", "", "short", AXIS_COUNT},
+    [CHART_MAPPINGS] = {"mappings", "Memory mappings", "", "short", AXIS_COUNT},
     [CHART_ADDRESS_SPACE] = {"address-space", "Address space",
                              "The GC reserves far more than it uses, so only a change matters.",
                              "short", AXIS_SIZE},
@@ -69,6 +71,8 @@ static const struct {
     {CHART_CPU, VITAL_CPU, "Process", "pen0"},
     {CHART_THREADS, VITAL_THREADS, "All threads", "pen0"},
     {CHART_THREADS, VITAL_THREADPOOL_THREADS, "Thread pool", "pen3"},
+    {CHART_THREADS, VITAL_THREADPOOL_QUEUE, "Queued work", "pen2"},
+    {CHART_MAPPINGS, VITAL_MAPPINGS, "Mapped", "pen0"},
     {CHART_DESCRIPTORS, VITAL_FDS, "Open", "pen0"},
     {CHART_ASSEMBLIES, VITAL_ASSEMBLIES, "Loaded", "pen0"},
     {CHART_ADDRESS_SPACE, VITAL_VIRTUAL, "Virtual", "pen0"},
@@ -85,6 +89,8 @@ static const chart_id chart_of_kind[KIND_COUNT] = {
     [KIND_ASSEMBLY_LEAK] = CHART_ASSEMBLIES, [KIND_THREAD_LEAK] = CHART_THREADS,
     [KIND_HANDLE_LEAK] = CHART_DESCRIPTORS,  [KIND_VIRTUAL_GROWTH] = CHART_ADDRESS_SPACE,
     [KIND_SATURATED_THREAD] = CHART_CPU,     [KIND_GC_PAUSE] = CHART_PAUSE,
+    [KIND_MAPPING_LEAK] = CHART_MAPPINGS,    [KIND_STARVATION] = CHART_THREADS,
+    [KIND_DEADLOCK] = CHART_THREADS,
 };
 
 /* A thread's stack and its malloc arena take about 70 MB, which must not look like a cliff. */

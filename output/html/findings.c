@@ -64,9 +64,11 @@ static void add_figures(buffer *out, const finding *found, bool ran_out, const t
         markup_add_text(out, found->limit[0] ? found->limit : "the limit");
         buffer_add_text(out, "</dd>");
     }
-    buffer_printf(out, "<dt>Seen</dt><dd>from %s for %s</dd></dl>\n",
-                  timeline_time(times, found->from_ns).text,
-                  format_duration(((double)found->to_ns - (double)found->from_ns) / 1e9).text);
+    if (found->to_ns)
+        buffer_printf(out, "<dt>Seen</dt><dd>from %s for %s</dd>",
+                      timeline_time(times, found->from_ns).text,
+                      format_duration(((double)found->to_ns - (double)found->from_ns) / 1e9).text);
+    buffer_add_text(out, "</dl>\n");
 }
 
 static void add_findings(buffer *out, const char *id, const char *heading, const finding *list,
@@ -78,8 +80,10 @@ static void add_findings(buffer *out, const char *id, const char *heading, const
         buffer_printf(out, "<article><div><h3>%s</h3>", finding_kinds[found->kind].title);
         add_figures(out, found, ran_out, times);
         buffer_add_text(out, "</div><dl class=\"rows\">");
+        if (found->culprit)
+            html_add_culprit(out, found->culprit);
         add_row(out, "Evidence", "p", found->evidence);
-        add_row(out, "Look for", "p", found->advice);
+        add_row(out, found->culprit ? "Advice" : "Look for", "p", found->advice);
         add_row(out, "Run next", "pre", found->next_step);
         buffer_add_text(out, "</dl></article>\n");
     }
@@ -99,7 +103,7 @@ void html_add_verdict(buffer *out, const report *content, const timeline *times)
     markup_add_element(out, "p", "summary", judged->summary);
     buffer rows = {0};
     add_row(&rows, "Missing", "p", judged->missing);
-    if (!judged->finding_count)
+    if (judged->kind == KIND_UNDECIDED)
         add_row(&rows, "Run next", "pre", judged->next_step);
     if (rows.size)
         buffer_printf(out, "<dl class=\"rows\">%s</dl>", buffer_text(&rows));

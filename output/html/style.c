@@ -55,6 +55,22 @@ static const char words[] =
     "#marks code { display: block }\n"
     ".absent, footer { margin-top: 28px }\n";
 
+static const char evidence_rules[] =
+    ".named { font-size: 15px; font-weight: 600 }\n"
+    ".path { padding: 0; list-style: none }\n"
+    ".path code { display: block; width: fit-content; padding: 3px 10px; border-radius: 4px;\n"
+    "  border: 1px solid var(--rule); background: var(--well) }\n"
+    ".path .own { border-color: var(--pen3); font-weight: 600 }\n"
+    ".way { display: block; margin-left: 16px; padding: 4px 10px; color: var(--soft);\n"
+    "  border-left: 2px solid var(--rule); font: 12px ui-monospace, Menlo, Consolas, monospace }\n"
+    "li:first-child .way { margin: 0; padding: 0 0 4px; border: 0 }\n"
+    ".list td, .list th { padding: 4px 24px 4px 0; border-bottom: 1px solid var(--grid) }\n"
+    ".list .number { text-align: right; white-space: nowrap }\n"
+    "summary { padding: 3px 0; cursor: pointer }\n"
+    ".frames code { display: block; margin-left: 20px; color: var(--soft) }\n"
+    ".frames .own { color: var(--ink); font-weight: 600 }\n"
+    ".flame div { max-height: 560px; overflow: auto } .flame img { width: 100% }\n";
+
 static const char charts[] =
     "figure { display: grid; grid-template-columns: minmax(0, 1fr) 296px; gap: 0 8px;\n"
     "  align-items: start; margin-top: 22px }\n"
@@ -127,5 +143,5 @@ static const char media[] =
     "}\n";
 
 void html_add_style(buffer *out) {
-    buffer_printf(out, "%s%s%s%s", colours, words, charts, media);
+    buffer_printf(out, "%s%s%s%s%s", colours, words, evidence_rules, charts, media);
 }

@@ -8,7 +8,7 @@ LIVE_TEST(report, a_run_too_short_is_undecided_and_says_why_and_what_to_run) {
         child_stdout(EXPECT_EXIT(CLRWATCH("report", "-p", shop.pid, "--duration", "1s"), DONE));
     CHECK(matches(text, "^Verdict: undecided$"));
     CHECK(matches(text, "Missing +A trend takes 8 s"));
-    CHECK(contains(text, format("clrwatch report -p %s --duration 1m", shop.pid)));
+    CHECK(contains(text, format("clrwatch investigate -p %s", shop.pid)));
 }
 
 LIVE_TEST(report, a_signal_brings_it_early_in_the_format_of_its_extension) {

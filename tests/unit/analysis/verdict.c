@@ -17,6 +17,8 @@ typedef struct {
     double promoted, garbage; /* what dies in generation 2, and what dies young */
     int leak_from_s;          /* before which `kept` is 0 */
     double native, threads, fds, assemblies, reserved;
+    double shared, mappings, pool, queue; /* the queue is a length, and no rate */
+    double cpu;
     double retained, freed;         /* native: newly free but kept, and once in use but now that */
     bool reads_malloc, has_batches; /* which take half of the free space at every fourth map */
     double limit, gc_limit, busiest, pause;
@@ -85,7 +87,12 @@ static verdict judge(habits app) {
             values[VITAL_GC_PAUSE] = app.pause;
         }
         values[VITAL_PRIVATE] = values[VITAL_USED] = heap.old + heap.young + native;
-        values[VITAL_THREADS] = floor(12 + second * app.threads);
+        values[VITAL_THREADS] = floor(12 + second * (app.threads + app.pool));
+        values[VITAL_THREADPOOL_THREADS] = floor(4 + second * app.pool);
+        values[VITAL_THREADPOOL_QUEUE] = app.queue;
+        values[VITAL_CPU] = app.cpu;
+        values[VITAL_RSS_SHMEM] = 5 * MB + second * app.shared;
+        values[VITAL_MAPPINGS] = floor(300 + second * (app.mappings + 4 * app.threads));
         values[VITAL_FDS] = is_leaving ? 0 : floor(40 + second * (app.fds + 2 * app.assemblies));
         values[VITAL_VIRTUAL] = 270e9 + native + second * (app.reserved + 8 * MB * app.threads);
         values[VITAL_LIMIT] = app.limit ? app.limit : 64e9;
@@ -102,7 +109,7 @@ static verdict judge(habits app) {
             stream_map(&out,
                        &(memory_map){{heap.old + heap.young, 5 * MB, MB, native, 20 * MB},
                                      true,
-                                     {64e9, INFINITY, 1024, INFINITY, app.gc_limit},
+                                     {64e9, INFINITY, 1024, INFINITY, app.gc_limit, 65530},
                                      {app.reads_malloc ? 8 : 0, native - kept, kept}},
                        now);
     }
@@ -159,6 +166,53 @@ Test(verdict, a_climbing_heap_without_gen_2_is_undecided_and_never_steady) {
     EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .kept = 0.3 * MB);
     EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .base = 900 * MB, .kept = 2 * MB,
                 .garbage = 50 * MB);
+}
+
+Test(verdict, an_old_and_slow_leak_under_garbage_is_never_steady) {
+    seeded random = {8};
+    for (int round = 0; round < 100; round++) {
+        double rate = (double)(200 + seeded_below(&random, 800)) * 1e3;
+        verdict result = judge((habits){.seconds = 60 << seeded_below(&random, 4),
+                                        .base = (double)seeded_below(&random, 200) * MB,
+                                        .kept = rate,
+                                        .promoted = (double)seeded_below(&random, 4) * MB,
+                                        .garbage = (double)seeded_below(&random, 4) * MB});
+        cr_expect(result.kind != KIND_STEADY, "round %d: %s", round, result.summary);
+    }
+}
+
+Test(verdict, garbage_is_not_called_growth) {
+    verdict result = EXPECT_KIND(KIND_UNDECIDED, .seconds = 30, .garbage = 0.4 * MB);
+    expect_part(result.missing, "may be garbage");
+    expect_part(result.next_step, "investigate");
+}
+
+Test(verdict, a_small_finding_does_not_lead_while_the_heap_may_leak_more) {
+    verdict result = EXPECT_KIND(KIND_UNDECIDED, .seconds = 60, .kept = MB, .native = 0.2 * MB,
+                                 .garbage = 5 * MB, .no_gen2 = true);
+    cr_expect_eq(result.findings[0].kind, KIND_NATIVE_LEAK);
+    EXPECT_KIND(KIND_HANDLE_LEAK, .seconds = 60, .kept = MB, .fds = 1, .garbage = 5 * MB,
+                .no_gen2 = true);
+}
+
+Test(verdict, a_queue_behind_blocked_threads_is_starvation_and_one_behind_busy_threads_is_not) {
+    verdict result = EXPECT_KIND(KIND_STARVATION, .seconds = 30, .pool = 1, .queue = 300, .cpu = 5);
+    cr_expect_eq(result.finding_count, 1);
+    expect_part(result.findings[0].evidence, "300 work items");
+    EXPECT_KIND(KIND_STEADY, .seconds = 30, .queue = 300, .cpu = 400);
+    EXPECT_KIND(KIND_THREAD_LEAK, .seconds = 30, .pool = 1, .queue = 300, .cpu = 100);
+    EXPECT_KIND(KIND_THREAD_LEAK, .seconds = 30, .pool = 1, .cpu = 5);
+}
+
+Test(verdict, shared_memory_and_mappings_count_and_the_descriptors_of_assemblies_do_not) {
+    expect_part(
+        EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 16, .shared = 10 * MB).findings[0].evidence,
+        "Shared memory");
+    finding found = EXPECT_KIND(KIND_MAPPING_LEAK, .seconds = 14, .mappings = 1500).findings[0];
+    cr_expect_float_eq(found.seconds_left, (65530 - 300) / 1500.0 - 14, 1);
+    EXPECT_KIND(KIND_MAPPING_LEAK, .seconds = 60, .mappings = 1);
+    EXPECT_KIND(KIND_STEADY, .seconds = 1800, .mappings = 0.05);
+    EXPECT_KIND(KIND_STEADY, .seconds = 15, .assemblies = 0.4);
 }
 
 Test(verdict, the_garbage_of_our_own_counters_is_no_climb) {
@@ -320,7 +374,7 @@ Test(verdict, retention_does_not_hide_a_native_leak) {
     cr_expect(fabs(result.findings[1].rate - MB) < 0.05 * MB);
     result = EXPECT_KIND(KIND_NATIVE_LEAK, .seconds = 30, .retained = MB, .native = 2 * MB,
                          .reads_malloc = true);
-    expect_part(result.next_step, "--profile native-alloc");
+    expect_part(result.next_step, "investigate");
     expect_part(result.findings[0].advice, "--native");
 }
 

@@ -120,9 +120,15 @@ Test(html, leads_with_the_chart_of_the_leading_finding) {
         add_vital(VITAL_THREADS, second, 10 + 3 * second);
     }
     judged.kind = KIND_THREAD_LEAK;
-    judged.findings[judged.finding_count++] =
-        (finding){KIND_THREAD_LEAK, 3,       at(2).steady_ns, at(10).steady_ns,  600,
-                  "the limit of 9", "Rose.", "Join them.",    "clrwatch dump 42"};
+    judged.findings[judged.finding_count++] = (finding){.kind = KIND_THREAD_LEAK,
+                                                        .rate = 3,
+                                                        .from_ns = at(2).steady_ns,
+                                                        .to_ns = at(10).steady_ns,
+                                                        .seconds_left = 600,
+                                                        .limit = "the limit of 9",
+                                                        .evidence = "Rose.",
+                                                        .advice = "Join them.",
+                                                        .next_step = "clrwatch dump 42"};
     render();
     const char *const parts[] = {"3.0 threads/s", "the limit of 9", "10 min",
                                  "Rose.",         "Join them.",     "clrwatch dump 42"};
@@ -204,7 +210,7 @@ Test(html, stays_small_for_ten_noisy_days) {
         if (second % 3600 == 0)
             add_mark(EVENT_FIRED, at(second), "heap > 1GB", NULL);
     }
-    cr_expect_eq(count_of(render(), "<figure"), 13);
+    cr_expect_eq(count_of(render(), "<figure"), 14);
     cr_expect_lt(page.size, 500000, "it has %zu bytes", page.size);
     expect_part(between("\"collections\"", "</figure>"), "Gen 2</th><td>4,800<");
     expect_part(excerpt.data, "Gen 0 and 1</th><td>9,600<");

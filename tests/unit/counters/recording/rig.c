@@ -59,7 +59,7 @@ static void on_map(void *calls, const memory_map *map, moment time) {
     add_time(calls, "map", time);
     add_numbers(calls, map->bytes, MAP_PART_COUNT);
     ADD_NUMBERS(calls, map->found_gc_heap, map->limits.physical_memory, map->limits.address_space,
-                map->limits.fds, map->limits.threads, map->limits.gc_heap);
+                map->limits.fds, map->limits.threads, map->limits.gc_heap, map->limits.mappings);
     ADD_NUMBERS(calls, map->malloc.arenas, map->malloc.in_use, map->malloc.kept);
 }
 
@@ -203,7 +203,7 @@ void rig_add_second(rig *made, seeded *random) {
     add_samples(made, random);
     memory_map map = {{value_or_nan(random), 1, 2, any_value(random), 4},
                       seeded_below(random, 2),
-                      {any_value(random), INFINITY, NAN, 100, 5e8},
+                      {any_value(random), INFINITY, NAN, 100, 5e8, 65530},
                       {0, 0, 0}};
     if (map.found_gc_heap)
         map.malloc = (malloc_usage){3, 7e6, (double)seeded_below(random, 1 << 30)};
