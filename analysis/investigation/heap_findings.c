@@ -109,6 +109,7 @@ static void describe_growth(const reasoning *self, const holder_growth *growth, 
 static void add_leak(reasoning *self, const holder_growth *growth) {
     bool is_timed = !self->known->is_of_files;
     verdict_drop(&self->context, KIND_MANAGED_LEAK);
+    self->context.doubt[0] = '\0';
     finding *found = reasoning_add(self, KIND_MANAGED_LEAK, is_timed ? growth->rate : NAN);
     culprit *blamed = &self->drawn->culprits[KIND_MANAGED_LEAK];
     reasoning_blame_holder(self, blamed, growth);

@@ -134,12 +134,13 @@ static void blame_native_memory(reasoning *self, finding *found) {
     double bytes = samples ? culprit_add_profile(NULL, samples, is_apps_doing, NULL) : 0;
     double expected = found->rate * (found->kind == KIND_MAPPING_LEAK ? PAGE_BYTES : 1);
     /* Else it would name whoever else happened to take a little. */
-    if (samples && bytes >= LEAST_CONFIRMED_SHARE * expected * samples->seconds)
+    bool is_confirmed = samples && bytes >= LEAST_CONFIRMED_SHARE * expected * samples->seconds;
+    if (is_confirmed)
         culprit_add_profile(blamed, samples, is_apps_doing, NULL);
     if (samples && found->kind == KIND_NATIVE_LEAK)
         WRITE(found->evidence, "A profile of %s found %s that was taken and kept.",
               format_duration(round(samples->seconds)).text, format_size(bytes).text);
-    if (found->kind != KIND_NATIVE_LEAK)
+    if (found->kind != KIND_NATIVE_LEAK || (samples && !is_confirmed))
         return;
     if (holders->count && holders->items[0].course == COURSE_RISING &&
         holders->items[0].rate < found->rate) {
@@ -150,9 +151,26 @@ static void blame_native_memory(reasoning *self, finding *found) {
     }
 }
 
+/* A young process may grow by more than the usual warm-up, and that is not yet a leak. */
+static void doubt_unconfirmed(reasoning *self, finding_kind kind) {
+    const profile *samples = self->known->profiles[STEP_NATIVE_ALLOCATIONS];
+    const finding *found = reasoning_find(self, kind);
+    if (!found || !samples || !is_warming_up(self->context.past) ||
+        culprit_add_profile(NULL, samples, is_apps_doing, NULL) >=
+            LEAST_CONFIRMED_SHARE * found->rate * samples->seconds)
+        return;
+    WRITE(self->drawn->judged.missing,
+          "Native memory grew at %s, but a profile then found little beside the JIT's own, and the "
+          "process is young.",
+          finding_rate_text(found).text);
+    verdict_drop(&self->context, kind);
+}
+
 void reason_about_resources(reasoning *self) {
     const evidence *known = self->known;
     verdict *judged = &self->drawn->judged;
+    doubt_unconfirmed(self, KIND_NATIVE_LEAK);
+    doubt_unconfirmed(self, KIND_MALLOC_RETENTION);
     for (finding *found = judged->findings; found < judged->findings + judged->finding_count;
          found++) {
         if (found->kind == KIND_HANDLE_LEAK)

@@ -3,6 +3,7 @@
 
 #include "analysis/heap/heap_builder.h"
 #include "analysis/investigation/plan.h"
+#include "analysis/profile/profile_builder.h"
 #include "base/memory.h"
 #include "support/expect.h"
 
@@ -152,4 +153,36 @@ Test(conclusion, a_skipped_snapshot_is_not_tried_again_and_is_said, .fini = forg
     expect_part(drawn->judged.next_step, "--max-pause 30s");
     known.ends_snapshots = false;
     cr_expect_eq(plan_while_watching(&known, past, 60).action, STEP_SNAPSHOT);
+}
+
+// Native memory grows at that rate for a minute, and a profile then finds it in `module`.
+static finding_kind conclude_native(double rate, const char *module, int64_t age_ms) {
+    CONCLUDE(100, 100, 100, 100);
+    past->started_ms = past->last.unix_ms - age_ms;
+    stream out = {0};
+    stream_subscribe(&out, history_observer(past));
+    for (int second = 1; second <= 60; second += 2)
+        stream_map(
+            &out,
+            &(memory_map){.bytes = {1e7, 1e7, 1e6, 1e7 + rate * second}, .found_gc_heap = true},
+            (moment){second * NS_PER_S, second * INT64_C(1000)});
+    profile *samples = known.profiles[STEP_NATIVE_ALLOCATIONS] = must_alloc(sizeof *samples);
+    *samples = (profile){.kind = PROFILE_NATIVE_ALLOC, .seconds = 8};
+    profile_builder *builder = profile_builder_new(samples);
+    const uint32_t frames[] = {profile_builder_frame(builder, "take", module, 0, 0),
+                               profile_builder_frame(builder, "Shop.Labels.Encode", NULL, 0, 0)};
+    profile_builder_add_stack(builder, frames, 2, NO_FRAME, 8 * rate);
+    profile_builder_finish(builder);
+    conclusion_free(drawn);
+    drawn = conclusion_draw(&known, past);
+    return drawn->judged.kind;
+}
+
+Test(conclusion, the_jits_native_memory_is_no_leak_in_a_young_process, .fini = forget) {
+    cr_assert_eq(conclude_native(200e3, "libz.so", 70000), KIND_NATIVE_LEAK);
+    expect_text(drawn->judged.findings[0].culprit->methods[0].name, "Shop.Labels.Encode");
+    cr_expect_eq(conclude_native(200e3, "libclrjit.so", 70000), KIND_STEADY);
+    cr_expect_eq(conclude_native(500e3, "libclrjit.so", 70000), KIND_UNDECIDED);
+    cr_assert_eq(conclude_native(200e3, "libclrjit.so", 86400000), KIND_NATIVE_LEAK);
+    cr_expect_eq(drawn->judged.findings[0].culprit->method_count, 0);
 }
