@@ -162,7 +162,7 @@ LIVE_TEST(fall_back, a_launched_command_is_not_taken_to_have_exited) {
 }
 
 LIVE_TEST(fall_back, what_memory_cannot_give_is_exit_3_when_it_is_named) {
-    app old = hoard_start(7, WORDS("cache 1"));
+    app old = hoard_start(6, WORDS("cache 1"));
     for (const char *const *command = WORDS("trace", "perfmap", "stacks"); *command; command++) {
         child *run = CLRWATCH(*command, "-p", old.pid, "--source", "memory");
         EXPECT_EXIT_SAYING(run, UNREACHABLE, "leave --source memory out|--source runtime samples");

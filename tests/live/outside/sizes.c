@@ -164,8 +164,10 @@ LIVE_TEST(sizes, memory_stands_in_while_there_is_no_room_for_counters) {
     CHECK(await_samples(collector, "out.csv", HEAP, 2).last > 5e6);
     CHECK(said(collector, "read from its memory") && !samples_in("out.csv", GC_HEAP_SIZE).count);
     leave_descriptors(&cramped, 500);
-    await_samples(collector, "out.csv", GC_HEAP_SIZE, 5);
-    EXPECT_CLEAN_STOP(collector);
+    await_samples(collector, "out.csv", GC_HEAP_SIZE, 1);
+    // The runtime has no gen0 before its first GC.
+    child_signal(collector, SIGTERM);
+    EXPECT_EXIT_SAYING(collector, FAILED, "'gen0 > 3MB' never had a value");
 }
 
 LIVE_TEST(sizes, serve_can_leave_the_runtime_alone) {
