@@ -26,7 +26,7 @@ LIVE_TEST(serve_faults, one_that_is_frozen_dumping_or_sends_garbage_holds_up_no_
     CHECK(symlink(MOCK_BINARY, scratch_path(name)) == 0);
     child *garbage = child_start(WORDS(scratch_path(name)), (child_options){0});
     service server =
-        SERVE("-n", name, "--format", "jsonl", "--dump-when", "rss.anon > 300MB", MINI);
+        SERVE("-n", name, BY_RUNTIME, "--format", "jsonl", "--dump-when", "rss.anon > 300MB", MINI);
     await_served(server, &frozen);
     app_freeze(&frozen);
     app_do(&dumping, "native 300");

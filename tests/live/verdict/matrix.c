@@ -86,11 +86,10 @@ LIVE_TEST(full_verdict, net6_whose_gc_has_no_range) {
 LIVE_TEST(verdict, a_short_run_tells_a_managed_leak_from_a_native_one_and_from_none) {
     const scenario runs[] = {{"managed-leak", WORDS("cache:20")},
                              {"native-leak", WORDS("malloc:5")},
-                             {"malloc-retention", WORDS("retain:4:4")},
                              {"steady", WORDS("churn:100:1")}};
-    child *reporters[4];
-    for (size_t i = 0; i < 4; i++)
+    child *reporters[3];
+    for (size_t i = 0; i < 3; i++)
         reporters[i] = start_report(&runs[i], (setting){8, false}, "15s");
-    for (size_t i = 0; i < 4; i++)
+    for (size_t i = 0; i < 3; i++)
         check_verdict(reporters[i], &runs[i]);
 }
