@@ -131,7 +131,8 @@ LIVE_TEST(fall_back, holes_do_not_count_against_the_cap) {
     await_event(rotating, "captured", 0);
     EXPECT_CLEAN_STOP(rotating);
     CHECK(exists(path));
-    child *over = EXPECT_EXIT(WATCH(hoard, AT_ONCE, "--max-dump-bytes", "1MB"), NO_CAPTURE);
+    child *over = EXPECT_EXIT(
+        WATCH(hoard, AT_ONCE, "--dump-dir", "three", "--max-dump-bytes", "1MB"), NO_CAPTURE);
     CHECK(contains(text_member(await_event(over, "skipped", 0), "reason"), "--max-dump-bytes"));
 }
 
