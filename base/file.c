@@ -61,6 +61,15 @@ size_t file_write_all(int fd, const void *bytes, size_t size) {
     return written;
 }
 
+size_t file_write_direct(int fd, const void *bytes, size_t size) {
+    int flags = fcntl(fd, F_GETFL);
+    if (flags < 0 || fcntl(fd, F_SETFL, flags | O_DIRECT) != 0)
+        return 0;
+    ssize_t count = write(fd, bytes, size);
+    fcntl(fd, F_SETFL, flags);
+    return count > 0 ? (size_t)count : 0;
+}
+
 double file_free_bytes(int fd) {
     struct statvfs disk;
     return fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0

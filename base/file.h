@@ -16,6 +16,11 @@ DIR *file_list_at(int folder, const char *path);
 /* Waits if need be, also on a non-blocking descriptor. Returns how much was written. */
 size_t file_write_all(int fd, const void *bytes, size_t size);
 
+/* One try to write to a regular file past the page cache, which waits for the disk. The bytes,
+ * their size and the file's offset must be aligned. Returns how much was written. */
+#define FILE_DIRECT_ALIGNMENT 4096U
+size_t file_write_direct(int fd, const void *bytes, size_t size);
+
 /* Free to an ordinary user on its file system; infinite if that has no size of its own. */
 double file_free_bytes(int fd);
 

@@ -1,5 +1,6 @@
 /* Copies a session's raw stream to a descriptor, on the thread pool. What the descriptor has not
- * taken yet waits in memory, so that a slow disk or reader never holds the runtime up. */
+ * taken yet waits in memory, so that a slow disk or reader never holds the runtime up. While a
+ * disk keeps up with a thick stream, that goes past the page cache, which is far less work. */
 #pragma once
 
 #include "base/cursor.h"
@@ -11,6 +12,7 @@ typedef struct {
     const char *name; /* for errors; borrowed */
     double most_bytes;
     double most_backlog;
+    bool is_own_file; /* no other process writes through `fd`, so its flags may change */
     bool is_eager; /* for a stream that may be thin: it writes what there is */
 } raw_tee_config;
 

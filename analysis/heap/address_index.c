@@ -1,5 +1,6 @@
 #include "analysis/heap/address_index.h"
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "base/sorted.h"
 
@@ -93,21 +94,21 @@ static inline const uint32_t *find_bucket(const address_index *index, const addr
                            ((address - run->least) >> run->shift << run->is_dense)];
 }
 
-/* The builtin is a call, unless the instruction may be assumed. */
-static inline uint32_t count_bits(uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555;
-    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+static inline uint32_t search_dense(const address_index *index, const address_run *run,
+                                    uint64_t address) {
+    uint64_t offset = address - run->least;
+    const uint32_t *bucket = &index->buckets[run->first_bucket + 2 * (offset >> DENSE_SHIFT)];
+    uint32_t bit = bit_of(offset);
+    return (bucket[1] & bit) && offset % PLACE_BYTES == 0
+               ? bucket[0] + bits_count(bucket[1] & (bit - 1))
+               : NO_OBJECT;
 }
 
 static inline uint32_t search(const address_index *index, const address_run *run,
-                              const uint32_t *bucket, uint64_t address) {
-    if (run->is_dense) {
-        uint32_t bit = bit_of(address - run->least);
-        return (bucket[1] & bit) && (address - run->least) % PLACE_BYTES == 0
-                   ? bucket[0] + count_bits(bucket[1] & (bit - 1))
-                   : NO_OBJECT;
-    }
+                              uint64_t address) {
+    if (run->is_dense)
+        return search_dense(index, run, address);
+    const uint32_t *bucket = find_bucket(index, run, address);
     uint32_t object = bucket[0];
     for (uint32_t width = bucket[1] - object; width > 1; width -= width / 2)
         object += index->addresses[object + width / 2] <= address ? width / 2 : 0;
@@ -116,34 +117,55 @@ static inline uint32_t search(const address_index *index, const address_run *run
 
 uint32_t address_index_find(const address_index *index, uint64_t address) {
     const address_run *run = NULL;
-    return find_run(index, address, &run)
-               ? search(index, run, find_bucket(index, run, address), address)
-               : NO_OBJECT;
+    return find_run(index, address, &run) ? search(index, run, address) : NO_OBJECT;
 }
 
-/* In batches, so that the loads of many lookups are under way at once. */
+static inline const address_run **recent_for(const address_run **recent, uint64_t address) {
+    return &recent[(address >> REGION_BITS) % RECENT_RUNS];
+}
+
+/* The addresses from `first` on that lie in dense runs, or in none. Each takes one load, and the
+ * processor has many of those under way by itself. Returns where it stopped. */
+static size_t find_dense(const address_index *index, void *addresses, size_t first, size_t count,
+                         const address_run **recent) {
+    for (size_t i = first; i < count; i++) {
+        uint64_t address = 0;
+        memcpy(&address, (uint64_t *)addresses + i, sizeof address);
+        const address_run *run = find_run(index, address, recent_for(recent, address));
+        if (run && !run->is_dense)
+            return i;
+        uint32_t found = run ? search_dense(index, run, address) : NO_OBJECT;
+        memcpy((uint32_t *)addresses + i, &found, sizeof found);
+    }
+    return count;
+}
+
+/* A search needs two loads in turn, so those of a whole batch are asked for first. */
+static void find_batch(const address_index *index, void *addresses, size_t first, size_t size,
+                       const address_run **recent) {
+    uint64_t wanted[BATCH];
+    const address_run *runs[BATCH];
+    memcpy(wanted, (uint64_t *)addresses + first, size * sizeof *wanted);
+    for (size_t i = 0; i < size; i++) {
+        runs[i] = find_run(index, wanted[i], recent_for(recent, wanted[i]));
+        if (runs[i])
+            __builtin_prefetch(find_bucket(index, runs[i], wanted[i]));
+    }
+    for (size_t i = 0; i < size; i++)
+        if (runs[i] && !runs[i]->is_dense)
+            __builtin_prefetch(&index->addresses[*find_bucket(index, runs[i], wanted[i])]);
+    for (size_t i = 0; i < size; i++) {
+        uint32_t found = runs[i] ? search(index, runs[i], wanted[i]) : NO_OBJECT;
+        memcpy((uint32_t *)addresses + first + i, &found, sizeof found);
+    }
+}
+
 uint32_t *address_index_find_all(const address_index *index, void *addresses, size_t count) {
     const address_run *recent[RECENT_RUNS] = {0};
-    for (size_t done = 0; done < count; done += BATCH) {
+    for (size_t done = 0; (done = find_dense(index, addresses, done, count, recent)) < count;) {
         size_t size = count - done < BATCH ? count - done : BATCH;
-        const uint64_t *wanted = (uint64_t *)addresses + done;
-        const address_run *runs[BATCH];
-        const uint32_t *buckets[BATCH];
-        uint32_t found[BATCH];
-        bool is_all_dense = true;
-        for (size_t i = 0; i < size; i++) {
-            runs[i] = find_run(index, wanted[i], &recent[(wanted[i] >> REGION_BITS) % RECENT_RUNS]);
-            buckets[i] = runs[i] ? find_bucket(index, runs[i], wanted[i]) : NULL;
-            is_all_dense &= !runs[i] || runs[i]->is_dense;
-            __builtin_prefetch(buckets[i]);
-        }
-        for (size_t i = 0; i < size && !is_all_dense; i++)
-            if (runs[i])
-                __builtin_prefetch(&index->addresses[buckets[i][0]]);
-        for (size_t i = 0; i < size; i++)
-            found[i] = runs[i] ? search(index, runs[i], buckets[i], wanted[i]) : NO_OBJECT;
-        for (size_t i = 0; i < size; i++)
-            memcpy((uint32_t *)addresses + done + i, &found[i], sizeof *found);
+        find_batch(index, addresses, done, size, recent);
+        done += size;
     }
     return addresses;
 }

@@ -22,7 +22,8 @@ static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) 
     const bool *end = is_tangled + graph->count;
     uint32_t count = 0;
     is_tangled[graph->count] = true;
-    for (bool *at = is_tangled; (at = memchr(at, true, (size_t)(end - at) + 1)) != end; at++) {
+    for (bool *at = is_tangled;
+         (at = *at ? at : memchr(at, true, (size_t)(end - at) + 1)) != end; at++) {
         count++;
         for (uint32_t above = tree->parents[at - is_tangled]; !is_tangled[above];
              above = tree->parents[above]) {
@@ -33,65 +34,94 @@ static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) 
     return count;
 }
 
-/* Depth first. The way back is `parents`, and `next_edge` says how far each has come. */
-static void number_objects(numbered_graph *numbered, const heap_graph *graph,
-                           const bool *is_tangled, uint32_t *numbers) {
-    uint32_t *objects = numbered->objects;
-    uint32_t *next_edge = graph_numbers(graph, numbered->count);
-    uint32_t count = 1;
-    objects[0] = graph->count;
-    for (size_t root = 0, at = 0; at || root < graph->root_count;) {
-        if (at && next_edge[at] == graph->first_target[objects[at] + 1]) {
-            at = numbered->parents[at];
-            continue;
-        }
-        uint32_t next = at ? graph->targets[next_edge[at]++] : graph->roots[root++].object;
-        if (!is_tangled[next] || numbers[next])
-            continue;
-        objects[count] = next;
-        numbered->parents[count] = (uint32_t)at;
-        next_edge[count] = graph->first_target[next];
-        at = numbers[next] = count++;
+/* A tangled object's place in the tree's `parents` is free until its dominator is known. */
+#define NUMBERED (1U << 31)
+
+/* Whether a reference can lower a semidominator. That of a number just below the roots is 0. */
+static inline bool is_source(const numbered_graph *numbered, uint32_t from, uint32_t to) {
+    return numbered->parents[to] && numbered->parents[to] != from && from != to;
+}
+
+/* Returns the object's number if it is new. If it has one already, `from` is counted as a source. */
+static inline uint32_t meet(numbered_graph *numbered, graph_tree *tree, uint32_t from,
+                            uint32_t object) {
+    if (!tree->is_tangled[object])
+        return 0;
+    uint32_t known = tree->parents[object];
+    if (known & NUMBERED) {
+        if (is_source(numbered, from, known & ~NUMBERED))
+            numbered->first_source[known & ~NUMBERED]++;
+        return 0;
     }
-    big_array_free(next_edge);
+    uint32_t number = numbered->count++;
+    tree->parents[object] = NUMBERED | number;
+    numbered->objects[number] = object;
+    numbered->parents[number] = from;
+    return number;
 }
 
-/* Counts while there is no `sources` yet, and then fills each list from its end. */
-static inline void note_source(numbered_graph *numbered, uint32_t from, uint32_t to) {
-    if (numbered->parents[to] == from || from == to)
-        return;
-    if (numbered->sources)
+/* Depth first. The way back is `parents`, and `edges_left` says how far each has come. */
+static void number_objects(numbered_graph *numbered, const heap_graph *graph, graph_tree *tree,
+                           uint32_t *edges_left) {
+    const uint32_t *first_target = graph->first_target;
+    const uint32_t *targets = graph->targets;
+    for (size_t root = 0; root < graph->root_count; root++) {
+        uint32_t object = graph->roots[root].object;
+        uint32_t at = meet(numbered, tree, 0, object);
+        uint32_t edge = first_target[object];
+        uint32_t end = first_target[object + 1];
+        while (at) {
+            uint32_t below = 0;
+            while (edge < end && !below)
+                below = meet(numbered, tree, at, object = targets[edge++]);
+            if (below) {
+                edges_left[at] = end - edge;
+                at = below;
+                edge = first_target[object];
+                end = first_target[object + 1];
+                continue;
+            }
+            do
+                at = numbered->parents[at];
+            while (at && !edges_left[at]);
+            end = first_target[numbered->objects[at] + 1];
+            edge = end - edges_left[at];
+        }
+    }
+}
+
+/* Each list is filled from its end. */
+static inline void note_source(numbered_graph *numbered, const graph_tree *tree, uint32_t from,
+                               uint32_t object) {
+    uint32_t to = tree->is_tangled[object] ? tree->parents[object] & ~NUMBERED : 0;
+    if (is_source(numbered, from, to))
         numbered->sources[--numbered->first_source[to]] = from;
-    else
-        numbered->first_source[to]++;
 }
 
-static void note_sources(numbered_graph *numbered, const heap_graph *graph, const bool *is_tangled,
-                         const uint32_t *numbers) {
+static void note_sources(numbered_graph *numbered, const heap_graph *graph,
+                         const graph_tree *tree) {
     for (size_t i = 0; i < graph->root_count; i++)
-        note_source(numbered, 0, numbers[graph->roots[i].object]);
+        note_source(numbered, tree, 0, graph->roots[i].object);
     for (uint32_t number = 1; number < numbered->count; number++) {
         uint32_t object = numbered->objects[number];
         for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
              edge < end; edge++)
-            if (is_tangled[graph->targets[edge]])
-                note_source(numbered, number, numbers[graph->targets[edge]]);
+            note_source(numbered, tree, number, graph->targets[edge]);
     }
 }
 
-static numbered_graph number_graph(heap_graph *graph, const graph_tree *tree) {
-    uint32_t count = spread_tangles(graph, tree) + 1;
-    numbered_graph numbered = {count, graph_numbers(graph, count), graph_numbers(graph, count),
-                               graph_numbers(graph, count), NULL};
+static numbered_graph number_graph(heap_graph *graph, graph_tree *tree) {
     big_array_free(graph->fields);
-    uint32_t *numbers = graph_numbers(graph, graph->count);
-    number_objects(&numbered, graph, tree->is_tangled, numbers);
-    note_sources(&numbered, graph, tree->is_tangled, numbers);
+    uint32_t count = spread_tangles(graph, tree) + 1;
+    numbered_graph numbered = {1, graph_numbers(graph, count), graph_numbers(graph, count),
+                               graph_numbers(graph, count), NULL};
+    uint32_t *edges_left = graph_numbers(graph, count);
+    number_objects(&numbered, graph, tree, edges_left);
+    big_array_free(edges_left);
     for (uint32_t i = 1; i <= count; i++)
         numbered.first_source[i] += numbered.first_source[i - 1];
     numbered.sources = graph_numbers(graph, numbered.first_source[count]);
-    note_sources(&numbered, graph, tree->is_tangled, numbers);
-    big_array_free(numbers);
+    note_sources(&numbered, graph, tree);
     big_array_free(graph->targets);
     big_array_free(graph->first_target);
     graph->targets = graph->first_target = graph->fields = NULL;
@@ -162,6 +192,7 @@ void dominators_find(heap_graph *graph, graph_tree *tree) {
     links.linked = 0;
     settle_waiting(&links, dominators, 0);
     dominators[0] = 0;
+    numbered.objects[0] = graph->count;
     for (uint32_t number = 1; number < numbered.count; number++) {
         if (dominators[number] != links.semis[number])
             dominators[number] = dominators[dominators[number]];

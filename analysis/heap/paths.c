@@ -143,8 +143,16 @@ static inline void reach(path_finder *finder, uint32_t object, uint32_t parent, 
     finder->queue[finder->queued++] = object;
 }
 
-static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, uint32_t from,
-                         uint32_t field) {
+static __attribute__((noinline)) uint32_t choose_step(path_finder *finder, step_key key) {
+    return enters_list_sideways(finder->summary, key) ? PUT_OFF : find_step(finder, key)->step;
+}
+
+static __attribute__((noinline)) void put_off(path_finder *finder, put_off_edge edge) {
+    *BIG_ARRAY_PUSH(finder->graph->folder, &finder->put_off) = edge;
+}
+
+static inline __attribute__((always_inline)) void
+visit(path_finder *finder, uint32_t object, uint32_t parent, uint32_t from, uint32_t field) {
     uint32_t *label = &finder->graph->labels[object];
     if (*label & REACHED) {
         if (finder->tree.parents[object] != parent && object != parent)
@@ -155,12 +163,9 @@ static inline void visit(path_finder *finder, uint32_t object, uint32_t parent, 
     recent_step *recent = &finder->recent[(from * 31 + key.type + field * 61) % RECENT_COUNT];
     if (!recent->step || recent->key.from != from || recent->key.type != key.type ||
         recent->key.field != field)
-        *recent = (recent_step){key, enters_list_sideways(finder->summary, key)
-                                         ? PUT_OFF
-                                         : find_step(finder, key)->step};
+        *recent = (recent_step){key, choose_step(finder, key)};
     if (recent->step == PUT_OFF)
-        *BIG_ARRAY_PUSH(finder->graph->folder, &finder->put_off) =
-            (put_off_edge){object, parent, field};
+        put_off(finder, (put_off_edge){object, parent, field});
     else
         reach(finder, object, parent, recent->step);
 }

@@ -2,6 +2,7 @@
 
 #include "base/big_array.h"
 #include "base/format.h"
+#include "base/bits.h"
 #include "base/memory.h"
 #include "base/sorted.h"
 #include "memory/clr/references.h"
@@ -426,18 +427,11 @@ static void mark(clr_reachable *reachable) {
     big_array_free(map->stack);
 }
 
-/* Without the instruction, which the oldest x64 lacks, the compiler's own would be a call. */
-static inline uint32_t count_bits(uint64_t bits) {
-    bits -= bits >> 1 & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-    return (uint32_t)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
-}
-
 static void count_reached(object_map *map) {
     uint32_t count = 0;
     for (size_t i = 0; i < map->word_count; i++) {
         map->words[i].reached_before = count;
-        count += count_bits(map->words[i].starts & map->words[i].marks);
+        count += bits_count(map->words[i].starts & map->words[i].marks);
     }
 }
 
@@ -476,7 +470,7 @@ bool clr_is_reachable(const clr_reachable *reachable, uint64_t address) {
 static inline uint32_t number_at(const object_map *map, uint64_t place) {
     const map_word *word = &map->words[place / 64];
     uint64_t reached = (word->starts & word->marks) << (63 - place % 64);
-    return reached >> 63 ? word->reached_before + count_bits(reached) - 1 : UINT32_MAX;
+    return reached >> 63 ? word->reached_before + bits_count(reached) - 1 : UINT32_MAX;
 }
 
 void clr_number_objects(const clr_reachable *reachable, const uint64_t *addresses, size_t count,
