@@ -15,11 +15,13 @@
  */
 #define LEAST_FOR_FILE (64U << 10)
 #define MOST_LISTED 64
+#define HUGE_PAGE ((size_t)2 << 20)
+#define LEAST_FOR_MAPPING (2 * HUGE_PAGE)
 
 /* Comes before the items. */
 typedef struct {
     size_t size; /* with this header */
-    int64_t fd;  /* -1 in memory */
+    int64_t fd;  /* -1 in memory, where from LEAST_FOR_MAPPING on it has a mapping of its own */
 } header;
 
 typedef struct {
@@ -53,6 +55,12 @@ static void *begin(header *block, size_t size, int fd) {
     return block + 1;
 }
 
+/* The kernel aligns a mapping to huge pages only if its size is a multiple of theirs. */
+static void *map_memory(header *old, size_t size) {
+    size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    return begin(must_map(old, old ? old->size : 0, size), size, -1);
+}
+
 /* In place of `old`, if that is given; NULL on failure. Blocks are reserved, since a store into a
  * hole of a full disk would be a SIGBUS. */
 static void *map_file(int fd, header *old, size_t size) {
@@ -76,7 +84,7 @@ void *big_array_new(const char *folder, size_t count, size_t item_size) {
         return begin(mapped, size, fd);
     if (fd >= 0)
         close(fd);
-    return begin(memory_use_huge_pages(must_alloc(size), size), size, -1);
+    return size < LEAST_FOR_MAPPING ? begin(must_alloc(size), size, -1) : map_memory(NULL, size);
 }
 
 void *big_array_resize(const char *folder, void *items, size_t count, size_t item_size) {
@@ -85,8 +93,11 @@ void *big_array_resize(const char *folder, void *items, size_t count, size_t ite
     header *block = (header *)items - 1;
     size_t size = size_of(count, item_size);
     int fd = (int)block->fd;
-    if (fd < 0 && (!folder || size < LEAST_FOR_FILE))
-        return begin(memory_use_huge_pages(must_realloc(block, size, 1), size), size, -1);
+    bool stays_in_memory = fd < 0 && (!folder || size < LEAST_FOR_FILE);
+    if (stays_in_memory && block->size < LEAST_FOR_MAPPING && size < LEAST_FOR_MAPPING)
+        return begin(must_realloc(block, size, 1), size, -1);
+    if (stays_in_memory && block->size >= LEAST_FOR_MAPPING && size >= LEAST_FOR_MAPPING)
+        return map_memory(block, size);
     void *mapped = map_file(fd, block, size);
     if (mapped)
         return begin(mapped, size, fd);
@@ -109,11 +120,14 @@ void big_array_free(void *items) {
         return;
     header *block = (header *)items - 1;
     int fd = (int)block->fd;
+    size_t size = block->size;
     if (fd < 0) {
-        free(block);
+        if (size < LEAST_FOR_MAPPING)
+            free(block);
+        else
+            munmap(block, size);
         return;
     }
-    size_t size = block->size;
     pthread_mutex_lock(&list_lock);
     replace_listed(block, (mapped_file){0});
     munmap(block, size);

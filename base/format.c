@@ -8,15 +8,24 @@
 #include <string.h>
 #include <time.h>
 
+/* Most of a log is such numbers, and printf would be most of the work of a row. */
+static short_text format_whole(int64_t value) {
+    short_text out = {{value < 0 ? '-' : '0'}};
+    char *end = out.text + (value < 0);
+    for (int64_t rest = value / 10; rest; rest /= 10)
+        end++;
+    for (int64_t rest = llabs(value); rest; rest /= 10)
+        *end-- = (char)('0' + rest % 10);
+    return out;
+}
+
 short_text format_exact(double value) {
     short_text out;
-    if (fabs(value) < 1e15 && value == floor(value)) {
-        snprintf(out.text, sizeof out.text, "%lld", (long long)value);
-        return out;
-    }
+    if (fabs(value) < 1e15 && value == floor(value))
+        return format_whole((int64_t)value);
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(out.text, sizeof out.text, "%.*g", precision, value);
-        if (strtod(out.text, NULL) == value)
+        if (precision == 17 || strtod(out.text, NULL) == value)
             break;
     }
     return out;

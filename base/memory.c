@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
-
-#define LEAST_FOR_HUGE_PAGES (8U << 20)
 
 static void (*_Atomic current_watcher)(size_t size);
 
@@ -40,11 +37,11 @@ void *must_realloc(void *block, size_t count, size_t item_size) {
     return checked(realloc(block, size ? size : 1));
 }
 
-/* Such a block has a mapping to itself, which must stay in one piece for realloc to move it. */
-void *memory_use_huge_pages(void *block, size_t size) {
-    size_t offset = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
-    if (size >= LEAST_FOR_HUGE_PAGES)
-        madvise((char *)block - offset, size + offset, MADV_HUGEPAGE);
+void *must_map(void *block, size_t old_size, size_t size) {
+    announce(size);
+    block = block ? mremap(block, old_size, size, MREMAP_MAYMOVE)
+                  : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(checked(block == MAP_FAILED ? NULL : block), size, MADV_HUGEPAGE);
     return block;
 }
 

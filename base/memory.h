@@ -12,13 +12,14 @@ void *must_realloc(void *block, size_t count, size_t item_size) __attribute__((r
 char *must_strdup(const char *text) __attribute__((returns_nonnull));
 char *must_strndup(const char *text, size_t length) __attribute__((returns_nonnull));
 
-/* `watcher` is told each size before must_alloc or must_realloc takes it, on the thread that asks.
- * NULL ends that. */
-void memory_set_watcher(void (*watcher)(size_t size));
+/* For a block of many megabytes that is about to be filled, most of whose cost is in page faults:
+ * a mapping of its own, in huge pages. It takes the place of `block`, unless that is NULL. What is
+ * new is zeroed. munmap frees it. */
+void *must_map(void *block, size_t old_size, size_t size) __attribute__((returns_nonnull));
 
-/* For a block of many megabytes that is about to be filled: most of its cost is in page faults.
- * Returns the block. */
-void *memory_use_huge_pages(void *block, size_t size) __attribute__((returns_nonnull));
+/* `watcher` is told each size before any of these takes it, on the thread that asks. NULL ends
+ * that. */
+void memory_set_watcher(void (*watcher)(size_t size));
 
 /* Returns `items` with room for `count` items, of which the new ones are zeroed. */
 void *array_reserve(void *items, size_t *capacity, size_t count, size_t item_size)

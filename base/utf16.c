@@ -47,9 +47,9 @@ void utf16_encode(buffer *out, const char *text) {
 }
 
 bool utf16_equals(span units, const char *ascii) {
-    cursor in = cursor_over(units);
-    for (; *ascii; ascii++)
-        if (cursor_u16(&in) != (unsigned char)*ascii || (*ascii & 0x80))
+    size_t at = 0;
+    for (; *ascii && at + 1 < units.size; ascii++, at += 2)
+        if (((units.data[at] ^ (uint8_t)*ascii) | units.data[at + 1] | (*ascii & 0x80)) != 0)
             return false;
-    return in.left == 0;
+    return !*ascii && at == units.size;
 }

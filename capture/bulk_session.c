@@ -335,7 +335,7 @@ void bulk_session_start(capture_job *job, const bulk_config *config) {
                               .name = to_file ? job->path.data : "to stdout",
                               .most_bytes = to_file ? request->options.most_bytes : INFINITY,
                               .most_backlog = config->most_backlog,
-                              .is_own_file = to_file,
+                              .may_write_direct = to_file && config->has_room_for_backlog,
                               .is_eager = !is_walk(self)});
     timer_start(self->poll, POLL_MS);
     if (is_walk(self))

@@ -21,12 +21,13 @@ typedef struct {
 typedef struct {
     trace_config request; /* its providers must outlive the session */
     bool keeps_stacks;
-    bool is_not_copied;    /* to the job's output */
-    bool is_buffer_capped; /* by the memory that there is */
-    double most_backlog;   /* of bytes that the output has not taken yet */
-    double stop_at_bytes;  /* so that what follows a stop still fits; may be INFINITY */
-    double duration_s;     /* from the first bytes; INFINITY for no end */
-    int timeout_s;         /* with no progress, while the runtime has work to do for us */
+    bool is_not_copied;        /* to the job's output */
+    bool is_buffer_capped;     /* by the memory that there is */
+    double most_backlog;       /* of bytes that the output has not taken yet */
+    bool has_room_for_backlog; /* all of it, so that writes may wait for the disk */
+    double stop_at_bytes;      /* so that what follows a stop still fits; may be INFINITY */
+    double duration_s;         /* from the first bytes; INFINITY for no end */
+    int timeout_s;             /* with no progress, while the runtime has work to do for us */
     const char *timeout_remedy, *if_not_started; /* the latter follows "so" */
 
     /* Set for a heap walk: a session to open and stop before the walk's own. A walk is work from

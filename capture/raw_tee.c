@@ -129,8 +129,7 @@ raw_tee *raw_tee_new(uv_loop_t *loop, const raw_tee_config *config) {
     struct stat status;
     tee->loop = loop;
     tee->config = *config;
-    if (config->is_own_file && !config->is_eager && fstat(config->fd, &status) == 0 &&
-        S_ISREG(status.st_mode))
+    if (config->may_write_direct && fstat(config->fd, &status) == 0 && S_ISREG(status.st_mode))
         tee->direct_tries = DIRECT_TRIES;
     return tee;
 }
@@ -138,7 +137,7 @@ raw_tee *raw_tee_new(uv_loop_t *loop, const raw_tee_config *config) {
 static block *block_with_room(raw_tee *tee) {
     if (tee->waiting && tee->waiting->prev->size < BLOCK_BYTES)
         return tee->waiting->prev;
-    block *added = tee->spare;
+    block *added = tee->spare ? tee->spare->prev : NULL; /* the likeliest to be in a cache */
     if (added)
         DL_DELETE(tee->spare, added);
     else

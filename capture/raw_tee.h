@@ -1,6 +1,5 @@
 /* Copies a session's raw stream to a descriptor, on the thread pool. What the descriptor has not
- * taken yet waits in memory, so that a slow disk or reader never holds the runtime up. While a
- * disk keeps up with a thick stream, that goes past the page cache, which is far less work. */
+ * taken yet waits in memory, so that a slow disk or reader never holds the runtime up. */
 #pragma once
 
 #include "base/cursor.h"
@@ -12,7 +11,9 @@ typedef struct {
     const char *name; /* for errors; borrowed */
     double most_bytes;
     double most_backlog;
-    bool is_own_file; /* no other process writes through `fd`, so its flags may change */
+    /* Past the page cache, while a file's disk keeps up. That is far less work, but more waits if
+     * the disk stalls. No other process may share `fd`, since its flags change. */
+    bool may_write_direct;
     bool is_eager; /* for a stream that may be thin: it writes what there is */
 } raw_tee_config;
 

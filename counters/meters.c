@@ -103,6 +103,13 @@ struct meter_decoder {
     buffer scratch;
     buffer display_name; /* empty but for a histogram's count and sum */
     meter_histogram histogram;
+    /* Each tick sends its readings in the same order, so each is taken for the one that had its
+     * place in the last tick, if its texts agree. */
+    struct {
+        const series **items;
+        size_t count, capacity;
+    } readings;
+    size_t next_reading;
 };
 
 bool meters_may_serve(const selection_entry *entry, unsigned runtime_major) {
@@ -174,6 +181,7 @@ void meter_decoder_free(meter_decoder *decoder) {
     buffer_free(&decoder->scratch);
     buffer_free(&decoder->display_name);
     resampler_free(&decoder->pace);
+    free((void *)decoder->readings.items);
     free(decoder);
 }
 
@@ -211,44 +219,81 @@ static void note_instrument(meter_decoder *decoder) {
     HASH_ADD_KEYPTR(hh, decoder->tagged, added->key, (unsigned)decoder->scratch.size, added);
 }
 
-static bool make_sample(meter_decoder *decoder, series_kind kind, double value, sample *taken) {
-    /* A client that joins in the middle of a tick skips the rest of it. */
-    if (!isfinite(value) || !decoder->tick_time.steady_ns)
-        return false;
-    const tagged_instrument *tagged = decoder->tagged ? find_tagged(decoder) : NULL;
-    const series *measured = series_intern(
-        decoder->table, &(series){.source = SOURCE_METER,
-                                  .kind = kind,
-                                  .provider = text_of(decoder, METER),
-                                  .name = text_of(decoder, INSTRUMENT),
-                                  .display_name = buffer_text(&decoder->display_name),
-                                  .unit = text_of(decoder, UNIT),
-                                  .tags = text_of(decoder, TAGS),
-                                  .meter_tags = tagged ? tagged->meter_tags : NULL,
-                                  .instrument_tags = tagged ? tagged->instrument_tags : NULL});
-    *taken = (sample){.series = measured,
-                      .time = decoder->tick_time,
-                      .value = value,
-                      .span_s = decoder->tick_span_s,
-                      .total = NAN,
-                      .at_our_pace = decoder->at_our_pace};
-    return measured != NULL;
+static void decode_texts(meter_decoder *decoder) {
+    for (int i = 0; i < TEXT_COUNT; i++) {
+        /* Copy just enough of an overlong text for the series table to refuse it. */
+        span text = field_text(decoder->fields[i]);
+        text.size = text.size < MAX_TEXT_BYTES ? text.size : MAX_TEXT_BYTES;
+        buffer_truncate(&decoder->texts[i], 0);
+        utf16_decode(&decoder->texts[i], text);
+    }
 }
 
-static void publish(meter_decoder *decoder, series_kind kind, double value, double total) {
-    sample taken;
-    if (!make_sample(decoder, kind, value, &taken))
-        return;
+/* A client that joins in the middle of a tick skips the rest of it. */
+static bool can_use(const meter_decoder *decoder, double value) {
+    return isfinite(value) && decoder->tick_time.steady_ns;
+}
+
+/* NULL if the table refuses it. */
+static const series *intern(meter_decoder *decoder, series_kind kind) {
+    const tagged_instrument *tagged = decoder->tagged ? find_tagged(decoder) : NULL;
+    return series_intern(decoder->table,
+                         &(series){.source = SOURCE_METER,
+                                   .kind = kind,
+                                   .provider = text_of(decoder, METER),
+                                   .name = text_of(decoder, INSTRUMENT),
+                                   .display_name = buffer_text(&decoder->display_name),
+                                   .unit = text_of(decoder, UNIT),
+                                   .tags = text_of(decoder, TAGS),
+                                   .meter_tags = tagged ? tagged->meter_tags : NULL,
+                                   .instrument_tags = tagged ? tagged->instrument_tags : NULL});
+}
+
+static sample make_sample(const meter_decoder *decoder, const series *measured, double value) {
+    return (sample){.series = measured,
+                    .time = decoder->tick_time,
+                    .value = value,
+                    .span_s = decoder->tick_span_s,
+                    .total = NAN,
+                    .at_our_pace = decoder->at_our_pace};
+}
+
+static void publish(meter_decoder *decoder, const series *measured, double value, double total) {
+    sample taken = make_sample(decoder, measured, value);
     taken.total = isfinite(total) ? total : NAN;
-    if (resampler_add(&decoder->pace, &taken, 1))
+    if (measured && resampler_add(&decoder->pace, &taken, 1))
         decoder->on_sample(decoder->context, &taken);
+}
+
+/* An instrument's own tags are not in its readings, so with any of those nothing can be told. */
+static bool is_named_by_event(const meter_decoder *decoder, const series *guess, series_kind kind) {
+    return guess && !decoder->tagged && guess->kind == kind &&
+           field_is(decoder, TAGS, guess->tags) && field_is(decoder, INSTRUMENT, guess->name) &&
+           field_is(decoder, METER, guess->provider) && field_is(decoder, UNIT, guess->unit);
+}
+
+static void publish_reading(meter_decoder *decoder, series_kind kind, double value, double total) {
+    if (!can_use(decoder, value))
+        return;
+    decoder->next_reading %= SERIES_MAX_COUNT;
+    if (decoder->next_reading == decoder->readings.count)
+        (void)ARRAY_PUSH(&decoder->readings);
+    const series **measured = &decoder->readings.items[decoder->next_reading++];
+    if (!is_named_by_event(decoder, *measured, kind)) {
+        decode_texts(decoder);
+        *measured = intern(decoder, kind);
+    }
+    publish(decoder, *measured, value, total);
 }
 
 /* Both are of this tick alone. Before .NET 8 the event has neither field, and nothing is sent. */
 static void publish_statistic(meter_decoder *decoder, histogram_statistic statistic, int field) {
+    double value = number_of(decoder, field);
+    if (!can_use(decoder, value))
+        return;
     buffer_printf(&decoder->display_name, "%s%s", text_of(decoder, INSTRUMENT),
                   statistic_suffix(statistic));
-    publish(decoder, SERIES_INCREASE, number_of(decoder, field), NAN);
+    publish(decoder, intern(decoder, SERIES_INCREASE), value, NAN);
     buffer_truncate(&decoder->display_name, 0);
 }
 
@@ -277,8 +322,9 @@ static void publish_quantiles(meter_decoder *decoder) {
             decoder->histogram.p95 = value;
         buffer_truncate(tags, own_tags);
         buffer_printf(tags, "%sPercentile=%g", own_tags ? "," : "", quantile * 100);
-        sample taken;
-        if (make_sample(decoder, SERIES_LEVEL, value, &taken))
+        sample taken = make_sample(
+            decoder, can_use(decoder, value) ? intern(decoder, SERIES_LEVEL) : NULL, value);
+        if (taken.series)
             decoder->on_sample(decoder->context, &taken);
     }
 }
@@ -291,6 +337,7 @@ static void start_tick(meter_decoder *decoder, moment time) {
     decoder->tick_span_s =
         span_s > 0 && isfinite(span_s) ? span_s : decoder->client.settings.interval_s;
     decoder->tick_time = time;
+    decoder->next_reading = 0;
 }
 
 static meter_news read_other_settings(const meter_decoder *decoder) {
@@ -305,13 +352,6 @@ static meter_news read_other_settings(const meter_decoder *decoder) {
 }
 
 static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, moment time) {
-    for (int i = 0; i < TEXT_COUNT; i++) {
-        /* Copy just enough of an overlong text for the series table to refuse it. */
-        span text = field_text(decoder->fields[i]);
-        text.size = text.size < MAX_TEXT_BYTES ? text.size : MAX_TEXT_BYTES;
-        buffer_truncate(&decoder->texts[i], 0);
-        utf16_decode(&decoder->texts[i], text);
-    }
     switch (id) {
     case EVENT_COLLECTION_START:
         start_tick(decoder, time);
@@ -319,24 +359,28 @@ static meter_news_kind read_own_event(meter_decoder *decoder, uint32_t id, momen
     case EVENT_COLLECTION_STOP:
         return METER_TICK_ENDED;
     case EVENT_COUNTER:
-        publish(decoder, SERIES_INCREASE, number_of(decoder, RATE), number_of(decoder, VALUE));
+        publish_reading(decoder, SERIES_INCREASE, number_of(decoder, RATE),
+                        number_of(decoder, VALUE));
         break;
     case EVENT_GAUGE:
-        publish(decoder, SERIES_LEVEL, number_of(decoder, LAST_VALUE), NAN);
+        publish_reading(decoder, SERIES_LEVEL, number_of(decoder, LAST_VALUE), NAN);
         break;
     case EVENT_UP_DOWN_COUNTER:
-        publish(decoder, SERIES_LEVEL, number_of(decoder, VALUE), NAN);
+        publish_reading(decoder, SERIES_LEVEL, number_of(decoder, VALUE), NAN);
         break;
     case EVENT_HISTOGRAM:
+        decode_texts(decoder);
         publish_statistic(decoder, STATISTIC_COUNT, COUNT);
         publish_statistic(decoder, STATISTIC_SUM, SUM);
         publish_quantiles(decoder);
         return METER_HISTOGRAM;
     case EVENT_INSTRUMENT:
+        decode_texts(decoder);
         note_instrument(decoder);
         return METER_ANNOUNCED;
     case EVENT_ERROR:
     case EVENT_CALLBACK_ERROR:
+        decode_texts(decoder);
         return METER_ERROR;
     case EVENT_ALL_INSTRUMENTS:
         return METER_ALL_ANNOUNCED;

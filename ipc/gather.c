@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <utlist.h>
@@ -58,13 +59,28 @@ static void watch_or_end(gatherer *all) {
     free(all);
 }
 
+/* One rest mostly follows another, so the set is not changed only to ask it. */
+static int list_ready_at_rest(const gatherer *all, struct epoll_event ready[MOST_AT_ONCE]) {
+    struct pollfd streams[MOST_AT_ONCE];
+    size_t count = 0;
+    int ready_count = 0;
+    for (const gathered_watch *watch = all->watches; watch; watch = watch->next)
+        streams[count++] = (struct pollfd){.fd = watch->fd, .events = POLLIN};
+    poll(streams, count, 0);
+    count = 0;
+    for (gathered_watch *watch = all->watches; watch; watch = watch->next)
+        if (streams[count++].revents)
+            ready[ready_count++].data.ptr = watch;
+    return ready_count;
+}
+
 static void serve_ready(void *context) {
     gatherer *all = context;
     struct epoll_event ready[MOST_AT_ONCE];
-    set_resting(all, false);
     all->rest_ms = 0;
     all->ready = ready;
-    all->ready_count = epoll_wait(all->set, ready, MOST_AT_ONCE, 0);
+    all->ready_count = all->is_resting ? list_ready_at_rest(all, ready)
+                                       : epoll_wait(all->set, ready, MOST_AT_ONCE, 0);
     for (int i = 0; i < all->ready_count; i++) {
         gathered_watch *watch = ready[i].data.ptr;
         bool was_asked = all->rest_ms > 0;
@@ -78,10 +94,9 @@ static void serve_ready(void *context) {
         }
     }
     all->ready = NULL;
-    if (all->rest_ms) {
-        set_resting(all, true);
+    set_resting(all, all->rest_ms && all->count <= MOST_AT_ONCE);
+    if (all->is_resting)
         timer_start(all->wait, all->rest_ms);
-    }
     watch_or_end(all);
 }
 

@@ -5,6 +5,7 @@
 #include "memory/inspect/value_reader.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define MAX_PASSES 256
 #define MAX_PROBES 4096
@@ -71,15 +72,15 @@ static uint64_t hash_of(span bytes) {
     return hash ^ hash >> 29;
 }
 
-static void *alloc_for_random_access(size_t size) {
-    return memory_use_huge_pages(must_alloc(size), size);
-}
-
 static text_table table_new(uint64_t texts, unsigned most_bits) {
     size_t size = 16;
     while (size < 2 * texts && size < (size_t)1 << most_bits)
         size *= 2;
-    return (text_table){alloc_for_random_access(size * sizeof(text_slot)), size - 1, 0};
+    return (text_table){must_map(NULL, 0, size * sizeof(text_slot)), size - 1, 0};
+}
+
+static void table_free(text_table *table) {
+    munmap(table->slots, (table->mask + 1) * sizeof(text_slot));
 }
 
 /* The text's slot, or the free one that it would take. NULL if the table is too crowded. */
@@ -193,7 +194,7 @@ static void count_all(string_counter *self, const clr_reachable *reachable, unsi
         }
     }
     keep_the_worst(self);
-    free(self->table.slots);
+    table_free(&self->table);
 }
 
 /* Holders. */
@@ -245,7 +246,7 @@ static void find_holders(string_counter *self, const clr_reachable *reachable) {
     }
     interned_free(&self->holders);
     free(self->tallies.items);
-    free(self->table.slots);
+    table_free(&self->table);
 }
 
 duplicate_list strings_from_memory(clr_runtime *clr, size_t most, unsigned table_bits,
@@ -258,12 +259,12 @@ duplicate_list strings_from_memory(clr_runtime *clr, size_t most, unsigned table
     clr_reachable *reachable = clr_find_reachable(clr, percent, 30);
     while (self.filter_mask < 8 * reachable->objects && self.filter_mask >> (table_bits + 5) == 0)
         self.filter_mask = 2 * self.filter_mask + 1;
-    self.filter = alloc_for_random_access(self.filter_mask / 4 + 1);
+    self.filter = must_map(NULL, 0, self.filter_mask / 4 + 1);
     clr_each_reachable(reachable, filter_string, &self);
     if (!clr_add_reachable_shortfall(&self.list.shortfall, reachable) && self.unread)
         buffer_add_text(&self.list.shortfall, "the dump lacks the text of some strings");
     count_all(&self, reachable, table_bits, percent);
-    free(self.filter);
+    munmap(self.filter, self.filter_mask / 4 + 1);
     if (percent)
         *percent = 70;
     find_holders(&self, reachable);

@@ -9,7 +9,7 @@ static bool starts_like_formula(const char *text) {
 
 static bool is_plain(const char *text) {
     for (; *text; text++)
-        if (*text < ' ' || *text > '~' || *text == ',' || *text == ';' || *text == '"')
+        if (*text < ' ' || *text > '~' || strchr(",;\"", *text))
             return false;
     return true;
 }

@@ -88,43 +88,52 @@ static int open_file(int folder, const char *name) {
     return openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 }
 
-static bool open_levels(cgroup *group, int root, const char *mount_point, const char *below) {
+static bool open_levels(cgroup *group, int root, const char *mount_point, const char *below,
+                        size_t most) {
     buffer path = {0};
     buffer_printf(&path, "%s%s", mount_point, strcmp(below, "/") == 0 ? "" : below);
-    while (group->depth < CGROUP_MAX_DEPTH) {
+    while (group->depth < most) {
         int folder = root_open_path(root, path.data, O_PATH | O_DIRECTORY);
         if (folder < 0)
             break;
         group->folders[group->depth] = folder;
-        group->limit_files[group->depth++] = open_file(folder, file_names[group->version].limit);
+        group->limit_files[group->depth++] = -1;
         const char *slash = strrchr(path.data + strlen(mount_point), '/');
         if (!slash)
             break;
         buffer_truncate(&path, (size_t)(slash - path.data));
     }
     buffer_free(&path);
+    return group->depth > 0;
+}
+
+static void open_memory_files(cgroup *group) {
+    for (size_t i = 0; i < group->depth; i++)
+        group->limit_files[i] = open_file(group->folders[i], file_names[group->version].limit);
     /* A version 2 cgroup without the controller is charged to the nearest ancestor that has it. */
     for (size_t i = 0; i < group->depth && group->usage_file < 0; i++) {
         group->usage_file = open_file(group->folders[i], file_names[group->version].usage);
         if (group->usage_file >= 0)
             group->stat_file = open_file(group->folders[i], "memory.stat");
     }
-    return group->depth > 0;
 }
 
-static bool open_hierarchy(cgroup *group, const char *controller, int root, const char *memberships,
-                           const char *mountinfo) {
+/* Only folders: the process's own, and its ancestors' up to `most` in all. */
+static bool open_hierarchy(cgroup *group, const char *controller, size_t most, int root,
+                           const char *memberships, const char *mountinfo) {
     *group = (cgroup){.usage_file = -1, .stat_file = -1};
     char *path = find_membership(memberships, controller, &group->version);
-    char *lines = must_strdup(mountinfo);
     bool found = false;
-    for (char *rest = lines; path && rest && !found;) {
+    for (const char *rest = mountinfo; path && *rest && !found;) {
+        size_t length = strcspn(rest, "\n");
+        char *line = memmem(rest, length, " - cgroup", 9) ? must_strndup(rest, length) : NULL;
         const char *below = NULL;
         const char *mount_point =
-            match_mount(strsep(&rest, "\n"), group->version, controller, path, &below);
-        found = mount_point && open_levels(group, root, mount_point, below);
+            line ? match_mount(line, group->version, controller, path, &below) : NULL;
+        found = mount_point && open_levels(group, root, mount_point, below, most);
+        free(line);
+        rest += length + (rest[length] != '\0');
     }
-    free(lines);
     free(path);
     if (!found)
         group->version = 0;
@@ -132,7 +141,9 @@ static bool open_hierarchy(cgroup *group, const char *controller, int root, cons
 }
 
 bool cgroup_open_in(cgroup *group, int root, const char *memberships, const char *mountinfo) {
-    return open_hierarchy(group, "memory", root, memberships, mountinfo);
+    bool found = open_hierarchy(group, "memory", CGROUP_MAX_DEPTH, root, memberships, mountinfo);
+    open_memory_files(group);
+    return found;
 }
 
 bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinfo) {
@@ -142,7 +153,7 @@ bool cgroup_is_frozen_in(int root, const char *memberships, const char *mountinf
     for (size_t i = 0; i < ARRAY_LEN(controllers) && !frozen; i++) {
         cgroup group;
         char text[256];
-        if (!open_hierarchy(&group, controllers[i], root, memberships, mountinfo))
+        if (!open_hierarchy(&group, controllers[i], 1, root, memberships, mountinfo))
             continue;
         fields_read_at(group.folders[0], group.version == 1 ? "freezer.state" : "cgroup.events",
                        text, sizeof text);
@@ -163,7 +174,7 @@ static double read_number_at(int folder, const char *name) {
 gauge cgroup_tasks_in(int root, const char *memberships, const char *mountinfo) {
     cgroup group;
     gauge tightest = {0, INFINITY};
-    open_hierarchy(&group, "pids", root, memberships, mountinfo);
+    open_hierarchy(&group, "pids", CGROUP_MAX_DEPTH, root, memberships, mountinfo);
     for (size_t i = 0; i < group.depth; i++) {
         double most = read_number_at(group.folders[i], "pids.max");
         gauge level = {isnan(most) ? 0 : fmax(read_number_at(group.folders[i], "pids.current"), 0),
@@ -182,23 +193,29 @@ typedef struct {
     buffer mounts;
 } cgroup_view;
 
-/* Ours, unless they hide its memory cgroup, as in a cgroup namespace: then the process's own. */
+static bool shows_memory(const cgroup_view *view, cgroup *memory) {
+    const char *mounts = buffer_text(&view->mounts);
+    if (memory)
+        return cgroup_open_in(memory, view->root, view->memberships, mounts);
+    cgroup own;
+    bool found = open_hierarchy(&own, "memory", 1, view->root, view->memberships, mounts);
+    cgroup_close(&own);
+    return found;
+}
+
+/* Ours, unless they hide its memory cgroup, as in a cgroup namespace: then the process's own.
+ * That cgroup is opened too, unless `memory` is NULL. */
 static void open_view(cgroup_view *view, const process *target, cgroup *memory) {
     *view = (cgroup_view){.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
     fields_read_at(target->folder, "cgroup", view->memberships, sizeof view->memberships);
     file_read_at(AT_FDCWD, "/proc/self/mountinfo", MAX_MOUNTINFO, &view->mounts);
-    if (cgroup_open_in(memory, view->root, view->memberships, buffer_text(&view->mounts)))
+    if (shows_memory(view, memory))
         return;
     file_close(&view->root);
     view->root = root_open(target);
     file_read_at(target->folder, "mountinfo", MAX_MOUNTINFO, &view->mounts);
-    cgroup_open_in(memory, view->root, view->memberships, buffer_text(&view->mounts));
-}
-
-static void open_bare_view(cgroup_view *view, const process *target) {
-    cgroup memory;
-    open_view(view, target, &memory);
-    cgroup_close(&memory);
+    if (memory)
+        shows_memory(view, memory);
 }
 
 static void close_view(cgroup_view *view) {
@@ -219,7 +236,7 @@ bool cgroup_is_frozen(const process *target) {
     if (shares_our_cgroups(target))
         return false;
     cgroup_view view;
-    open_bare_view(&view, target);
+    open_view(&view, target, NULL);
     bool frozen = cgroup_is_frozen_in(view.root, view.memberships, buffer_text(&view.mounts));
     close_view(&view);
     return frozen;
@@ -227,10 +244,7 @@ bool cgroup_is_frozen(const process *target) {
 
 gauge cgroup_tasks(const process *target, cgroup *memory) {
     cgroup_view view;
-    if (memory)
-        open_view(&view, target, memory);
-    else
-        open_bare_view(&view, target);
+    open_view(&view, target, memory);
     gauge tasks = cgroup_tasks_in(view.root, view.memberships, buffer_text(&view.mounts));
     close_view(&view);
     return tasks;

@@ -143,9 +143,18 @@ double process_boot_offset_ticks(const process *target) {
            (double)sysconf(_SC_CLK_TCK);
 }
 
+static bool is_stopped(const process_stat *stat) {
+    return stat->state == 'T' || stat->state == 't';
+}
+
 bool process_is_stopped(const process *target) {
     process_stat stat;
-    return process_read_stat(target, &stat) && (stat.state == 'T' || stat.state == 't');
+    return process_read_stat(target, &stat) && is_stopped(&stat);
+}
+
+bool process_is_running(const process *target) {
+    process_stat stat;
+    return process_read_stat(target, &stat) && !is_dead(&stat) && !is_stopped(&stat);
 }
 
 pid_t process_tracer(const process *target) {

@@ -39,6 +39,7 @@ double process_boot_offset_ticks(const process *target);
 
 /* By a signal, a debugger or a running dump. */
 bool process_is_stopped(const process *target);
+bool process_is_running(const process *target); /* alive, and not stopped */
 
 /* The process that has it under ptrace, or 0. */
 pid_t process_tracer(const process *target);

@@ -19,7 +19,7 @@
 struct usage_reader {
     const process *target;
     int statm, status;
-    double page_size;
+    double page_size, physical_memory;
     bool cgroup_opened;
     cgroup group;
     double inactive_file;
@@ -100,7 +100,7 @@ static bool read_cgroup(usage_reader *reader, process_usage *usage) {
     cgroup_memory memory = cgroup_read(usage_reader_cgroup(reader));
     reader->inactive_file = fmax(memory.inactive_file, 0);
     usage->container = memory.usage - fmin(reader->inactive_file, memory.usage);
-    usage->limit = fmin(memory.limit, usage_physical_memory());
+    usage->limit = fmin(memory.limit, reader->physical_memory);
     return reader->group.version == 1 && isinf(memory.limit);
 }
 
@@ -109,7 +109,7 @@ static double read_memory_share(usage_reader *reader, const process_usage *usage
                                 bool is_unlimited) {
     gauge fullest =
         is_unlimited ? (gauge){0, INFINITY} : cgroup_read_fill(usage_reader_cgroup(reader)).fullest;
-    return 100 * fmax(fullest.used / fullest.limit, usage->rss / usage_physical_memory());
+    return 100 * fmax(fullest.used / fullest.limit, usage->rss / reader->physical_memory);
 }
 
 static double read_cpu_seconds(const usage_reader *reader) {
@@ -144,6 +144,8 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
     if (!(parts & USAGE_STATUS ? read_status(reader, usage) : read_pages(reader, usage)))
         return false;
     bool is_unlimited = false;
+    if (parts & (USAGE_CGROUP | USAGE_LIMITS))
+        reader->physical_memory = usage_physical_memory();
     if (parts & USAGE_CGROUP)
         is_unlimited = read_cgroup(reader, usage);
     else if (parts & USAGE_CGROUP_CHARGE)

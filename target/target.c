@@ -103,13 +103,14 @@ bool target_has_exited(const target *found) {
 }
 
 bool target_check_running(const target *found, error *err) {
-    if (target_has_exited(found))
+    bool is_running = process_is_running(&found->process);
+    if (!is_running && target_has_exited(found))
         return fail(err, ERROR_EXITED, "process %d has exited", found->process.pid);
     if (found->visible && cgroup_is_frozen(&found->process))
         return fail(err, ERROR_STOPPED, "process %d is stopped: its cgroup is frozen",
                     found->process.pid) ||
                with_remedy(err, "unpause its container");
-    return lookup_check_running(&found->process, err);
+    return is_running || lookup_check_running(&found->process, err);
 }
 
 bool target_is_busy(const target *found) {

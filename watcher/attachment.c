@@ -4,6 +4,7 @@
 #include "capture/outside.h"
 #include "capture/rule_advice.h"
 #include "ipc/gather.h"
+#include "proc/thread_times.h"
 #include "target/notice.h"
 #include "watcher/allowance.h"
 #include "watcher/garbage_check.h"
@@ -36,6 +37,8 @@ enum {
     /* A runtime sends what it has every 100 ms, and its ticks come a little late. */
     DELIVERY_MS = 115,
 };
+
+static_assert((int)DELIVERY_MS < SAMPLER_MOST_PUT_OFF_MS, "a tick must be able to wait for it");
 
 typedef enum {
     SESSIONS_IN_USE,   /* or there are none */
@@ -70,10 +73,10 @@ struct attachment {
     bool said_silence;
     size_t rules_checked;    /* for having no data */
     size_t unanswered_ticks; /* the kernel's, since the runtime's last */
+    size_t silent_ticks;     /* the same, also while no session is open */
     unsigned renewals;       /* of sessions that were silent, since then */
     size_t renewed_ticks;    /* the kernel's, since the last of those */
     bool expects_no_counters;
-    size_t silent_ticks; /* the same, also while no session is open */
 };
 
 static void on_ready(void *context);
@@ -140,7 +143,8 @@ static void listen_for_silence(attachment *self) {
 static void give_up_on_counters(attachment *self) {
     error stopped;
     if (self->expects_no_counters || self->watched->phase != RUNTIME_READY ||
-        !target_check_running(self->watched, &stopped) || target_is_busy(self->watched))
+        (self->watched->visible && threads_are_busy(&self->watched->process)) ||
+        !target_check_running(self->watched, &stopped))
         return;
     self->expects_no_counters = true;
     rules_give_up_on_counters(self->config.out, scheduler_triggers(self->config.scheduler));
@@ -204,7 +208,7 @@ static void flush(void *context) {
 
 /* A log gets one write for all that a wake-up brings. */
 static void flush_soon(attachment *self) {
-    if (self->config.is_only_logged)
+    if (self->config.is_unhurried)
         timer_start(self->flush, 0);
     else
         flush(self);
@@ -267,7 +271,7 @@ static bool has_rules(const attachment *self) {
 
 /* Waking for each block of each stream would be most of what a log costs. */
 static void rest_until_next_tick(attachment *self, moment tick) {
-    if (!self->config.is_only_logged || self->state != ATTACHMENT_LIVE || !self->kernel ||
+    if (!self->config.is_unhurried || self->state != ATTACHMENT_LIVE || !self->kernel ||
         self->leaves_out || has_rules(self) || !counter_sessions_are_settled(self->sessions))
         return;
     /* A storm of GCs that begins meanwhile can fill the runtime's buffer. */

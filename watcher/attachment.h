@@ -13,8 +13,8 @@ typedef struct {
     vital_set unruled; /* what is needed whatever the rules are */
     capture_source source;
     bool is_one_of_many;
-    bool is_only_logged; /* nothing but a rule could need an event before the next tick */
-    bool skips_checks;   /* of the target's room for sessions */
+    bool is_unhurried; /* unless it has rules, nothing needs an event before the next tick */
+    bool skips_checks; /* of the target's room for sessions */
     map_pace maps;
     series_table *table;
     stream *out;

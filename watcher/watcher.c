@@ -11,6 +11,7 @@
 #include "target/notice.h"
 #include "watcher/attachment.h"
 #include "watcher/heap_sampler.h"
+#include "watcher/sampler.h"
 
 #include <assert.h>
 #include <math.h>
@@ -102,7 +103,7 @@ static void on_found(void *context, target *found) {
             .unruled = unruled_vitals(config),
             .source = config->captures.options.source,
             .is_one_of_many = config->is_one_of_many,
-            .is_only_logged = !config->is_one_of_many && !config->is_viewed && !config->maps_memory,
+            .is_unhurried = !config->is_one_of_many && !config->is_viewed && !config->maps_memory,
             .skips_checks = config->captures.options.skip_room_checks,
             .maps = pace_of_maps(config),
             .table = watch->table,
@@ -154,8 +155,9 @@ static void begin_first_attach(watcher *watch) {
         return;
     point_to_crash_dumps(watch, "an exception that nothing catches ends the process before a "
                                 "rule can capture it");
-    /* A little over, so that the tick which ends the duration is still in it. */
-    double duration_s = config->duration_s + fmin(config->interval_s / 2, 0.15);
+    /* A little over, so that the tick which ends the duration is still in it, though put off. */
+    double duration_s =
+        config->duration_s + fmin(config->interval_s / 2, (SAMPLER_MOST_PUT_OFF_MS + 10) / 1e3);
     if (config->duration_s > 0)
         timer_start(watch->deadline, ns_to_delay_ms(seconds_to_ns(duration_s)));
     if (has_counters)

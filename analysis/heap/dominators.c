@@ -6,15 +6,28 @@
  * parent dominates it, and nothing beneath it leads anywhere else. */
 #include "analysis/heap/dominators.h"
 
+#include "analysis/heap/heap_builder.h"
+
+#include <assert.h>
 #include <string.h>
 
 /* All by number: 0 stands for the roots, and an object's number is above its dominator's. A
- * reference that the search went along is in `parents`, and not in `sources`. */
+ * reference that the search went along is in `parents`, and not in `sources`. Nor is one that leads
+ * straight back, as in a doubly linked list or a tree whose nodes know their parents. */
 typedef struct {
-    uint32_t count; /* with number 0 */
-    uint32_t *objects, *parents;
+    uint32_t count;    /* with number 0 */
+    uint32_t *objects; /* with the two marks below */
+    uint32_t *parents;
     uint32_t *first_source, *sources;
 } numbered_graph;
+
+#define LEADS_BACK (1U << 31)
+#define IS_A_SOURCE (1U << 30)
+static_assert(HEAP_MAX_OBJECTS < IS_A_SOURCE, "the marks lie above any object");
+
+static inline uint32_t object_of(const numbered_graph *numbered, uint32_t number) {
+    return numbered->objects[number] & (IS_A_SOURCE - 1);
+}
 
 /* Also tangles the objects above each tangled one. Returns how many there are then. */
 static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) {
@@ -22,8 +35,8 @@ static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) 
     const bool *end = is_tangled + graph->count;
     uint32_t count = 0;
     is_tangled[graph->count] = true;
-    for (bool *at = is_tangled;
-         (at = *at ? at : memchr(at, true, (size_t)(end - at) + 1)) != end; at++) {
+    for (bool *at = is_tangled; (at = *at ? at : memchr(at, true, (size_t)(end - at) + 1)) != end;
+         at++) {
         count++;
         for (uint32_t above = tree->parents[at - is_tangled]; !is_tangled[above];
              above = tree->parents[above]) {
@@ -38,19 +51,28 @@ static uint32_t spread_tangles(const heap_graph *graph, const graph_tree *tree) 
 #define NUMBERED (1U << 31)
 
 /* Whether a reference can lower a semidominator. That of a number just below the roots is 0. */
-static inline bool is_source(const numbered_graph *numbered, uint32_t from, uint32_t to) {
+static inline bool matters(const numbered_graph *numbered, uint32_t from, uint32_t to) {
     return numbered->parents[to] && numbered->parents[to] != from && from != to;
 }
 
-/* Returns the object's number if it is new. If it has one already, `from` is counted as a source. */
+static inline void count_source(numbered_graph *numbered, uint32_t from, uint32_t to) {
+    if (to == numbered->parents[from]) {
+        numbered->objects[from] |= LEADS_BACK;
+    } else if (matters(numbered, from, to)) {
+        numbered->objects[from] |= IS_A_SOURCE;
+        numbered->first_source[to]++;
+    }
+}
+
+/* Returns the object's number if it is new. If it has one already, `from` is counted as a source.
+ */
 static inline uint32_t meet(numbered_graph *numbered, graph_tree *tree, uint32_t from,
                             uint32_t object) {
     if (!tree->is_tangled[object])
         return 0;
     uint32_t known = tree->parents[object];
     if (known & NUMBERED) {
-        if (is_source(numbered, from, known & ~NUMBERED))
-            numbered->first_source[known & ~NUMBERED]++;
+        count_source(numbered, from, known & ~NUMBERED);
         return 0;
     }
     uint32_t number = numbered->count++;
@@ -84,7 +106,7 @@ static void number_objects(numbered_graph *numbered, const heap_graph *graph, gr
             do
                 at = numbered->parents[at];
             while (at && !edges_left[at]);
-            end = first_target[numbered->objects[at] + 1];
+            end = first_target[object_of(numbered, at) + 1];
             edge = end - edges_left[at];
         }
     }
@@ -94,7 +116,7 @@ static void number_objects(numbered_graph *numbered, const heap_graph *graph, gr
 static inline void note_source(numbered_graph *numbered, const graph_tree *tree, uint32_t from,
                                uint32_t object) {
     uint32_t to = tree->is_tangled[object] ? tree->parents[object] & ~NUMBERED : 0;
-    if (is_source(numbered, from, to))
+    if (to != numbered->parents[from] && matters(numbered, from, to))
         numbered->sources[--numbered->first_source[to]] = from;
 }
 
@@ -103,7 +125,9 @@ static void note_sources(numbered_graph *numbered, const heap_graph *graph,
     for (size_t i = 0; i < graph->root_count; i++)
         note_source(numbered, tree, 0, graph->roots[i].object);
     for (uint32_t number = 1; number < numbered->count; number++) {
-        uint32_t object = numbered->objects[number];
+        if (!(numbered->objects[number] & IS_A_SOURCE))
+            continue;
+        uint32_t object = object_of(numbered, number);
         for (uint32_t edge = graph->first_target[object], end = graph->first_target[object + 1];
              edge < end; edge++)
             note_source(numbered, tree, number, graph->targets[edge]);
@@ -177,7 +201,9 @@ void dominators_find(heap_graph *graph, graph_tree *tree) {
     for (uint32_t number = numbered.count - 1; number > 0; number--) {
         links.linked = number;
         settle_waiting(&links, dominators, number);
-        uint32_t semi = numbered.parents[number];
+        uint32_t parent = numbered.parents[number];
+        /* Until now, this is the inverse of the least that a child has led back. */
+        uint32_t semi = ~links.semis[number] < parent ? ~links.semis[number] : parent;
         for (uint32_t i = numbered.first_source[number]; i < numbered.first_source[number + 1];
              i++) {
             uint32_t source = numbered.sources[i];
@@ -185,6 +211,8 @@ void dominators_find(heap_graph *graph, graph_tree *tree) {
             semi = least < semi ? least : semi;
         }
         links.semis[number] = semi;
+        if ((numbered.objects[number] & LEADS_BACK) && ~semi > links.semis[parent])
+            links.semis[parent] = ~semi;
         links.labels[number] = number;
         dominators[number] = links.labels[semi];
         links.labels[semi] = number;
@@ -196,7 +224,7 @@ void dominators_find(heap_graph *graph, graph_tree *tree) {
     for (uint32_t number = 1; number < numbered.count; number++) {
         if (dominators[number] != links.semis[number])
             dominators[number] = dominators[dominators[number]];
-        tree->parents[numbered.objects[number]] = numbered.objects[dominators[number]];
+        tree->parents[object_of(&numbered, number)] = object_of(&numbered, dominators[number]);
     }
     big_array_free(dominators);
     big_array_free(numbered.objects);

@@ -166,6 +166,18 @@ static void review_leak_by_sizes(reasoning *self, const finding *found) {
         reasoning_blame_holder(self, &self->drawn->culprits[KIND_MANAGED_LEAK], &holders->items[0]);
 }
 
+static bool may_be_innocent(const reasoning *self, const holder_growth *growth) {
+    return may_be_warm_up(self, growth) || may_be_garbage(self, growth);
+}
+
+static const char *explain_doubt(const reasoning *self, const holder_growth *growth) {
+    if (may_be_garbage(self, growth))
+        return "but only a word on a stack holds it, so it may be garbage";
+    return self->known->heap.count < SERIES_LEAST_SNAPSHOTS
+               ? "between only two snapshots, so it may be a cache that is filling"
+               : "slowly or by fits, so it may be a cache that is filling";
+}
+
 static void note_other_courses(reasoning *self) {
     const heap_series *snapshots = &self->known->heap;
     verdict_context *context = &self->context;
@@ -181,25 +193,16 @@ static void note_other_courses(reasoning *self) {
         double gain = growth->bytes[last] - growth->bytes[0];
         context->hidden_heap_rate = fmax(context->hidden_heap_rate, growth->rate);
         if (has_noted || gain < LEAST_UNCLEAR_BYTES ||
-            (growth->course == COURSE_RISING && !may_be_warm_up(self, growth) &&
-             !may_be_garbage(self, growth)))
+            (growth->course == COURSE_RISING && !may_be_innocent(self, growth)))
             continue;
         has_noted = growth->course != COURSE_UP_AND_DOWN;
         if (growth->course == COURSE_FILLED) {
             WRITE(context->stopped_growth, "%.100s grew by %s, and then held.", name,
                   format_size(gain).text);
-        } else if (growth->course >= COURSE_UNCLEAR && may_be_garbage(self, growth)) {
-            context->unsettled |= KIND_BIT(KIND_MANAGED_LEAK);
-            WRITE(context->result->missing,
-                  "%.100s grew by %s, but only a word on a stack holds it, so it may be garbage.",
-                  name, format_size(gain).text);
         } else if (growth->course >= COURSE_UNCLEAR) {
             context->unsettled |= KIND_BIT(KIND_MANAGED_LEAK);
-            WRITE(context->result->missing,
-                  "%.100s grew by %s, %s, so it may be a cache that is filling.", name,
-                  format_size(gain).text,
-                  snapshots->count < SERIES_LEAST_SNAPSHOTS ? "between only two snapshots"
-                                                            : "slowly or by fits");
+            WRITE(context->result->missing, "%.100s grew by %s, %s.", name, format_size(gain).text,
+                  explain_doubt(self, growth));
         }
     }
     if (!self->drawn->holders.heap_rises)
@@ -267,8 +270,7 @@ void reason_about_heap(reasoning *self) {
     drop_jump(self);
     for (size_t i = 0; i < holders->count && holders->items[i].course == COURSE_RISING; i++) {
         if (!is_side_effect(self, &holders->items[i]) &&
-            !may_be_warm_up(self, &holders->items[i]) &&
-            !may_be_garbage(self, &holders->items[i])) {
+            !may_be_innocent(self, &holders->items[i])) {
             add_leak(self, &holders->items[i]);
             return;
         }

@@ -208,20 +208,28 @@ static span take_value(cursor *in, const event_field *field) {
     return (span){start.at, start.left - in->left};
 }
 
+/* `count` if it is not there. */
+static size_t find_place(event_field *field, const char *const *names, size_t count) {
+    if (field->list != names) {
+        field->list = names;
+        field->place = 0;
+        while (field->place < count && strcmp(names[field->place], field->name) != 0)
+            field->place++;
+    }
+    return field->place;
+}
+
 bool metadata_read_fields(const event_metadata *metadata, span payload, const char *const *names,
                           size_t count, field_value *values) {
     memset(values, 0, count * sizeof *values);
     cursor in = cursor_over(payload);
     for (size_t i = 0; i < metadata->fields.count && !in.failed; i++) {
-        const event_field *field = &metadata->fields.items[i];
+        event_field *field = &metadata->fields.items[i];
+        size_t place = find_place(field, names, count);
         span bytes = take_value(&in, field);
         i += field->parts;
-        for (size_t wanted = 0; wanted < count; wanted++) {
-            if (names[wanted][0] == field->name[0] && strcmp(names[wanted], field->name) == 0) {
-                values[wanted] = (field_value){field->type, bytes};
-                break;
-            }
-        }
+        if (place < count)
+            values[place] = (field_value){field->type, bytes};
     }
     return !in.failed;
 }

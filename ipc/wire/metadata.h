@@ -45,6 +45,9 @@ typedef struct {
     uint32_t type;
     uint16_t parts;  /* of an array: how many of the fields after it make one element */
     uint16_t length; /* of a fixed array */
+    /* The list that metadata_read_fields was last given, and this name's place there. */
+    const char *const *list;
+    size_t place;
 } event_field;
 
 typedef struct {
@@ -67,7 +70,8 @@ event_metadata *event_metadata_parse_v6(span row);
 void event_metadata_free(event_metadata *metadata);
 
 /* Sets values[i] to the bytes of the field called names[i] (text without its NUL), and its
- * `type` to 0 if there is none. Fails if the payload is shorter than its metadata says. */
+ * `type` to 0 if there is none. Fails if the payload is shorter than its metadata says. `names`
+ * must be static: it is searched once for each kind of event. */
 typedef struct {
     uint32_t type;
     span bytes;

@@ -1,8 +1,8 @@
 #include "memory/clr/reachable.h"
 
 #include "base/big_array.h"
-#include "base/format.h"
 #include "base/bits.h"
+#include "base/format.h"
 #include "base/memory.h"
 #include "base/sorted.h"
 #include "memory/clr/references.h"

@@ -79,7 +79,7 @@ LIVE_TEST(histograms, have_no_totals_on_dotnet_6) {
     check_summary(6);
 }
 
-LIVE_TEST(full_histograms, have_totals_from_dotnet_8) {
+LIVE_TEST(full_histograms, have_totals_from_dotnet_8_and_none_on_7) {
     check_summary(7);
     check_summary(8);
     check_summary(9);

@@ -1,5 +1,6 @@
 #include "base/big_array.h"
 
+#include "base/memory.h"
 #include "capture/buffer_room.h"
 #include "support/expect.h"
 
@@ -35,6 +36,21 @@ Test(big_array, keeps_its_items_as_it_grows_into_a_file_or_finds_no_folder) {
         big_array_free(items);
         cr_expect_eq(next_descriptor(), unused);
     }
+}
+
+Test(big_array, keeps_its_items_as_it_grows_and_shrinks_in_memory) {
+    const unsigned counts[] = {10, MANY, 3 * MANY, 20 * MANY, 4 * MANY, MANY, 10};
+    unsigned *items = NULL;
+    size_t wrong = 0;
+    for (unsigned step = 0, filled = 0; step < ARRAY_LEN(counts); filled = counts[step++]) {
+        items = big_array_resize(NULL, items, counts[step], sizeof *items);
+        for (unsigned at = 0; at < counts[step]; at++) {
+            wrong += at < filled && items[at] != at;
+            items[at] = at;
+        }
+    }
+    cr_expect_eq(wrong, 0);
+    big_array_free(items);
 }
 
 static size_t count_cached_pages(unsigned *items, size_t size) {

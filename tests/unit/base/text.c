@@ -30,6 +30,15 @@ Test(text, every_character_survives_utf16) {
     buffer_free(&units);
 }
 
+Test(text, utf16_equals_only_the_whole_of_an_ascii_text) {
+    span units = {(const uint8_t *)"a\0b\0\xe9\0", 4};
+    cr_expect(utf16_equals(units, "ab") && utf16_equals((span){0}, ""));
+    cr_expect_not(utf16_equals(units, "a") || utf16_equals(units, "abc") ||
+                  utf16_equals(units, "aB") || utf16_equals((span){units.data, 3}, "ab"));
+    cr_expect_not(utf16_equals((span){units.data, 6}, "ab\xe9"));
+    cr_expect_not(utf16_equals((span){(const uint8_t *)"a\1", 2}, "a"));
+}
+
 Test(text, any_bytes_become_valid_text_and_valid_json) {
     seeded random = {2};
     for (int round = 0; round < 3000; round++) {
@@ -53,6 +62,11 @@ Test(text, any_bytes_become_valid_text_and_valid_json) {
 Test(format, exact_numbers_read_back_the_same) {
     expect_text(format_exact(20997208).text, "20997208");
     expect_text(format_exact(0.1).text, "0.1");
+    expect_text(format_exact(0).text, "0");
+    expect_text(format_exact(-0.0).text, "0");
+    expect_text(format_exact(-7).text, "-7");
+    expect_text(format_exact(100).text, "100");
+    expect_text(format_exact(-999999999999990).text, "-999999999999990");
     seeded random = {3};
     for (int round = 0; round < 5000; round++) {
         uint64_t bits = seeded_next(&random);

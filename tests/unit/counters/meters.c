@@ -1,5 +1,6 @@
 #include "counters/meters.h"
 
+#include "base/memory.h"
 #include "support/expect.h"
 #include "support/seeded.h"
 #include "support/trace_builder.h"
@@ -8,6 +9,13 @@ static const built_field tick_fields[] = {{"sessionId", FIELD_TEXT}, {0}};
 static const built_field histogram_fields[] = {
     {"sessionId", FIELD_TEXT}, {"meterName", FIELD_TEXT}, {"instrumentName", FIELD_TEXT},
     {"tags", FIELD_TEXT},      {"quantiles", FIELD_TEXT}, {0}};
+static const built_field gauge_fields[] = {{"sessionId", FIELD_TEXT},
+                                           {"meterName", FIELD_TEXT},
+                                           {"instrumentName", FIELD_TEXT},
+                                           {"unit", FIELD_TEXT},
+                                           {"tags", FIELD_TEXT},
+                                           {"lastValue", FIELD_TEXT},
+                                           {0}};
 
 static buffer trace;
 static series_table *table;
@@ -60,6 +68,26 @@ Test(meter_decoder, splits_quantiles_and_skips_another_sessions) {
     trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
     cr_assert(sample_count == 2 && last.value == 9.5);
     expect_text(last.series->tags, "route=/,Percentile=99");
+}
+
+Test(meter_decoder, a_reading_is_not_taken_for_the_one_that_had_its_place_in_the_last_tick) {
+    const char *const gauges[][4] = {{"Shop", "carts", "B", "a=1"}, {"Shop", "carts", "B", "a=12"},
+                                     {"Shop", "carts", "B", "a=1"}, {"Shop", "carts", "s", "a=1"},
+                                     {"Shop", "cart", "s", "a=1"},  {"Shed", "cart", "s", "a=1"},
+                                     {"Shéd", "cart", "s", "a=1"},  {"Shéd", "cart", "s", "a=1"}};
+    trace_define(&trace, 3, METERS_PROVIDER, 5, "GaugeValuePublished", gauge_fields);
+    for (size_t i = 0; i < ARRAY_LEN(gauges); i++) {
+        const char *const *names = gauges[i];
+        add_event(1, (const char *[]){"ours", NULL});
+        add_event(3, (const char *[]){"ours", names[0], names[1], names[2], names[3], "7", NULL});
+        sample_count = 0;
+        trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
+        cr_assert_eq(sample_count, i + 1);
+        expect_text(last.series->provider, names[0]);
+        expect_text(last.series->name, names[1]);
+        expect_text(last.series->unit, names[2]);
+        expect_text(last.series->tags, names[3]);
+    }
 }
 
 Test(meter_decoder, endless_tags_and_quantiles_are_refused_quickly, .timeout = 60) {

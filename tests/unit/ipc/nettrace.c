@@ -23,10 +23,14 @@ static void build(buffer *trace, uint32_t skip_after) {
 static int orders_seen;
 
 static void check_order(const nettrace_event *event) {
-    const char *const names[] = {"Text", "Absent", "Count"};
+    static const char *const names[] = {"Text", "Absent", "Count"};
     field_value values[3];
     orders_seen++;
+    static const char *const other_names[] = {"Count"};
+    cr_assert(metadata_read_fields(event->metadata, event->payload, other_names, 1, values));
+    double count = field_number(values[0]);
     cr_assert(metadata_read_fields(event->metadata, event->payload, names, 3, values));
+    cr_expect_eq(field_number(values[2]), count);
     expect_text(event->metadata->provider, "Shop");
     cr_expect_eq(event->time_ns, (int64_t)orders_seen * 1000);
     expect_near(field_number(values[0]), 2.5);
@@ -94,7 +98,7 @@ Test(nettrace, refuses_an_oversized_block_before_buffering_it) {
 }
 
 static void read_any_fields(const nettrace_event *event) {
-    const char *const names[] = {"Count", "Text"};
+    static const char *const names[] = {"Count", "Text"};
     field_value values[2];
     if (metadata_read_fields(event->metadata, event->payload, names, 2, values) &&
         values[1].bytes.size > event->payload.size)

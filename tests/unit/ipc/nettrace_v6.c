@@ -243,7 +243,8 @@ Test(nettrace_v6, the_times_of_meters_are_read_whole_though_described_as_bytes) 
 
 static void count_fields(const nettrace_event *event) {
     field_value value;
-    metadata_read_fields(event->metadata, event->payload, (const char *[]){"a"}, 1, &value);
+    static const char *const names[] = {"a"};
+    metadata_read_fields(event->metadata, event->payload, names, 1, &value);
     buffer_printf(&seen, "%zu;", event->metadata->fields.count);
 }
 

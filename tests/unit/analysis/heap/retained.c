@@ -34,8 +34,11 @@ static fake_heap random_heap(seeded *random) {
         heap.types[i] = seeded_below(random, 4);
         heap.sizes[i] = 24 + seeded_below(random, 900);
         heap.held[i] = seeded_below(random, 10) ? NOT_HELD : 1 + seeded_below(random, 3);
-        if (i && seeded_below(random, 3))
-            heap.refers[i - 1 - seeded_below(random, i < 3 ? i : 3)][i] = true;
+        if (!i || !seeded_below(random, 3))
+            continue;
+        size_t parent = i - 1 - seeded_below(random, i < 3 ? i : 3);
+        heap.refers[parent][i] = true;
+        heap.refers[i][parent] = !seeded_below(random, 3);
     }
     for (size_t more = seeded_below(random, 2 * heap.count); more > 0; more--)
         (more % 8
