@@ -24,7 +24,7 @@ typedef struct {
     bool is_not_copied;        /* to the job's output */
     bool is_buffer_capped;     /* by the memory that there is */
     double most_backlog;       /* of bytes that the output has not taken yet */
-    bool has_room_for_backlog; /* all of it, so that writes may wait for the disk */
+    bool has_room_for_backlog; /* for the whole stream, so writes may wait for the disk */
     double stop_at_bytes;      /* so that what follows a stop still fits; may be INFINITY */
     double duration_s;         /* from the first bytes; INFINITY for no end */
     int timeout_s;             /* with no progress, while the runtime has work to do for us */

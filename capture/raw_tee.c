@@ -42,7 +42,7 @@ struct raw_tee {
     block *writing;
     int direct_tries;
     bool is_behind;
-    size_t cached_bytes;
+    size_t written_bytes; /* since the cache was last asked to drop them */
     int cause;
 };
 
@@ -59,7 +59,7 @@ static void write_block(raw_tee *tee, const block *next) {
         done = file_write_direct(fd, next->bytes, next->size);
         tee->direct_tries = done == next->size ? tee->direct_tries : 0;
     }
-    tee->cached_bytes += next->size - done;
+    tee->written_bytes += next->size;
     if (done + file_write_all(fd, next->bytes + done, next->size - done) < next->size)
         tee->cause = errno;
 }
@@ -70,9 +70,9 @@ static void write_out(void *context) {
         write_block(tee, next);
     /* The page cache may count against a limit that we share with the target. This has it written,
      * and drops what has been. It can wait for the disk, so not while that is behind. */
-    if (tee->cached_bytes >= UNCACHE_STEP && !tee->is_behind) {
+    if (tee->written_bytes >= UNCACHE_STEP && !tee->is_behind) {
         posix_fadvise(tee->config.fd, 0, 0, POSIX_FADV_DONTNEED);
-        tee->cached_bytes = 0;
+        tee->written_bytes = 0;
     }
 }
 

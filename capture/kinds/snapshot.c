@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define LEAST_BACKLOG_BYTES 64e6
-/* The runtime's buffer, our graph and our backlog may each come to that size. */
-#define AMPLE_BUFFERS 4
+/* The runtime's buffer, our graph and our backlog may each be as large as the walk. */
+#define AMPLE_WALKS 4
 
 enum {
     MOST_WALKS = 3,
@@ -27,7 +27,8 @@ enum {
 typedef struct {
     double heap_bytes; /* 0 if unknown */
     double buffer_bytes;
-    bool is_capped, has_room_for_backlog;
+    double ample_backlog; /* the whole walk, if we have room for that; else 0 */
+    bool is_capped;
     double least_bytes; /* of the buffer, as an earlier walk has shown; 0 at the first */
     int walks;
     heap_walk *walk;
@@ -56,9 +57,10 @@ static bool check(capture_job *job, error *err) {
                                        : fmax(snapshot_worst_bytes(room.heap), self->least_bytes);
     self->heap_bytes = room.heap;
     self->buffer_bytes = wanted;
-    self->has_room_for_backlog =
-        room.heap > 0 && fmin(room.own_headroom, room.free_memory) >
-                             AMPLE_BUFFERS * fmax(wanted, LEAST_BACKLOG_BYTES);
+    double whole = fmax(fmax(snapshot_worst_bytes(room.heap), wanted), LEAST_BACKLOG_BYTES);
+    bool is_ample =
+        room.heap > 0 && fmin(room.own_headroom, room.free_memory) > AMPLE_WALKS * whole;
+    self->ample_backlog = is_ample ? whole : 0;
     if (!capture_check_pause(request->most_pause_s,
                              (room.heap > 0 ? room.heap : request->heap_bytes) * WALK_S_PER_BYTE,
                              err) ||
@@ -145,8 +147,9 @@ static void start(capture_job *job) {
                                    .provider_count = 1,
                                    .buffer_mb = buffer_room_mb(self->buffer_bytes)},
                        .is_buffer_capped = self->is_capped,
-                       .has_room_for_backlog = self->has_room_for_backlog,
-                       .most_backlog = fmax(self->buffer_bytes, LEAST_BACKLOG_BYTES),
+                       .has_room_for_backlog = self->ample_backlog > 0,
+                       .most_backlog =
+                           fmax(fmax(self->buffer_bytes, LEAST_BACKLOG_BYTES), self->ample_backlog),
                        .stop_at_bytes = INFINITY,
                        .duration_s = INFINITY,
                        .timeout_s = self->heap_bytes > 0

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 TestSuite(raw_tee, .init = folder_enter, .fini = folder_leave, .timeout = 120);
@@ -15,8 +16,26 @@ static void note_end(void *has_ended) {
     *(bool *)has_ended = true;
 }
 
-/* The loop turns after each `burst` bytes, so a long burst leaves the writer behind. */
-static void expect_whole_copy(const char *start, size_t size, size_t burst, bool is_eager) {
+static bool begins_in_cache(int fd) {
+    unsigned char page = 0;
+    void *start = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+    cr_assert(start != MAP_FAILED && mincore(start, 1, &page) == 0);
+    munmap(start, 1);
+    return page & 1;
+}
+
+/* Not so on tmpfs, for one. */
+static bool folder_can_bypass_cache(void) {
+    static _Alignas(FILE_DIRECT_ALIGNMENT) char bytes[FILE_DIRECT_ALIGNMENT];
+    int fd = open("probe", O_RDWR | O_CREAT | O_DIRECT | O_CLOEXEC, 0600);
+    bool can = write(fd, bytes, sizeof bytes) == sizeof bytes && !begins_in_cache(fd);
+    file_close(&fd);
+    return can;
+}
+
+/* The loop turns after each `burst` bytes, so a long burst leaves the writer behind. Returns
+ * whether the start of the copy was left in the page cache. */
+static bool expect_whole_copy(const char *start, size_t size, size_t burst, bool is_eager) {
     seeded random = {size};
     buffer wanted = {0};
     buffer found = {0};
@@ -46,6 +65,7 @@ static void expect_whole_copy(const char *start, size_t size, size_t burst, bool
     uv_run(&loop, UV_RUN_DEFAULT);
     cr_expect(has_ended && !raw_tee_failure(tee));
     cr_expect_eq(fcntl(fd, F_GETFL), flags);
+    bool is_cached = begins_in_cache(fd);
     cr_assert(file_read_fd(fd, SIZE_MAX, &found));
     cr_expect(found.size == wanted.size && memcmp(found.data, wanted.data, found.size) == 0);
     raw_tee_free(tee);
@@ -53,10 +73,11 @@ static void expect_whole_copy(const char *start, size_t size, size_t burst, bool
     buffer_free(&wanted);
     buffer_free(&found);
     close(fd);
+    return is_cached;
 }
 
-Test(raw_tee, the_copy_is_whole_when_the_disk_keeps_up) {
-    expect_whole_copy("", 5000000, 1, false);
+Test(raw_tee, the_copy_is_whole_and_past_the_cache_when_the_disk_keeps_up) {
+    cr_expect(!expect_whole_copy("", 5000000, 1, false) || !folder_can_bypass_cache());
     expect_whole_copy("", 5000000, 1, true);
 }
 

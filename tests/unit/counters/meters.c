@@ -90,6 +90,41 @@ Test(meter_decoder, a_reading_is_not_taken_for_the_one_that_had_its_place_in_the
     }
 }
 
+Test(meter_decoder, a_counter_is_not_taken_for_a_gauge_of_its_name) {
+    static const built_field counter_fields[] = {{"sessionId", FIELD_TEXT},
+                                                 {"meterName", FIELD_TEXT},
+                                                 {"instrumentName", FIELD_TEXT},
+                                                 {"rate", FIELD_TEXT},
+                                                 {0}};
+    trace_define(&trace, 3, METERS_PROVIDER, 5, "GaugeValuePublished", gauge_fields);
+    trace_define(&trace, 4, METERS_PROVIDER, 4, "CounterRateValuePublished", counter_fields);
+    add_event(3, (const char *[]){"ours", "Shop", "carts", "", "", "7", NULL});
+    add_event(1, (const char *[]){"ours", NULL});
+    add_event(4, (const char *[]){"ours", "Shop", "carts", "7", NULL});
+    trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
+    cr_expect(sample_count == 2 && last.series->kind == SERIES_INCREASE);
+}
+
+Test(meter_decoder, instruments_that_differ_only_in_their_own_tags_can_change_places) {
+    static const built_field fields[] = {{"sessionId", FIELD_TEXT},
+                                         {"meterName", FIELD_TEXT},
+                                         {"instrumentName", FIELD_TEXT},
+                                         {"instrumentId", FIELD_TEXT},
+                                         {"instrumentTags", FIELD_TEXT},
+                                         {"lastValue", FIELD_TEXT},
+                                         {0}};
+    trace_define(&trace, 3, METERS_PROVIDER, 7, "BeginInstrumentReporting", fields);
+    trace_define(&trace, 4, METERS_PROVIDER, 5, "GaugeValuePublished", fields);
+    add_event(3, (const char *[]){"ours", "Shop", "carts", "1", "shop=east", "", NULL});
+    add_event(3, (const char *[]){"ours", "Shop", "carts", "2", "shop=west", "", NULL});
+    add_event(4, (const char *[]){"ours", "Shop", "carts", "1", "", "7", NULL});
+    add_event(1, (const char *[]){"ours", NULL});
+    add_event(4, (const char *[]){"ours", "Shop", "carts", "2", "", "8", NULL});
+    trace_decode(buffer_span(&trace), SIZE_MAX, 0, on_event);
+    cr_assert_eq(sample_count, 2);
+    expect_text(last.series->instrument_tags, "shop=west");
+}
+
 Test(meter_decoder, endless_tags_and_quantiles_are_refused_quickly, .timeout = 60) {
     buffer tags = {0};
     buffer quantiles = {0};
