@@ -106,7 +106,7 @@ struct meter_decoder {
     /* Each tick sends its readings in the same order, so each is taken for the one that had its
      * place in the last tick, if its texts agree. */
     struct {
-        const series **items;
+        uint32_t *items; /* ids of series */
         size_t count, capacity;
     } readings;
     size_t next_reading;
@@ -181,7 +181,7 @@ void meter_decoder_free(meter_decoder *decoder) {
     buffer_free(&decoder->scratch);
     buffer_free(&decoder->display_name);
     resampler_free(&decoder->pace);
-    free((void *)decoder->readings.items);
+    free(decoder->readings.items);
     free(decoder);
 }
 
@@ -267,7 +267,7 @@ static void publish(meter_decoder *decoder, const series *measured, double value
 
 /* An instrument's own tags are not in its readings, so with any of those nothing can be told. */
 static bool is_named_by_event(const meter_decoder *decoder, const series *guess, series_kind kind) {
-    return guess && !decoder->tagged && guess->kind == kind &&
+    return guess && guess->source == SOURCE_METER && !decoder->tagged && guess->kind == kind &&
            field_is(decoder, TAGS, guess->tags) && field_is(decoder, INSTRUMENT, guess->name) &&
            field_is(decoder, METER, guess->provider) && field_is(decoder, UNIT, guess->unit);
 }
@@ -278,12 +278,14 @@ static void publish_reading(meter_decoder *decoder, series_kind kind, double val
     decoder->next_reading %= SERIES_MAX_COUNT;
     if (decoder->next_reading == decoder->readings.count)
         (void)ARRAY_PUSH(&decoder->readings);
-    const series **measured = &decoder->readings.items[decoder->next_reading++];
-    if (!is_named_by_event(decoder, *measured, kind)) {
+    uint32_t *id = &decoder->readings.items[decoder->next_reading++];
+    const series *measured = series_by_id(decoder->table, *id);
+    if (!is_named_by_event(decoder, measured, kind)) {
         decode_texts(decoder);
-        *measured = intern(decoder, kind);
+        measured = intern(decoder, kind);
+        *id = measured ? measured->id : 0;
     }
-    publish(decoder, *measured, value, total);
+    publish(decoder, measured, value, total);
 }
 
 /* Both are of this tick alone. Before .NET 8 the event has neither field, and nothing is sent. */
