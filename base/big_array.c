@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +18,14 @@
 #define MOST_LISTED 64
 #define HUGE_PAGE ((size_t)2 << 20)
 #define LEAST_FOR_MAPPING (2 * HUGE_PAGE)
+#define OFFSETS 16U
+#define OFFSET_STEP (4096U + 320U)
 
 /* Comes before the items. */
 typedef struct {
-    size_t size; /* with this header */
-    int64_t fd;  /* -1 in memory, where from LEAST_FOR_MAPPING on it has a mapping of its own */
+    size_t size;     /* with this header */
+    uint32_t offset; /* from the start of its mapping */
+    int32_t fd;      /* -1 in memory, where from LEAST_FOR_MAPPING on it has a mapping of its own */
 } header;
 
 typedef struct {
@@ -51,14 +55,22 @@ static size_t size_of(size_t count, size_t item_size) {
 }
 
 static void *begin(header *block, size_t size, int fd) {
-    *block = (header){size, fd};
+    *block = (header){size, 0, fd};
     return block + 1;
 }
 
-/* The kernel aligns a mapping to huge pages only if its size is a multiple of theirs. */
+/* The kernel aligns a mapping to huge pages only if its size is a multiple of theirs. Arrays are
+ * gone through in step, so each begins at another offset, lest they fight for one set of a cache.
+ */
 static void *map_memory(header *old, size_t size) {
-    size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    return begin(must_map(old, old ? old->size : 0, size), size, -1);
+    static atomic_uint made;
+    uint32_t offset = old ? old->offset : made++ % OFFSETS * OFFSET_STEP;
+    size_t mapped = (offset + size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    char *start = old ? must_map((char *)old - offset, offset + old->size, mapped)
+                      : must_map(NULL, 0, mapped);
+    header *block = (header *)(start + offset);
+    *block = (header){mapped - offset, offset, -1};
+    return block + 1;
 }
 
 /* In place of `old`, if that is given; NULL on failure. Blocks are reserved, since a store into a
@@ -125,7 +137,7 @@ void big_array_free(void *items) {
         if (size < LEAST_FOR_MAPPING)
             free(block);
         else
-            munmap(block, size);
+            munmap((char *)block - block->offset, block->offset + size);
         return;
     }
     pthread_mutex_lock(&list_lock);

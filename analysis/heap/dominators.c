@@ -64,50 +64,57 @@ static inline void count_source(numbered_graph *numbered, uint32_t from, uint32_
     }
 }
 
-/* Returns the object's number if it is new. If it has one already, `from` is counted as a source.
- */
-static inline uint32_t meet(numbered_graph *numbered, graph_tree *tree, uint32_t from,
-                            uint32_t object) {
+/* Whether the search has yet to go there. If it has been there, `from` is counted as a source. */
+static inline bool is_new(numbered_graph *numbered, const graph_tree *tree, uint32_t from,
+                          uint32_t object) {
     if (!tree->is_tangled[object])
-        return 0;
+        return false;
     uint32_t known = tree->parents[object];
-    if (known & NUMBERED) {
+    if (known & NUMBERED)
         count_source(numbered, from, known & ~NUMBERED);
-        return 0;
-    }
+    return !(known & NUMBERED);
+}
+
+static inline uint32_t give_number(numbered_graph *numbered, graph_tree *tree, uint32_t parent,
+                                   uint32_t object) {
     uint32_t number = numbered->count++;
     tree->parents[object] = NUMBERED | number;
     numbered->objects[number] = object;
-    numbered->parents[number] = from;
+    numbered->parents[number] = parent;
     return number;
 }
 
-/* Depth first. The way back is `parents`, and `edges_left` says how far each has come. */
-static void number_objects(numbered_graph *numbered, const heap_graph *graph, graph_tree *tree,
-                           uint32_t *edges_left) {
+typedef struct {
+    uint32_t number, edge;
+} fork_in_search;
+
+/* Depth first. It comes back only to an object that had a second new target, so a long list takes
+ * no room in `forks`, which has a place for each number. */
+static void number_beneath(numbered_graph *numbered, const heap_graph *graph, graph_tree *tree,
+                           uint32_t top, fork_in_search *forks) {
     const uint32_t *first_target = graph->first_target;
     const uint32_t *targets = graph->targets;
-    for (size_t root = 0; root < graph->root_count; root++) {
-        uint32_t object = graph->roots[root].object;
-        uint32_t at = meet(numbered, tree, 0, object);
-        uint32_t edge = first_target[object];
+    size_t fork_count = 0;
+    uint32_t object = top;
+    uint32_t at = give_number(numbered, tree, 0, top);
+    for (uint32_t edge = first_target[top];;) {
         uint32_t end = first_target[object + 1];
-        while (at) {
-            uint32_t below = 0;
-            while (edge < end && !below)
-                below = meet(numbered, tree, at, object = targets[edge++]);
-            if (below) {
-                edges_left[at] = end - edge;
-                at = below;
-                edge = first_target[object];
-                end = first_target[object + 1];
-                continue;
-            }
-            do
-                at = numbered->parents[at];
-            while (at && !edges_left[at]);
-            end = first_target[object_of(numbered, at) + 1];
-            edge = end - edges_left[at];
+        while (edge < end && !is_new(numbered, tree, at, targets[edge]))
+            edge++;
+        if (edge < end) {
+            object = targets[edge++];
+            while (edge < end && !is_new(numbered, tree, at, targets[edge]))
+                edge++;
+            if (edge < end)
+                forks[fork_count++] = (fork_in_search){at, edge};
+            at = give_number(numbered, tree, at, object);
+            edge = first_target[object];
+        } else if (fork_count) {
+            at = forks[--fork_count].number;
+            edge = forks[fork_count].edge;
+            object = object_of(numbered, at);
+        } else {
+            return;
         }
     }
 }
@@ -139,11 +146,13 @@ static numbered_graph number_graph(heap_graph *graph, graph_tree *tree) {
     uint32_t count = spread_tangles(graph, tree) + 1;
     numbered_graph numbered = {1, graph_numbers(graph, count), graph_numbers(graph, count),
                                graph_numbers(graph, count), NULL};
-    uint32_t *edges_left = graph_numbers(graph, count);
-    number_objects(&numbered, graph, tree, edges_left);
-    big_array_free(edges_left);
-    for (uint32_t i = 1; i <= count; i++)
-        numbered.first_source[i] += numbered.first_source[i - 1];
+    fork_in_search *forks = big_array_new(graph->folder, count, sizeof *forks);
+    for (size_t i = 0; i < graph->root_count; i++)
+        if (is_new(&numbered, tree, 0, graph->roots[i].object))
+            number_beneath(&numbered, graph, tree, graph->roots[i].object, forks);
+    big_array_free(forks);
+    for (uint32_t i = 1, sum = 0; i <= count; i++)
+        numbered.first_source[i] = sum += numbered.first_source[i];
     numbered.sources = graph_numbers(graph, numbered.first_source[count]);
     note_sources(&numbered, graph, tree);
     big_array_free(graph->targets);

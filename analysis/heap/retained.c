@@ -48,6 +48,21 @@ static inline void leave(tree_walk *walk, uint32_t object) {
         walk->summary->steps[place].retained += walk->bytes;
 }
 
+/* The same as entering and leaving it, for most objects. */
+static inline void pass_leaf(tree_walk *walk, uint32_t object) {
+    uint32_t place = graph_step_of(walk->graph, object);
+    heap_step *step = &walk->summary->steps[place];
+    uint64_t size = graph_size_of(walk->graph, object);
+    if (!walk->open_of_type[step->label])
+        walk->summary->types[step->label].retained += size;
+    if (!walk->open_of_step[place])
+        step->retained += size;
+    step->count++;
+    step->bytes += size;
+    walk->bytes += size;
+    walk->objects++;
+}
+
 /* In `next`, the last child has this bit and its parent in place of a sibling. */
 #define UPWARD (1U << 31)
 
@@ -66,9 +81,9 @@ static uint32_t *link_children(const heap_graph *graph, uint32_t *parents) {
 static void walk_beneath(tree_walk *walk, uint32_t top, const uint32_t *children,
                          const uint32_t *next) {
     for (uint32_t at = top;;) {
-        for (enter(walk, at); children[at]; enter(walk, at))
-            at = children[at] - 1;
-        for (leave(walk, at); at != top && (next[at] & UPWARD); leave(walk, at))
+        for (; children[at]; at = children[at] - 1)
+            enter(walk, at);
+        for (pass_leaf(walk, at); at != top && (next[at] & UPWARD); leave(walk, at))
             at = next[at] & ~UPWARD;
         if (at == top)
             return;

@@ -9,7 +9,7 @@ declare scratch target_pid
 # the same with its entries in another order than their objects, and a LinkedList<T>.
 readonly heap_shapes=(bulk chain chains dictionary shuffled ring)
 
-# measure_snapshot clrwatch|dotnet-gcdump SHAPE OBJECTS: on a fresh target; adds to $scratch/runs.
+# measure_snapshot clrwatch|dotnet-gcdump SHAPE OBJECTS: on a fresh target; adds to $scratch/TOOL.runs.
 measure_snapshot() {
     start_target Hoard
     ask_target "$2 $3"
@@ -17,32 +17,37 @@ measure_snapshot() {
     [[ $1 == clrwatch ]] ||
         command=("$CLRWATCH_DEPS/tools/$1" collect --timeout 600 -o "$scratch/snapshot.gcdump")
     TMPDIR=$scratch DOTNET_ROOT=$CLRWATCH_DEPS/sdk env time --format '%U %S %M %e' \
-        --append --output "$scratch/runs" "${command[@]}" -p "$target_pid" \
+        --append --output "$scratch/$1.runs" "${command[@]}" -p "$target_pid" \
         </dev/null >"$scratch/snapshot.log" 2>&1 || die "$1 failed." "$(tail "$scratch/snapshot.log")"
     stop_processes
     rm "$scratch"/snapshot.*
 }
 
-# heap_case TOOL SHAPE OBJECTS: prints the run of median CPU time among three, and sets $cpu and $peak.
+# heap_case SHAPE OBJECTS TOOL...: the tools take turns, since a machine's speed drifts. Prints each
+# one's run of median CPU time among three, and sets $figures to their CPU times and peaks.
 heap_case() {
-    local wall
-    : >"$scratch/runs"
-    for _ in 1 2 3; do measure_snapshot "$@"; done
-    read -r cpu peak wall < <(awk '{ print $1 + $2, $3 * 1024 / 1e6, $4 }' "$scratch/runs" | sort -n | sed -n 2p)
-    printf '%-14s %-10s %9d %8.2f %8.2f %8.0f\n' "$@" "$wall" "$cpu" "$peak"
+    local tool cpu peak wall
+    figures=''
+    rm -f "$scratch"/*.runs
+    for _ in 1 2 3; do
+        for tool in "${@:3}"; do measure_snapshot "$tool" "$1" "$2"; done
+    done
+    for tool in "${@:3}"; do
+        read -r cpu peak wall < <(awk '{ print $1 + $2, $3 * 1024 / 1e6, $4 }' "$scratch/$tool.runs" | sort -n | sed -n 2p)
+        printf '%-14s %-10s %9d %8.2f %8.2f %8.0f\n' "$tool" "$1" "$2" "$wall" "$cpu" "$peak"
+        figures+="$cpu $peak "
+    done
 }
 
 compare_snapshots() {
-    local cpu peak objects ours shape
+    local figures objects shape
     echo "'clrwatch heap -o FILE.nettrace' and 'dotnet-gcdump collect'"
     printf '%-14s %-10s %9s %8s %8s %8s\n' tool heap objects 'wall s' 'CPU s' 'peak MB'
-    for objects in 1000000 2500000 10000000; do heap_case clrwatch bulk "$objects"; done
+    for objects in 1000000 2500000 10000000; do heap_case bulk "$objects" clrwatch; done
     for shape in "${heap_shapes[@]}"; do
-        heap_case clrwatch "$shape" 5000000
-        ours="$cpu $peak"
-        heap_case dotnet-gcdump "$shape" 5000000
+        heap_case "$shape" 5000000 clrwatch dotnet-gcdump
         awk '{ printf "  %.2f of the CPU time, %.2f of the peak RSS\n",
-            $1 / $3, $2 / $4 }' <<<"$ours $cpu $peak"
+            $1 / $3, $2 / $4 }' <<<"$figures"
     done
 }
 
