@@ -4,12 +4,18 @@
 declare -A option
 declare scratch watcher_pid target_pid reply
 
-cpu_ns_of() {
-    awk '{ total += $1 } END { printf "%.0f\n", total }' "/proc/$1"/task/*/schedstat
+watcher_cpu_ns() {
+    awk '{ total += $1 } END { printf "%.0f\n", total }' "/proc/$watcher_pid"/task/*/schedstat
 }
 
-watcher_cpu_ns() {
-    cpu_ns_of "$watcher_pid"
+target_thread_times() {
+    grep --with-filename '' "/proc/$target_pid"/task/*/schedstat
+}
+
+# target_ns_since FILE: by thread, since an idle one may end, and its time would leave a sum.
+target_ns_since() {
+    target_thread_times | awk -F '[: ]' 'NR == FNR { before[$1] = $2; next }
+        { total += $2 - before[$1] } END { printf "%.0f\n", total }' "$1" -
 }
 
 # share_of_core CPU_NS SINCE: in percent.
@@ -23,7 +29,7 @@ cost_row() {
 
 # cost_case RULE MEGABYTES HEAP_MEGABYTES: the rule is that far above the target's figure.
 cost_case() {
-    local cpu_ns target_ns began idle
+    local cpu_ns began idle
     start_target Spike
     ask_target "gaps $3"
     ask_target heap 1
@@ -31,11 +37,12 @@ cost_case() {
     start_watcher --dump-when "$1 > $((idle + $2 * 1000000))B"
     # Leaves the start-up out.
     sleep 1
-    cpu_ns=$(watcher_cpu_ns) target_ns=$(cpu_ns_of "$target_pid") began=$EPOCHREALTIME
+    target_thread_times >"$scratch/threads"
+    cpu_ns=$(watcher_cpu_ns) began=$EPOCHREALTIME
     sleep "${option[seconds]}"
     ! grep -q '"fired"' "$scratch/watcher.log" || die "the idle target grew by $2 MB, and the rule fired."
     cost_row "$1" "$2" "$3" "$(share_of_core $(($(watcher_cpu_ns) - cpu_ns)) "$began")" \
-        "$(share_of_core $(($(cpu_ns_of "$target_pid") - target_ns)) "$began")"
+        "$(share_of_core "$(target_ns_since "$scratch/threads")" "$began")"
     stop_processes
 }
 
