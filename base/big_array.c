@@ -59,9 +59,8 @@ static void *begin(header *block, size_t size, int fd) {
     return block + 1;
 }
 
-/* The kernel aligns a mapping to huge pages only if its size is a multiple of theirs. Arrays are
- * gone through in step, so each begins at another offset, lest they fight for one set of a cache.
- */
+/* Recent kernels align a mapping to huge pages if its size is a multiple of theirs. Arrays are
+ * gone through in step, so each begins at another offset, lest they fight for one cache set. */
 static void *map_memory(header *old, size_t size) {
     static atomic_uint made;
     uint32_t offset = old ? old->offset : made++ % OFFSETS * OFFSET_STEP;

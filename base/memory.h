@@ -17,8 +17,8 @@ char *must_strndup(const char *text, size_t length) __attribute__((returns_nonnu
  * new is zeroed. munmap frees it. */
 void *must_map(void *block, size_t old_size, size_t size) __attribute__((returns_nonnull));
 
-/* `watcher` is told each size before any of these takes it, on the thread that asks. NULL ends
- * that. */
+/* `watcher` is told each size before must_alloc, must_realloc or must_map takes it, on the thread
+ * that asks. NULL ends that. */
 void memory_set_watcher(void (*watcher)(size_t size));
 
 /* Returns `items` with room for `count` items, of which the new ones are zeroed. */

@@ -34,6 +34,8 @@
 #define READING_LEAST_CACHE_BYTES 2e6
 /* 8 bytes for each page of the dump, and of a graph that is twice as large. */
 #define PAGE_TABLES_PER_DUMP_BYTE (3 * 8 / 4096.0)
+/* The runtime's buffer, our backlog and our graph come to 3.25 walks. */
+#define AMPLE_WALKS 4
 #define LEAST_SPARE_BYTES 16e6
 #define SPARE_SHARE_OF_LIMIT 0.05
 /* The target goes on allocating during a trace, so most of what is left stays its own. */
@@ -159,6 +161,12 @@ bool buffer_room_fit_snapshot(const buffer_room *room, double *buffer_bytes, err
         *buffer_bytes = fmin(*buffer_bytes, fits);
     }
     return true;
+}
+
+bool buffer_room_is_ample(const buffer_room *room, double walk_bytes) {
+    /* Not fmin, which would pass over a figure that is unknown. */
+    return room->heap > 0 && room->own_headroom > AMPLE_WALKS * walk_bytes &&
+           room->free_memory > AMPLE_WALKS * walk_bytes;
 }
 
 bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err) {

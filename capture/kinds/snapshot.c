@@ -10,8 +10,6 @@
 #include <unistd.h>
 
 #define LEAST_BACKLOG_BYTES 64e6
-/* The runtime's buffer, our graph and our backlog may each be as large as the walk. */
-#define AMPLE_WALKS 4
 
 enum {
     MOST_WALKS = 3,
@@ -58,9 +56,7 @@ static bool check(capture_job *job, error *err) {
     self->heap_bytes = room.heap;
     self->buffer_bytes = wanted;
     double whole = fmax(fmax(snapshot_worst_bytes(room.heap), wanted), LEAST_BACKLOG_BYTES);
-    bool is_ample =
-        room.heap > 0 && fmin(room.own_headroom, room.free_memory) > AMPLE_WALKS * whole;
-    self->ample_backlog = is_ample ? whole : 0;
+    self->ample_backlog = buffer_room_is_ample(&room, whole) ? whole : 0;
     if (!capture_check_pause(request->most_pause_s,
                              (room.heap > 0 ? room.heap : request->heap_bytes) * WALK_S_PER_BYTE,
                              err) ||

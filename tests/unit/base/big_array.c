@@ -38,7 +38,7 @@ Test(big_array, keeps_its_items_as_it_grows_into_a_file_or_finds_no_folder) {
     }
 }
 
-Test(big_array, keeps_its_items_as_it_grows_and_shrinks_in_memory) {
+static void grow_and_shrink_in_memory(void) {
     const unsigned counts[] = {10, MANY, 3 * MANY, 20 * MANY, 4 * MANY, MANY, 10};
     unsigned *items = NULL;
     size_t wrong = 0;
@@ -51,6 +51,28 @@ Test(big_array, keeps_its_items_as_it_grows_and_shrinks_in_memory) {
     }
     cr_expect_eq(wrong, 0);
     big_array_free(items);
+}
+
+static bool is_mapped(char *address) {
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char is_resident = 0;
+    return mincore(address - (uintptr_t)address % page_size, page_size, &is_resident) == 0;
+}
+
+/* Several times, since each mapping begins at another offset. */
+Test(big_array, keeps_its_items_as_it_grows_and_shrinks_in_memory) {
+    for (int i = 0; i < 3; i++)
+        grow_and_shrink_in_memory();
+}
+
+Test(big_array, unmaps_an_array_at_any_offset) {
+    const size_t size = 8 << 20;
+    for (int i = 0; i < 20; i++) {
+        char *items = big_array_resize(NULL, NULL, size, 1);
+        cr_assert(is_mapped(items));
+        big_array_free(items);
+        cr_expect(!is_mapped(items) && !is_mapped(items + size - 1), "array %d", i);
+    }
 }
 
 static size_t count_cached_pages(unsigned *items, size_t size) {

@@ -1,5 +1,7 @@
 #include "capture/buffer_room.h"
 
+#include "base/memory.h"
+
 #include <criterion/criterion.h>
 #include <math.h>
 
@@ -25,6 +27,22 @@ Test(buffer_room, is_whole_then_capped_then_refused_as_the_limit_nears) {
     cr_assert(fitted(under_limit(INFINITY)) >= 800e6);
     cr_assert(fitted(under_limit(500e6)) == 450e6);
     cr_assert(fitted(under_limit(250e6)) == 0);
+}
+
+Test(buffer_room, is_ample_only_where_it_is_known_to_hold_several_walks) {
+    const struct {
+        double heap, own_headroom, free_memory;
+        bool is_ample;
+    } cases[] = {
+        {400e6, INFINITY, 64e9, true}, {400e6, 5e9, 5e9, true},       {400e6, 3e9, 64e9, false},
+        {400e6, INFINITY, 3e9, false}, {400e6, INFINITY, NAN, false}, {0, INFINITY, 64e9, false},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        buffer_room room = {.heap = cases[i].heap,
+                            .own_headroom = cases[i].own_headroom,
+                            .free_memory = cases[i].free_memory};
+        cr_expect_eq(buffer_room_is_ample(&room, 1e9), cases[i].is_ample, "case %zu", i);
+    }
 }
 
 Test(buffer_room, counts_a_shared_limit_a_file_in_memory_and_the_machine) {

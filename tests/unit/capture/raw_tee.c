@@ -88,3 +88,32 @@ Test(raw_tee, the_copy_is_whole_when_the_disk_falls_behind_again_and_again) {
 Test(raw_tee, the_copy_is_whole_when_the_file_refuses_a_direct_write) {
     expect_whole_copy("odd", 3000000, 1, false);
 }
+
+/* Adds 8 MB at once, so that all of it waits for the writer. */
+static void expect_failure(const char *path, double most_backlog, const char *cause) {
+    static const uint8_t bytes[1000000];
+    uv_loop_t loop;
+    bool has_ended = false;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    loop_init(&loop);
+    raw_tee *tee = raw_tee_new(&loop, &(raw_tee_config){.fd = fd,
+                                                        .name = path,
+                                                        .most_bytes = INFINITY,
+                                                        .most_backlog = most_backlog,
+                                                        .may_write_direct = true});
+    for (int i = 0; i < 8; i++)
+        raw_tee_add(tee, (span){bytes, sizeof bytes});
+    raw_tee_end(tee, false, note_end, &has_ended);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    const error *failure = raw_tee_failure(tee);
+    cr_assert(has_ended && failure);
+    cr_expect(failure->code == ERROR_IO && strstr(failure->cause, cause), "%s", failure->cause);
+    raw_tee_free(tee);
+    cr_expect_eq(uv_loop_close(&loop), 0);
+    close(fd);
+}
+
+Test(raw_tee, says_that_the_disk_is_full_or_too_far_behind) {
+    expect_failure("/dev/full", INFINITY, "No space left");
+    expect_failure("copy", 4e6, "has fallen");
+}
