@@ -14,6 +14,10 @@ int64_t clock_steady_ns(void) {
     return read_ns(CLOCK_MONOTONIC) + skipped_ns;
 }
 
+int64_t clock_thread_cpu_ns(void) {
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void clock_skip(int64_t ns) {
     skipped_ns += ns;
 }

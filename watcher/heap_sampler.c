@@ -30,7 +30,7 @@ struct heap_sampler {
     bool has_missed;
     int reads, good_reads;
     int64_t judged_since_ns, read_ns;
-    double cost_ms; /* about the least of recent reads, since any one may have been preempted */
+    double cost_ms; /* about the least CPU time of recent reads, since the first is dearer */
 };
 
 static void refuse_gc(heap_sampler *self) {
@@ -159,11 +159,12 @@ bool heap_sampler_read(heap_sampler *self, vital_set wanted, double values[VITAL
     if (!self->clr.space)
         return false;
     self->read_ns = clock_steady_ns();
+    int64_t before_ns = clock_thread_cpu_ns();
     self->has_missed = !measure_between_gcs(self);
     judge(self);
     if (self->has_missed)
         return false;
-    double took_ms = 1000 * ns_to_seconds(clock_steady_ns() - self->read_ns);
+    double took_ms = 1000 * ns_to_seconds(clock_thread_cpu_ns() - before_ns);
     self->cost_ms = self->cost_ms > 0 ? fmin(took_ms, self->cost_ms * 1.1) : took_ms;
     if (wanted & VITAL_BIT(VITAL_HEAP))
         values[VITAL_HEAP] = (double)self->last.in_use;

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define SHORTEST_GAP_NS (2 * NS_PER_S)
 #define LONGEST_GAP_NS (60 * NS_PER_S)
@@ -61,32 +60,26 @@ static map_pace pace_now(const smaps_sampler *self) {
     return self->pace == MAPS_CHEAPLY && self->reads < EAGER_FIRST_MAPS ? MAPS_OFTEN : self->pace;
 }
 
-static int64_t thread_cpu_ns(void) {
-    struct timespec used = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 /* Its cost grows with the free chunks, so it has a pace of its own and does not space the maps. */
 static void read_malloc(smaps_sampler *self) {
     self->map.malloc = (malloc_usage){0};
     if (!self->reads_malloc || self->outcome != MAP_TAKEN ||
         self->time.steady_ns < self->malloc_due_ns)
         return;
-    int64_t before_ns = thread_cpu_ns();
+    int64_t before_ns = clock_thread_cpu_ns();
     self->map.malloc = native_memory_read_malloc(&self->process, &self->is_freed);
     self->malloc_due_ns =
         self->time.steady_ns +
-        (thread_cpu_ns() - before_ns) *
+        (clock_thread_cpu_ns() - before_ns) *
             (pace_now(self) == MAPS_CHEAPLY ? CHEAP_GAP_PER_COST : MALLOC_GAP_PER_COST);
 }
 
 static void read_map(void *context) {
     smaps_sampler *self = context;
-    int64_t before_ns = thread_cpu_ns();
+    int64_t before_ns = clock_thread_cpu_ns();
     self->outcome = map_read(&self->process, &self->layout, &self->is_freed, &self->map);
     self->cause = errno;
-    self->cost_ns = thread_cpu_ns() - before_ns;
+    self->cost_ns = clock_thread_cpu_ns() - before_ns;
     self->time = clock_now();
     read_malloc(self);
 }
