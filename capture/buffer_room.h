@@ -30,12 +30,11 @@ double snapshot_worst_bytes(double heap);
  * walk would not fit that. */
 bool buffer_room_fit_snapshot(const buffer_room *room, double *buffer_bytes, error *err);
 
+/* The same for a trace, which is read as it comes and so can do with little. */
+bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err);
+
 /* Whether we have memory to spare with that much of a walk waiting to be written. */
 bool buffer_room_is_ample(const buffer_room *room, double walk_bytes);
-
-/* Like buffer_room_fit_snapshot, for a trace, which is read as it comes and so can do with little.
- */
-bool buffer_room_fit_trace(const buffer_room *room, double *buffer_bytes, error *err);
 
 /* Whether we can count the reachable objects in a dump of that size, at no cost to the target. */
 bool buffer_room_fit_count(const buffer_room *room, double dump_bytes, error *err);
