@@ -48,19 +48,20 @@ target_compile_options(clrwatch_core PRIVATE ${strict_warnings})
 target_link_libraries(clrwatch_core PUBLIC clrwatch_dependencies)
 if(CLRWATCH_SMALL)
   # Hot is what runs for each event of a trace, stack of a profile, object of a heap, sample of a
-  # recording or line of /proc.
+  # log or a recording, or line of /proc.
   set(hot_paths
       "analysis/heap/(address_index|dominators|graph|heap_builder|paths|retained)"
       "analysis/(interned|profile/)"
-      "base/(big_array|buffer|memory|sorted|utf16)"
+      "base/(big_array|buffer|format|memory|sorted|utf16)"
       "capture/gcdump/(reader|writer)"
       "capture/nettrace/(heap_walk|profile_decoder)"
+      "counters/(event_counters|gc_events|meters|resampler|runtime_vitals|series)"
       "counters/(history|stream|value_history|recording/(decoder|envelope|fields))"
-      "ipc/wire/(block|nettrace\\.c|sequence|stacks)"
+      "ipc/wire/(block|metadata|nettrace\\.c|sequence|stacks)"
       "memory/clr/(collections|gc_heap|objects|reachable|references|types)"
       "memory/image/(core_writer|image|resident)"
       "memory/(heap_source|strings_source|inspect/string_holders)"
-      "output/(csv|profile_stacks)"
+      "output/(csv|profile_stacks|sample_writer)"
       "proc/(fields|map_|smaps\\.c)")
   # arm64's code is larger, and its file grows in steps of 64 KiB.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)

@@ -15,11 +15,14 @@
 
 /* Of a core: how far off the busiest thread's share may be. */
 #define THREAD_TOLERANCE 0.0005
+/* A virtual machine's memory can change, but seldom does. */
+#define PHYSICAL_MEMORY_GAP_NS (10 * NS_PER_S)
 
 struct usage_reader {
     const process *target;
     int statm, status;
     double page_size, physical_memory;
+    int64_t physical_memory_due_ns;
     bool cgroup_opened;
     cgroup group;
     double inactive_file;
@@ -144,8 +147,10 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
     if (!(parts & USAGE_STATUS ? read_status(reader, usage) : read_pages(reader, usage)))
         return false;
     bool is_unlimited = false;
-    if (parts & (USAGE_CGROUP | USAGE_LIMITS))
+    if ((parts & (USAGE_CGROUP | USAGE_LIMITS)) && now_ns >= reader->physical_memory_due_ns) {
         reader->physical_memory = usage_physical_memory();
+        reader->physical_memory_due_ns = now_ns + PHYSICAL_MEMORY_GAP_NS;
+    }
     if (parts & USAGE_CGROUP)
         is_unlimited = read_cgroup(reader, usage);
     else if (parts & USAGE_CGROUP_CHARGE)

@@ -264,12 +264,12 @@ void meter_session_free(meter_session *self) {
 bool meter_session_has_meter(const meter_session *self, const char *name) {
     if (self->refused)
         return false;
+    if (was_announced(self, name))
+        return true;
     int64_t waited_ns = self->opened_ns ? clock_steady_ns() - self->opened_ns : 0;
-    bool may_yet_come =
-        strcmp(name, RUNTIME_PROVIDER) == 0
-            ? self->link->watched->runtime.major >= 9 && waited_ns < RUNTIME_METER_WAIT_NS
-            : !self->all_announced && waited_ns < ANNOUNCEMENT_WAIT_NS;
-    return may_yet_come || was_announced(self, name);
+    return strcmp(name, RUNTIME_PROVIDER) == 0
+               ? self->link->watched->runtime.major >= 9 && waited_ns < RUNTIME_METER_WAIT_NS
+               : !self->all_announced && waited_ns < ANNOUNCEMENT_WAIT_NS;
 }
 
 double meter_session_interval_s(const meter_session *self) {
