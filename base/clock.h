@@ -17,7 +17,7 @@ int64_t clock_steady_ns(void);
 moment clock_now(void);
 moment clock_moment_at(int64_t steady_ns);
 
-/* For the cost of some work, which the time on a clock overstates if the thread was preempted. */
+/* For the cost of some work, which wall time overstates if the thread was preempted. */
 int64_t clock_thread_cpu_ns(void);
 
 /* Moves the steady clock forward. For loop_skip_time. */

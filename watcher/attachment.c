@@ -385,6 +385,7 @@ static void on_ready(void *context) {
     set_state(self, ATTACHMENT_LIVE);
     notice_event(self->config.out, (stream_event){.kind = EVENT_ATTACHED});
     scheduler_arm(self->config.scheduler, self->watched);
+    heap_feed_note_armed(self->sizes);
     sampler_poll_now(self->kernel);
 }
 
@@ -600,6 +601,7 @@ void attachment_free(attachment *self) {
 void attachment_need_more(attachment *self, const selection *more) {
     if (self->state > ATTACHMENT_LIVE)
         return;
+    heap_feed_note_armed(self->sizes);
     sampler_want(self->kernel, more->vitals & vitals_from(FROM_KERNEL));
     if (self->sessions && self->sessions_state == SESSIONS_IN_USE &&
         !counter_sessions_cover(self->sessions, more))

@@ -76,6 +76,11 @@ vital_set heap_feed_kept_from_rules(const heap_feed *self) {
     return has_runtime(self) ? HEAP_SIZE_VITALS & ~POLLED_VITALS : 0;
 }
 
+void heap_feed_note_armed(heap_feed *self) {
+    if (self->sampler)
+        heap_sampler_end_rest(self->sampler);
+}
+
 bool heap_feed_read_for_rules(heap_feed *self, double values[VITAL_COUNT]) {
     vital_set ruled = heap_feed_ruled(self);
     return ruled && heap_sampler_is_rested(self->sampler) &&

@@ -21,6 +21,9 @@ bool heap_feed_check(heap_feed *self, error *err);
  * rules, since they are older. */
 vital_set heap_feed_ruled(heap_feed *self);
 
+/* A new rule has seen nothing of earlier reads, so its first does not wait for a rest. */
+void heap_feed_note_armed(heap_feed *self);
+
 /* These add to `values`, and return whether they have. */
 bool heap_feed_read_for_rules(heap_feed *self, double values[VITAL_COUNT]);
 /* `is_usual` unless the runtime should have given them, which is then said, once. */

@@ -10,6 +10,8 @@
 
 /* Of a core. A heap of many regions, or a GC with many heaps, takes longer to read. */
 #define MOST_CPU_SHARE 0.003
+/* Where the CPU clock is coarse, most reads seem to take no time. */
+#define LEAST_COST_MS 0.001
 #define STARTING_NS (10 * NS_PER_S)
 /* So that one long GC is not taken for a storm. */
 #define JUDGED_NS (5 * NS_PER_S)
@@ -164,7 +166,7 @@ bool heap_sampler_read(heap_sampler *self, vital_set wanted, double values[VITAL
     judge(self);
     if (self->has_missed)
         return false;
-    double took_ms = 1000 * ns_to_seconds(clock_thread_cpu_ns() - before_ns);
+    double took_ms = fmax(1000 * ns_to_seconds(clock_thread_cpu_ns() - before_ns), LEAST_COST_MS);
     self->cost_ms = self->cost_ms > 0 ? fmin(took_ms, self->cost_ms * 1.1) : took_ms;
     if (wanted & VITAL_BIT(VITAL_HEAP))
         values[VITAL_HEAP] = (double)self->last.in_use;
@@ -186,4 +188,8 @@ uint64_t heap_sampler_pace(const heap_sampler *self, uint64_t delay_ms) {
 bool heap_sampler_is_rested(const heap_sampler *self) {
     double since_ms = 1000 * ns_to_seconds(clock_steady_ns() - self->read_ns);
     return since_ms >= 0.8 * self->cost_ms / MOST_CPU_SHARE;
+}
+
+void heap_sampler_end_rest(heap_sampler *self) {
+    self->read_ns = 0;
 }

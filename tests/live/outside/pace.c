@@ -13,14 +13,15 @@ enum {
 
 static bool is_next_read_preempted;
 
-// In the C library's place, since nothing else can lose the CPU at a chosen moment.
+// Stands in for the C library's, to skip the clock in the middle of a read, as losing the CPU does.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t process_vm_readv(pid_t pid, const struct iovec *ours, unsigned long our_count,
                          const struct iovec *theirs, unsigned long their_count,
                          unsigned long flags) {
-    if (is_next_read_preempted)
+    if (is_next_read_preempted) {
+        is_next_read_preempted = false;
         clock_skip(PREEMPTED_MS * NS_PER_MS);
-    is_next_read_preempted = false;
+    }
     return syscall(SYS_process_vm_readv, pid, ours, our_count, theirs, their_count, flags);
 }
 
@@ -33,7 +34,8 @@ LIVE_TEST(pace, time_off_the_cpu_does_not_put_the_next_read_off) {
     double values[VITAL_COUNT];
     is_next_read_preempted = true;
     CHECK(heap_sampler_read(sampler, HEAP_SIZE_VITALS, values) && !is_next_read_preempted);
-    CHECK(heap_sampler_pace(sampler, 0) < PREEMPTED_MS);
+    uint64_t delay_ms = heap_sampler_pace(sampler, 0);
+    CHECK(delay_ms > 0 && delay_ms < PREEMPTED_MS);
     CHECK(heap_sampler_is_rested(sampler));
     heap_sampler_free(sampler);
     process_close(&watched.process);

@@ -63,6 +63,16 @@ LIVE_TEST(sizes, a_rule_is_polled_and_opens_no_session) {
     CHECK(!said(watcher, "counters"));
 }
 
+// The run is shorter than the rest that follows the first tick's read.
+LIVE_TEST(sizes, a_rule_has_a_value_as_soon_as_it_is_armed) {
+    app churn = churn_start(10, "DOTNET_gcServer=0");
+    app_do(&churn, "hold 200");
+    app_do(&churn, "collect 2");
+    EXPECT_EXIT(WATCH(churn, "--refresh-interval", "0.05", "--duration", "0.001", "--fail-when",
+                      "heap > 20MB"),
+                GATE_FIRED);
+}
+
 LIVE_TEST(sizes, a_launched_runtime_is_read_once_it_has_a_gc) {
     child *watcher =
         CLRWATCH("watch", "--refresh-interval", "3600", "--fail-when", "heap > 20MB", "--",

@@ -72,7 +72,7 @@ LIVE_TEST(view_exit, the_view_outlasts_the_target_until_q) {
 static void check_leaves_with_the_target(const char *option, const char *value) {
     app shop = app_start((app_options){0});
     tmux_start_clrwatch(100, 30, WORDS("monitor", "-p", shop.pid, option, value, QUICKLY));
-    // A gate that never had a value fails the run, and the chart can have one before the gate does.
+    // A gate that never had a value fails the run.
     WAIT_UNTIL(on_screen("Running$") && shows_heap(ANY_SIZE) && !on_screen("no value yet"));
     app_exit(&shop);
     // The messages under the picture may push its top out of sight.
