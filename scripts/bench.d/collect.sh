@@ -66,7 +66,7 @@ compare_collectors() {
         { printf "%-16s %8s %8s %14.0f %10.1f\n", $1, NR < 3 ? sprintf("%.0f", $2) : "",
             NR < 3 ? sprintf("%.1f", $3) : "", $4, $5
           for (i = 2; i <= 5; i++) row[NR, i] = $i }
-        END { printf "1/%.0f of the CPU time and 1/%.0f of the peak RSS; with the target, 1/%.1f of the CPU time\n",
+        END { printf "1/%.1f of the CPU time and 1/%.0f of the peak RSS; with the target, 1/%.1f of the CPU time\n",
                 row[2, 2] / row[1, 2], row[2, 3] / row[1, 3], (row[2, 2] + row[2, 4]) / (row[1, 2] + row[1, 4]) }'
 }
 
