@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <utlist.h>
@@ -59,19 +58,12 @@ static void watch_or_end(gatherer *all) {
     free(all);
 }
 
-/* One rest mostly follows another, so the set is not changed only to ask it. */
-static int list_ready_at_rest(const gatherer *all, struct epoll_event ready[MOST_AT_ONCE]) {
-    struct pollfd streams[MOST_AT_ONCE];
-    size_t count = 0;
-    int ready_count = 0;
-    for (const gathered_watch *watch = all->watches; watch; watch = watch->next)
-        streams[count++] = (struct pollfd){.fd = watch->fd, .events = POLLIN};
-    poll(streams, count, 0);
-    count = 0;
+/* After a rest most have bytes, so asking which would cost more than it saves. */
+static int list_all(const gatherer *all, struct epoll_event ready[MOST_AT_ONCE]) {
+    int count = 0;
     for (gathered_watch *watch = all->watches; watch; watch = watch->next)
-        if (streams[count++].revents)
-            ready[ready_count++].data.ptr = watch;
-    return ready_count;
+        ready[count++].data.ptr = watch;
+    return count;
 }
 
 static void serve_ready(void *context) {
@@ -79,8 +71,8 @@ static void serve_ready(void *context) {
     struct epoll_event ready[MOST_AT_ONCE];
     all->rest_ms = 0;
     all->ready = ready;
-    all->ready_count = all->is_resting ? list_ready_at_rest(all, ready)
-                                       : epoll_wait(all->set, ready, MOST_AT_ONCE, 0);
+    all->ready_count =
+        all->is_resting ? list_all(all, ready) : epoll_wait(all->set, ready, MOST_AT_ONCE, 0);
     for (int i = 0; i < all->ready_count; i++) {
         gathered_watch *watch = ready[i].data.ptr;
         bool was_asked = all->rest_ms > 0;

@@ -26,8 +26,8 @@ gathered_watch *gathered_watch_new(uv_loop_t *loop, int fd, callback on_readable
 void gathered_watch_note_bytes(gathered_watch *watch, size_t count);
 
 /* From a reader that expects nothing for a while: the loop's streams are next served after this
- * time, or when one ends or is added, with that reader's last. Refused if that is long, or if they
- * have brought much since the last request. */
+ * time, or when one ends or is added, with that reader's last. Some may then have no bytes. Refused
+ * if that is long, or if they have brought much since the last request. */
 bool gather_rest(uv_loop_t *loop, uint64_t ms);
 
 /* For a reader that now awaits something. */

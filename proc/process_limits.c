@@ -33,12 +33,16 @@ double limits_read_soft(const process *target, const char *name) {
     return limits_parse_soft(text, name);
 }
 
-double limits_count_fds(const process *target) {
+int limits_open_fd_folder(const process *target) {
+    return openat(target->folder, "fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+double limits_count_fds(int fd_folder) {
     /* From Linux 6.2 the folder's size is the count, and anyone may read it. */
     struct stat status;
-    if (fstatat(target->folder, "fd", &status, 0) == 0 && status.st_size > 0)
+    if (fstat(fd_folder, &status) == 0 && status.st_size > 0)
         return (double)status.st_size;
-    DIR *folder = file_list_at(target->folder, "fd");
+    DIR *folder = file_list_at(fd_folder, ".");
     if (!folder)
         return NAN;
     size_t count = 0;
@@ -49,7 +53,10 @@ double limits_count_fds(const process *target) {
 }
 
 gauge limits_read_fds(const process *target) {
-    return (gauge){limits_count_fds(target), limits_read_soft(target, "Max open files")};
+    int fd_folder = limits_open_fd_folder(target);
+    double count = limits_count_fds(fd_folder);
+    file_close(&fd_folder);
+    return (gauge){count, limits_read_soft(target, "Max open files")};
 }
 
 double limits_count_threads(const process *target) {

@@ -9,8 +9,11 @@ process_limits limits_read(const process *target);
 double limits_most_mappings(void);
 double limits_read_soft(const process *target, const char *name);
 
+/* /proc/PID/fd, for counting again and again. The caller closes it. */
+int limits_open_fd_folder(const process *target);
+
 /* NaN if they cannot be counted. */
-double limits_count_fds(const process *target);
+double limits_count_fds(int fd_folder);
 double limits_count_threads(const process *target);
 
 gauge limits_read_fds(const process *target);

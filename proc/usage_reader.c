@@ -20,7 +20,7 @@
 
 struct usage_reader {
     const process *target;
-    int statm, status;
+    int statm, status, fd_folder;
     double page_size, physical_memory;
     int64_t physical_memory_due_ns;
     bool cgroup_opened;
@@ -38,6 +38,7 @@ usage_reader *usage_reader_new(const process *target) {
     reader->target = target;
     reader->statm = openat(target->folder, "statm", O_RDONLY | O_CLOEXEC);
     reader->status = openat(target->folder, "status", O_RDONLY | O_CLOEXEC);
+    reader->fd_folder = limits_open_fd_folder(target);
     reader->page_size = (double)sysconf(_SC_PAGESIZE);
     reader->has_cpu_clock = clock_getcpuclockid(target->pid, &reader->cpu_clock) == 0;
     return reader;
@@ -48,6 +49,7 @@ void usage_reader_free(usage_reader *reader) {
         return;
     file_close(&reader->statm);
     file_close(&reader->status);
+    file_close(&reader->fd_folder);
     cgroup_close(&reader->group);
     thread_times_free(&reader->threads);
     free(reader);
@@ -160,6 +162,6 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
     if (parts & USAGE_LIMITS)
         usage->memory = read_memory_share(reader, usage, is_unlimited);
     if (parts & USAGE_FDS)
-        usage->fds = limits_count_fds(reader->target);
+        usage->fds = limits_count_fds(reader->fd_folder);
     return true;
 }

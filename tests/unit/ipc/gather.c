@@ -47,7 +47,10 @@ static bool got_rest;
 static void take_and_ask_for_rest(void *context) {
     stream_end *mine = context;
     static char bytes[2 * GATHER_MOST_BYTES_FOR_REST];
-    mine->taken = read(mine->ends[0], bytes, sizeof bytes);
+    ssize_t count = read(mine->ends[0], bytes, sizeof bytes);
+    if (count < 0)
+        return;
+    mine->taken = count;
     gathered_watch_note_bytes(mine->watch, (size_t)mine->taken);
     got_rest = gather_rest(&resting_loop, wanted_rest_ms);
 }
@@ -120,7 +123,9 @@ Test(gather, a_new_stream_cuts_a_rest_short, .timeout = 60) {
 static void take_before_the_first(void *context) {
     stream_end *mine = context;
     char byte;
-    mine->taken = read(mine->ends[0], &byte, 1);
+    if (read(mine->ends[0], &byte, 1) < 0)
+        return;
+    mine->taken = 1;
     cr_expect_eq(streams[0].taken, -1);
 }
 
