@@ -20,7 +20,11 @@ static void advise_on_size(const stream *out, const rule *condition, const targe
     bool is_heap = condition->vital <= VITAL_POH;
     if (!is_heap && !counts_all_memory(condition->vital))
         return;
-    double heap_limit = gc_extent_read(&watched->process, watched->runtime.major).limit.total;
+    cgroup group;
+    cgroup_open(&group, &watched->process);
+    double heap_limit =
+        gc_extent_read(&watched->process, &group, watched->runtime.major).limit.total;
+    cgroup_close(&group);
     if (is_heap && highest >= heap_limit)
         notice(out, EVENT_WARNING, "'%s' can never fire: the GC gives up at %s; " USE_MEMORY,
                condition->text, format_size(heap_limit).text);

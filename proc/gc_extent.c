@@ -1,6 +1,5 @@
 #include "proc/gc_extent.h"
 
-#include "proc/cgroup.h"
 #include "proc/gc_settings.h"
 #include "proc/map_tally.h"
 #include "proc/process_limits.h"
@@ -73,20 +72,12 @@ double gc_limit_from_range(double length, unsigned runtime_major, double physica
     return is_default ? INFINITY : length / RANGE_PER_LIMIT;
 }
 
-static double read_cgroup_limit(const process *target, unsigned runtime_major) {
-    cgroup group;
-    cgroup_open(&group, target);
-    double limit =
-        runtime_major && runtime_major < 9 ? cgroup_own_limit(&group) : cgroup_read(&group).limit;
-    cgroup_close(&group);
-    return limit;
-}
-
-gc_extent gc_extent_read(const process *target, unsigned runtime_major) {
+gc_extent gc_extent_read(const process *target, const cgroup *group, unsigned runtime_major) {
     gc_settings settings = gc_settings_read(target, runtime_major);
     double physical = usage_physical_memory();
-    gc_extent extent = {
-        .limit = gc_settings_limit(&settings, read_cgroup_limit(target, runtime_major), physical)};
+    double of_cgroup =
+        runtime_major && runtime_major < 9 ? cgroup_own_limit(group) : cgroup_read(group).limit;
+    gc_extent extent = {.limit = gc_settings_limit(&settings, of_cgroup, physical)};
     extent.is_surely_unlimited = isinf(extent.limit.total) && settings.has_file;
     if (extent.is_surely_unlimited)
         return extent;

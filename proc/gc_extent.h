@@ -1,7 +1,7 @@
 /* A GC's limit, and where it keeps the memory that counts against it, as seen from outside. */
 #pragma once
 
-#include "proc/process.h"
+#include "proc/cgroup.h"
 #include "proc/usage.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 } gc_extent;
 
 /* Neither changes once the GC has started. A major version of 0 is an unknown one. Blocks. */
-gc_extent gc_extent_read(const process *target, unsigned runtime_major);
+gc_extent gc_extent_read(const process *target, const cgroup *group, unsigned runtime_major);
 
 typedef struct {
     double committed; /* by the GC, in bytes: garbage and free space too; NaN without a `heap` */

@@ -46,25 +46,34 @@ headroom headroom_unknown(void) {
     return room;
 }
 
-headroom headroom_read(const process *target, const gc_extent *gc) {
+static headroom read_room(const process *target, const gc_extent *gc, const cgroup *group,
+                          gauge tasks) {
     mapping_count count = gc_extent_count(gc, target);
     double unusable = gc->has_segments ? UNUSABLE_WITH_SEGMENTS : UNUSABLE_WITH_REGIONS;
-    cgroup group;
-    gauge tasks = cgroup_tasks(target, &group);
-    headroom room = {{
+    return (headroom){{
         [RESOURCE_GC_HEAP] = {count.committed * (1 + unusable), gc->limit.total},
-        [RESOURCE_MEMORY] = cgroup_read_fill(&group).tightest,
+        [RESOURCE_MEMORY] = cgroup_read_fill(group).tightest,
         [RESOURCE_FDS] = limits_read_fds(target),
         [RESOURCE_THREADS] = limits_read_threads(target, tasks),
         [RESOURCE_MAPPINGS] = {count.mappings, limits_most_mappings()},
     }};
+}
+
+headroom headroom_read(const process *target, const gc_extent *gc) {
+    cgroup group;
+    gauge tasks = cgroup_tasks(target, &group);
+    headroom room = read_room(target, gc, &group, tasks);
     cgroup_close(&group);
     return room;
 }
 
-headroom headroom_read_once(const process *target, unsigned runtime_major) {
-    gc_extent gc = gc_extent_read(target, runtime_major);
-    return headroom_read(target, &gc);
+headroom headroom_read_with_gc(const process *target, unsigned runtime_major, gc_extent *gc) {
+    cgroup group;
+    gauge tasks = cgroup_tasks(target, &group);
+    *gc = gc_extent_read(target, &group, runtime_major);
+    headroom room = read_room(target, gc, &group, tasks);
+    cgroup_close(&group);
+    return room;
 }
 
 static short_text amount_of(resource kind, double amount) {

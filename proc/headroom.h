@@ -21,7 +21,8 @@ headroom headroom_unknown(void);
 
 /* These block. */
 headroom headroom_read(const process *target, const gc_extent *gc);
-headroom headroom_read_once(const process *target, unsigned runtime_major);
+/* Also finds `gc`. */
+headroom headroom_read_with_gc(const process *target, unsigned runtime_major, gc_extent *gc);
 
 /* What we may have a runtime do. */
 typedef enum {

@@ -120,7 +120,8 @@ bool target_is_busy(const target *found) {
 }
 
 headroom target_read_headroom(const target *found) {
-    return found->visible ? headroom_read_once(&found->process, found->runtime.major)
+    gc_extent gc;
+    return found->visible ? headroom_read_with_gc(&found->process, found->runtime.major, &gc)
                           : headroom_unknown();
 }
 

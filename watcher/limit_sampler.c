@@ -52,9 +52,11 @@ static void read_limits(void *context) {
     limit_sampler *self = context;
     if (self->searches_left > 0 && !self->next.gc.heap.end && !self->next.gc.is_surely_unlimited) {
         self->searches_left--;
-        self->next.gc = gc_extent_read(&self->process, self->runtime_major);
+        self->next.room =
+            headroom_read_with_gc(&self->process, self->runtime_major, &self->next.gc);
+    } else {
+        self->next.room = headroom_read(&self->process, &self->next.gc);
     }
-    self->next.room = headroom_read(&self->process, &self->next.gc);
 }
 
 static void take_reading(limit_sampler *self) {
