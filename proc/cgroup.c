@@ -1,5 +1,6 @@
 #include "proc/cgroup.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -295,6 +296,21 @@ cgroup_memory cgroup_read(const cgroup *group) {
     for (size_t i = 0; i < group->depth && !(inherited >= UNLIMITED); i++)
         memory.limit = fmin(memory.limit, as_limit(read_bytes(group->limit_files[i])));
     return memory;
+}
+
+cgroup_memory cgroup_follow(const cgroup *group, cgroup_follower *follower, double own_bytes,
+                            int64_t now_ns) {
+    cgroup_memory memory = follower->last;
+    if (now_ns < follower->due_ns && isinf(memory.limit)) {
+        memory.usage = cgroup_read_usage(group);
+        double unexplained =
+            memory.usage - follower->last.usage - (own_bytes - follower->own_bytes);
+        if (fabs(unexplained) <= CGROUP_CACHE_TOLERANCE * (memory.usage - memory.inactive_file))
+            return memory;
+    }
+    *follower =
+        (cgroup_follower){cgroup_read(group), own_bytes, now_ns + CGROUP_MOST_LAG_S * NS_PER_S};
+    return follower->last;
 }
 
 double cgroup_own_limit(const cgroup *group) {

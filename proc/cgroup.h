@@ -31,6 +31,22 @@ typedef struct {
 cgroup_memory cgroup_read(const cgroup *group);
 double cgroup_read_usage(const cgroup *group);
 
+#define CGROUP_MOST_LAG_S 10
+#define CGROUP_CACHE_TOLERANCE 0.01
+
+/* Starts as zeros. */
+typedef struct {
+    cgroup_memory last;
+    double own_bytes; /* then */
+    int64_t due_ns;
+} cgroup_follower;
+
+/* As cgroup_read, for a caller that can wait to learn of a new limit. Without one the dear
+ * memory.stat is left out, for as long as the change in `own_bytes`, a member's anonymous memory,
+ * explains the change in use to within the tolerance. */
+cgroup_memory cgroup_follow(const cgroup *group, cgroup_follower *follower, double own_bytes,
+                            int64_t now_ns);
+
 /* Its own hard limit: all that a runtime before .NET 9 sees of version 2. */
 double cgroup_own_limit(const cgroup *group);
 

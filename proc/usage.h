@@ -13,7 +13,8 @@ typedef enum {
     USAGE_CPU = 1 << 4,
     USAGE_THREAD_CPU = 1 << 5,
     USAGE_FDS = 1 << 6,
-    USAGE_LIMITS = 1 << 7, /* `memory`, as far as cgroups go */
+    USAGE_LIMITS = 1 << 7,  /* `memory`, as far as cgroups go */
+    USAGE_MAY_LAG = 1 << 8, /* USAGE_CGROUP is read by cgroup_follow */
 } usage_part;
 
 /* How much of a limit is taken. The limit is infinite where there is none. */

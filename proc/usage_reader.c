@@ -25,6 +25,7 @@ struct usage_reader {
     int64_t physical_memory_due_ns;
     bool cgroup_opened;
     cgroup group;
+    cgroup_follower follower;
     double inactive_file;
     bool has_cpu_clock;
     clockid_t cpu_clock;
@@ -101,12 +102,15 @@ double usage_physical_memory(void) {
 }
 
 /* Returns whether that has shown it to have no limit. Version 2 has memory.high besides. */
-static bool read_cgroup(usage_reader *reader, process_usage *usage) {
-    cgroup_memory memory = cgroup_read(usage_reader_cgroup(reader));
+static bool read_cgroup(usage_reader *reader, bool may_lag, int64_t now_ns, process_usage *usage) {
+    const cgroup *group = usage_reader_cgroup(reader);
+    cgroup_memory memory = may_lag
+                               ? cgroup_follow(group, &reader->follower, usage->rss_anon, now_ns)
+                               : cgroup_read(group);
     reader->inactive_file = fmax(memory.inactive_file, 0);
     usage->container = memory.usage - fmin(reader->inactive_file, memory.usage);
     usage->limit = fmin(memory.limit, reader->physical_memory);
-    return reader->group.version == 1 && isinf(memory.limit);
+    return group->version == 1 && isinf(memory.limit);
 }
 
 /* The machine's memory is the limit of a process that has no lower one. */
@@ -154,7 +158,7 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
         reader->physical_memory_due_ns = now_ns + PHYSICAL_MEMORY_GAP_NS;
     }
     if (parts & USAGE_CGROUP)
-        is_unlimited = read_cgroup(reader, usage);
+        is_unlimited = read_cgroup(reader, parts & USAGE_MAY_LAG, now_ns, usage);
     else if (parts & USAGE_CGROUP_CHARGE)
         usage->container = cgroup_read_usage(usage_reader_cgroup(reader)) - reader->inactive_file;
     if (parts & (USAGE_CPU | USAGE_THREAD_CPU))

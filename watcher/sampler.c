@@ -11,6 +11,7 @@ struct sampler {
     usage_reader *usage; /* NULL for a process that we cannot see */
     limit_sampler *limits;
     vital_set wanted;
+    bool follows_trend;
     int64_t interval_ns, next_tick_ns;
     vital_set polled;
     sampler_callbacks callbacks;
@@ -42,6 +43,8 @@ static void read_vitals(sampler *reader, vital_set wanted, moment now, bool is_t
     /* memory.stat is dear: a poll takes the file cache as the last tick saw it. */
     if (!is_tick && (parts & USAGE_CGROUP) && !(wanted & VITAL_BIT(VITAL_LIMIT)))
         parts ^= USAGE_CGROUP | USAGE_CGROUP_CHARGE;
+    if (!reader->follows_trend)
+        parts |= USAGE_MAY_LAG;
     process_usage usage;
     if (reader->usage && !usage_reader_read(reader->usage, parts, now.steady_ns, &usage)) {
         report_gone(reader);
@@ -77,6 +80,7 @@ sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, d
                      bool follows_trend, sampler_callbacks callbacks) {
     sampler *reader = must_alloc(sizeof *reader);
     reader->wanted = wanted;
+    reader->follows_trend = follows_trend;
     reader->interval_ns = seconds_to_ns(interval_s);
     reader->callbacks = callbacks;
     reader->alarm = timer_new(loop, on_alarm, reader);

@@ -1,5 +1,6 @@
 #include "proc/cgroup.h"
 
+#include "base/clock.h"
 #include "support/expect.h"
 #include "support/folder.h"
 #include "support/seeded.h"
@@ -65,6 +66,33 @@ Test(cgroup, version_1_wins_where_both_are_mounted_and_knows_hidden_ancestors) {
               memory.limit == 2000);
     expect_near(cgroup_headroom(&group), 1600);
     cgroup_close(&group);
+}
+
+static cgroup_memory follow_after(int seconds, const char *use, double own_bytes,
+                                  const char *limit) {
+    folder_write("cg/memory.max", limit);
+    folder_write("cg/memory.current", "1100\n");
+    folder_write("cg/memory.stat", "inactive_file 100\n");
+    cgroup group = open_here("0::/\n", v2_mount);
+    cgroup_follower follower = {0};
+    cr_expect_eq(cgroup_follow(&group, &follower, 500, NS_PER_S).inactive_file, 100);
+    folder_write("cg/memory.current", use);
+    folder_write("cg/memory.stat", "inactive_file 105\n");
+    cgroup_memory memory = cgroup_follow(&group, &follower, own_bytes, (1 + seconds) * NS_PER_S);
+    cgroup_close(&group);
+    return memory;
+}
+
+Test(cgroup, the_cache_is_not_read_again_while_our_own_growth_explains_the_use) {
+    cgroup_memory memory = follow_after(1, "1405\n", 800, "max\n");
+    cr_expect(memory.usage == 1405 && memory.inactive_file == 100 && isinf(memory.limit));
+}
+
+Test(cgroup, the_cache_is_read_again_after_other_change_or_a_while_or_under_a_limit) {
+    cr_expect_eq(follow_after(1, "1150\n", 500, "max\n").inactive_file, 105);
+    cr_expect_eq(follow_after(1, "1100\n", 550, "max\n").inactive_file, 105);
+    cr_expect_eq(follow_after(CGROUP_MOST_LAG_S, "1100\n", 500, "max\n").inactive_file, 105);
+    cr_expect_eq(follow_after(1, "1100\n", 500, "9000\n").inactive_file, 105);
 }
 
 Test(cgroup, without_a_limit_or_a_controller_nothing_is_made_up) {
