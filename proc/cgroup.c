@@ -282,6 +282,13 @@ double cgroup_read_usage(const cgroup *group) {
     return group->version ? read_bytes(group->usage_file) : NAN;
 }
 
+static double read_least_limit(const cgroup *group) {
+    double least = INFINITY;
+    for (size_t i = 0; i < group->depth; i++)
+        least = fmin(least, as_limit(read_bytes(group->limit_files[i])));
+    return least;
+}
+
 cgroup_memory cgroup_read(const cgroup *group) {
     cgroup_memory memory = {.usage = NAN, .inactive_file = NAN, .limit = INFINITY};
     if (!group->version)
@@ -292,16 +299,15 @@ cgroup_memory cgroup_read(const cgroup *group) {
     memory.inactive_file = fields_number(stat, file_names[group->version].inactive_key);
     /* Version 1 also tells of ancestors that are out of our sight. */
     double inherited = fields_number(stat, "hierarchical_memory_limit ");
-    memory.limit = as_limit(inherited);
-    for (size_t i = 0; i < group->depth && !(inherited >= UNLIMITED); i++)
-        memory.limit = fmin(memory.limit, as_limit(read_bytes(group->limit_files[i])));
+    if (!(inherited >= UNLIMITED))
+        memory.limit = fmin(as_limit(inherited), read_least_limit(group));
     return memory;
 }
 
 cgroup_memory cgroup_follow(const cgroup *group, cgroup_follower *follower, double own_bytes,
                             int64_t now_ns) {
     cgroup_memory memory = follower->last;
-    if (now_ns < follower->due_ns && isinf(memory.limit)) {
+    if (now_ns < follower->due_ns && isinf(memory.limit) && isinf(read_least_limit(group))) {
         memory.usage = cgroup_read_usage(group);
         double unexplained =
             memory.usage - follower->last.usage - (own_bytes - follower->own_bytes);

@@ -37,13 +37,13 @@ double cgroup_read_usage(const cgroup *group);
 /* Starts as zeros. */
 typedef struct {
     cgroup_memory last;
-    double own_bytes; /* then */
+    double own_bytes; /* when that was read */
     int64_t due_ns;
 } cgroup_follower;
 
-/* As cgroup_read, for a caller that can wait to learn of a new limit. Without one the dear
- * memory.stat is left out, for as long as the change in `own_bytes`, a member's anonymous memory,
- * explains the change in use to within the tolerance. */
+/* As cgroup_read, for a caller that can do with an older size of the file cache. While no limit is
+ * in sight, the dear memory.stat is left out for as long as the change in `own_bytes`, a member's
+ * anonymous memory, explains the change in use to within the tolerance. */
 cgroup_memory cgroup_follow(const cgroup *group, cgroup_follower *follower, double own_bytes,
                             int64_t now_ns);
 

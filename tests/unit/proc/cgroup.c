@@ -70,12 +70,13 @@ Test(cgroup, version_1_wins_where_both_are_mounted_and_knows_hidden_ancestors) {
 
 static cgroup_memory follow_after(int seconds, const char *use, double own_bytes,
                                   const char *limit) {
-    folder_write("cg/memory.max", limit);
+    folder_write("cg/memory.max", "max\n");
     folder_write("cg/memory.current", "1100\n");
     folder_write("cg/memory.stat", "inactive_file 100\n");
     cgroup group = open_here("0::/\n", v2_mount);
     cgroup_follower follower = {0};
     cr_expect_eq(cgroup_follow(&group, &follower, 500, NS_PER_S).inactive_file, 100);
+    folder_write("cg/memory.max", limit);
     folder_write("cg/memory.current", use);
     folder_write("cg/memory.stat", "inactive_file 105\n");
     cgroup_memory memory = cgroup_follow(&group, &follower, own_bytes, (1 + seconds) * NS_PER_S);
@@ -92,7 +93,8 @@ Test(cgroup, the_cache_is_read_again_after_other_change_or_a_while_or_under_a_li
     cr_expect_eq(follow_after(1, "1150\n", 500, "max\n").inactive_file, 105);
     cr_expect_eq(follow_after(1, "1100\n", 550, "max\n").inactive_file, 105);
     cr_expect_eq(follow_after(CGROUP_MOST_LAG_S, "1100\n", 500, "max\n").inactive_file, 105);
-    cr_expect_eq(follow_after(1, "1100\n", 500, "9000\n").inactive_file, 105);
+    cgroup_memory limited = follow_after(1, "1100\n", 500, "9000\n");
+    cr_expect(limited.inactive_file == 105 && limited.limit == 9000);
 }
 
 Test(cgroup, without_a_limit_or_a_controller_nothing_is_made_up) {
