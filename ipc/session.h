@@ -14,7 +14,8 @@ typedef struct {
     void (*on_open)(void *context);
     /* The event's time has been moved to our own monotonic clock. May be NULL. */
     void (*on_event)(void *context, const nettrace_event *event);
-    /* After each run of events; `whole` says that no block is part read. May be NULL. */
+    /* After each run of events, which may be empty; `whole` says that no block is part read. May be
+     * NULL. */
     void (*on_batch)(void *context, bool whole);
     /* The last call. `failure` is NULL when the stream merely ended. */
     void (*on_close)(void *context, const error *failure);

@@ -40,7 +40,7 @@ int limits_open_fd_folder(const process *target) {
 double limits_count_fds(int fd_folder) {
     /* From Linux 6.2 the folder's size is the count, and anyone may read it. */
     struct stat status;
-    if (fstat(fd_folder, &status) == 0 && status.st_size > 0)
+    if (fd_folder >= 0 && fstat(fd_folder, &status) == 0 && status.st_size > 0)
         return (double)status.st_size;
     DIR *folder = file_list_at(fd_folder, ".");
     if (!folder)

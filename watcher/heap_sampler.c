@@ -11,7 +11,7 @@
 /* Of a core. A heap of many regions, or a GC with many heaps, takes longer to read. */
 #define MOST_CPU_SHARE 0.003
 /* Where the CPU clock is coarse, most reads seem to take no time. */
-#define LEAST_COST_MS 0.001
+#define LEAST_COST_MS 0.01
 #define STARTING_NS (10 * NS_PER_S)
 /* So that one long GC is not taken for a storm. */
 #define JUDGED_NS (5 * NS_PER_S)

@@ -35,5 +35,5 @@ bool heap_sampler_read(heap_sampler *self, vital_set wanted, double values[VITAL
 uint64_t heap_sampler_pace(const heap_sampler *self, uint64_t delay_ms);
 /* Whether a read now keeps within its share of a core. Other rules may be polled more often. */
 bool heap_sampler_is_rested(const heap_sampler *self);
-/* Makes that so until the next read. */
+/* Lets the next read come at once. */
 void heap_sampler_end_rest(heap_sampler *self);

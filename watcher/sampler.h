@@ -20,8 +20,8 @@ typedef struct {
     bool (*awaits_counters)(void *context); /* the runtime's next tick is to be expected */
 } sampler_callbacks;
 
-/* `follows_trend` is for a run with rules or a verdict. Others read what changes slowly less often.
- */
+/* `follows_trend` is for a run that has rules or takes memory maps. Any other reads the limits and
+ * the file cache less often. */
 sampler *sampler_new(uv_loop_t *loop, const target *watched, vital_set wanted, double interval_s,
                      bool follows_trend, sampler_callbacks callbacks);
 void sampler_free(sampler *reader);
