@@ -8,7 +8,12 @@ static app start_clinic(const char *ailment, int runtime) {
         (app_options){.name = "Clinic", .runtime = runtime, .arguments = WORDS(ailment)});
 }
 
+/* All the steps together may take longer than one wait allows, so each has its own. */
 static json_t *result_of(child *run) {
+    while (child_running(run)) {
+        size_t lines = count_of(child_stderr(run), "\n");
+        WAIT_UNTIL(!child_running(run) || count_of(child_stderr(run), "\n") > lines);
+    }
     return json_parse(child_stdout(EXPECT_EXIT(run, DONE)));
 }
 
@@ -102,7 +107,6 @@ static void check_method(const char *ailment, const char *kind, const char *meth
     app clinic = start_clinic(ailment, 10);
     child *run =
         INVESTIGATE("-p", clinic.pid, "--duration", "40s", "--max-pause", "1m", "--format", "json");
-    WAIT_FOR(run, count_of(child_stderr(run), "taking a snapshot") >= 2);
     CHECK(method_named(culprit_of(result_of(run), kind), method));
 }
 
