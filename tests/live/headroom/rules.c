@@ -8,10 +8,10 @@ static void check_leak_is_caught(int runtime, const char *const *environment, co
     await_event(watcher, "armed", 0);
     app_do(&target, leak);
     await_event(watcher, "captured", 0);
-    CHECK(child_running(target.process));
+    // The leak goes on, so from here the target may die at any moment.
     EXPECT_EXIT(watcher, DONE);
+    check_dumps_in(".", 1);
     CHECK(!said(watcher, "may never fire") && !said(watcher, "may miss"));
-    child_signal(target.process, SIGKILL);
 }
 
 static void check_managed_leak(int runtime) {
