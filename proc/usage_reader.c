@@ -39,7 +39,7 @@ usage_reader *usage_reader_new(const process *target) {
     reader->target = target;
     reader->statm = openat(target->folder, "statm", O_RDONLY | O_CLOEXEC);
     reader->status = openat(target->folder, "status", O_RDONLY | O_CLOEXEC);
-    reader->fd_folder = limits_open_fd_folder(target);
+    reader->fd_folder = -1;
     reader->page_size = (double)sysconf(_SC_PAGESIZE);
     reader->has_cpu_clock = clock_getcpuclockid(target->pid, &reader->cpu_clock) == 0;
     return reader;
@@ -121,6 +121,12 @@ static double read_memory_share(usage_reader *reader, const process_usage *usage
     return 100 * fmax(fullest.used / fullest.limit, usage->rss / reader->physical_memory);
 }
 
+static double count_fds(usage_reader *reader) {
+    if (reader->fd_folder < 0)
+        reader->fd_folder = limits_open_fd_folder(reader->target);
+    return limits_count_fds(reader->fd_folder);
+}
+
 static double read_cpu_seconds(const usage_reader *reader) {
     struct timespec used;
     if (reader->has_cpu_clock && clock_gettime(reader->cpu_clock, &used) == 0)
@@ -166,6 +172,6 @@ bool usage_reader_read(usage_reader *reader, unsigned parts, int64_t now_ns, pro
     if (parts & USAGE_LIMITS)
         usage->memory = read_memory_share(reader, usage, is_unlimited);
     if (parts & USAGE_FDS)
-        usage->fds = limits_count_fds(reader->fd_folder);
+        usage->fds = count_fds(reader);
     return true;
 }
