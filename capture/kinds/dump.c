@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/memory.h"
 #include "capture/dump_plan.h"
+#include "capture/dump_refusal.h"
 #include "capture/method.h"
 #include "ipc/commands.h"
 #include "memory/clr/runtime.h"
@@ -23,6 +24,7 @@ enum {
     DUMP_START_TIMEOUT_S = 10,
     /* Those at which it is busy do not count: it may be starved of CPU. */
     MOST_BUSY_POLLS = 2 * IPC_BUSY_TIMEOUT_MS / POLL_MS,
+    MOST_TRIES = 10,
 };
 
 typedef struct {
@@ -32,6 +34,11 @@ typedef struct {
     int polls_without_writer, busy_polls;
     int64_t asked_ns;
     bool may_be_whole, target_died;
+
+    int tries;
+    bool asks_again;
+    error refusal;   /* of the last try */
+    double pause_ms; /* of all tries */
 
     poller *size; /* in JOB_RUNNING */
     double written, expected;
@@ -64,7 +71,13 @@ static void free_size_reader(void *context) {
 static bool check(capture_job *job, error *err) {
     dump *self = job->state;
     const capture_options *options = &job->request.options;
-    if (!dump_plan_make(&self->plan, job->watched, job->path.data, options, &job->warning, err))
+    if (self->tries) {
+        job->result.status = CAPTURE_FAILED;
+        job->result.was_under_way = true;
+        job->result.pause_ms = self->pause_ms;
+    }
+    error *warning = self->tries ? &(error){0} : &job->warning;
+    if (!dump_plan_make(&self->plan, job->watched, job->path.data, options, warning, err))
         return false;
     if (!(options->dump_flags & DUMP_CRASH_REPORT))
         return true;
@@ -75,9 +88,13 @@ static bool check(capture_job *job, error *err) {
     return dump_plan_check_report(&self->plan, err);
 }
 
-static void note_pause(capture_job *job) {
-    const dump *self = job->state;
-    job->result.pause_ms = (double)ns_to_delay_ms(clock_steady_ns() - self->asked_ns);
+/* Returns that of this try. */
+static double note_pause(capture_job *job) {
+    dump *self = job->state;
+    double pause_ms = (double)ns_to_delay_ms(clock_steady_ns() - self->asked_ns);
+    self->pause_ms += pause_ms;
+    job->result.pause_ms = self->pause_ms;
+    return pause_ms;
 }
 
 static void finish(capture_job *job) {
@@ -109,6 +126,7 @@ static void on_poll(void *context) {
         timer_start(self->poll, self->request ? POLL_MS : POLL_AFTER_ANSWER_MS);
     } else if (target_has_exited(job->watched)) {
         self->target_died = self->may_be_whole = true;
+        self->asks_again = false;
         error_set(failure, ERROR_INCOMPLETE, "the target died during its dump");
         error_set_remedy(failure, "if it was near its memory limit, dump at a lower threshold");
         finish(job);
@@ -131,8 +149,11 @@ static void on_answer(void *context, ipc_answer *answer) {
     capture_job *job = context;
     dump *self = job->state;
     self->request = NULL;
-    note_pause(job);
+    double pause_ms = note_pause(job);
     self->may_be_whole = ipc_read_dump_answer(answer, &job->result.failure);
+    self->refusal = job->result.failure;
+    self->asks_again = !self->may_be_whole && !answer->failure && self->tries < MOST_TRIES &&
+                       dump_refusal_may_pass(job->watched, self->refusal.cause, pause_ms);
     /* A dying process closes its sockets a moment before the kernel calls it dead. */
     if (self->may_be_whole)
         finish(job);
@@ -142,9 +163,15 @@ static void on_answer(void *context, ipc_answer *answer) {
 
 static void start(capture_job *job) {
     dump *self = job->state;
+    if (self->tries && job->is_unwanted) {
+        job->result.failure = self->refusal;
+        capture_conclude(job);
+        return;
+    }
     job->result.status = CAPTURE_FAILED;
     job->result.was_under_way = true;
-    if (self->plan.pause[0])
+    self->polls_without_writer = self->busy_polls = 0;
+    if (++self->tries == 1 && self->plan.pause[0])
         capture_note(job, self->plan.pause);
     self->expected = self->plan.expected_bytes;
     size_reader *reader = must_alloc(sizeof *reader);
@@ -193,6 +220,8 @@ static void conclude(capture_job *job) {
     } else if (!result->failure.code || failure.code == ERROR_OVER_CAP) {
         result->failure = failure;
     }
+    job->repeats = self->asks_again;
+    self->asks_again = false;
     dump_plan_close(plan);
 }
 
