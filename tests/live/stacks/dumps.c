@@ -124,8 +124,8 @@ LIVE_TEST(stacks, text_leads_with_the_deadlock_and_gives_messages_only_when_aske
     CHECK(contains(read_file("stacks.txt"), "Exception: the password is \\x1bswordfish\n"));
 }
 
-static const char *stacks_of_crash(int runtime, const char *command) {
-    const char *dump = scratch_path(format("work/%d.dmp", runtime));
+// Returns what the app and its createdump wrote to stderr.
+static const char *crash(int runtime, const char *command, const char *dump) {
     app stuck = app_start((app_options){
         .name = "Stuck",
         .runtime = runtime,
@@ -133,6 +133,17 @@ static const char *stacks_of_crash(int runtime, const char *command) {
                              format("DOTNET_DbgMiniDumpName=%s", dump), SMALL_STACKS)});
     CHECK(write(stuck.command_fd, command, strlen(command)) > 0);
     CHECK(child_wait(stuck.process) < 0);
+    return child_stderr(stuck.process);
+}
+
+// The runtime prints an overflow's stack on a thread of its own, and createdump gives up if that
+// thread ends while the others are being stopped.
+static const char *stacks_of_crash(int runtime, const char *command) {
+    const char *dump = scratch_path(format("work/%d.dmp", runtime));
+    for (int crashes = 1; !exists(dump); crashes++) {
+        const char *output = crash(runtime, command, dump);
+        CHECK(exists(dump) || (contains(output, "Problem suspending thread") && crashes < 10));
+    }
     return child_stdout(EXPECT_EXIT(CLRWATCH("stacks", dump), DONE));
 }
 
