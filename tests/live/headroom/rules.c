@@ -8,8 +8,9 @@ static void check_leak_is_caught(int runtime, const char *const *environment, co
     await_event(watcher, "armed", 0);
     app_do(&target, leak);
     await_event(watcher, "captured", 0);
-    // The leak goes on, so from here the target may die at any moment.
     EXPECT_EXIT(watcher, DONE);
+    // The leak goes on, so the target may be dead by now. It must have lived to answer.
+    CHECK(!said(watcher, "died during its dump"));
     check_dumps_in(".", 1);
     CHECK(!said(watcher, "may never fire") && !said(watcher, "may miss"));
 }
