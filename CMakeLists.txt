@@ -63,9 +63,11 @@ if(CLRWATCH_SMALL)
       "memory/(heap_source|strings_source|inspect/string_holders)"
       "output/(csv|profile_stacks|sample_writer)"
       "proc/(fields|map_|smaps\\.c)")
-  # arm64's code is larger, and its file grows in steps of 64 KiB.
+  # arm64's code is larger, and its file grows in steps of 64 KiB. Its frame pointers, which x86-64
+  # leaves out by default, would take 28 KB.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
     list(FILTER hot_paths INCLUDE REGEX "^(analysis/heap|ipc/wire|memory/clr)")
+    target_compile_options(clrwatch_core PRIVATE -fomit-frame-pointer)
   endif()
   set(cold_sources ${core_sources})
   foreach(source IN LISTS core_sources)
