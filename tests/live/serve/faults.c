@@ -82,6 +82,8 @@ static void check_comings_and_goings(int rounds) {
     service server = SERVE("-n", name, "--counters", "System.Runtime", "--record", "recordings",
                            "--dump-when", "heap > 1GB");
     WAIT_FOR(server.process, said(server.process, "waiting for"));
+    // The first scrape opens a descriptor that stays, to count our own.
+    CHECK(own_value(server, "clrwatch_targets") == 0);
     size_t at_first = count_descriptors(server);
     for (int round = 0; round < rounds; round++)
         come_and_go(server, name);
