@@ -238,13 +238,14 @@ static void check_row(const row *tried, const char *folder, const char *const *e
     CHECK_MSG(matches(seen, tried->expected), "%s\ngave no %s", line, tried->expected);
 }
 
-static void check_table(const row *rows, int runtime) {
+#define EVERY_WORK WORDS("pace", "1", "wait", "spin", "allocate", "throw")
+/* A dump that falls inside a GC is read with exit code 4. */
+#define WORK_WITHOUT_GCS WORDS("pace", "1", "wait", "spin")
+
+static void check_table(const row *rows, int runtime, const char *const *work) {
     const char *name = unique_name("Busy");
     app busy = app_start(
-        (app_options){.name = "Busy",
-                      .runtime = runtime,
-                      .alias = name,
-                      .arguments = WORDS("pace", "1", "wait", "spin", "allocate", "throw")});
+        (app_options){.name = "Busy", .runtime = runtime, .alias = name, .arguments = work});
     make_folder("bin", 0700);
     CHECK(symlink(clrwatch_binary(), "bin/clrwatch") == 0);
     copy_tree(STORED_TRACE, "t.nettrace");
@@ -258,21 +259,21 @@ static void check_table(const row *rows, int runtime) {
     app_exit(&busy);
 }
 
-#define TABLE(rows)                                                                                \
+#define TABLE(rows, work)                                                                          \
     LIVE_TEST(official_lines, rows) {                                                              \
-        check_table(rows, 8);                                                                      \
+        check_table(rows, 8, work);                                                                \
     }
-TABLE(counters)
-TABLE(live_traces)
-TABLE(stored_traces)
-TABLE(dumps)
-TABLE(heaps_and_stacks)
-TABLE(procdump)
+TABLE(counters, EVERY_WORK)
+TABLE(live_traces, EVERY_WORK)
+TABLE(stored_traces, EVERY_WORK)
+TABLE(dumps, WORK_WITHOUT_GCS)
+TABLE(heaps_and_stacks, EVERY_WORK)
+TABLE(procdump, EVERY_WORK)
 
 LIVE_TEST(full_official_lines, traces_on_10) {
-    check_table(live_traces, 10);
+    check_table(live_traces, 10, EVERY_WORK);
 }
 
 LIVE_TEST(full_official_lines, dumps_on_10) {
-    check_table(dumps, 10);
+    check_table(dumps, 10, WORK_WITHOUT_GCS);
 }
