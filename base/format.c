@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,10 +20,40 @@ static short_text format_whole(int64_t value) {
     return out;
 }
 
+/* The fewest decimals that read back as the value, as printf would give them. Whole numbers of 128
+ * bits hold every step exactly from 1e-4, below which printf turns to exponents, to 1e15. */
+static short_text format_fraction(double value) {
+    __extension__ typedef unsigned __int128 wide;
+    int exponent = 0;
+    wide scaled = (uint64_t)(frexp(fabs(value), &exponent) * 0x1p53);
+    int shift = DBL_MANT_DIG - exponent;
+    wide digits, miss, step = 1; /* from one double to the next, in the scale of `scaled` */
+    size_t decimals = 0;
+    do {
+        scaled *= 10;
+        step *= 10;
+        decimals++;
+        wide just_under_half = ((wide)1 << (shift - 1)) - 1;
+        digits = (scaled + just_under_half + (scaled >> shift & 1)) >> shift; /* ties go to even */
+        miss = digits << shift > scaled ? (digits << shift) - scaled : scaled - (digits << shift);
+    } while (2 * miss >= step);
+
+    short_text out = {{'-'}};
+    char *start = out.text + (value < 0);
+    size_t point = fabs(value) < 1 ? 1 : strlen(format_whole((int64_t)fabs(value)).text);
+    uint64_t rest = (uint64_t)digits;
+    for (size_t i = point + decimals; i-- > 0; rest /= 10)
+        start[i + (i >= point)] = (char)('0' + rest % 10);
+    start[point] = '.';
+    return out;
+}
+
 short_text format_exact(double value) {
     short_text out;
     if (fabs(value) < 1e15 && value == floor(value))
         return format_whole((int64_t)value);
+    if (fabs(value) < 1e15 && fabs(value) >= 1e-4)
+        return format_fraction(value);
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(out.text, sizeof out.text, "%.*g", precision, value);
         if (precision == 17 || strtod(out.text, NULL) == value)

@@ -77,6 +77,35 @@ Test(format, exact_numbers_read_back_the_same) {
     }
 }
 
+static void check_against_printf(double value) {
+    char wanted[32];
+    int precision = 15;
+    do
+        snprintf(wanted, sizeof wanted, "%.*g", precision++, value);
+    while (strtod(wanted, NULL) != value);
+    if (strcmp(format_exact(value).text, wanted) != 0)
+        cr_assert_fail("%a gave %s, not %s", value, format_exact(value).text, wanted);
+}
+
+static void check_neighbours(double value) {
+    check_against_printf(nextafter(value, 0));
+    check_against_printf(value);
+    check_against_printf(-nextafter(value, INFINITY));
+}
+
+Test(format, fractions_are_as_printf_gives_them) {
+    for (int power = -20; power < 55; power++)
+        check_neighbours(ldexp(1, power));
+    for (int power = -6; power < 17; power++)
+        check_neighbours(pow(10, power));
+    seeded random = {4};
+    for (int round = 0; round < 5000; round++) {
+        double mantissa = (double)(seeded_next(&random) >> 11 | 1ULL << 52);
+        check_neighbours(ldexp(mantissa, -(int)(seeded_next(&random) % 72)));
+        check_neighbours((double)(seeded_next(&random) % 1000000 + 1) / pow(10, round % 10));
+    }
+}
+
 Test(format, groups_rounds_and_stamps) {
     expect_text(format_grouped(8634016).text, "8,634,016");
     expect_text(format_grouped(-1000.6344).text, "-1,000.634");
