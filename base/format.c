@@ -20,8 +20,9 @@ static short_text format_whole(int64_t value) {
     return out;
 }
 
-/* The fewest decimals that read back as the value, as printf would give them. Whole numbers of 128
- * bits hold every step exactly from 1e-4, below which printf turns to exponents, to 1e15. */
+/* For a value that is not whole, from 1e-4 (below which printf uses an exponent) to 1e15: the
+ * fewest decimals that read back as it. There are at most 20, so 128 bits hold the products
+ * exactly. The gap below a power of two is half as wide, but those in range come out exact. */
 static short_text format_fraction(double value) {
     __extension__ typedef unsigned __int128 wide;
     int exponent = 0;
