@@ -11,6 +11,11 @@
 /* Two ticks that share a second may have been sorted either way round. */
 #define KEPT_METHODS_SHARE 0.95
 
+typedef struct {
+    uint64_t tick; /* the number of the last that had the series */
+    int64_t echo_before_ms;
+} sighting;
+
 struct log_player {
     log_rows *rows;
     const log_facts *facts;
@@ -20,7 +25,7 @@ struct log_player {
         size_t count, capacity;
     } tick;
     struct {
-        uint64_t *items; /* by series: the number of the last tick that had it */
+        sighting *items; /* by series */
         size_t capacity;
     } seen;
     uint64_t ticks;
@@ -55,30 +60,45 @@ vital_set log_shown_vitals(const log_facts *facts) {
     return facts->own_vitals ? facts->own_vitals | facts->traits.columns : facts->derived_vitals;
 }
 
-/* A tick ends at a pause, or where a series comes again. Returns the row after it. */
+/* An echo adds to the rates of its tick, and only repeats its levels. */
+static void count_sample(log_player *self, const sample *taken, bool is_echo) {
+    const runtime_counter *counter = log_rows_counter(self->rows, taken->series->id);
+    if (counter && (!is_echo || taken->series->kind == SERIES_INCREASE))
+        runtime_figures_add(&self->counted, counter, taken);
+}
+
+/* A tick ends at a pause, or where a series comes again other than as an echo. Returns the row
+ * after it. */
 static const log_row *gather_tick(log_player *self, const log_row *row, error *err) {
     double interval_s = self->facts->interval_s;
     int pid = row->pid;
+    /* Ticks that were held up come in pairs too, but after a longer step. */
+    bool takes_echo = self->facts->has_echoes &&
+                      (!self->ticks || (double)(row->unix_ms - self->last_ms) <= 1500 * interval_s);
     self->tick.count = 0;
     self->ticks++;
     for (int64_t last_ms = row->unix_ms; row; row = log_rows_peek(self->rows, err)) {
         self->seen.items = array_reserve(self->seen.items, &self->seen.capacity,
-                                         (size_t)row->series_id + 1, sizeof(uint64_t));
-        if (self->seen.items[row->series_id] == self->ticks || row->pid != pid ||
+                                         (size_t)row->series_id + 1, sizeof(sighting));
+        sighting *seen = &self->seen.items[row->series_id];
+        bool is_repeat = seen->tick == self->ticks;
+        if ((is_repeat && row->unix_ms >= seen->echo_before_ms) || row->pid != pid ||
             (double)(row->unix_ms - last_ms) > interval_s * 1000 / 4)
             break;
-        self->seen.items[row->series_id] = self->ticks;
+        *seen = (sighting){self->ticks,
+                           row->unix_ms + (takes_echo && !is_repeat ? LOG_MAX_ECHO_MS : 0)};
         last_ms = row->unix_ms;
         double span_s = row->span_s > 0 ? row->span_s : interval_s;
         /* A steady time of 0 means none. */
         int64_t steady_ns = (row->unix_ms - self->facts->first_ms) * NS_PER_MS + NS_PER_S;
-        *(sample *)ARRAY_PUSH(&self->tick) =
-            (sample){.series = series_by_id(log_rows_series(self->rows), row->series_id),
-                     .time = {steady_ns, row->unix_ms},
-                     .value = row->value,
-                     .span_s = span_s,
-                     .total = NAN,
-                     .at_our_pace = span_s == interval_s};
+        sample *taken = ARRAY_PUSH(&self->tick);
+        *taken = (sample){.series = series_by_id(log_rows_series(self->rows), row->series_id),
+                          .time = {steady_ns, row->unix_ms},
+                          .value = row->value,
+                          .span_s = span_s,
+                          .total = NAN,
+                          .at_our_pace = span_s == interval_s};
+        count_sample(self, taken, is_repeat);
         log_rows_drop(self->rows);
     }
     return row;
@@ -86,11 +106,6 @@ static const log_row *gather_tick(log_player *self, const log_row *row, error *e
 
 static void work_out_figures(log_player *self, double figures[FIGURE_COUNT]) {
     const sample *end = self->tick.items + self->tick.count;
-    for (const sample *each = self->tick.items; each < end; each++) {
-        const runtime_counter *counter = log_rows_counter(self->rows, each->series->id);
-        if (counter)
-            runtime_figures_add(&self->counted, counter, each);
-    }
     runtime_figures_take(&self->counted, figures);
     for (vital_id id = 0; id < VITAL_COUNT; id++)
         if (self->facts->own_vitals & VITAL_BIT(id))

@@ -36,7 +36,7 @@ typedef struct {
     /* And in order of time. */
     int64_t sorted_ms;
     uint32_t doubled;
-    bool is_doubled;
+    bool is_doubled, has_echo;
 } series_state;
 
 struct log_rows {
@@ -57,6 +57,7 @@ struct log_rows {
         uint64_t offset;
         bool has_ended, stepped_back;
         uint64_t rows, repeats, neighbours;
+        int64_t rates, spare_rates; /* of the runtime's EventCounters */
         uint32_t last_id;
         int last_pid, quick_changes; /* of pid, within a second of the one before */
         int64_t changed_ms;
@@ -127,10 +128,21 @@ static int64_t offset_in_unit(const log_rows *self, const series_state *state, i
     return (int64_t)fmin(offset_ms, (double)self->unit_ms - 1);
 }
 
+/* Ticks that jitter across a second share one too, but leave another empty. */
+static void count_spare_rate(log_rows *self, const series_state *state, log_row row) {
+    if (!state->counter || !(row.span_s >= 1) ||
+        series_by_id(self->table, row.series_id)->source != SOURCE_EVENT_COUNTER)
+        return;
+    int64_t step_ms = row.unix_ms - state->read_ms;
+    self->pass.rates++;
+    self->pass.spare_rates += (step_ms < LOG_MAX_ECHO_MS) - ((double)step_ms > 1500 * row.span_s);
+}
+
 static bool on_row(void *context, log_row row, error *err) {
     log_rows *self = context;
     series_state *state = state_of(self, row.series_id);
     undo_end_of_summer_time(self, state, &row);
+    count_spare_rate(self, state, row);
     state->nth = row.unix_ms == state->read_ms ? state->nth + 1 : 0;
     state->read_ms = row.unix_ms;
     self->pass.repeats += state->nth > 0;
@@ -290,6 +302,13 @@ static void settle_interval(log_rows *self, int64_t *steps_ms, size_t count) {
             : round(step_ms / unit_ms) * unit_ms / 1000;
 }
 
+/* Logs that were joined step back in time, which is all that tells their overlap from echoes. */
+static bool has_echoes(const log_rows *self) {
+    vital_set since_net6 = VITAL_BIT(VITAL_HEAP_COMMITTED) | VITAL_BIT(VITAL_GC_PAUSE);
+    return self->pass.spare_rates > self->pass.rates / 8 && self->lag_ms < USUAL_LAG_MS &&
+           !self->unit_ms && !self->facts.own_vitals && !(self->facts.derived_vitals & since_net6);
+}
+
 /* Goes through the start of an orderly log, and all of any other. */
 static bool check_steps(log_rows *self, error *err) {
     bool is_orderly = self->lag_ms < USUAL_LAG_MS && self->pass.repeats <= self->pass.rows / 8;
@@ -298,11 +317,17 @@ static bool check_steps(log_rows *self, error *err) {
     int64_t steps_ms[STEP_COUNT];
     size_t count = 0;
     self->is_surveyed = true;
+    self->facts.has_echoes = has_echoes(self);
     log_rows_rewind(self);
     for (const log_row *row;
          (count < STEP_COUNT || !is_orderly) && (row = log_rows_peek(self, err));
          log_rows_drop(self)) {
         series_state *state = &self->known.items[row->series_id];
+        if (self->facts.has_echoes && !state->has_echo &&
+            row->unix_ms - state->sorted_ms < LOG_MAX_ECHO_MS) {
+            state->has_echo = true;
+            continue;
+        }
         if (row->unix_ms == state->sorted_ms) {
             state->doubled += !state->is_doubled;
             state->is_doubled = true;
@@ -321,7 +346,7 @@ static bool check_steps(log_rows *self, error *err) {
         if (!state->is_doubled ||
             (double)(row->unix_ms - state->sorted_ms) > 1500 * self->facts.traits.least_span_s)
             state->doubled = 0;
-        state->is_doubled = false;
+        state->is_doubled = state->has_echo = false;
         state->sorted_ms = row->unix_ms;
     }
     settle_interval(self, steps_ms, count);

@@ -10,6 +10,9 @@
 /* Twice as many as a spreadsheet holds. */
 #define LOG_MAX_HELD_ROWS (2U << 20)
 
+/* .NET Core 3.1 and 5 often follow a tick with a second one, its echo, about 2 ms later. */
+#define LOG_MAX_ECHO_MS 50
+
 /* Like pread(): 0 at the end, or -1 with the error filled in. */
 typedef struct {
     void *context;
@@ -24,6 +27,7 @@ typedef struct {
     vital_set own_vitals;     /* that it has under our names */
     vital_set derived_vitals; /* that follow from the runtime's counters */
     bool has_counters;        /* other than vitals */
+    bool has_echoes;
     bool guessed_date_order, lost_seconds, clock_went_back;
 } log_facts;
 

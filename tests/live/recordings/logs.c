@@ -38,8 +38,9 @@ static void check_official_log(int runtime, const char *as) {
     app leaky = start_leaking(runtime);
     child *peer = peer_start(&leaky, WORDS("--format", as, "-o", path));
     const char *size = runtime >= 9 ? "memory.working_set" : "Working Set";
-    WAIT_FOR(peer, count_of(read_file(path), size) >= 6);
-    WAIT_FOR(peer, count_of(read_file(path), size) >= 12);
+    size_t rows_each_second = runtime == 3 ? 2 : 1; // .NET Core 3.1 often ticks twice
+    for (size_t rows = 6; rows <= 12 * rows_each_second; rows += 6)
+        WAIT_FOR(peer, count_of(read_file(path), size) >= rows);
     child_signal(peer, SIGKILL);
     child_wait(peer);
     child_signal(leaky.process, SIGKILL);

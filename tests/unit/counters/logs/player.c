@@ -240,6 +240,72 @@ Test(logs, a_long_gc_is_neither_a_restart_nor_an_overlap) {
     cr_expect(!result.failure.code && result.processes == 1, "%s", result.failure.cause);
 }
 
+/* As .NET Core 3.1 gives it: each tick is followed at once by one that counts nearly nothing. */
+static void add_echoing_log(buffer *out, int start_s, bool has_fractions, const char *size_name) {
+    for (int row = 0; row < 40; row++) {
+        bool is_echo = row % 2;
+        const char *fraction = !has_fractions ? "" : is_echo ? ".502" : ".500";
+        buffer_printf(
+            out,
+            "2026-01-05 10:00:%02d%s,System.Runtime,%s (MB),Metric,50\n"
+            "2026-01-05 10:00:%02d%s,System.Runtime,Allocation Rate (B / 1 sec),Rate,%d\n",
+            start_s + row / 2, fraction, size_name, start_s + row / 2, fraction,
+            is_echo ? 40 : 3000);
+    }
+}
+
+Test(logs, the_echo_of_a_tick_is_counted_with_it) {
+    for (int has_fractions = 0; has_fractions < 2; has_fractions++) {
+        buffer text = {0};
+        add_echoing_log(&text, 0, has_fractions, "Working Set");
+        outcome result = play(&text);
+        cr_assert(!result.failure.code, "%s", result.failure.cause);
+        cr_expect(result.processes == 1 && result.samples == 80);
+        expect_near(result.facts.interval_s, 1);
+        expect_near(result.latest[VITAL_ALLOC], 3040);
+        expect_near(result.latest[VITAL_RSS], 50e6);
+    }
+}
+
+Test(logs, an_overlap_is_not_taken_for_echoes) {
+    buffer joined = {0};
+    add_echoing_log(&joined, 0, false, "Working Set");
+    add_echoing_log(&joined, 5, false, "Working Set");
+    expect_part(play(&joined).failure.cause, "two values");
+    buffer of_net6 = {0};
+    add_echoing_log(&of_net6, 0, false, "GC Committed Bytes");
+    expect_part(play(&of_net6).failure.cause, "two values");
+}
+
+static void add_rate(buffer *out, int ms, const char *name) {
+    buffer_printf(out, "2026-01-05 10:00:%02d.%03d,System.Runtime,%s,Rate,1000\n", ms / 1000,
+                  ms % 1000, name);
+}
+
+Test(logs, ticks_that_share_a_second_by_jitter_are_not_added_up) {
+    buffer text = {0};
+    for (int tick = 0; tick < 30; tick++)
+        add_rate(&text, 1000 * (tick - (tick % 3 == 2)), "Allocation Rate (B / 1 sec)");
+    expect_near(play(&text).latest[VITAL_ALLOC], 1000);
+}
+
+Test(logs, meters_have_no_echoes) {
+    buffer text = {0};
+    for (int row = 0; row < 60; row++)
+        add_rate(&text, row / 2 * 1000, "dotnet.gc.heap.total_allocated (By / 1 sec)");
+    expect_part(play(&text).failure.cause, "two values");
+}
+
+Test(logs, a_tick_has_one_echo_at_most) {
+    buffer text = {0};
+    add_echoing_log(&text, 0, true, "Working Set");
+    for (int row = 0; row < 9; row++)
+        add_rate(&text, 20500 + row, "Allocation Rate (B / 1 sec)");
+    outcome result = play(&text);
+    cr_assert(!result.failure.code, "%s", result.failure.cause);
+    expect_near(result.latest[VITAL_ALLOC], 1000);
+}
+
 Test(logs, each_generation_of_names_gives_the_same_vitals) {
     static const char *const rows[][4] = {
         {"Allocation Rate (Bytes / sec),Rate,500", "Gen 0 GC / sec,Rate,1.5",
