@@ -6,6 +6,8 @@
 #define MIB 1048576.0
 #define LIMIT_100_MIB "COMPlus_GCHeapHardLimit=6400000"
 #define LIMIT_300_MIB "COMPlus_GCHeapHardLimit=12C00000"
+/* How much the app allocates between GCs, which otherwise follows the size of the CPU's cache. */
+#define GEN0_20_MIB "COMPlus_GCgen0size=1400000"
 
 #define ON(suite, check, runtime)                                                                  \
     LIVE_TEST(suite, check##_on_##runtime) {                                                       \

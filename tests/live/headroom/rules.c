@@ -96,7 +96,8 @@ LIVE_TEST(memory_rule, a_target_that_is_not_dumpable_is_said_when_arming) {
 
 LIVE_TEST(full_memory_rule, a_runtime_without_counters_ends_a_heap_rule_with_4) {
     app target = cramped_start_configured(
-        10, "\"System.Diagnostics.Tracing.EventSource.IsSupported\": false", WORDS(LIMIT_100_MIB));
+        10, "\"System.Diagnostics.Tracing.EventSource.IsSupported\": false",
+        WORDS(LIMIT_100_MIB, GEN0_20_MIB));
     EXPECT_EXIT_SAYING(
         CLRWATCH("watch", "-p", target.pid, QUICKLY, "--dump-when", "heap > 50MB", BY_RUNTIME),
         NO_CAPTURE, "can get no data: this runtime sends no counters");

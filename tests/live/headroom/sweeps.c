@@ -33,9 +33,10 @@ static app short_of_threads(int runtime, int spare) {
     return target;
 }
 
-// The GC's own tables and the app's start take the first 4 to 7 MiB of that spare.
+// The GC's own tables and the app's start take the first 4 to 7 MiB of that spare. With a small
+// gen 0, the app may run out of memory by itself on the way there.
 static app short_of_heap(int runtime, int spare_kib) {
-    app target = cramped_start(runtime, WORDS(LIMIT_100_MIB));
+    app target = cramped_start(runtime, WORDS(LIMIT_100_MIB, GEN0_20_MIB));
     app_do(&target, format("hold %d", 102400 - spare_kib));
     return target;
 }

@@ -166,7 +166,7 @@ LIVE_TEST(sizes, memory_stands_in_for_a_runtime_that_sends_no_counters) {
 }
 
 LIVE_TEST(sizes, memory_stands_in_while_there_is_no_room_for_counters) {
-    app cramped = cramped_start(8, NULL);
+    app cramped = cramped_start(8, WORDS(GEN0_20_MIB));
     app_do(&cramped, "hold 5000");
     leave_descriptors(&cramped, 2);
     // A rule on gen0 must not fire on the garbage that memory shows.
