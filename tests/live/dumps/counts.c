@@ -175,9 +175,11 @@ LIVE_TEST(full_dump_counts, with_a_changing_number_of_heaps) {
     compare_with_settings(WORDS("DOTNET_gcServer=1", "DOTNET_GCDynamicAdaptationMode=1"));
 }
 
+// SOS loses its place at an object that a busy thread has not yet given its type.
 static void compare_process(const char *pid) {
     const char *dump = dump_process(pid, "heap");
-    while (contains(PEEK("heap", dump, "--all"), "during a GC"))
+    while (contains(PEEK("heap", dump, "--all"), "during a GC") ||
+           contains(run_sos(dump, "dumpheap -stat"), "<unknown_type_0>"))
         dump_process(pid, "heap");
     check_against_sos(dump);
     check_against_clrmd(dump, HEAP_JSON(dump));
